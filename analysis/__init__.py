@@ -1,0 +1,1 @@
+"""The symbolic analysis: IR in, proofs and candidate inputs out."""

@@ -1,0 +1,11 @@
+"""How much source the front ends accept. docs/limits.md lists these."""
+
+FILE_BYTES = 4 << 20
+INCLUDE_DEPTH = 64
+INCLUDES = 10_000
+MACRO_TOKENS = 500_000
+NESTING = 200
+KERNEL_STATEMENTS = 100_000
+VALUE_SCALARS = 4096
+INITIALIZED_BYTES = 16 << 20
+OBJECT_BYTES = 1 << 40

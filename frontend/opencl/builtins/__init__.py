@@ -1,0 +1,27 @@
+"""OpenCL C's built-in functions, each expanded into the IR's own operations."""
+
+from __future__ import annotations
+
+import re
+
+from lanelint.frontend.opencl.builtins import (
+    atomics,
+    conversions,
+    images,
+    numbers,
+    synchronization,
+    work_items,
+)
+from lanelint.frontend.opencl.builtins.common import Builtin
+
+_FAMILIES = (work_items, synchronization, numbers, conversions, atomics, images)
+# A family's keys are names joined by `|`, or regular expressions, which have a group.
+_ENTRIES = [entry for family in _FAMILIES for entry in family.BUILTINS.items()]
+_BY_NAME = {name: builtin for names, builtin in _ENTRIES if "(" not in names for name in names.split("|")}
+_BY_PATTERN = [(pattern, builtin) for pattern, builtin in _ENTRIES if "(" in pattern]
+
+
+def find_builtin(name: str) -> Builtin | None:
+    return _BY_NAME.get(name) or next(
+        (each for pattern, each in _BY_PATTERN if re.fullmatch(pattern, name)), None
+    )

@@ -1,0 +1,232 @@
+"""Lowers a kernel: its parameters, and the calls that are inlined into it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+
+from pycparser import c_ast
+
+from lanelint.frontend import limits
+from lanelint.frontend.arithmetic import cast
+from lanelint.frontend.builder import is_invariant
+from lanelint.frontend.c_types import VOID, Array, Image, Pointer, Type, Vector, element_of
+from lanelint.frontend.opencl.builtins import find_builtin
+from lanelint.frontend.opencl.builtins.common import Call
+from lanelint.frontend.opencl.context import Activation, Declared
+from lanelint.frontend.opencl.parser import Node, UndefinedName
+from lanelint.frontend.opencl.statements import Statements
+from lanelint.frontend.opencl.unit import KernelSource, Unit
+from lanelint.frontend.passes import finish
+from lanelint.frontend.preprocessor.tokens import tokenize
+from lanelint.frontend.values import NOTHING, Value, layout, read, registers
+from lanelint.model import ir
+from lanelint.model.scalars import POINTER, UINT, Scalar
+from lanelint.model.spans import Frame, Site, SourceError, UsageError
+
+
+def lower_kernel(
+    unit: Unit,
+    source: KernelSource,
+    assumptions: Sequence[str] = (),
+    aliases: Mapping[str, str] = {},
+    optional: Collection[str] = (),
+) -> ir.Kernel:
+    """Pointer arguments with one name in `aliases` are one buffer.
+
+    An `optional` assumption is left out if it speaks of names that this kernel lacks.
+    """
+    if isinstance(source.definition, SourceError):
+        raise source.definition
+    return finish(
+        _Lowering(unit, Site(source.span)).kernel(
+            source, {text: text in optional for text in assumptions}, aliases
+        )
+    )
+
+
+class _Lowering(Statements):
+    def __init__(self, unit: Unit, site: Site) -> None:
+        super().__init__(unit, site)
+        self._structs = {}
+
+    def kernel(
+        self, source: KernelSource, assumptions: Mapping[str, bool], aliases: Mapping[str, str]
+    ) -> ir.Kernel:
+        kernel = ir.Kernel(source.name or "", source.span, self.builder.body, [], self.builder.objects)
+        tokens = self.unit.parser.tokens
+        header = range(source.extent.start, next(at for at in source.extent if tokens[at].text == "{") + 1)
+        attributes = self.unit.parser.attributes(header)
+        kernel.required_local_size, kernel.hinted_local_size = (
+            tuple(self.attribute_values(attributes[name])) if attributes.get(name) else None
+            for name in ("reqd_work_group_size", "work_group_size_hint")
+        )
+        if any(size < 1 for size in (*(kernel.required_local_size or ()), *(kernel.hinted_local_size or ()))):
+            self.fail("a work-group size in an attribute must be positive")
+        parameters = self._parameters(source.definition.decl)  # type: ignore[union-attr]
+        with self.inside(Activation(source.definition)):
+            buffers: dict[str, ir.MemoryObject] = {}
+            for node, declared in parameters:
+                self.locate(node)
+                name = node.name or f"argument{len(kernel.arguments) + len(buffers)}"
+                shared = aliases.get(name, name)
+                self.define(name, declared, self._argument(kernel, name, declared.type, shared, buffers))
+            for text, is_optional in assumptions.items():
+                self._assume_text(text, Site(source.span), is_optional=is_optional)
+            self.function_body()
+        return kernel
+
+    def _parameters(self, declaration: Node) -> list[tuple[Node, Declared]]:
+        parameters = []
+        with self.inside(self.file_scope):
+            if not isinstance(declaration.type, c_ast.FuncDecl):
+                self.fail(f"`{declaration.name}` is not a function")
+            for node in declaration.type.args.params if declaration.type.args else ():
+                self.locate(node)
+                if isinstance(node, c_ast.ID):
+                    self.undefined(node.name)
+                if isinstance(node, c_ast.EllipsisParam):
+                    self.fail("functions with a variable number of arguments are not supported")
+                declared = self.declared(node)
+                if isinstance(declared.type, Array):
+                    pointer = Pointer(
+                        declared.type.element, declared.space, "volatile" in declared.qualifiers
+                    )
+                    declared = Declared(pointer)
+                if declared.type is not VOID:
+                    parameters.append((node, declared))
+        return parameters
+
+    def _argument(
+        self, kernel: ir.Kernel, name: str, type_: Type, shared: str, buffers: dict[str, ir.MemoryObject]
+    ) -> Value:
+        scalars = [ir.Argument(name + leaf.path, leaf.type) for leaf in layout(self.builder, type_)]
+        if not isinstance(type_, Pointer | Image):
+            kernel.arguments += scalars
+            return Value(type_, tuple(scalars))
+        if shared not in buffers:
+            element, space = (
+                (type_.target, type_.space) if isinstance(type_, Pointer) else (Vector(UINT, 4), None)
+            )
+            memory = buffers[shared] = self.builder.allocate(
+                name, Array(element, None), space or ir.Space.GLOBAL
+            )
+            memory.is_argument, memory.is_image = True, isinstance(type_, Image)
+        else:
+            kernel.aliases[name] = buffers[shared].name
+        kernel.arguments += scalars[1:]
+        return Value(type_, (ir.Address(buffers[shared]), *scalars[1:]))
+
+    def _assume_text(self, text: str, site: Site, *, is_optional: bool) -> None:
+        try:
+            tokens = list(self.unit.preprocessor.macros.expand(tokenize("--assume", f"({text})")))
+            with self.builder.nested() as effects:
+                test = self.condition(self.unit.parser.expression(tokens))
+        except SourceError as error:
+            if is_optional and isinstance(error, UndefinedName):
+                return
+            raise UsageError(f"cannot read the assumption `{text}`: {error.message.split(';')[0]}") from None
+        if any(isinstance(each, ir.Store | ir.Atomic | ir.Barrier) for each in ir.statements(effects)):
+            raise UsageError(f"the assumption `{text}` has side effects")
+        self.builder.body += effects
+        self.builder.emit(ir.Assume(test, text, site))
+
+    def _assertion(self, node: Node) -> Value:
+        """An assertion may be compiled out, so one that has effects or cannot be read is left aside."""
+        site = self.locate(node)
+        try:
+            with self.builder.nested() as effects:
+                test = self.condition(node.args.exprs[0])
+        except SourceError:
+            return NOTHING
+        if not effects and test != ir.Const(1, test.type):
+            self.builder.emit(ir.Assume(test, self.unit.parser.text(node.args.exprs[0]), site))
+        return NOTHING
+
+    def call(self, node: Node) -> Value:
+        self.locate(node)
+        if not isinstance(node.name, c_ast.ID):
+            self.fail("calls through an expression are not supported")
+        name = node.name.name
+        if name == "asm":
+            self.fail("inline assembly is not supported")
+        if name == "__builtin_assume" and node.args:
+            return self._assertion(node)
+        builtin = None if name in self.unit.functions or name in self.unit.unreadable else find_builtin(name)
+        if (
+            builtin is None
+            and name not in self.unit.functions
+            and (name in self.unit.unreadable or name not in self.unit.declarations)
+        ):
+            self.undefined(name)
+        arguments = [self.value(each) for each in (node.args.exprs if node.args else ())]
+        site = self.locate(node)
+        if builtin:
+            return builtin(Call(self.builder, name, arguments))
+        if name not in self.unit.functions:
+            return self._opaque(self.unit.declarations[name], arguments)
+        definition = max(self.unit.functions[name], key=lambda each: self._fit(each, arguments))
+        if self._fit(definition, arguments) < 0 and (builtin := find_builtin(name)):
+            return builtin(Call(self.builder, name, arguments))
+        return self._inline(definition, arguments, site)
+
+    def _fit(self, definition: Node, arguments: list[Value]) -> int:
+        """How well an overload suits the arguments; negative if it does not."""
+        parameters = [declared.type for _, declared in self._parameters(definition.decl)]
+        if len(parameters) != len(arguments):
+            return -1
+        fit = 0
+        for wanted, argument in zip(parameters, arguments, strict=True):
+            given = argument.type
+            if wanted == given:
+                fit += 4 + (
+                    isinstance(wanted, Pointer) and isinstance(given, Pointer) and wanted.space == given.space
+                )
+            elif isinstance(given, Scalar) and (element := element_of(wanted)):
+                fit += isinstance(wanted, Scalar) + (element.is_float == given.is_float)
+            elif not (isinstance(wanted, Pointer | Scalar) and isinstance(given, Pointer | Scalar)):
+                return -1
+        return fit
+
+    def _result_type(self, declaration: Node) -> Type:
+        with self.inside(self.file_scope):
+            return self.declared(declaration.type.type).type
+
+    def _inline(self, definition: Node, arguments: list[Value], site: Site) -> Value:
+        name = definition.decl.name
+        if any(activation.definition is definition for activation in self.activations):
+            self.fail(f"`{name}` is recursive, which OpenCL does not allow")
+        if len(self.activations) > limits.NESTING:
+            self.fail(f"calls nest past the limit of {limits.NESTING} levels")
+        parameters = self._parameters(definition.decl)
+        if len(parameters) != len(arguments):
+            self.fail(f"`{name}` takes {len(parameters)} arguments, not {len(arguments)}")
+        self.builder.spend()
+        values = [
+            cast(self.builder, value, declared.type)
+            for value, (_, declared) in zip(arguments, parameters, strict=True)
+        ]
+        result = registers(self.builder, self._result_type(definition.decl))
+        start = len(self.builder.body)
+        with self.inside(Activation(definition, (*site.calls, Frame(name, site.span)), result)):
+            for (node, declared), value in zip(parameters, values, strict=True):
+                self.define(node.name or "", declared, value)
+            self.function_body()
+        return self._returned(result.type, read(self.builder, result), start)
+
+    def _returned(self, type_: Type, result: Value, start: int) -> Value:
+        """The result itself, if the call ends by returning a constant or an address."""
+        last = self.builder.body[-1] if len(self.builder.body) > start else None
+        if isinstance(last, ir.Assign) and result.parts == (last.target,) and is_invariant(last.value):
+            self.builder.body.pop()
+            return Value(type_, (last.value,))
+        return result
+
+    def _opaque(self, declaration: Node, arguments: list[Value]) -> Value:
+        name = declaration.name
+        if not isinstance(getattr(declaration, "type", None), c_ast.FuncDecl):
+            self.fail(f"`{name}` is not a function")
+        if any(part.type is POINTER for argument in arguments for part in argument.parts):
+            self.fail(f"`{name}` takes a pointer but has no body; pass its definition with --include")
+        result = registers(self.builder, self._result_type(declaration))
+        self.builder.emit(ir.Opaque(result.variables, name, self.builder.site))
+        return read(self.builder, result)

@@ -1,0 +1,136 @@
+"""Turns the syntax of a type into a type."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pycparser import c_ast
+
+from lanelint.frontend.builder import const
+from lanelint.frontend.c_types import VOID, Array, Pointer, Struct, Type, Vector, alignment_of, round_up
+from lanelint.frontend.opencl.context import Context, Declared
+from lanelint.frontend.opencl.parser import Node
+from lanelint.frontend.opencl.predefined import NUMBER_TYPES, TYPE_NAMES
+from lanelint.frontend.preprocessor.tokens import Token
+from lanelint.frontend.values import scalar
+from lanelint.model.scalars import BOOL, INT, UINT, UNSIGNED, Scalar
+
+_LARGEST_ALIGNMENT = 128
+
+
+class TypeNames(Context):
+    _structs: dict[Node, Struct]
+
+    def declared(self, node: Node) -> Declared:
+        match node:
+            case c_ast.Typename() | c_ast.Decl():
+                return self.declared(node.type)
+            case c_ast.Typedef():
+                return self._typedef(node)
+            case c_ast.TypeDecl():
+                inner = self.declared(node.type)
+                return Declared(inner.type, inner.qualifiers.union(node.quals or ()))
+            case c_ast.PtrDecl():
+                target = self.declared(node.type)
+                pointer = Pointer(target.type, target.space, "volatile" in target.qualifiers)
+                return Declared(pointer, frozenset(node.quals))
+            case c_ast.ArrayDecl():
+                element = self.declared(node.type)
+                count = None if node.dim is None else self.integer(node.dim, "an array's size")
+                if count is not None and count < 0:
+                    self.fail(f"an array's size cannot be {count}")
+                return Declared(Array(element.type, count), element.qualifiers)
+            case c_ast.IdentifierType():
+                return self._named(node.names)
+            case c_ast.Struct() | c_ast.Union():
+                return Declared(self._struct(node))
+            case c_ast.Enum():
+                return Declared(self._enum(node))
+            case c_ast.TypeOf():
+                is_type = isinstance(node.expr, c_ast.Typename)
+                return self.declared(node.expr) if is_type else Declared(self.type_of(node.expr))
+        self.locate(node)
+        return self.fail(
+            "function pointers are not supported"
+            if isinstance(node, c_ast.FuncDecl)
+            else "this type is not supported"
+        )
+
+    def attribute_values(self, arguments: Sequence[Token]) -> list[int]:
+        node = self.unit.parser.expression(arguments)
+        items = node.exprs if isinstance(node, c_ast.ExprList) else [node]
+        return [self.integer(item, "an attribute's argument") for item in items]
+
+    def _typedef(self, node: Node) -> Declared:
+        declared = self.declared(node.type)
+        width = self.unit.parser.attributes_of_declarator(node).get("ext_vector_type")
+        if width and isinstance(declared.type, Scalar):
+            return declared._replace(
+                type=Vector(declared.type, max(2, min(self.attribute_values(width)[0], 16)))
+            )
+        return declared
+
+    def _named(self, words: list[str]) -> Declared:
+        if len(words) == 1:
+            binding = self.lookup(words[0])
+            if isinstance(binding, Declared):
+                return binding
+            if words[0] in TYPE_NAMES:
+                return Declared(TYPE_NAMES[words[0]])
+            if words[0] in ("void", "_Bool"):
+                return Declared(VOID if words[0] == "void" else BOOL)
+        rest = {word for word in words if word not in ("signed", "unsigned", "int")} or {"int"}
+        type_ = NUMBER_TYPES.get(rest.pop())
+        if rest or not isinstance(type_, Scalar):
+            self.fail(f"the type `{' '.join(words)}` is not supported")
+        return Declared(UNSIGNED[type_.size] if "unsigned" in words else type_)
+
+    def _struct(self, node: Node) -> Type:
+        tag = f"struct {node.name}"
+        if node.decls is None:
+            known = self.lookup(tag)
+            if not isinstance(known, Declared) and node.name in self.unit.unreadable:
+                self.undefined(node.name)
+            return known.type if isinstance(known, Declared) else Struct(node.name)
+        if node not in self._structs:
+            self._structs[node] = struct = Struct(node.name or "", isinstance(node, c_ast.Union), [])
+            self.bind(tag, Declared(struct))
+            try:
+                self._lay_out(struct, node)
+            except Exception:
+                struct.fields = None
+                raise
+        self.bind(tag, Declared(self._structs[node]))
+        return self._structs[node]
+
+    def _lay_out(self, struct: Struct, node: Node) -> None:
+        first, last = self.unit.parser.extent(node) or (0, 0)
+        outer = self.unit.parser.attributes([first, first + 1, first + 2, last])
+        for member in node.decls:
+            self.locate(member)
+            if not isinstance(member, c_ast.Decl):
+                continue
+            if member.bitsize is not None:
+                self.fail("bit-fields are not supported")
+            declared = self.declared(member)
+            own = self.unit.parser.attributes_of_declarator(member) if member.name else {}
+            natural = 1 if "packed" in outer or "packed" in own else alignment_of(declared.type)
+            alignment = max(natural, self._alignment(own.get("aligned")))
+            struct.add(member.name, declared.type, alignment, volatile="volatile" in declared.qualifiers)
+        struct.alignment = max(struct.alignment, self._alignment(outer.get("aligned")))
+        struct.size = round_up(struct.size, struct.alignment)
+
+    def _alignment(self, arguments: Sequence[Token] | None) -> int:
+        if arguments is None:
+            return 1
+        alignment = self.attribute_values(arguments)[0] if arguments else _LARGEST_ALIGNMENT
+        if alignment <= 0 or alignment.bit_count() != 1:
+            self.fail(f"the alignment {alignment} is not a power of two")
+        return alignment
+
+    def _enum(self, node: Node) -> Type:
+        number = -1
+        for each in node.values.enumerators if node.values else ():
+            number = number + 1 if each.value is None else self.integer(each.value, "an enumerator")
+            self.bind(each.name, scalar(const(number, INT if number <= INT.highest else UINT)))
+        return INT

@@ -1,0 +1,135 @@
+"""A preprocessed and parsed OpenCL file: its functions, other declarations and unreadable parts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pycparser import c_ast
+
+from lanelint.frontend.opencl.parser import Node, Parser
+from lanelint.frontend.opencl.predefined import macro_definitions
+from lanelint.frontend.preprocessor.directives import Preprocessor
+from lanelint.frontend.preprocessor.tokens import Token, site_of
+from lanelint.model.spans import SourceError, Span
+
+
+class SourceOptions(NamedTuple):
+    defines: tuple[str, ...] = ()
+    include_folders: tuple[str, ...] = ()
+    forced_includes: tuple[str, ...] = ()
+    version: int = 120
+
+
+class KernelSource(NamedTuple):
+    name: str | None
+    span: Span  # of the name
+    definition: Node | SourceError
+    extent: range
+
+
+@dataclass
+class Unit:
+    preprocessor: Preprocessor
+    parser: Parser = field(default_factory=Parser)
+    kernels: list[KernelSource] = field(default_factory=list)
+    functions: dict[str, list[Node]] = field(default_factory=dict)  # definitions; several if overloaded
+    declarations: dict[str, Node] = field(
+        default_factory=dict
+    )  # the one that declares each other name or tag
+    unreadable: dict[str, SourceError] = field(default_factory=dict)  # by the names that it may have declared
+    # Errors in code that is not known to be a kernel but may hide one, as `KERNEL void f() {}` does.
+    suspects: list[SourceError] = field(default_factory=list)
+
+
+def parse_unit(name: str, text: str, options: SourceOptions) -> Unit:
+    unit = Unit(Preprocessor(options.include_folders))
+    for definition in (*macro_definitions(options.version), *options.defines):
+        unit.preprocessor.define(definition)
+    unit.parser.add(unit.preprocessor.run(name, text, options.forced_includes))
+    for extent in list(_top_level(unit.parser.tokens)):
+        tokens = unit.parser.tokens[extent.start : extent.stop]
+        try:
+            nodes = unit.parser.declarations(extent)
+        except SourceError as error:
+            _record_failure(unit, tokens, extent, error)
+            continue
+        for node in nodes:
+            if not isinstance(node, c_ast.FuncDef):
+                _record_declaration(unit, node)
+                continue
+            unit.functions.setdefault(node.decl.name, []).append(node)
+            if "kernel" in node.decl.funcspec:
+                span = site_of([next(token for token in tokens if token.text == node.decl.name)]).span
+                unit.kernels.append(KernelSource(node.decl.name, span, node, extent))
+    return unit
+
+
+def _top_level(tokens: Sequence[Token]) -> Iterator[range]:
+    """Split at each top-level `;`, after each function body, and before a kernel that follows an unclosed brace."""
+    start = depth = 0
+    in_function = False
+    for at, token in enumerate(tokens):
+        if token.text == "kernel" and depth and _name_after(tokens[at : at + 4]):
+            yield range(start, at)
+            start, depth = at, 0
+        if token.text == "{" and not depth:
+            in_function = (
+                at > start
+                and tokens[at - 1].text == ")"
+                and all(each.text != "=" for each in tokens[start:at])
+            )
+        depth += (token.text == "{") - (token.text == "}")
+        if depth < 0 or (depth == 0 and (token.text == ";" or (token.text == "}" and in_function))):
+            yield range(start, at + 1)
+            start, depth = at + 1, 0
+    if start < len(tokens):
+        yield range(start, len(tokens))
+
+
+def _name_after(tokens: Sequence[Token]) -> Token | None:
+    """The first name that is followed by `(`, if only names come before it."""
+    for before, token in zip(tokens, tokens[1:], strict=False):
+        if token.text == "(" and before.text != "kernel":
+            return before
+        if token.kind != "name":
+            break
+    return None
+
+
+def _record_failure(unit: Unit, tokens: Sequence[Token], extent: range, error: SourceError) -> None:
+    braces = brackets = 0
+    is_enum = any(token.text == "enum" for token in tokens[:2])
+    body = next((at for at, token in enumerate(tokens) if token.text == "{"), None)
+    kernels = []
+    for at, token in enumerate(tokens):
+        braces += (token.text == "{") - (token.text == "}")
+        brackets += (token.text == "(") - (token.text == ")")
+        declares = at + 1 < len(tokens) and tokens[at + 1].text in "(;[={,}"
+        if token.kind == "name" and declares and not brackets and (is_enum or not braces):
+            unit.unreadable.setdefault(token.text, error)
+        if token.text == "kernel" and (body is not None or tokens[-1].text != ";"):
+            name = _name_after(tokens[at : at + 8])
+            kernels.append(KernelSource(name and name.text, (name or token).span, error, extent))
+    unit.kernels += kernels[:1] + [each for each in kernels[1:] if each.name]
+    # A function whose header is readable is a helper, and only its callers need to hear of the error.
+    header_end = tokens[-1 if body is None else body].span
+    if not kernels and not (body and error.span.file == header_end.file and error.span > header_end):
+        unit.suspects.append(error)
+
+
+def _record_declaration(unit: Unit, node: Node) -> None:
+    name = getattr(node, "name", None)
+    if name and (name not in unit.declarations or getattr(node, "init", None) is not None):
+        unit.declarations[name] = node
+    pending = [node]
+    while pending:
+        inner = pending.pop()
+        if isinstance(inner, c_ast.Enum) and inner.values:
+            unit.declarations |= {each.name: inner for each in inner.values.enumerators}
+        elif isinstance(inner, c_ast.Struct | c_ast.Union) and inner.decls is not None:
+            unit.declarations[f"struct {inner.name}"] = inner
+            pending += inner.decls
+        elif hasattr(inner, "type") and isinstance(inner.type, c_ast.Node):
+            pending.append(inner.type)

@@ -1,0 +1,21 @@
+"""Passes that finish a kernel's IR, whichever language it came from."""
+
+from lanelint.frontend.passes.pointers import resolve_pointers
+from lanelint.frontend.passes.polling import mark_polling
+from lanelint.frontend.passes.promotion import promote_private_objects
+from lanelint.frontend.passes.updates import mark_updates
+from lanelint.model import ir
+
+
+def finish(kernel: ir.Kernel) -> ir.Kernel:
+    promote_private_objects(kernel)
+    resolve_pointers(kernel)
+    mark_polling(kernel)
+    mark_updates(kernel)
+    # A result that nobody reads cannot complete a handshake, and is cheaper to replay.
+    statements = list(ir.statements(kernel.body))
+    read = {variable for statement in statements for variable in ir.variables(*ir.inputs(statement))}
+    for statement in statements:
+        if isinstance(statement, ir.Atomic) and statement.target not in read:
+            statement.target = None
+    return kernel

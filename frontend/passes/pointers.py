@@ -1,0 +1,88 @@
+"""Finds the objects that each access may reach, and each object's grain."""
+
+from __future__ import annotations
+
+from math import gcd
+from typing import TypeAlias
+
+from lanelint.model import ir
+from lanelint.model.scalars import POINTER
+
+# For each object that a value may point into, a number that divides its offset. None is unknown memory.
+Targets: TypeAlias = dict[ir.MemoryObject | None, int]
+_WILD: Targets = {None: 1}
+
+
+def resolve_pointers(kernel: ir.Kernel) -> None:
+    flow = _Flow()
+    statements = list(ir.statements(kernel.body))
+    while flow.changed:
+        flow.changed = False
+        for statement in statements:
+            flow.follow(statement)
+    for statement in statements:
+        for access in ir.accesses(statement):
+            targets = flow.targets(access.pointer)
+            access.objects = tuple(sorted(filter(None, targets), key=lambda memory: memory.number))
+            access.is_wild = None in targets or not targets
+            for memory in access.objects:
+                memory.grain = gcd(memory.grain, targets[memory], access.type.size, memory.size or 0)
+
+
+class _Flow:
+    """What each variable and object may hold at any time."""
+
+    def __init__(self) -> None:
+        self.changed = True
+        self._held: dict[ir.Var | ir.MemoryObject, Targets] = {}
+
+    def follow(self, statement: ir.Statement) -> None:
+        values = ir.inputs(statement)[bool(ir.accesses(statement)) :]
+        if isinstance(statement, ir.Assign | ir.Collective):
+            self._add(statement.target, self.targets(values[0]))
+        elif isinstance(statement, ir.Opaque):
+            for target in statement.targets:
+                self._add(target, _WILD if target.type is POINTER else {})
+        elif isinstance(statement, ir.Load | ir.Store | ir.Atomic):
+            for memory in self.targets(statement.access.pointer):
+                for target in ir.outputs(statement):
+                    self._add(target, self._held.get(memory, {}) if memory else {})
+                    if target.type is POINTER and (memory is None or memory.is_argument):
+                        self._add(target, _WILD)
+                for value in values if memory else ():
+                    assert memory
+                    self._add(memory, self.targets(value))
+
+    def _add(self, holder: ir.Var | ir.MemoryObject, targets: Targets) -> None:
+        if targets:
+            known = self._held.get(holder, {})
+            self._held[holder] = _joined(known, targets)
+            self.changed |= self._held[holder] != known
+
+    def targets(self, value: ir.Expr) -> Targets:
+        match value:
+            case ir.Var():
+                return self._held.get(value, {})
+            case ir.Address(memory, displacement):
+                return {memory: gcd(8, displacement)}
+            case ir.Offset(pointer, _, scale):
+                return {memory: gcd(step, scale) for memory, step in self.targets(pointer).items()}
+            case ir.Argument() if value.type is POINTER:
+                return _WILD
+            case ir.Apply(operation, operands, type_):
+                found: Targets = {}
+                for operand in operands[operation == "select" :]:
+                    found = _joined(found, self.targets(operand))
+                if operation == "convert" and type_ is POINTER:
+                    # An integer that was not made from a pointer on every path may be any address.
+                    return _joined(found, {} if found and _is_address(operands[0]) else _WILD)
+                return found if operation in ("select", "convert") else dict.fromkeys(found, 1)
+        return {}
+
+
+def _is_address(value: ir.Expr) -> bool:
+    return any(each.type is POINTER for each in ir.subexpressions(value))
+
+
+def _joined(left: Targets, right: Targets) -> Targets:
+    return left | {memory: gcd(step, left.get(memory, 0)) for memory, step in right.items()}

@@ -1,0 +1,71 @@
+"""Finds loops that wait on memory, and the plain loads that count as atomic."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from lanelint.model import ir
+
+
+def mark_polling(kernel: ir.Kernel) -> None:
+    statements = list(ir.statements(kernel.body))
+    atomics = [each for each in statements if isinstance(each, ir.Atomic) and each.access.mode.writes]
+    atomically_written = {memory for each in atomics for memory in each.access.objects}
+    promoted: set[ir.Load] = set()
+    for loop in statements:
+        if not isinstance(loop, ir.Loop):
+            continue
+        for read in ir.statements(loop.body):
+            if _may_poll(read) and _decides_exit(loop, ir.outputs(read)):
+                loop.polls = True
+                if isinstance(read, ir.Load) and atomically_written.intersection(read.access.objects):
+                    promoted.add(read)
+    # A compare-and-swap loop may start from a stale value: the swap then fails and is tried again.
+    swaps = [each for each in atomics if each.operation == "compare_exchange"]
+    for load in statements:
+        if isinstance(load, ir.Load) and (
+            same := [s for s in swaps if s.access.objects == load.access.objects]
+        ):
+            derived = _derived(kernel.body, load.targets, by_control=False)
+            if any(derived.intersection(ir.variables(swap.operands[0])) for swap in same):
+                promoted.add(load)
+    for body in (kernel.body, *(nested for each in statements for nested in ir.bodies(each))):
+        body[:] = [
+            _as_atomic(each) if isinstance(each, ir.Load) and each in promoted else each for each in body
+        ]
+
+
+def _may_poll(statement: ir.Statement) -> bool:
+    if isinstance(statement, ir.Load):
+        return statement.access.volatile and any(memory.is_shared for memory in statement.access.objects)
+    return isinstance(statement, ir.Atomic)
+
+
+def _as_atomic(load: ir.Load) -> ir.Statement:
+    if len(load.targets) > 1:
+        return load
+    load.access.mode = ir.Mode.ATOMIC_READ
+    return ir.Atomic(load.targets[0], "load", (), load.access)
+
+
+def _decides_exit(loop: ir.Loop, results: Iterable[ir.Var]) -> bool:
+    derived, exits = _derived(loop.body, results, by_control=True), ir.escapes(loop.body)
+    return any(
+        derived.intersection(ir.variables(each.condition)) and exits & ir.escapes([each])
+        for each in ir.statements(loop.body)
+        if isinstance(each, ir.If)
+    )
+
+
+def _derived(body: list[ir.Statement], roots: Iterable[ir.Var], *, by_control: bool) -> set[ir.Var]:
+    derived, before = set(roots), 0
+    while len(derived) > before:
+        before = len(derived)
+        for statement in ir.statements(body):
+            if not derived.intersection(ir.variables(*ir.inputs(statement))):
+                continue
+            if isinstance(statement, ir.Assign):
+                derived.add(statement.target)
+            elif by_control and isinstance(statement, ir.If):
+                derived.update(target for inner in ir.statements([statement]) for target in ir.outputs(inner))
+    return derived

@@ -1,0 +1,1 @@
+"""A C preprocessor whose tokens remember where they came from."""

@@ -1,0 +1,3 @@
+from lanelint.cli import main
+
+raise SystemExit(main())

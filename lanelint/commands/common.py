@@ -1,0 +1,155 @@
+"""Flags and output that several subcommands share."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from lanelint.frontend.opencl.predefined import VERSIONS
+from lanelint.frontend.opencl.unit import SourceOptions
+from lanelint.model.findings import Level, Report, Verdict
+from lanelint.model.spans import UsageError
+from lanelint.pipeline.files import relative, write_atomically
+from lanelint.pipeline.jobs import Job, read_jobs
+from lanelint.pipeline.options import Options, facts_from
+from lanelint.reports import json_report, terminal
+from lanelint.rules import RULES, check_rule_names
+
+
+def add_source_flags(parser: argparse.ArgumentParser) -> None:
+    flags = parser.add_argument_group("source")
+    flags.add_argument("--kernel", action="append", default=[], metavar="NAME", help="only this kernel")
+    flags.add_argument(
+        "-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro"
+    )
+    flags.add_argument(
+        "-I", dest="folders", action="append", default=[], metavar="FOLDER", help="search here for headers"
+    )
+    flags.add_argument("--include", action="append", default=[], metavar="FILE", help="read this file first")
+    flags.add_argument("--language", choices=["opencl"], help="the language, whatever the file is called")
+    flags.add_argument(
+        "--cl-std", type=_version, default="CL1.2", metavar="VERSION", help="CL1.2 (default), CL2.0 or CL3.0"
+    )
+
+
+def add_report_flags(parser: argparse.ArgumentParser) -> None:
+    flags = parser.add_argument_group("report")
+    flags.add_argument(
+        "--select",
+        type=check_rule_names,
+        action="extend",
+        metavar="RULES",
+        help="only these rules, comma-separated",
+    )
+    flags.add_argument(
+        "--ignore",
+        type=check_rule_names,
+        action="extend",
+        default=[],
+        metavar="RULES",
+        help="not these rules",
+    )
+    flags.add_argument("--notes", action="store_true", help="also show notes")
+    flags.add_argument("--output-format", choices=["full", "concise", "json", "sarif"], default="full")
+    flags.add_argument("--output-file", type=Path, metavar="FILE", help="write the report here")
+    flags.add_argument(
+        "--fail-on",
+        choices=["error", "warning"],
+        default="warning",
+        help="the lowest level that fails the run",
+    )
+    flags.add_argument("--error-on-skipped", action="store_true", help="fail the run if a kernel is skipped")
+    flags.add_argument("--exit-zero", action="store_true", help="exit with 0 even if there are findings")
+
+
+def _version(text: str) -> int:
+    name = "CL" + text.upper().removeprefix("CL")
+    if name not in VERSIONS:
+        raise argparse.ArgumentTypeError(f"expected one of {', '.join(VERSIONS)}, not `{text}`")
+    return VERSIONS[name]
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a positive number, not `{text}`")
+    return int(text)
+
+
+def source_options(flags: argparse.Namespace) -> SourceOptions:
+    for path in flags.include:
+        if not Path(path).is_file():
+            raise UsageError(f"--include {path}: no such file")
+    for definition in flags.defines:
+        if not definition.partition("=")[0].partition("(")[0].isidentifier():
+            raise UsageError(f"-D {definition}: expected NAME or NAME=VALUE")
+    return SourceOptions(
+        tuple(flags.defines),
+        tuple(map(relative, flags.folders)),
+        tuple(map(relative, flags.include)),
+        flags.cl_std,
+    )
+
+
+def options_from(flags: argparse.Namespace) -> Options:
+    ignored = set(RULES).difference(flags.select or RULES).union(flags.ignore)
+    return Options(
+        facts_from(flags),
+        source_options(flags),
+        flags.language,
+        tuple(flags.kernel),
+        frozenset(ignored),
+        notes=flags.notes,
+    )
+
+
+def jobs_in(file: str, options: Options, report: Report) -> list[Job]:
+    """For the subcommands that take one file, and cannot do without its kernels."""
+    if not Path(file).is_file():
+        raise UsageError(f"{file}: no such file")
+    jobs = list(read_jobs(relative(file), None, options, report))
+    if not jobs:
+        wanted = f" named {' or '.join(options.kernels)}" if options.kernels else ""
+        reasons = [f"{each.span.file}: {each.reason}" for each in report.kernels]
+        raise UsageError(next(iter(reasons), f"{file} has no kernel{wanted}"))
+    return jobs
+
+
+def tell(kind: str, message: str) -> None:
+    print(f"lanelint: {kind}: {terminal.plain(message)}", file=sys.stderr)
+
+
+def deliver(report: Report, options: Options, flags: argparse.Namespace) -> int:
+    """Write the report, and give the exit status."""
+    unused = [
+        f"`{flag}` applies to no kernel" for flag in options.facts.flags() if flag not in report.used_flags
+    ]
+    found = {kernel.name for kernel in report.kernels}
+    report.errors += [f"no kernel is named `{name}`" for name in options.kernels if name not in found]
+    for warning in dict.fromkeys(report.warnings + unused):
+        tell("warning", warning)
+    for error in dict.fromkeys(report.errors):
+        tell("error", error)
+    color = not flags.output_file and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    text = _render(report, flags.output_format, color=color)
+    if flags.output_file:
+        write_atomically(flags.output_file, text.encode(errors="replace"))
+    else:
+        sys.stdout.write(text)
+    if report.errors:
+        return 2
+    failing = {Level.ERROR, Level(flags.fail_on)}
+    failed = any(finding.level in failing for finding in report.findings)
+    failed |= flags.error_on_skipped and any(kernel.verdict is Verdict.SKIPPED for kernel in report.kernels)
+    return int(failed and not flags.exit_zero)
+
+
+def _render(report: Report, output_format: str, *, color: bool) -> str:
+    if output_format == "sarif":
+        from lanelint.reports import sarif  # slow to import
+
+        return sarif.render(report)
+    if output_format == "full":
+        return terminal.full(report, color=color)
+    return json_report.render(report) if output_format == "json" else terminal.concise(report)

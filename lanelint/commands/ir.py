@@ -1,0 +1,26 @@
+"""Print the IR of a file's kernels."""
+
+from __future__ import annotations
+
+import argparse
+
+from lanelint.commands.common import add_source_flags, jobs_in, source_options, tell
+from lanelint.model.findings import Report
+from lanelint.model.printer import format_kernel
+from lanelint.pipeline.options import Options
+from lanelint.pipeline.recursion import deep_recursion
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE")
+    add_source_flags(parser)
+
+
+def run(flags: argparse.Namespace) -> int:
+    report = Report()
+    with deep_recursion():
+        jobs = jobs_in(flags.file, Options(source=source_options(flags), kernels=tuple(flags.kernel)), report)
+        print("\n".join(format_kernel(job.kernel) for job in jobs), end="")
+    for kernel in report.kernels:
+        tell("warning", f"{kernel.span}: skipped {kernel.name or 'code'}: {kernel.reason}")
+    return 0

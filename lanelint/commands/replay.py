@@ -1,0 +1,103 @@
+"""Run one concrete launch, with every work-item, and report what goes wrong in it."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from lanelint.commands.common import (
+    add_report_flags,
+    add_source_flags,
+    deliver,
+    jobs_in,
+    options_from,
+    positive,
+)
+from lanelint.model.findings import Report
+from lanelint.model.launch import ZEROS, Fill
+from lanelint.model.spans import UsageError
+from lanelint.pipeline.arguments import parse_fill
+from lanelint.pipeline.concrete import DEFAULT_STEPS, declared_scenario, replay_in_full, written_buffers
+from lanelint.pipeline.files import write_atomically
+from lanelint.pipeline.options import add_launch_flags
+from lanelint.pipeline.recursion import deep_recursion
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE")
+    parser.add_argument(
+        "--save", type=Path, metavar="FOLDER", help="write each buffer's final contents to FOLDER/NAME.npy"
+    )
+    parser.add_argument(
+        "--only-groups",
+        type=_groups,
+        metavar="N,...",
+        help="run only these groups, numbered from 0 with x fastest",
+    )
+    parser.add_argument(
+        "--opaque",
+        type=_fill,
+        default=ZEROS,
+        metavar="FILL",
+        help="what functions with no body return (default: constant:0)",
+    )
+    parser.add_argument(
+        "--max-steps",
+        type=positive,
+        default=DEFAULT_STEPS,
+        metavar="N",
+        help="the budget that ends an endless loop",
+    )
+    add_launch_flags(parser)
+    add_source_flags(parser)
+    add_report_flags(parser)
+
+
+def _groups(text: str) -> tuple[int, ...]:
+    if not all(part.isdecimal() for part in text.split(",")):
+        raise argparse.ArgumentTypeError(f"expected group numbers, such as 0,1,7, not `{text}`")
+    return tuple(sorted({int(part) for part in text.split(",")}))
+
+
+def _fill(text: str) -> Fill:
+    if fill := parse_fill(text):
+        return fill
+    raise argparse.ArgumentTypeError(f"expected a fill, such as random:1, not `{text}`")
+
+
+def run(flags: argparse.Namespace) -> int:
+    options, report = options_from(flags), Report()
+    with deep_recursion():
+        job, *others = jobs_in(flags.file, options, report)
+        if others:
+            raise UsageError(
+                f"choose one kernel with --kernel: {', '.join(each.kernel.name for each in (job, *others))}"
+            )
+        scenario = declared_scenario(job, flags.only_groups, flags.opaque)
+        groups = len(scenario.groups or ()) or scenario.launch.group_count
+        with _progress_bar(groups * len(job.facts.chosen_targets)) as progress:
+            result, outcome = replay_in_full(job, scenario, flags.max_steps, progress)
+    report.kernels.append(result)
+    if outcome.stopped:
+        report.warnings.append(f"the replay did not finish: {outcome.stopped}")
+    for name, contents in written_buffers(job, outcome).items() if flags.save else ():
+        np.save(file := io.BytesIO(), contents)
+        write_atomically(flags.save / f"{name}.npy", file.getvalue())
+    return deliver(report, options, flags)
+
+
+@contextmanager
+def _progress_bar(groups: int) -> Iterator[Callable[[int], object] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=groups, unit="group", delay=1, leave=False) as bar:
+        yield bar.update

@@ -1,0 +1,1 @@
+"""From files to verdicts: joins the front end, the two engines and the rules."""

@@ -1,0 +1,77 @@
+"""Checks files. Whatever goes wrong with one kernel or file, the others are still checked."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from lanelint.frontend.source import start_of
+from lanelint.model.findings import Report
+from lanelint.model.spans import Span, UsageError
+from lanelint.pipeline.files import LANGUAGES
+from lanelint.pipeline.jobs import read_jobs, skipped
+from lanelint.pipeline.options import Options
+from lanelint.pipeline.recursion import deep_recursion
+from lanelint.pipeline.verdict import judge
+
+
+def check_file(file: str, options: Options, data: bytes | None = None) -> Report:
+    report = Report()
+    language = options.language or LANGUAGES.get(Path(file).suffix.lower(), "opencl")
+    if language != "opencl":
+        report.kernels.append(
+            skipped(None, start_of(file), f"only OpenCL C is supported, and this file is {language.upper()}")
+        )
+        return report
+    deadline = time.monotonic() + options.seconds
+    with deep_recursion(), _contained(report, None, start_of(file)):
+        for job in read_jobs(file, data, options, report):
+            with _contained(report, job.kernel.name, job.kernel.span):
+                report.kernels.append(judge(job, deadline))
+    report.kernels.sort(key=lambda kernel: (kernel.span.file != file, kernel.span))
+    return report
+
+
+@contextmanager
+def _contained(report: Report, name: str | None, span: Span) -> Iterator[None]:
+    try:
+        yield
+    except (RecursionError, MemoryError) as error:
+        limit = "nesting" if isinstance(error, RecursionError) else "memory"
+        report.kernels.append(skipped(name, span, f"the code is past the limit on {limit}"))
+    except UsageError as error:
+        report.kernels.append(skipped(name, span, str(error)))
+        report.errors.append(f"{span}: {error}")
+    except Exception as error:
+        if os.environ.get("LANELINT_DEBUG"):
+            raise
+        report.kernels.append(skipped(name, span, f"lanelint failed: {error!r}"))
+        report.errors.append(f"{span}: internal failure, please report it: {error!r}")
+
+
+def check_files(files: Sequence[str], options: Options, processes: int = 1) -> Report:
+    report = Report()
+    for part in _reports(files, options, min(processes, len(files))):
+        report.extend(part)
+    # A kernel in a header is met once for each file that includes it.
+    report.kernels = list(
+        {(each.span, each.name, each.verdict, each.reason): each for each in report.kernels}.values()
+    )
+    return report
+
+
+def _reports(files: Sequence[str], options: Options, processes: int) -> Iterator[Report]:
+    check = partial(check_file, options=options)
+    if processes <= 1:
+        yield from map(check, files)
+        return
+    import multiprocessing
+    import signal
+
+    # Workers leave Ctrl-C to the parent, which ends them as it leaves the pool.
+    with multiprocessing.Pool(processes, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+        yield from pool.imap(check, files)

@@ -1,0 +1,74 @@
+"""Replays one concrete launch in full."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from lanelint.model import ir
+from lanelint.model.findings import Finding, KernelResult
+from lanelint.model.launch import Fill, Scenario
+from lanelint.model.scalars import Values
+from lanelint.model.spans import UsageError
+from lanelint.pipeline.jobs import Job
+from lanelint.runtime.replay import Budget, Outcome, replay
+from lanelint.runtime.storage import Stop, final_contents
+
+DEFAULT_STEPS = 5_000_000
+
+
+def declared_scenario(job: Job, groups: tuple[int, ...] | None, opaque_results: Fill) -> Scenario:
+    """Buffers that are not given hold zeros."""
+    if not job.local_size:
+        raise UsageError(
+            f"replay needs the launch of `{job.kernel.name}`: pass --local-size, and --num-groups or --global-size"
+        )
+    launch, given = job.launch(job.local_size, (1,)), job.given
+    used = {
+        each
+        for statement in ir.statements(job.kernel.body)
+        for each in ir.subexpressions(*ir.inputs(statement))
+    }
+    wanted = [each.name for each in job.kernel.arguments if each in used and each.type.kind != "pointer"]
+    if missing := [name for name in wanted if name not in given.scalars]:
+        raise UsageError(
+            f"replay needs every number that `{job.kernel.name}` takes: pass "
+            + " ".join(f"--arg {name}=..." for name in missing)
+        )
+    if groups and max(groups) >= launch.group_count:
+        raise UsageError(f"--only-groups names group {max(groups)}, but the launch has {launch.group_count}")
+    return Scenario(
+        launch, given.scalars, given.buffers, given.elements, given.local_bytes, groups, opaque_results
+    )
+
+
+def replay_in_full(
+    job: Job, scenario: Scenario, steps: int = DEFAULT_STEPS, progress: Callable[[int], object] | None = None
+) -> tuple[KernelResult, Outcome]:
+    """The outcome is that on the last target."""
+    findings: list[Finding] = []
+    for target in job.facts.chosen_targets:
+        outcome = replay(job.program, scenario, target, Budget(steps), progress)
+        if outcome.broken:
+            raise UsageError(f"{outcome.broken.site.span}: these inputs contradict `{outcome.broken.text}`")
+        findings += job.findings([*outcome.hazards, *job.launch_hazards(scenario.launch)], scenario, target)
+    reason = outcome.stopped or "one launch was replayed"
+    if outcome.has_strays:
+        reason += "; accesses through pointers to unknown memory were left out"
+    result = job.result(findings, reason)
+    return replace(result, reason=result.reason or outcome.stopped), outcome
+
+
+def written_buffers(job: Job, outcome: Outcome) -> dict[str, Values]:
+    """The final contents of the buffers that were given as files or that the kernel writes."""
+    buffers = {}
+    for memory, storage in outcome.storages.items():
+        given = outcome.scenario.buffers.get(memory.name)
+        if not memory.is_argument or memory.space is ir.Space.LOCAL:
+            continue
+        if memory in job.program.survey.written or not isinstance(given, Fill | None):
+            try:
+                buffers[memory.name] = final_contents(storage, given)
+            except Stop as stop:
+                raise UsageError(str(stop)) from None
+    return buffers

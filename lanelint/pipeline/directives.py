@@ -1,0 +1,81 @@
+"""`// lanelint:` comments: launch facts for a kernel or a file, and lines to ignore."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from lanelint.frontend.opencl.unit import KernelSource
+from lanelint.frontend.preprocessor.tokens import Comment
+from lanelint.model.findings import Finding
+from lanelint.model.spans import Span, UsageError
+from lanelint.pipeline.options import Facts, FlagParser, add_launch_flags, facts_from
+from lanelint.rules import check_rule_names
+
+_DIRECTIVE = re.compile(r"/[/*][/*!]?\s*lanelint(?P<file>-file)?:(?P<text>.*?)(?:\*/)?", re.DOTALL)
+_IGNORE = re.compile(r"ignore\[([^]]*)\]")
+
+
+class Directives:
+    def __init__(self, comments: Sequence[Comment], kernels: Sequence[KernelSource]) -> None:
+        self.errors: list[str] = []
+        self.warnings: list[str] = []
+        self._facts: dict[Span | None, Facts] = {}  # by kernel; None for the whole file
+        self._broken: dict[Span | None, str] = {}
+        self._ignored: set[tuple[str, str, int | None]] = set()  # rule, file and line; None for every line
+        for comment in comments:
+            if match := _DIRECTIVE.fullmatch(comment.text):
+                following = (
+                    k.span for k in kernels if k.span.file == comment.span.file and k.span > comment.span
+                )
+                self._add(comment, match["text"].strip(), bool(match["file"]), next(following, None))
+
+    def _add(self, comment: Comment, text: str, whole_file: bool, kernel: Span | None) -> None:
+        owner, place = None if whole_file else kernel, comment.span
+        try:
+            if ignore := _IGNORE.match(text):
+                line = None if whole_file else place.end_line + 1 if comment.stands_alone else place.line
+                self._ignored |= {(rule, place.file, line) for rule in check_rule_names(ignore[1])}
+            elif text.startswith("ignore"):
+                raise UsageError("name the rules to ignore, as in `ignore[local-race]`")
+            elif whole_file or kernel:
+                self._facts[owner] = _parse(text, Path(place.file).parent).over(
+                    self._facts.get(owner, Facts())
+                )
+            else:
+                self.warnings.append(f"{place}: no kernel follows this directive")
+        except UsageError as error:
+            self.errors.append(f"{place}: bad directive: {error}")
+            if not text.startswith("ignore"):
+                self._broken[owner] = f"the directive on line {place.line} is wrong: {error}"
+
+    def problem(self, kernel: KernelSource) -> str | None:
+        return self._broken.get(kernel.span) or self._broken.get(None)
+
+    def own_facts(self, kernel: KernelSource) -> Facts:
+        return self._facts.get(kernel.span, Facts())
+
+    def file_facts(self) -> Facts:
+        return self._facts.get(None, Facts())
+
+    def silences(self, finding: Finding) -> bool:
+        """An ignore on any of a finding's lines counts, since a race has no one true place."""
+        spans = (finding.span, *(label.span for label in finding.related))
+        return any(
+            (finding.rule, span.file, line) in self._ignored for span in spans for line in (span.line, None)
+        )
+
+
+def _parse(text: str, folder: Path) -> Facts:
+    parser = FlagParser(add_help=False, allow_abbrev=False)
+    add_launch_flags(parser)
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise UsageError(str(error).lower()) from None
+    facts = facts_from(parser.parse_args(words))
+    beside = {name: str(folder / value) for name, value in facts.arguments.items() if value.endswith(".npy")}
+    return replace(facts, arguments={**facts.arguments, **beside})

@@ -1,0 +1,88 @@
+"""Finding the files to check, and writing files safely."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lanelint.model.spans import UsageError
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+LANGUAGES = {
+    ".cl": "opencl",
+    ".ocl": "opencl",
+    ".opencl": "opencl",
+    ".clh": "opencl",
+    ".cu": "cuda",
+    ".cuh": "cuda",
+    ".hip": "hip",
+}
+
+
+def relative(path: str | Path) -> str:
+    return Path(os.path.relpath(path)).as_posix()
+
+
+def find_files(paths: Sequence[str]) -> list[str]:
+    """A file that is named is always taken. Folders are searched for kernel files that git would not ignore."""
+    found = []
+    for path in map(Path, paths):
+        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+            raise UsageError(f"{path}: no such file or folder")
+        found += _search(path.resolve(), _ignores_above(path.resolve())) if path.is_dir() else [path]
+    return list(dict.fromkeys(map(relative, found)))
+
+
+def _ignores_in(folder: Path) -> list[tuple[Path, GitIgnoreSpec]]:
+    if not (folder / ".gitignore").is_file():
+        return []
+    from pathspec import GitIgnoreSpec
+
+    lines = (folder / ".gitignore").read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    try:
+        return [(folder, GitIgnoreSpec.from_lines(lines))]
+    except ValueError as error:
+        raise UsageError(f"{relative(folder / '.gitignore')}: {error}") from None
+
+
+def _ignores_above(folder: Path) -> list[tuple[Path, GitIgnoreSpec]]:
+    root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+    return [
+        ignore
+        for each in reversed(folder.parents)
+        if each.is_relative_to(root)
+        for ignore in _ignores_in(each)
+    ]
+
+
+def _search(folder: Path, ignores: list[tuple[Path, GitIgnoreSpec]]) -> Iterator[Path]:
+    ignores = ignores + _ignores_in(folder)
+    for path in sorted(folder.iterdir()):
+        is_folder = path.is_dir() and not path.is_symlink()
+        if path.name == ".git" or not (is_folder or (path.suffix.lower() in LANGUAGES and path.is_file())):
+            continue
+        verdicts = (
+            spec.check_file(path.relative_to(base).as_posix() + "/" * is_folder).include
+            for base, spec in reversed(ignores)
+        )
+        if not next((verdict for verdict in verdicts if verdict is not None), False):
+            yield from _search(path, ignores) if is_folder else [path]
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    try:
+        if path.exists() and not path.is_file():  # a device or pipe cannot be replaced
+            path.write_bytes(data)
+            return
+        path = path.resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".lanelint-") as folder:
+            (draft := Path(folder, path.name)).write_bytes(data)
+            draft.replace(path)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None

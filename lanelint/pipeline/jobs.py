@@ -1,0 +1,216 @@
+"""From a file's text to one job for each of its kernels."""
+
+from __future__ import annotations
+
+import math
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from lanelint.frontend.opencl.lowering import lower_kernel
+from lanelint.frontend.opencl.predefined import VERSIONS
+from lanelint.frontend.opencl.unit import KernelSource, SourceOptions, Unit, parse_unit
+from lanelint.frontend.source import decode, read_source, start_of
+from lanelint.model import ir
+from lanelint.model.findings import Finding, KernelResult, Level, Report, Verdict
+from lanelint.model.hazards import BadLaunch, Hazard
+from lanelint.model.launch import ZEROS, Launch, Scenario, triple
+from lanelint.model.spans import SourceError, Span, UsageError
+from lanelint.model.targets import Target
+from lanelint.pipeline.arguments import Given, argument_texts, bind_arguments
+from lanelint.pipeline.directives import Directives
+from lanelint.pipeline.options import LARGEST_GROUP, Facts, Options
+from lanelint.rules import distinct, findings_for
+from lanelint.rules.describe import Setting, sizes
+from lanelint.runtime.program import Program
+
+
+@dataclass
+class Job:
+    file: str  # the one that was named; the kernel may be in a header
+    kernel: ir.Kernel
+    facts: Facts
+    given: Given
+    options: Options
+    directives: Directives
+
+    @cached_property
+    def program(self) -> Program:
+        return Program(self.kernel)
+
+    @property
+    def local_size(self) -> tuple[int, ...] | None:
+        """If it is known."""
+        size = self.kernel.required_local_size
+        while size and len(size) > 1 and size[-1] == 1:
+            size = size[:-1]
+        return self.facts.local_size or size
+
+    def launch(self, local_size: Sequence[int], num_groups: Sequence[int]) -> Launch:
+        """`num_groups` is used if no grid is declared."""
+        if total := self.facts.global_size:
+            return Launch(triple(local_size), triple(total), max(len(local_size), len(total)))
+        return Launch.of_groups(local_size, self.facts.num_groups or num_groups)
+
+    def launch_hazards(self, launch: Launch) -> list[Hazard]:
+        required = self.kernel.required_local_size
+        if required and triple(required) != launch.local_size:
+            return [BadLaunch(launch, triple(required))]
+        is_uneven = self.local_size and not launch.is_even and self.options.source.version < VERSIONS["CL2.0"]
+        return [BadLaunch(launch, None)] if is_uneven else []
+
+    def findings(self, hazards: Sequence[Hazard], scenario: Scenario, target: Target) -> list[Finding]:
+        """With their witnesses, and including those that the user ignores."""
+        findings = findings_for(hazards, Setting(self.kernel.span, scenario.launch, target))
+        run = self._describe(scenario, target) if findings else {}
+        return [
+            replace(
+                each,
+                kernel=self.kernel.name,
+                targets=(target.name,),
+                witness={**run, **each.witness} if each.witness else {},
+            )
+            for each in findings
+        ]
+
+    def result(
+        self, findings: Sequence[Finding], reason: str | None, assumptions: Sequence[str] = ()
+    ) -> KernelResult:
+        """With no `reason`, a kernel that has no finding is proved."""
+        targets: dict[object, list[str]] = {}
+        for each in findings:
+            targets.setdefault((each.rule, each.span), []).extend(each.targets)
+        kept = [
+            replace(each, targets=tuple(dict.fromkeys(targets[each.rule, each.span])))
+            for each in distinct(findings)
+            if each.rule not in self.options.ignored and not self.directives.silences(each)
+        ]
+        shown = tuple(each for each in kept if self.options.notes or each.level is not Level.NOTE)
+        name, span = self.kernel.name, self.kernel.span
+        if any(each.level is not Level.NOTE for each in kept):
+            return KernelResult(name, span, Verdict.FAULTY, findings=shown)
+        verdict = Verdict.TESTED if reason else Verdict.PROVED
+        return KernelResult(name, span, verdict, reason, tuple(dict.fromkeys(assumptions)), shown)
+
+    def _describe(self, scenario: Scenario, target: Target) -> Mapping[str, object]:
+        launch, arguments = scenario.launch, dict(argument_texts(scenario))
+        words = [
+            "lanelint",
+            "replay",
+            f"./{self.file}" if self.file.startswith("-") else self.file,
+            "--kernel",
+            self.kernel.name,
+        ]
+        words += ["--local-size", sizes(launch.local_size, launch.dimensions)]
+        words += ["--num-groups" if launch.is_even else "--global-size"]
+        words += [sizes(launch.num_groups if launch.is_even else launch.global_size, launch.dimensions)]
+        if scenario.groups is not None:
+            words += ["--only-groups", ",".join(map(str, scenario.groups))]
+        flags = [
+            *(("--arg", f"{name}={text}") for name, text in arguments.items()),
+            *(("--alias", "=".join(pair)) for pair in self.options.facts.aliases),
+            *([("--target", target.name)] if self.facts.targets else []),
+            *([("--opaque", str(scenario.opaque_results))] if scenario.opaque_results != ZEROS else []),
+            *_source_flags(self.options.source),
+        ]
+        return {
+            "launch": {
+                "local_size": list(launch.local_size),
+                "global_size": list(launch.global_size),
+                "num_groups": list(launch.num_groups),
+            },
+            "arguments": arguments,
+            "command": shlex.join([*words, *(word for flag in flags for word in flag)]),
+        }
+
+
+def _source_flags(source: SourceOptions) -> Iterator[tuple[str, str]]:
+    for flag, values in (
+        ("-D", source.defines),
+        ("-I", source.include_folders),
+        ("--include", source.forced_includes),
+    ):
+        yield from ((flag, value) for value in values)
+    if source.version != SourceOptions().version:
+        yield "--cl-std", next(name for name, number in VERSIONS.items() if number == source.version)
+
+
+def skipped(name: str | None, span: Span, cause: SourceError | str) -> KernelResult:
+    if isinstance(cause, SourceError):
+        where = (
+            f"line {cause.span.line}"
+            if cause.span.file == span.file
+            else f"{cause.span.file}:{cause.span.line}"
+        )
+        cause = f"{where}: {cause.message}"
+    return KernelResult(name, span, Verdict.SKIPPED, cause)
+
+
+def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -> Iterator[Job]:
+    """What cannot become a job goes into `report`. `data` is None if the file is still to be read."""
+    try:
+        unit = parse_unit(file, read_source(file) if data is None else decode(data, file), options.source)
+    except SourceError as error:
+        report.kernels.append(skipped(None, error.span if error.span.file == file else start_of(file), error))
+        return
+    directives = Directives(unit.preprocessor.comments, unit.kernels)
+    report.sources |= unit.preprocessor.texts
+    report.errors += directives.errors
+    report.warnings += directives.warnings
+    for source in unit.kernels:
+        if source.name is not None and options.kernels and source.name not in options.kernels:
+            continue
+        try:
+            yield _job(file, unit, source, options, directives, report)
+        except SourceError as error:
+            report.kernels.append(skipped(source.name, source.span, error))
+        except UsageError as error:
+            report.kernels.append(skipped(source.name, source.span, str(error)))
+            report.errors += (
+                [] if directives.problem(source) else [f"{source.span}: kernel `{source.name}`: {error}"]
+            )
+    blamed = {kernel.reason for kernel in report.kernels}
+    unexplained = (skipped(None, error.span, error) for error in unit.suspects)
+    report.kernels += [each for each in unexplained if each.reason not in blamed][:1]
+
+
+def _job(
+    file: str, unit: Unit, source: KernelSource, options: Options, directives: Directives, report: Report
+) -> Job:
+    if problem := directives.problem(source):
+        raise UsageError(problem)
+    own = directives.own_facts(source)
+    facts = options.facts.over(own.over(directives.file_facts()))
+    kernel = lower_kernel(
+        unit,
+        source,
+        facts.assumptions,
+        _buffers_shared(facts.aliases),
+        optional=set(facts.assumptions) - set(own.assumptions),
+    )
+    if math.prod(kernel.required_local_size or ()) > LARGEST_GROUP:
+        raise SourceError(
+            f"the required size is past the limit of {LARGEST_GROUP:,} work-items in a group", kernel.span
+        )
+    given = bind_arguments(kernel, facts.arguments)
+    pointers = {memory.name for memory in kernel.objects if memory.is_argument} | set(kernel.aliases)
+    used = {f"--arg {name}" for name in given.used}
+    used |= {f"--alias {a}={b}" for a, b in facts.aliases if {a, b} <= pointers}
+    used |= {f"--assume {each.text}" for each in ir.statements(kernel.body) if isinstance(each, ir.Assume)}
+    report.used_flags |= used
+    report.warnings += [
+        f"{source.span}: `{flag}` does not apply to kernel `{source.name}`"
+        for flag in own.flags()
+        if flag not in used
+    ]
+    return Job(file, kernel, facts, given, options, directives)
+
+
+def _buffers_shared(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
+    """For each aliased argument, a name that all those of its buffer share."""
+    names: dict[str, str] = {}
+    for a, b in pairs:
+        old, new = names.setdefault(b, b), names.setdefault(a, a)
+        names = {name: new if buffer == old else buffer for name, buffer in names.items()}
+    return names

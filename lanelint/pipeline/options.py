@@ -1,0 +1,141 @@
+"""What the user has said: facts about the launch, and how to run."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+from lanelint.frontend.opencl.unit import SourceOptions
+from lanelint.model.spans import UsageError
+from lanelint.model.targets import Target, find_target
+
+LARGEST_GROUP = 1 << 16
+LARGEST_LAUNCH = 1 << 40
+
+
+@dataclass(frozen=True)
+class Facts:
+    local_size: tuple[int, ...] | None = None
+    num_groups: tuple[int, ...] | None = None
+    global_size: tuple[int, ...] | None = None
+    arguments: Mapping[str, str] = field(default_factory=dict)
+    assumptions: tuple[str, ...] = ()
+    aliases: tuple[tuple[str, str], ...] = ()
+    targets: tuple[Target, ...] = ()
+
+    def over(self, weaker: Facts) -> Facts:
+        grid = self if self.num_groups or self.global_size else weaker
+        return Facts(
+            self.local_size or weaker.local_size,
+            grid.num_groups,
+            grid.global_size,
+            {**weaker.arguments, **self.arguments},
+            tuple(dict.fromkeys(weaker.assumptions + self.assumptions)),
+            weaker.aliases + self.aliases,
+            self.targets or weaker.targets,
+        )
+
+    def flags(self) -> list[str]:
+        """Those that name a kernel's arguments, and so may fail to apply."""
+        return [
+            *(f"--arg {name}" for name in self.arguments),
+            *(f"--alias {a}={b}" for a, b in self.aliases),
+            *(f"--assume {text}" for text in self.assumptions),
+        ]
+
+    @property
+    def chosen_targets(self) -> tuple[Target, ...]:
+        return self.targets or (find_target("portable"),)
+
+
+@dataclass(frozen=True)
+class Options:
+    facts: Facts = field(default_factory=Facts)
+    source: SourceOptions = field(default_factory=SourceOptions)
+    language: str | None = None  # None to go by the file name
+    kernels: tuple[str, ...] = ()  # empty for all
+    ignored: frozenset[str] = frozenset()
+    strict: bool = False
+    notes: bool = False
+    seconds: float = 30  # for one file; only a backstop
+
+
+class FlagParser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(message)
+
+
+def add_launch_flags(parser: argparse.ArgumentParser) -> None:
+    """The flags that directives share with the command line."""
+    flags = parser.add_argument_group("launch")
+    flags.add_argument("--local-size", type=_local_size, metavar="X[,Y[,Z]]", help="the size of a work-group")
+    grid = flags.add_mutually_exclusive_group()
+    grid.add_argument("--num-groups", type=_sizes, metavar="X[,Y[,Z]]", help="the number of work-groups")
+    grid.add_argument("--global-size", type=_sizes, metavar="X[,Y[,Z]]", help="the number of work-items")
+    flags.add_argument(
+        "--arg", type=_assignment, action="append", default=[], metavar="NAME=VALUE",
+        help="a number; for a buffer, a .npy file or a fill such as random:1; for a local pointer, its bytes",
+    )  # fmt: skip
+    flags.add_argument(
+        "--assume", action="append", default=[], metavar="EXPR", help="a C condition on arguments and launch"
+    )
+    flags.add_argument(
+        "--alias",
+        type=_assignment,
+        action="append",
+        default=[],
+        metavar="A=B",
+        help="two pointer arguments are one buffer",
+    )
+    flags.add_argument(
+        "--target",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a hardware model (default: portable); repeatable",
+    )
+
+
+def facts_from(flags: argparse.Namespace) -> Facts:
+    targets = tuple(dict.fromkeys(find_target(name) for names in flags.target for name in names.split(",")))
+    return Facts(
+        flags.local_size,
+        flags.num_groups,
+        flags.global_size,
+        dict(flags.arg),
+        tuple(flags.assume),
+        tuple(flags.alias),
+        targets,
+    )
+
+
+def _sizes(text: str) -> tuple[int, ...]:
+    try:
+        sizes = tuple(int(part) for part in text.split(","))
+    except ValueError:
+        sizes = ()
+    if not 1 <= len(sizes) <= 3 or min(sizes) < 1:
+        raise argparse.ArgumentTypeError(
+            f"expected one to three positive numbers, such as 16,16, not `{text}`"
+        )
+    if math.prod(sizes) > LARGEST_LAUNCH:
+        raise argparse.ArgumentTypeError(f"{text} is past the limit of {LARGEST_LAUNCH:,}")
+    return sizes
+
+
+def _local_size(text: str) -> tuple[int, ...]:
+    if math.prod(sizes := _sizes(text)) > LARGEST_GROUP:
+        raise argparse.ArgumentTypeError(
+            f"{text} is past the limit of {LARGEST_GROUP:,} work-items in a group"
+        )
+    return sizes
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    if not name or not value:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not `{text}`")
+    return name, value

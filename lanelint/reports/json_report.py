@@ -1,0 +1,56 @@
+"""The JSON report. docs/output.md describes its fields; none may be removed or change its meaning."""
+
+from __future__ import annotations
+
+import json
+
+from lanelint.model.findings import Finding, KernelResult, Report
+from lanelint.model.spans import Span
+
+FORMAT_VERSION = 1
+
+
+def render(report: Report) -> str:
+    document = {
+        "version": FORMAT_VERSION,
+        "kernels": [kernel_entry(kernel) for kernel in report.kernels],
+        "findings": [_finding(finding) for finding in report.findings],
+    }
+    return json.dumps(document, indent=2) + "\n"
+
+
+def kernel_entry(kernel: KernelResult) -> dict[str, object]:
+    return {
+        "file": kernel.span.file,
+        "line": kernel.span.line,
+        "name": kernel.name,
+        "verdict": kernel.verdict.value,
+        "reason": kernel.reason,
+        "assumptions": list(kernel.assumptions),
+    }
+
+
+def _place(span: Span) -> dict[str, object]:
+    return {
+        "file": span.file,
+        "line": span.line,
+        "column": span.column,
+        "end_line": span.end_line,
+        "end_column": span.end_column,
+    }
+
+
+def _finding(finding: Finding) -> dict[str, object]:
+    return {
+        "rule": finding.rule,
+        "level": finding.level.value,
+        "message": f"{finding.message} ({finding.guess})" if finding.guess else finding.message,
+        "kernel": finding.kernel,
+        **_place(finding.span),
+        "label": finding.label.message,
+        "explanation": finding.explanation or None,
+        "help": finding.advice or None,
+        "targets": list(finding.targets),
+        "related": [_place(label.span) | {"message": label.message} for label in finding.related],
+        "witness": finding.witness,
+    }

@@ -1,0 +1,137 @@
+"""Findings as annotated source, or one to a line."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+
+from lanelint.model.findings import Finding, KernelResult, Label, Level, Report, Verdict
+
+_COLORS = {Level.ERROR: "1;31", Level.WARNING: "1;33", Level.NOTE: "1;36"}
+_MARGIN = "1;34"
+_CONTROLS = re.compile("[\0-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_WIDEST = 160
+
+
+def plain(text: str) -> str:
+    """`text` with nothing that a terminal would take as a command."""
+    return _CONTROLS.sub("\ufffd", text)
+
+
+def concise(report: Report) -> str:
+    lines = [
+        f"{each.span}: {each.level}[{each.rule}] {each.message} (kernel {each.kernel})"
+        for each in report.findings
+    ]
+    lines += [_verdict(kernel) for kernel in report.kernels if kernel.verdict is Verdict.SKIPPED]
+    return "".join(f"{plain(line)}\n" for line in [*lines, _summary(report)])
+
+
+def full(report: Report, *, color: bool = False) -> str:
+    page = _Page(report, color)
+    lines = [line for finding in report.findings for line in (*page.finding(finding), "")]
+    for kernel in report.kernels:
+        if kernel.verdict is not Verdict.FAULTY or kernel.reason:
+            lines.append(plain(_verdict(kernel)))
+            lines += [plain(f"    assuming {assumption}") for assumption in kernel.assumptions]
+    return "\n".join([*lines, _summary(report)]) + "\n"
+
+
+def _verdict(kernel: KernelResult) -> str:
+    subject = f" {kernel.name}" if kernel.name else ""
+    return f"{kernel.span.file}:{kernel.span.line}: {kernel.verdict}{subject}" + (
+        f": {kernel.reason}" if kernel.reason else ""
+    )
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _summary(report: Report) -> str:
+    if not report.kernels:
+        return "No kernels found."
+    verdicts, levels = (
+        Counter(each.verdict for each in report.kernels),
+        Counter(each.level for each in report.findings),
+    )
+    kernels = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in Verdict if verdicts[verdict])
+    findings = ", ".join(_counted(levels[level], level) for level in Level if levels[level])
+    return f"{_counted(len(report.kernels), 'kernel')}: {kernels}. {findings or 'No findings'}."
+
+
+def _width(text: str) -> int:
+    wide = sum(unicodedata.east_asian_width(each) in "WF" for each in text)
+    return len(text.expandtabs(4)) + wide - sum(map(bool, map(unicodedata.combining, text)))
+
+
+class _Page:
+    def __init__(self, report: Report, color: bool) -> None:
+        self._sources = report.sources
+        self._lines: dict[str, list[str]] = {}
+        self._color = color
+
+    def _paint(self, text: str, code: str) -> str:
+        return f"\x1b[{code}m{plain(text)}\x1b[0m" if self._color else plain(text)
+
+    def _source_line(self, file: str, number: int) -> str:
+        if file not in self._lines:
+            self._lines[file] = self._sources.get(file, "").split("\n")
+        return "".join(self._lines[file][number - 1 : number]).rstrip()
+
+    def finding(self, finding: Finding) -> Iterator[str]:
+        labels = [finding.label, *finding.related]
+        gutter = " " * max(len(str(label.span.line)) for label in labels)
+        targets = "" if finding.targets == ("portable",) else f" on {', '.join(finding.targets)}"
+        yield self._paint(f"{finding.level}[{finding.rule}]", _COLORS[finding.level]) + self._paint(
+            f": {finding.message}", "1"
+        )
+        yield self._paint(f"{gutter}--> ", _MARGIN) + plain(
+            f"{finding.span}, in kernel {finding.kernel}{targets}"
+        )
+        labels.sort(
+            key=lambda label: (label.span.file != finding.span.file, label.span.file, label.span.line)
+        )
+        before = finding.span.file, 0
+        for (file, line), on_line in groupby(labels, key=lambda label: (label.span.file, label.span.line)):
+            if file != before[0]:
+                yield self._paint(f"{gutter}::: ", _MARGIN) + plain(file)
+            elif before[1] and line > before[1] + 2:
+                yield self._paint("...", _MARGIN)
+            elif before[1] and line == before[1] + 2:
+                yield from self._excerpt(file, line - 1, [], finding, gutter)
+            yield from self._excerpt(file, line, list(on_line), finding, gutter)
+            before = file, line
+        notes = {
+            "why": finding.explanation,
+            "guess": finding.guess,
+            "help": finding.advice,
+            "reproduce": finding.witness.get("command"),
+        }
+        for heading, text in notes.items():
+            if text:
+                yield self._paint(f"{gutter} = ", _MARGIN) + plain(f"{heading}: {text}")
+
+    def _excerpt(
+        self, file: str, line: int, labels: list[Label], finding: Finding, gutter: str
+    ) -> Iterator[str]:
+        text = self._source_line(file, line)
+        cut = (
+            max(0, min((label.span.column for label in labels), default=0) - _WIDEST // 4)
+            if len(text) > _WIDEST
+            else 0
+        )
+        text = text[cut : cut + _WIDEST]
+        yield (self._paint(f"{line:>{len(gutter)}} | ", _MARGIN) + plain(text.expandtabs(4))).rstrip()
+        for label in labels:
+            span, is_primary = label.span, label is finding.label
+            start = _width(text[: span.column - 1 - cut])
+            end = _width(text[: span.end_column - 1 - cut] if span.end_line == line else text)
+            mark = ("^" if is_primary else "-") * max(1, end - start)
+            painted = self._paint(
+                f"{mark} {label.message}", _COLORS[finding.level] if is_primary else _MARGIN
+            )
+            yield self._paint(f"{gutter} | ", _MARGIN) + " " * start + painted

@@ -1,0 +1,77 @@
+"""What lanelint tells its user. A finding stays data until a report prints it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from lanelint.model.spans import Span
+
+
+class Level(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+
+class Verdict(StrEnum):
+    FAULTY = "faulty"
+    PROVED = "proved"
+    TESTED = "tested"
+    SKIPPED = "skipped"
+
+
+class Label(NamedTuple):
+    span: Span
+    message: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    level: Level
+    message: str
+    label: Label
+    related: tuple[Label, ...] = ()
+    explanation: str = ""
+    advice: str = ""
+    guess: str = ""  # what a warning rests on, and the directive that would settle it
+    kernel: str = ""
+    targets: tuple[str, ...] = ()
+    witness: Mapping[str, object] = field(default_factory=dict)
+
+    @property
+    def span(self) -> Span:
+        return self.label.span
+
+
+@dataclass(frozen=True)
+class KernelResult:
+    name: str | None
+    span: Span
+    verdict: Verdict
+    reason: str | None = None
+    assumptions: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass
+class Report:
+    kernels: list[KernelResult] = field(default_factory=list)
+    sources: dict[str, str] = field(default_factory=dict)  # the text of each file that a finding may point at
+    warnings: list[str] = field(default_factory=list)  # about the call, for standard error
+    errors: list[str] = field(default_factory=list)  # bad directives and internal failures
+    used_flags: set[str] = field(default_factory=set)  # those that applied to some kernel
+
+    def extend(self, other: Report) -> None:
+        self.kernels += other.kernels
+        self.sources |= other.sources
+        self.warnings += other.warnings
+        self.errors += other.errors
+        self.used_flags |= other.used_flags
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for kernel in self.kernels for finding in kernel.findings]

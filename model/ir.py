@@ -1,0 +1,443 @@
+"""The kernel IR: typed, structured and scalar, with every call inlined.
+
+Expressions are pure. Whatever touches memory or another work-item is a statement.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum
+from typing import ClassVar, NamedTuple, TypeAlias
+
+from lanelint.model.scalars import POINTER, ULONG, Scalar
+from lanelint.model.spans import Site, Span
+
+# A pointer is a 64-bit number: its object's number above these bits, plus a signed byte offset.
+OFFSET_BITS = 48
+# An image is an array of four-channel pixels with this many in each row and rows in each slice.
+IMAGE_PITCH = 1 << 15
+
+
+class Space(Enum):
+    PRIVATE = "private"
+    LOCAL = "local"
+    GLOBAL = "global"
+    CONSTANT = "constant"
+
+
+class Scope(IntEnum):
+    ITEM = 0
+    WAVE = 1
+    GROUP = 2
+    DEVICE = 3
+
+
+# The bits of a barrier's or fence's flags.
+LOCAL_FENCE, GLOBAL_FENCE, IMAGE_FENCE = 1, 2, 4
+
+
+class Leaf(NamedTuple):
+    """One scalar inside an aggregate."""
+
+    offset: int
+    type: Scalar
+    path: str  # as written after the aggregate's name, such as `.pos.x`
+
+
+@dataclass(eq=False)
+class MemoryObject:
+    """A variable in memory, or the buffer behind a pointer argument."""
+
+    number: int
+    name: str
+    space: Space
+    span: Span
+    leaves: tuple[Leaf, ...]  # of one element
+    stride: int  # bytes in one element
+    shape: tuple[int, ...] | None  # None if the size is unknown; () for a single element
+    is_argument: bool = False
+    is_image: bool = False
+    initial: bytes | None = None
+    grain: int = 8  # every access starts and ends on a multiple of this many bytes
+
+    @property
+    def base(self) -> int:
+        return self.number << OFFSET_BITS
+
+    @property
+    def size(self) -> int | None:
+        if self.shape is None:
+            return None
+        size = self.stride
+        for extent in self.shape:
+            size *= extent
+        return size
+
+    @property
+    def is_shared(self) -> bool:
+        return self.space in (Space.LOCAL, Space.GLOBAL)
+
+    @property
+    def fence_flags(self) -> int:
+        """A barrier orders this object if it has any of these flags."""
+        if self.space is Space.LOCAL:
+            return LOCAL_FENCE
+        return GLOBAL_FENCE | IMAGE_FENCE if self.is_image else GLOBAL_FENCE
+
+    def element_name(self, offset: int) -> str:
+        """The element at a byte offset, as source code would spell it."""
+        index, inside = divmod(offset, self.stride)
+        if self.is_image:
+            rest, x = divmod(index, IMAGE_PITCH)
+            z, y = divmod(rest, IMAGE_PITCH)
+            return f"{self.name}({x}, {y}, {z})" if z else f"{self.name}({x}, {y})"
+        subscripts = ""
+        for extent in reversed((self.shape or ())[1:]):
+            index, inner = divmod(index, extent)
+            subscripts = f"[{inner}]{subscripts}"
+        if self.shape != () or index:
+            subscripts = f"[{index}]{subscripts}"
+        path = next((leaf.path for leaf in reversed(self.leaves) if leaf.offset <= inside), "")
+        return self.name + subscripts + path
+
+
+@dataclass(frozen=True, slots=True)
+class Const:
+    value: float
+    type: Scalar
+
+
+@dataclass(eq=False, slots=True)
+class Var:
+    name: str  # empty for a temporary
+    type: Scalar
+
+
+@dataclass(frozen=True, slots=True)
+class Argument:
+    """A scalar that the host passes: an argument, or one member of it."""
+
+    name: str
+    type: Scalar
+
+
+class Ask(Enum):
+    LOCAL_ID = "local_id"
+    GROUP_ID = "group_id"
+    GLOBAL_ID = "global_id"
+    LOCAL_SIZE = "local_size"  # smaller in the last group of an uneven launch
+    FULL_LOCAL_SIZE = "full_local_size"
+    NUM_GROUPS = "num_groups"
+    GLOBAL_SIZE = "global_size"
+    DIMENSIONS = "dimensions"
+    WAVE_SIZE = "wave_size"
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A work-item's place in the launch, or the launch's size."""
+
+    ask: Ask
+    dimension: int = 0
+    type: ClassVar[Scalar] = ULONG
+
+
+@dataclass(frozen=True, slots=True)
+class Apply:
+    """An operation from the table in `operations.py`."""
+
+    operation: str
+    operands: tuple[Expr, ...]
+    type: Scalar
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    object: MemoryObject
+    displacement: int = 0
+    type: ClassVar[Scalar] = POINTER
+
+
+@dataclass(frozen=True, slots=True)
+class Offset:
+    """`pointer + index * scale`, in bytes."""
+
+    pointer: Expr
+    index: Expr
+    scale: int
+    type: ClassVar[Scalar] = POINTER
+
+
+Expr: TypeAlias = Const | Var | Argument | Query | Apply | Address | Offset
+
+
+class Mode(Enum):
+    READ = "read"
+    WRITE = "write"
+    ATOMIC_READ = "atomic read"
+    ATOMIC_WRITE = "atomic write"
+
+    @property
+    def writes(self) -> bool:
+        return self in (Mode.WRITE, Mode.ATOMIC_WRITE)
+
+    @property
+    def is_atomic(self) -> bool:
+        return self in (Mode.ATOMIC_READ, Mode.ATOMIC_WRITE)
+
+
+@dataclass(eq=False, slots=True)
+class Access:
+    """`count` neighbouring scalars at `pointer`."""
+
+    mode: Mode
+    pointer: Expr
+    type: Scalar
+    count: int
+    site: Site
+    volatile: bool = False
+    scope: Scope = Scope.DEVICE  # of an atomic
+    is_async: bool = False  # made by a copy on behalf of the whole group
+    # The passes fill in the rest.
+    is_update: bool = False  # half of a plain read-modify-write
+    objects: tuple[MemoryObject, ...] = ()
+    is_wild: bool = False  # may also point at memory that the kernel was not handed
+
+    @property
+    def size(self) -> int:
+        return self.type.size * self.count
+
+
+@dataclass(eq=False, slots=True)
+class Assign:
+    target: Var
+    value: Expr
+
+
+@dataclass(eq=False, slots=True)
+class Load:
+    targets: tuple[Var, ...]
+    access: Access
+
+
+@dataclass(eq=False, slots=True)
+class Store:
+    values: tuple[Expr, ...]
+    access: Access
+
+
+@dataclass(eq=False, slots=True)
+class Atomic:
+    """`operation` is load, exchange, compare_exchange or a binary operation. `target` gets the old value."""
+
+    target: Var | None
+    operation: str
+    operands: tuple[Expr, ...]
+    access: Access
+    releases: bool = False
+    acquires: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Fence:
+    flags: Expr
+    scope: Scope
+    site: Site
+    releases: bool = True
+    acquires: bool = True
+
+
+@dataclass(eq=False, slots=True)
+class Barrier:
+    """All work-items of a group or wave meet here, and must agree on the flags and on `agreed`."""
+
+    name: str
+    among: Scope
+    flags: Expr
+    site: Site
+    agreed: tuple[Expr, ...] = ()
+    scope: Scope = Scope.GROUP  # of the fence that it includes
+
+
+@dataclass(eq=False, slots=True)
+class Collective:
+    """Combines a value over a group or wave. It follows the barrier at which they met.
+
+    `pattern` is reduce, inclusive or exclusive, with a binary `operation`; or shuffle, with a `source` lane.
+    """
+
+    target: Var
+    among: Scope
+    pattern: str
+    operation: str
+    value: Expr
+    source: Expr | None = None
+
+
+@dataclass(eq=False, slots=True)
+class AsyncCopy:
+    """Starts a copy of `count` elements for the group. They lie `stride` bytes apart in global memory."""
+
+    target: Var  # the event
+    source: Access
+    destination: Access
+    count: Expr
+    stride: Expr
+    event: Expr  # an earlier event to share, or zero
+
+
+@dataclass(eq=False, slots=True)
+class Wait:
+    event: Expr
+
+
+@dataclass(eq=False, slots=True)
+class Opaque:
+    """The result of a function that has no body and takes no pointer."""
+
+    targets: tuple[Var, ...]
+    name: str
+    site: Site
+
+
+@dataclass(eq=False, slots=True)
+class Assume:
+    condition: Expr
+    text: str
+    site: Site
+
+
+@dataclass(eq=False, slots=True)
+class If:
+    condition: Expr
+    then: list[Statement]
+    otherwise: list[Statement]
+    site: Site
+
+
+class Label:
+    """What a `Break` leaves."""
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    label: Label
+    body: list[Statement]
+
+
+@dataclass(eq=False, slots=True)
+class Loop:
+    """Repeats its body until a `Break` leaves it."""
+
+    label: Label
+    body: list[Statement]
+    site: Site
+    counter: Var | None = None  # names a trip in messages
+    polls: bool = False  # may be waiting for another work-item to change memory
+
+
+@dataclass(eq=False, slots=True)
+class Break:
+    label: Label
+
+
+Statement: TypeAlias = (
+    Assign | Load | Store | Atomic | Fence | Barrier | Collective | AsyncCopy | Wait | Opaque | Assume
+    | If | Block | Loop | Break
+)  # fmt: skip
+
+
+@dataclass(eq=False)
+class Kernel:
+    name: str
+    span: Span
+    body: list[Statement]
+    arguments: list[Argument]
+    objects: list[MemoryObject]
+    required_local_size: tuple[int, ...] | None = None
+    hinted_local_size: tuple[int, ...] | None = None
+    aliases: dict[str, str] = field(default_factory=dict)  # pointer arguments that share another's object
+
+
+def statements(body: list[Statement]) -> Iterator[Statement]:
+    """Every statement in `body`, nested ones too, in source order."""
+    pending = body[::-1]
+    while pending:
+        statement = pending.pop()
+        yield statement
+        for nested in reversed(bodies(statement)):
+            pending += reversed(nested)
+
+
+def bodies(statement: Statement) -> tuple[list[Statement], ...]:
+    if isinstance(statement, If):
+        return statement.then, statement.otherwise
+    return (statement.body,) if isinstance(statement, Block | Loop) else ()
+
+
+def contains(body: list[Statement], *kinds: type) -> bool:
+    return any(isinstance(statement, kinds) for statement in statements(body))
+
+
+def escapes(body: list[Statement]) -> set[Label]:
+    """The labels outside `body` that it breaks to."""
+    found = list(statements(body))
+    inner = {each.label for each in found if isinstance(each, Block | Loop)}
+    return {each.label for each in found if isinstance(each, Break)} - inner
+
+
+def accesses(statement: Statement) -> tuple[Access, ...]:
+    if isinstance(statement, AsyncCopy):
+        return statement.source, statement.destination
+    return (statement.access,) if isinstance(statement, Load | Store | Atomic) else ()
+
+
+def inputs(statement: Statement) -> tuple[Expr, ...]:
+    """The expressions that `statement` itself evaluates."""
+    match statement:
+        case Assign():
+            return (statement.value,)
+        case Load():
+            return (statement.access.pointer,)
+        case Store():
+            return statement.access.pointer, *statement.values
+        case If() | Assume():
+            return (statement.condition,)
+        case Atomic():
+            return statement.access.pointer, *statement.operands
+        case Fence():
+            return (statement.flags,)
+        case Barrier():
+            return statement.flags, *statement.agreed
+        case Collective():
+            return (statement.value,) if statement.source is None else (statement.value, statement.source)
+        case AsyncCopy():
+            pointers = statement.source.pointer, statement.destination.pointer
+            return *pointers, statement.count, statement.stride, statement.event
+        case Wait():
+            return (statement.event,)
+    return ()
+
+
+def outputs(statement: Statement) -> tuple[Var, ...]:
+    if isinstance(statement, Load | Opaque):
+        return statement.targets
+    if isinstance(statement, Assign | Atomic | Collective | AsyncCopy) and statement.target:
+        return (statement.target,)
+    return ()
+
+
+def subexpressions(*roots: Expr) -> Iterator[Expr]:
+    pending = list(roots)
+    while pending:
+        expression = pending.pop()
+        yield expression
+        if isinstance(expression, Apply):
+            pending += expression.operands
+        elif isinstance(expression, Offset):
+            pending += (expression.pointer, expression.index)
+
+
+def variables(*roots: Expr) -> Iterator[Var]:
+    return (expression for expression in subexpressions(*roots) if isinstance(expression, Var))

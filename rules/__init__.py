@@ -1,0 +1,94 @@
+"""Hazards to findings. Each rule is a module, and its docstring is its manual."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+from lanelint.model import hazards as seen
+from lanelint.model.findings import Finding, Level
+from lanelint.model.spans import unknown_name
+from lanelint.rules import divergent_barrier, launch_size, needless_atomic, out_of_bounds, uninitialized_read
+from lanelint.rules.describe import Setting
+from lanelint.rules.races import RACE_RULES, missing_acquire_finding, race_findings
+
+
+class Rule(NamedTuple):
+    name: str
+    manual: str  # Markdown
+
+    @property
+    def summary(self) -> str:
+        return self.manual.partition("\n")[0]
+
+    @property
+    def purpose(self) -> str:
+        """The first paragraph of "What it does"."""
+        return " ".join(self.manual.partition("## What it does\n")[2].partition("\n\n")[0].split())
+
+
+_MODULES = (*RACE_RULES, divergent_barrier, out_of_bounds, uninitialized_read, launch_size, needless_atomic)
+RULES = {module.NAME: Rule(module.NAME, module.__doc__ or "") for module in _MODULES}
+# Names kept for rules about CUDA and hardware limits. They may be ignored, but report nothing.
+RESERVED = (
+    "sync-mask",
+    "gws-count",
+    "gws-init",
+    "grid-residency",
+    "missing-waitcnt",
+    "resource-limit",
+    "unsupported-atomic",
+)
+
+_OnObject = TypeVar("_OnObject", seen.OutOfBounds, seen.UninitializedRead)
+
+
+def findings_for(hazards: Sequence[seen.Hazard], setting: Setting) -> list[Finding]:
+    races = [each for each in hazards if isinstance(each, seen.Race)]
+    findings = list(race_findings(races, setting))
+    findings += (
+        out_of_bounds.finding(each, setting)
+        for each in _by_object(h for h in hazards if isinstance(h, seen.OutOfBounds))
+    )
+    # Memory that is unwritten because of a race or a divergence is no second fault.
+    raced = {race.object for race in races if not race.same_value}
+    diverged = any(isinstance(each, seen.Divergence) for each in hazards)
+    unwritten = (
+        h for h in hazards if isinstance(h, seen.UninitializedRead) and h.object not in raced and not diverged
+    )
+    findings += (uninitialized_read.finding(each, setting) for each in _by_object(unwritten))
+    for hazard in hazards:
+        match hazard:
+            case seen.Divergence():
+                findings.append(divergent_barrier.finding(hazard, setting))
+            case seen.MissingAcquire():
+                findings.append(missing_acquire_finding(hazard, setting))
+            case seen.BadLaunch():
+                findings.append(launch_size.finding(hazard, setting))
+            case seen.UncontendedAtomic():
+                findings.append(needless_atomic.finding(hazard))
+    return distinct(findings)
+
+
+def distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """The first finding for each rule and place, in source order."""
+    unique: dict[object, Finding] = {}
+    for finding in findings:
+        unique.setdefault((finding.rule, finding.span, finding.level is Level.NOTE), finding)
+    return sorted(unique.values(), key=lambda finding: (finding.span, finding.rule))
+
+
+def _by_object(hazards: Iterable[_OnObject]) -> Iterable[list[_OnObject]]:
+    groups: dict[object, list[_OnObject]] = {}
+    for hazard in hazards:
+        groups.setdefault(hazard.object, []).append(hazard)
+    return groups.values()
+
+
+def check_rule_names(names: str) -> list[str]:
+    """The names in a comma-separated list, if all are known."""
+    listed = [name.strip() for name in names.split(",")]
+    for name in listed:
+        if name not in RULES and name not in RESERVED:
+            raise unknown_name("rule", name, RULES, "`lanelint rule` lists them")
+    return listed

@@ -1,0 +1,64 @@
+"""A barrier lies between two racing accesses, but does not order them.
+
+## What it does
+Reports a race across a barrier whose flags leave out the memory in question, or that spans only a
+sub-group when the two work-items are in different ones.
+
+## Why it matters
+`CLK_LOCAL_MEM_FENCE` orders only local memory, and `CLK_GLOBAL_MEM_FENCE` only global memory. The
+work-items do wait for each other, but a write to the other kind of memory may still be on its way.
+
+## Example
+```opencl
+kernel void mirror(global int *scratch, global int *out) {
+    int i = get_local_id(0);
+    scratch[i] = i;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[i] = scratch[get_local_size(0) - 1 - i];
+}
+```
+
+## Use instead
+```opencl
+kernel void mirror(global int *scratch, global int *out) {
+    int i = get_local_id(0);
+    scratch[i] = i;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    out[i] = scratch[get_local_size(0) - 1 - i];
+}
+```
+"""
+
+from __future__ import annotations
+
+from lanelint.model import ir
+from lanelint.model.findings import Label
+from lanelint.model.hazards import Race
+from lanelint.rules.describe import Setting, barrier_call
+from lanelint.rules.race_rule import Diagnosis
+
+NAME = "barrier-scope"
+
+
+def fits(race: Race, *, wave_only: bool) -> bool:
+    return race.barrier is not None
+
+
+def diagnose(race: Race, setting: Setting) -> Diagnosis:
+    assert race.barrier
+    site, space = race.barrier.site, race.object.space.value
+    if race.barrier.among is ir.Scope.WAVE and not race.same_wave:
+        return Diagnosis(
+            "this barrier spans only a sub-group",
+            f"the two work-items are in different sub-groups of {setting.target.wave_size}",
+            f"use {barrier_call(race.object)} on line {site.span.line}, where the whole group must reach it",
+            (Label(site.span, "waits for the caller's sub-group only"),),
+            (site,),
+        )
+    return Diagnosis(
+        f"this barrier does not order {space} memory",
+        f"`{race.object.name}` is in {space} memory, and a barrier orders only the memory that its flags name",
+        f"add CLK_{space.upper()}_MEM_FENCE to the flags on line {site.span.line}",
+        (Label(site.span, f"its flags leave out {space} memory"),),
+        (site,),
+    )

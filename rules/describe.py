@@ -1,0 +1,92 @@
+"""Words, labels and witness entries that several rules share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from lanelint.model import ir
+from lanelint.model.findings import Label
+from lanelint.model.hazards import Touch, WorkItem
+from lanelint.model.launch import Launch
+from lanelint.model.spans import Site, Span
+from lanelint.model.targets import Target
+
+
+class Setting(NamedTuple):
+    """Where the hazards were seen."""
+
+    kernel: Span
+    launch: Launch
+    target: Target
+
+
+def sizes(numbers: Iterable[int], dimensions: int = 3) -> str:
+    return ",".join(map(str, list(numbers)[:dimensions]))
+
+
+def position(numbers: tuple[int, ...], launch: Launch) -> str:
+    return str(numbers[0]) if launch.dimensions == 1 else f"({sizes(numbers, launch.dimensions)})"
+
+
+def who(item: WorkItem, launch: Launch, *, with_group: bool = False) -> str:
+    name = f"work-item {position(item.local, launch)}"
+    return f"{name} of group {position(item.group, launch)}" if with_group or any(item.group) else name
+
+
+def action(touch: Touch, what: str, launch: Launch, *, with_group: bool = False) -> str:
+    """Such as `work-item 3 writes tile[4] in trip i=1`."""
+    access = touch.access
+    verb = "updates" if access.is_update else "writes" if access.mode.writes else "reads"
+    if access.mode.is_atomic:
+        verb = "atomically updates" if access.mode.writes else "atomically reads"
+    actor = who(touch.item, launch, with_group=with_group)
+    if access.is_async:
+        actor = f"the copy of group {position(touch.item.group, launch)}"
+    trips = ", ".join(
+        f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}" for name, value in touch.trips
+    )
+    return f"{actor} {verb} {what}" + (f" in trip {trips}" if trips else "")
+
+
+def trail(*sites: Site) -> list[Label]:
+    """The calls and macros through which the kernel reaches the sites."""
+    calls = [
+        Label(call.span, f"`{call.name}` is called here") for site in sites for call in reversed(site.calls)
+    ]
+    macros = [Label(macro.span, f"in macro `{macro.name}`") for site in sites for macro in site.macros[-1:]]
+    return list(dict.fromkeys(calls + macros))
+
+
+def barrier_call(memory: ir.MemoryObject) -> str:
+    return f"barrier(CLK_{memory.space.name}_MEM_FENCE)"
+
+
+def item_entry(item: WorkItem, launch: Launch) -> dict[str, object]:
+    ids = [
+        group * size + local
+        for group, size, local in zip(item.group, launch.local_size, item.local, strict=True)
+    ]
+    return {"group_id": list(item.group), "local_id": list(item.local), "global_id": ids}
+
+
+def access_witness(
+    memory: ir.MemoryObject, offset: int, touches: Iterable[Touch], launch: Launch
+) -> dict[str, object]:
+    return {
+        "address": {
+            "object": memory.name,
+            "space": memory.space.value,
+            "byte": offset,
+            "element": memory.element_name(offset),
+        },
+        "work_items": [
+            item_entry(touch.item, launch)
+            | {
+                "access": touch.access.mode.value,
+                "line": touch.access.site.span.line,
+                "trips": dict(touch.trips),
+            }
+            for touch in touches
+        ],
+    }

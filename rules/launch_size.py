@@ -1,0 +1,45 @@
+"""The declared launch cannot start.
+
+## What it does
+Reports a global size that is no multiple of the local size, which OpenCL 1.2 forbids (`--cl-std CL2.0`
+allows it), and a local size that contradicts the kernel's `reqd_work_group_size`.
+
+## Why it matters
+The launch fails with `CL_INVALID_WORK_GROUP_SIZE`.
+
+## Example
+```opencl
+// lanelint: --global-size 1000 --local-size 64
+kernel void clear(global float *data) {
+    data[get_global_id(0)] = 0.0f;
+}
+```
+
+## Use instead
+```opencl
+// lanelint: --global-size 1024 --local-size 64 --arg n=1000
+kernel void clear(global float *data, int n) {
+    if (get_global_id(0) < n) data[get_global_id(0)] = 0.0f;
+}
+```
+"""
+
+from __future__ import annotations
+
+from lanelint.model.findings import Finding, Label, Level
+from lanelint.model.hazards import BadLaunch
+from lanelint.rules.describe import Setting, sizes
+
+NAME = "launch-size"
+
+
+def finding(hazard: BadLaunch, setting: Setting) -> Finding:
+    launch = hazard.launch
+    local, total = sizes(launch.local_size, launch.dimensions), sizes(launch.global_size, launch.dimensions)
+    if hazard.required:
+        message = f"the local size {local} contradicts reqd_work_group_size({sizes(hazard.required)})"
+        advice = "launch with the required size, or change the attribute"
+    else:
+        message = f"the global size {total} is no multiple of the local size {local}"
+        advice = "round the global size up, and guard the accesses with the true size"
+    return Finding(NAME, Level.ERROR, message, Label(setting.kernel, "this kernel"), advice=advice)

@@ -1,0 +1,132 @@
+"""Gives each race its rule, and gathers the races of one rule, object and barrier interval into a finding."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from lanelint.model import ir
+from lanelint.model.findings import Finding, Label, Level
+from lanelint.model.hazards import MissingAcquire, Race
+from lanelint.model.spans import Site
+from lanelint.rules import (
+    barrier_scope,
+    fence_not_barrier,
+    global_race,
+    local_race,
+    lockstep_assumption,
+    lost_update,
+)
+from lanelint.rules.describe import Setting, access_witness, action, trail
+from lanelint.rules.race_rule import RaceRule
+
+RACE_RULES: tuple[RaceRule, ...] = (
+    fence_not_barrier,
+    barrier_scope,
+    lost_update,
+    lockstep_assumption,
+    local_race,
+    global_race,
+)
+_MOST_FURTHER = 20
+
+
+def _sites(race: Race) -> frozenset[Site]:
+    return frozenset((race.first.access.site, race.second.access.site))
+
+
+def race_findings(races: Sequence[Race], setting: Setting) -> Iterator[Finding]:
+    harmful = [race for race in races if not race.same_value]
+    beyond_lockstep = {_sites(race) for race in harmful if not race.same_wave or race.same_instant}
+    exposed = {site for sites in beyond_lockstep for site in sites}
+    groups: dict[tuple[RaceRule, ir.MemoryObject], list[Race]] = defaultdict(list)
+    for race in harmful:
+        # If both accesses also race across waves, lockstep is not what the author relied on.
+        wave_only = not _sites(race) <= exposed
+        groups[next(rule for rule in RACE_RULES if rule.fits(race, wave_only=wave_only)), race.object].append(
+            race
+        )
+    for (rule, _), members in groups.items():
+        for cluster in _by_interval(members):
+            yield _finding(rule, cluster, setting)
+
+    faulty = {_sites(race) for race in harmful}
+    benign: dict[ir.MemoryObject, list[Race]] = defaultdict(list)
+    for race in races:
+        if _sites(race) not in faulty:
+            benign[race.object].append(race)
+    for memory, members in benign.items():
+        finding = _finding(_by_memory(memory), members, setting)
+        message = f"work-items store the same value to `{memory.name}`"
+        yield replace(finding, level=Level.NOTE, message=message, explanation="", advice="")
+
+
+def _by_memory(memory: ir.MemoryObject) -> RaceRule:
+    return local_race if memory.space is ir.Space.LOCAL else global_race
+
+
+def _by_interval(races: Sequence[Race]) -> list[list[Race]]:
+    """Races belong together if they follow one barrier or share an access, as those of a loop's trips do."""
+    clusters: list[tuple[set[object], list[Race]]] = []
+    for race in races:
+        keys: set[object] = {*(site.span for site in _sites(race)), race.interval and race.interval.site}
+        members = [race]
+        for cluster in [cluster for cluster in clusters if cluster[0] & keys]:
+            clusters.remove(cluster)
+            keys, members = keys | cluster[0], cluster[1] + members
+        clusters.append((keys, members))
+    return [members for _, members in clusters]
+
+
+def _telling(race: Race) -> tuple[object, ...]:
+    """Sorts the best example first: one that lockstep cannot excuse, early in the source."""
+    accesses = race.second.access, race.first.access
+    spans = sorted(access.site.span for access in accesses)
+    return (
+        race.same_wave,
+        race.same_instant and not accesses[0].is_update,
+        spans[0] == spans[1],
+        spans,
+        race.first.item,
+    )
+
+
+def _finding(rule: RaceRule, races: Sequence[Race], setting: Setting) -> Finding:
+    race = min(races, key=_telling)
+    diagnosis, apart = rule.diagnose(race, setting), not race.same_group
+    second = Label(
+        race.second.access.site.span,
+        action(race.second, race.object.element_name(race.offset), setting.launch, with_group=apart),
+    )
+    first = Label(race.first.access.site.span, action(race.first, "it", setting.launch, with_group=apart))
+    sites = race.second.access.site, race.first.access.site
+    others = sorted({site for each in races for site in _sites(each)} - set(sites))[:_MOST_FURTHER]
+    further = [
+        Label(span, "also races")
+        for span in dict.fromkeys(site.span for site in others)
+        if span not in (first.span, second.span)
+    ]
+    return Finding(
+        rule.NAME,
+        Level.ERROR,
+        diagnosis.message,
+        second,
+        (first, *diagnosis.labels, *further, *trail(*sites, *diagnosis.sites)),
+        diagnosis.explanation,
+        diagnosis.advice,
+        witness=access_witness(race.object, race.offset, (race.second, race.first), setting.launch),
+    )
+
+
+def missing_acquire_finding(hazard: MissingAcquire, setting: Setting) -> Finding:
+    element, launch = hazard.object.element_name(hazard.offset), setting.launch
+    return Finding(
+        _by_memory(hazard.object).NAME,
+        Level.NOTE,
+        f"the handshake that orders `{hazard.object.name}` has no acquire fence",
+        Label(hazard.second.access.site.span, action(hazard.second, element, launch)),
+        (Label(hazard.first.access.site.span, action(hazard.first, "it", launch)),),
+        advice="put a fence between the atomic and this access",
+        witness=access_witness(hazard.object, hazard.offset, (hazard.second, hazard.first), launch),
+    )

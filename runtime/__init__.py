@@ -1,0 +1,1 @@
+"""The replay: IR, a launch and inputs in, hazards out."""

@@ -1,0 +1,72 @@
+"""Applies many atomic operations at once, as if one work-item went after another."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lanelint.model.operations import meaning
+from lanelint.model.scalars import UNSIGNED, Scalar, Values
+
+_UFUNCS = {
+    "add": np.add, "sub": np.subtract, "min": np.fmin, "max": np.fmax,
+    "and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor,
+}  # fmt: skip
+
+
+def apply_blindly(operation: str, data: Values, cells: Values, operand: Values) -> bool:
+    """The quick way for an operation whose old values nobody wants; False if it has none."""
+    if operation in _UFUNCS:
+        _UFUNCS[operation].at(data, cells, operand)
+    return operation in _UFUNCS
+
+
+def apply_in_turn(
+    operation: str, type_: Scalar, places: Values, held: Values, operands: list[Values]
+) -> tuple[Values, Values]:
+    """For each work-item, the value that it finds, and the value that its place is left with at the end."""
+    order = np.argsort(places, kind="stable")
+    ordered = places[order]
+    is_first = np.concatenate(([True], ordered[1:] != ordered[:-1]))
+    run, starts = np.cumsum(is_first) - 1, np.flatnonzero(is_first)
+    current, operands = held[order][starts], [operand[order] for operand in operands]
+    if operation == "compare_exchange":
+        found = _swap_in_turn(type_, run, current, *operands)
+    else:
+        after = _running(operation, type_, run, starts, current, operands[0])
+        found = np.where(is_first, current[run], np.roll(after, 1))
+        current = after[np.append(starts[1:], len(run)) - 1]
+    old, final = np.empty_like(held), np.empty_like(held)
+    old[order], final[order] = found, current[run]
+    return old, final
+
+
+def _running(
+    operation: str, type_: Scalar, run: Values, starts: Values, initial: Values, operand: Values
+) -> Values:
+    """The value after each operation, by a scan within each run of equal places."""
+    if operation == "exchange":
+        return operand
+    combine = meaning("add" if operation == "sub" else operation, type_)
+    total = -operand if operation == "sub" else operand.copy()
+    total[starts] = combine(initial, total[starts])
+    distance = 1
+    while distance < len(run) and (same := run[distance:] == run[:-distance]).any():
+        total[distance:] = np.where(same, combine(total[:-distance], total[distance:]), total[distance:])
+        distance *= 2
+    return total
+
+
+def _swap_in_turn(type_: Scalar, run: Values, current: Values, expected: Values, desired: Values) -> Values:
+    """Each round finds the next swap that succeeds at each place. Those before it fail."""
+    bits = UNSIGNED[type_.size].dtype
+    found, pending = np.empty_like(expected), np.arange(len(run))
+    while len(pending):
+        found[pending] = current[run[pending]]
+        changes = (found[pending].view(bits) == expected[pending].view(bits)) & (
+            found[pending].view(bits) != desired[pending].view(bits)
+        )
+        winner = np.full(len(current), len(run))
+        np.minimum.at(winner, run[pending[changes]], pending[changes])
+        current[winner < len(run)] = desired[winner[winner < len(run)]]
+        pending = pending[pending > winner[run[pending]]]
+    return found

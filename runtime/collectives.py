@@ -1,0 +1,46 @@
+"""Reductions, scans and shuffles over a group or a wave."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lanelint.model import ir
+from lanelint.model.scalars import Scalar, Values
+
+_UFUNCS = {
+    "add": np.add, "mul": np.multiply, "min": np.fmin, "max": np.fmax,
+    "and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor,
+}  # fmt: skip
+
+
+def by_unit(values: Values, width: int, padding: Values) -> Values:
+    """A (groups, lanes) array as (groups, units, lanes of a unit)."""
+    groups, lanes = values.shape
+    if lanes % width:
+        values = np.pad(values, ((0, 0), (0, -lanes % width)), constant_values=padding)
+    return values.reshape(groups, -1, width)
+
+
+def by_lane(values: Values, width: int, lanes: int) -> Values:
+    """The way back from `by_unit`. The last axis may be 1."""
+    return np.broadcast_to(values, (*values.shape[:2], width)).reshape(len(values), -1)[:, :lanes]
+
+
+def _identity(operation: str, type_: Scalar) -> Values:
+    lowest, highest = (-np.inf, np.inf) if type_.is_float else (type_.lowest, type_.highest)
+    return type_.of({"mul": 1, "min": highest, "max": lowest, "and": -1}.get(operation, 0))
+
+
+def collect(
+    statement: ir.Collective, values: Values, source: Values | None, mask: Values, width: int
+) -> Values:
+    type_, lanes = statement.target.type, values.shape[1]
+    identity = _identity(statement.operation, type_)
+    units = by_unit(np.where(mask, values, identity), width, identity)
+    if source is not None:
+        positions = by_unit((source % np.uint64(width)).astype(np.intp), width, 0)
+        return by_lane(np.take_along_axis(units, positions, axis=2), width, lanes)
+    running = _UFUNCS[statement.operation].accumulate(units, axis=2, dtype=type_.dtype)
+    if statement.pattern == "exclusive":
+        running = np.concatenate([np.full_like(running[..., :1], identity), running[..., :-1]], axis=2)
+    return by_lane(running[..., -1:] if statement.pattern == "reduce" else running, width, lanes)

@@ -1,0 +1,112 @@
+"""Compiles expressions to closures over a cohort's registers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from operator import itemgetter
+from typing import TypeAlias, assert_never
+
+import numpy as np
+
+from lanelint.model import ir
+from lanelint.model.operations import meaning
+from lanelint.model.scalars import LONG, Values
+from lanelint.runtime.flow import Flow
+from lanelint.runtime.lanes import Registers
+
+Evaluator: TypeAlias = Callable[[Registers], Values]
+
+
+def compile_expression(expression: ir.Expr, flow: Flow) -> Evaluator:
+    match expression:
+        case ir.Var() | ir.Argument() | ir.Query():
+            return itemgetter(flow.slot(expression))
+        case ir.Const() | ir.Address():
+            constant = _constant(expression)
+            return lambda registers: constant
+        case ir.Offset(pointer, index, scale):
+            return compile_expression(ir.Apply("add", (pointer, _scaled(index, scale)), LONG), flow)
+        case ir.Apply():
+            return _application(expression, flow)
+    assert_never(expression)
+
+
+def _constant(expression: ir.Const | ir.Address) -> Values:
+    number = (
+        expression.value
+        if isinstance(expression, ir.Const)
+        else expression.object.base + expression.displacement
+    )
+    return expression.type.of(number)
+
+
+def _scaled(index: ir.Expr, scale: int) -> ir.Expr:
+    if isinstance(index, ir.Const):
+        return ir.Const(int(index.value) * scale, LONG)
+    wide = index if index.type is LONG else ir.Apply("convert", (index,), LONG)
+    return wide if scale == 1 else ir.Apply("mul", (wide, ir.Const(scale, LONG)), LONG)
+
+
+def _application(expression: ir.Apply, flow: Flow) -> Evaluator:
+    function = meaning(expression.operation, expression.type)
+    operands = [compile_expression(operand, flow) for operand in expression.operands]
+    first, last = operands[0], operands[-1]
+    if len(operands) == 1:
+        return lambda registers: function(first(registers))
+    if len(operands) == 3:
+        middle = operands[1]
+        return lambda registers: function(first(registers), middle(registers), last(registers))
+    if isinstance(expression.operands[1], ir.Const):
+        constant = _constant(expression.operands[1])
+        return lambda registers: function(first(registers), constant)
+    return lambda registers: function(first(registers), last(registers))
+
+
+def compile_cell(pointer: ir.Expr, memory: ir.MemoryObject, flow: Flow) -> Evaluator:
+    """The position that `pointer` has in `memory`, counted in grains."""
+    terms, root = [], pointer
+    while isinstance(root, ir.Offset):
+        terms.append(_scaled(root.index, root.scale // memory.grain))
+        root = root.pointer
+    if isinstance(root, ir.Address):
+        if root.displacement or not terms:
+            terms.append(ir.Const(root.displacement // memory.grain, LONG))
+    else:
+        distance = ir.Apply("sub", (root, ir.Const(memory.base, LONG)), LONG)
+        terms.append(ir.Apply("shr", (distance, ir.Const(memory.grain.bit_length() - 1, LONG)), LONG))
+    return compile_expression(
+        reduce(lambda total, term: ir.Apply("add", (total, term), LONG), terms[::-1]), flow
+    )
+
+
+def poison_of(expression: ir.Expr, flow: Flow, registers: Registers) -> Values | None:
+    """Nonzero where the value comes from unwritten local memory; None if it does nowhere."""
+    if isinstance(expression, ir.Var):
+        return registers.get(-flow.slots[expression])
+    if isinstance(expression, ir.Offset):
+        return either(
+            poison_of(expression.pointer, flow, registers), poison_of(expression.index, flow, registers)
+        )
+    if not isinstance(expression, ir.Apply):
+        return None
+    poisons = [poison_of(operand, flow, registers) for operand in expression.operands]
+    result = reduce(either, poisons)
+    if result is None:
+        return None
+    if expression.operation == "select":
+        condition = compile_expression(expression.operands[0], flow)(registers)
+        chosen, other = (0 if each is None else each for each in poisons[1:])
+        return either(poisons[0], np.where(condition, chosen, other))
+    if expression.operation in ("and", "mul") or (
+        expression.operation == "or" and expression.type.kind == "bool"
+    ):
+        # A clean operand can decide the result alone, as in `inside && tile[i]` or `0 * tile[i]`.
+        for operand, poison in zip(expression.operands, poisons, strict=True):
+            decides = compile_expression(operand, flow)(registers) == (expression.operation == "or")
+            result = np.where(decides if poison is None else decides & (poison == 0), 0, result)
+    return result
+
+
+def either(left: Values | None, right: Values | None) -> Values | None:
+    return right if left is None else left if right is None else np.maximum(left, right)

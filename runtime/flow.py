@@ -1,0 +1,135 @@
+"""The structured IR as basic blocks in source order, with the registers that are live in each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from lanelint.model import ir
+from lanelint.model.scalars import LONG
+
+
+@dataclass(eq=False)
+class BasicBlock:
+    """Goes to `next`, or to `other` where the condition of `branch` fails. With no `next`, work-items end."""
+
+    loops: tuple[ir.Loop, ...]
+    number: int = -1
+    statements: list[ir.Statement] = field(default_factory=list)
+    next: BasicBlock | None = None
+    other: BasicBlock | None = None
+    branch: ir.If | None = None
+    barrier: ir.Barrier | None = None  # waited at before going on
+    trips: tuple[ir.Var, ...] = ()  # on which the work-items at `barrier` must agree
+    enters: ir.Loop | None = None
+    repeats: ir.Loop | None = None  # `next` is the start of this loop
+    live: frozenset[int] = frozenset()  # on entry
+    live_after: frozenset[int] = frozenset()
+
+    def final_inputs(self) -> tuple[ir.Expr, ...]:
+        ending = self.branch or self.barrier
+        return (*ir.inputs(ending), *self.trips) if ending else ()
+
+
+class Flow:
+    def __init__(self, kernel: ir.Kernel) -> None:
+        self.blocks: list[BasicBlock] = []
+        self.slots: dict[ir.Var | ir.Argument | ir.Query, int] = {}
+        self._loops: tuple[ir.Loop, ...] = ()
+        self._trips: tuple[ir.Var, ...] = ()
+        self._exits: dict[ir.Label, BasicBlock] = {}
+        self._start(self._new())
+        self._add(kernel.body)
+        for block in reversed(self.blocks):
+            block.next, block.other = _skip_empty(block.next), _skip_empty(block.other)
+        self._find_live()
+
+    def slot(self, value: ir.Var | ir.Argument | ir.Query) -> int:
+        # Slots start at 1, so that each has a negative twin for its poison.
+        return self.slots.setdefault(value, len(self.slots) + 1)
+
+    def used(self, *expressions: ir.Expr) -> set[int]:
+        found = ir.subexpressions(*expressions)
+        return {self.slot(each) for each in found if isinstance(each, ir.Var | ir.Argument | ir.Query)}
+
+    def _new(self) -> BasicBlock:
+        return BasicBlock(self._loops)
+
+    def _start(self, block: BasicBlock) -> None:
+        block.number = len(self.blocks)
+        self.blocks.append(block)
+
+    def _go(self, target: BasicBlock, then: BasicBlock | None = None) -> None:
+        self.blocks[-1].next = target
+        self._start(then or target)
+
+    def _add(self, body: list[ir.Statement]) -> None:
+        for statement in body:
+            current = self.blocks[-1]
+            match statement:
+                case ir.If():
+                    join = self._new()
+                    current.branch, current.other = statement, self._new()
+                    self._go(self._new())
+                    self._add(statement.then)
+                    self._go(join, current.other)
+                    self._add(statement.otherwise)
+                    self._go(join)
+                case ir.Block():
+                    self._exits[statement.label] = self._new()
+                    self._add(statement.body)
+                    self._go(self._exits[statement.label])
+                case ir.Loop():
+                    self._loop(statement)
+                case ir.Break():
+                    self._go(self._exits[statement.label], self._new())
+                case ir.Barrier():
+                    current.barrier, current.trips = statement, self._trips
+                    self._go(self._new())
+                case _:
+                    current.statements.append(statement)
+
+    def _loop(self, loop: ir.Loop) -> None:
+        self._exits[loop.label] = self._new()
+        outer = self._loops, self._trips
+        trips = (ir.Var("", LONG),) if ir.contains(loop.body, ir.Barrier) else ()
+        self._loops, self._trips = (*self._loops, loop), self._trips + trips
+        self._add([ir.Assign(trip, ir.Const(0, LONG)) for trip in trips])
+        self.blocks[-1].enters = loop
+        self._go(head := self._new())
+        self._add(loop.body)
+        self._add([ir.Assign(trip, ir.Apply("add", (trip, ir.Const(1, LONG)), LONG)) for trip in trips])
+        self.blocks[-1].repeats = loop
+        self._loops, self._trips = outer
+        self._go(head, self._exits[loop.label])
+
+    def _find_live(self) -> None:
+        effects = []
+        for block in reversed(self.blocks):
+            read, written = self.used(*block.final_inputs()), set()
+            for statement in reversed(block.statements):
+                results = set(map(self.slot, ir.outputs(statement)))
+                written |= results
+                read -= results
+                read |= self.used(*ir.inputs(statement))
+            effects.append((block, read, written))
+        changed = True
+        while changed:
+            changed = False
+            for block, read, written in effects:
+                block.live_after = frozenset().union(
+                    *(each.live for each in (block.next, block.other) if each)
+                )
+                live = block.live_after - written | read
+                changed |= live != block.live
+                block.live = live
+
+
+def _skip_empty(block: BasicBlock | None) -> BasicBlock | None:
+    # Jumps back are kept: the end of a loop's body is where its work-items reconverge.
+    if (
+        block
+        and block.next
+        and not (block.statements or block.branch or block.barrier or block.repeats or block.enters)
+    ):
+        return block.next
+    return block

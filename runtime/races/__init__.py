@@ -1,0 +1,1 @@
+"""The replay's race detector."""

@@ -1,0 +1,149 @@
+"""Ordering through a release fence and an atomic that another work-item observes.
+
+This is exact and slow, so only kernels that have both pay for it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from lanelint.model.ir import Scope
+from lanelint.model.scalars import Values
+
+
+class _Released(NamedTuple):
+    """For each work-item of the batch, its last release fence of some scope."""
+
+    time: Values
+    view: Values
+    epoch: Values
+
+
+class Handshakes:
+    """The handshakes that order one kind of memory.
+
+    A view maps work-items, and the complements of groups, to the time before which their accesses are known.
+    Views are immutable and numbered; view 0 is empty.
+    """
+
+    def __init__(self, wave_size: int) -> None:
+        self._wave_size = wave_size
+        self._views: list[dict[int, int]] = [{}]
+        self._joins: dict[tuple[int, int], int] = {}
+        self._published: dict[Hashable, dict[tuple[Scope, int], int]] = {}
+        self._released: dict[Scope, _Released] = {}
+        self._relayed: dict[int, int] = {}  # device-wide releases that a barrier passed to the whole group
+        self._items: Values = None
+        self.views: Values = None  # replaced, never changed: clocks refer to it
+
+    def begin_batch(self, items: Values) -> None:
+        self._items, self.views = items, np.zeros(items.shape, np.int64)
+        self._released = {
+            scope: _Released(*np.zeros((3, *items.shape), np.int64)) for scope in Scope if scope
+        }
+        self._relayed = {}
+
+    def _new(self, view: dict[int, int]) -> int:
+        self._views.append(view)
+        return len(self._views) - 1
+
+    def _join(self, left: int, right: int) -> int:
+        if left == right or not (left and right):
+            return left or right
+        if (left, right) not in self._joins:
+            small, large = sorted((left, right), key=lambda view: len(self._views[view]))
+            known = self._views[large]
+            news = {key: time for key, time in self._views[small].items() if time > known.get(key, 0)}
+            self._joins[left, right] = self._new(known | news) if news else large
+        return self._joins[left, right]
+
+    def _join_all(self, views: Iterable[int]) -> int:
+        return reduce(self._join, views, 0)
+
+    def release(self, mask: Values, scope: Scope, time: int, epoch: Values) -> None:
+        for reach, released in self._released.items():
+            if reach <= scope:
+                for column, value in zip(released, (time, self.views, epoch), strict=True):
+                    np.copyto(column, value, where=mask)
+
+    def meet(self, mask: Values, width: int, since: Values) -> None:
+        """The work-items in `mask` pass a barrier, in units of `width` lanes."""
+        released, size = self._released[Scope.DEVICE], mask.shape[1]
+        fresh = mask & (released.time > since) & (width == size)
+        for row in np.flatnonzero(fresh.any(axis=1)).tolist():
+            chosen = fresh[row]
+            view = dict(
+                zip(self._items[row, chosen].tolist(), released.time[row, chosen].tolist(), strict=True)
+            )
+            view[~(int(self._items[row, 0]) // size)] = int(released.epoch[row, chosen].max())
+            parts = [
+                self._relayed.get(row, 0),
+                self._new(view),
+                *np.unique(released.view[row, chosen]).tolist(),
+            ]
+            self._relayed[row] = self._join_all(parts)
+        views = self.views.copy()
+        for row in np.flatnonzero((mask & (views != 0)).any(axis=1)).tolist():
+            for start in range(0, size, width):
+                unit = views[row, start : start + width]
+                if mask[row, start]:
+                    unit[:] = self._join_all(np.unique(unit).tolist())
+        self.views = views
+
+    def exchange(
+        self,
+        slots: list[int],
+        places: list[Hashable],
+        scope: Scope,
+        reads: bool,
+        writes: list[bool],
+        releases_at: tuple[int, Values] | None,
+    ) -> bool:
+        """Atomics by the work-items `slots`, in turn. True if any of them learnt something.
+
+        `releases_at` is the time and the epochs, if the atomic is itself a release.
+        """
+        size = self._items.shape[1]
+        views, learnt = self.views.copy(), False
+        for slot, place, changes in zip(slots, places, writes, strict=True):
+            at = divmod(slot, size)
+            item = int(self._items[at])
+            audiences = {
+                Scope.WAVE: item - at[1] % self._wave_size,
+                Scope.GROUP: item // size,
+                Scope.DEVICE: 0,
+            }
+            reached = [audience for audience in audiences.items() if audience[0] <= scope]
+            published = self._published.setdefault(place, {})
+            if reads and published:
+                view = self._join_all([int(views[at]), *(published.get(audience, 0) for audience in reached)])
+                learnt |= view != views[at]
+                views[at] = view
+            for audience in reached if changes else ():
+                time, view, epoch = (int(column[at]) for column in self._released[audience[0]])
+                if releases_at:
+                    time, view, epoch = releases_at[0], int(views[at]), int(releases_at[1][at])
+                known = self._join(published.get(audience, 0), self._relayed.get(at[0], 0))
+                if time > self._views[known].get(item, 0):
+                    known = self._join(
+                        known, self._join(view, self._new({item: time, ~(item // size): epoch}))
+                    )
+                if known:
+                    published[audience] = known
+        if learnt:
+            self.views = views
+        return learnt
+
+    def orders(self, views: Values, items: Values, times: Values) -> Values:
+        """Whether each view knows of the access that the work-item made at that time."""
+        size = self._items.shape[1]
+        pairs, inverse = np.unique(np.stack([views, items]), axis=1, return_inverse=True)
+        horizons = [
+            max(self._views[view].get(item, 0), self._views[view].get(~(item // size), 0))
+            for view, item in pairs.T.tolist()
+        ]
+        return times < np.array(horizons, np.int64)[inverse.ravel()]

@@ -1,0 +1,173 @@
+"""Decides whether two accesses to one cell race, and describes those that do."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+
+import numpy as np
+
+from lanelint.model import ir
+from lanelint.model.hazards import Hazard, MissingAcquire, Race, Touch, Trips, WorkItem
+from lanelint.model.launch import Launch, unravel
+from lanelint.model.scalars import Values
+from lanelint.model.targets import Target
+from lanelint.runtime.lanes import Layout
+from lanelint.runtime.races.clock import NEVER, Copy, Event
+from lanelint.runtime.races.handshakes import Handshakes
+from lanelint.runtime.races.pairs import Rows, classes
+from lanelint.runtime.storage import Storage
+
+
+def work_item(launch: Launch, number: int) -> WorkItem:
+    group, lane = divmod(number, launch.group_size)
+    return WorkItem(unravel(group, launch.num_groups), unravel(lane, launch.local_size))
+
+
+def trips_at(counters: Sequence[tuple[str, Values]], layout: Layout, position: tuple[int, int]) -> Trips:
+    return tuple(
+        (name, layout.spread(value)[position].item()) for name, value in counters if value is not None
+    )
+
+
+class Judge:
+    def __init__(
+        self,
+        accesses: Sequence[ir.Access],
+        launch: Launch,
+        target: Target,
+        hazards: dict[Hashable, Hazard],
+        *,
+        has_finer_ordering: bool,
+    ) -> None:
+        self.group_size = launch.group_size
+        # Whether anything but whole-group barriers bears on the order of two accesses.
+        self.has_finer_ordering = has_finer_ordering or target.lockstep
+        self.writes = np.array([access.mode.writes for access in accesses], bool)
+        self.atomic = np.array([access.mode.is_atomic for access in accesses], bool)
+        self.synchronizations: dict[int, ir.Barrier | ir.Fence] = {}  # by time
+        self.copies: dict[int, Copy] = {}
+        self.handshakes: dict[int, Handshakes] = {}  # by fence flags
+        self.abandoned: dict[int, int] = {}  # groups that diverged, with the time of their last barrier
+        self._accesses = accesses
+        self._numbers = {access: number for number, access in enumerate(accesses)}
+        self._volatile = np.array([access.volatile or access.mode.is_atomic for access in accesses], bool)
+        self._updates = np.array([access.is_update for access in accesses], bool)
+        self._scopes = np.array([access.scope for access in accesses], int)
+        self._launch = launch
+        self._target = target
+        self._hazards = hazards
+
+    def number(self, access: ir.Access) -> int:
+        return self._numbers[access]
+
+    def compare(
+        self, storage: Storage, rows: Rows, first: Values, second: Values, events: Mapping[int, Event]
+    ) -> None:
+        """`first` and `second` are positions in `rows`, the earlier in `first`."""
+        conflicts = self.writes[rows.access[first]] | self.writes[rows.access[second]]
+        conflicts &= (rows.item[first] != rows.item[second]) | (rows.copy[first] != rows.copy[second])
+        # Between batches, the order is that of a run in which all groups keep pace.
+        swapped = rows.time[first] - rows.started[first] > rows.time[second] - rows.started[second]
+        a, b = (rows.pick(np.where(swapped, x, y)[conflicts]) for x, y in ((second, first), (first, second)))
+        same_group = a.item // self.group_size == b.item // self.group_size
+        waves = (each.item % self.group_size // self._target.wave_size for each in (a, b))
+        same_wave = same_group & np.equal(*waves) & (a.copy == 0) & (b.copy == 0)
+        fenced = b.fence - b.started > a.time - a.started
+        races = ~self._ordered(a, b, same_group, same_wave, fenced)
+        if handshakes := self.handshakes.get(storage.memory.fence_flags):
+            shaken = races & (b.view != 0)
+            if shaken.any():
+                shaken[shaken] = handshakes.orders(b.view[shaken], a.item[shaken], a.time[shaken])
+            races &= ~shaken
+            for at in np.flatnonzero(shaken & (b.unfenced != 0) & ~self.atomic[b.access])[:1]:
+                offset, *touches = self._describe(storage, a, b, at, events)
+                self._hazards.setdefault(
+                    (MissingAcquire, storage.memory), MissingAcquire(storage.memory, offset, *touches)
+                )
+        if not races.any():
+            return
+        plain_stores = [
+            self.writes[each.access] & ~self.atomic[each.access] & ~self._updates[each.access]
+            for each in (a, b)
+        ]
+        same_value = plain_stores[0] & plain_stores[1] & (a.value == b.value)
+        same_instant = a.time == b.time
+        passed = same_group & (b.barrier > a.time)
+        traits = [
+            column[races]
+            for column in (
+                a.access,
+                b.access,
+                same_group,
+                same_wave,
+                same_instant,
+                same_value,
+                fenced,
+                passed,
+            )
+        ]
+        positions = np.flatnonzero(races)
+        for example in np.unique(classes(*(column.astype(np.int64) for column in traits)), return_index=True)[
+            1
+        ]:
+            key, at = (storage.memory, *(int(column[example]) for column in traits)), positions[example]
+            if key not in self._hazards:
+                offset, one, other = self._describe(storage, a, b, at, events)
+                fence, barrier, interval = (
+                    self.synchronizations.get(int(time))
+                    for time in (b.fence[at] * fenced[at], b.barrier[at] * passed[at], b.epoch[at])
+                )
+                assert (
+                    not isinstance(fence, ir.Barrier)
+                    and not isinstance(barrier, ir.Fence)
+                    and not isinstance(interval, ir.Fence)
+                )
+                self._hazards[key] = Race(
+                    storage.memory,
+                    offset,
+                    one,
+                    other,
+                    bool(same_wave[at]),
+                    bool(same_instant[at]),
+                    bool(same_value[at]),
+                    fence,
+                    barrier,
+                    interval,
+                )
+
+    def _ordered(self, a: Rows, b: Rows, same_group: Values, same_wave: Values, fenced: Values) -> Values:
+        ordered = same_group & (a.epoch != b.epoch) | same_wave & (a.wave_epoch != b.wave_epoch)
+        needed = np.where(same_wave, ir.Scope.WAVE, np.where(same_group, ir.Scope.GROUP, ir.Scope.DEVICE))
+        in_scope = np.minimum(self._scopes[a.access], self._scopes[b.access]) >= needed
+        ordered |= self.atomic[a.access] & self.atomic[b.access] & in_scope
+        if self._target.lockstep:
+            ordered |= (
+                same_wave
+                & (a.time != b.time)
+                & (fenced | self._volatile[a.access] & self._volatile[b.access])
+            )
+        for number in np.unique(a.copy[a.copy > 0]).tolist():
+            copy, chosen = self.copies[number], (a.copy == number) & same_group
+            done = copy.done[copy.group_ids.searchsorted(a.item[chosen] // self.group_size)]
+            ordered[chosen] |= (done != NEVER) & (done < b.time[chosen])
+        if self.abandoned:
+            # What a group does once it has diverged is undefined, and no fault of its own.
+            groups, since = np.array(sorted(self.abandoned.items())).T
+            for each in a, b:
+                at = groups.searchsorted(each.item // self.group_size) % len(groups)
+                ordered |= (groups[at] == each.item // self.group_size) & (each.time > since[at])
+        return ordered
+
+    def _describe(
+        self, storage: Storage, a: Rows, b: Rows, at: int, events: Mapping[int, Event]
+    ) -> tuple[int, Touch, Touch]:
+        def touch(rows: Rows) -> Touch:
+            item, event = int(rows.item[at]), events.get(int(rows.time[at]))
+            trips = (
+                trips_at(event.counters, event.layout, event.layout.first(event.layout.item == item))
+                if event
+                else ()
+            )
+            return Touch(self._accesses[rows.access[at]], work_item(self._launch, item), trips)
+
+        return storage.index_of(int(a.cell[at])) * storage.memory.grain, touch(a), touch(b)

@@ -1,0 +1,157 @@
+"""Replays a kernel for one scenario, a batch of groups at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lanelint.model import ir
+from lanelint.model.hazards import Hazard
+from lanelint.model.ir import Ask
+from lanelint.model.launch import Launch, Scenario, unravel
+from lanelint.model.scalars import Values
+from lanelint.model.targets import Target
+from lanelint.runtime.lanes import Cohort, Layout, Registers
+from lanelint.runtime.machine import BrokenAssumption, Coverage, Machine
+from lanelint.runtime.program import Program
+from lanelint.runtime.scheduler import Scheduler
+from lanelint.runtime.storage import Stop, Storage, make_storage
+
+BATCH_ITEMS = 1 << 15  # enough to hide the interpreter's own cost, and few enough to stay in cache
+_BATCH_BYTES = 32 << 20
+
+
+class Budget(NamedTuple):
+    """Steps for each batch. A step on more than `lanes_per_step` work-items counts several times."""
+
+    steps: int
+    lanes_per_step: int = 1 << 62
+
+
+@dataclass
+class Outcome:
+    scenario: Scenario
+    hazards: list[Hazard]
+    coverage: Coverage
+    storages: dict[ir.MemoryObject, Storage]
+    stopped: str | None = None  # why the replay did not reach the end
+    broken: ir.Assume | None = None  # the scenario contradicts this, so it shows nothing
+    has_strays: bool = False  # some access went through a pointer to no known object
+
+
+def replay(
+    program: Program,
+    scenario: Scenario,
+    target: Target,
+    budget: Budget,
+    progress: Callable[[int], object] | None = None,
+) -> Outcome:
+    """`progress` is told how many more groups have finished."""
+    machine = Machine(program.survey, scenario, target)
+    outcome = Outcome(scenario, [], machine.coverage, machine.storages)
+    launch = scenario.launch
+    total = launch.group_count if scenario.groups is None else len(scenario.groups)
+    together = total if program.survey.waits_for_groups else _groups_in_batch(program, launch)
+    with np.errstate(all="ignore"):
+        try:
+            for start in range(0, total, together):
+                groups = np.arange(start, min(start + together, total))
+                _run_batch(
+                    program,
+                    machine,
+                    groups if scenario.groups is None else np.array(sorted(scenario.groups))[groups],
+                    budget,
+                )
+                if progress:
+                    progress(len(groups))
+        except Stop as stop:
+            outcome.stopped = str(stop)
+        except BrokenAssumption as error:
+            outcome.broken = error.assumption
+            return outcome
+        machine.detector.close(ir.Space.LOCAL)
+        machine.detector.close(ir.Space.GLOBAL)
+    outcome.hazards, outcome.has_strays = list(machine.hazards.values()), bool(machine.strays)
+    return outcome
+
+
+def _groups_in_batch(program: Program, launch: Launch) -> int:
+    copies = {ir.Space.PRIVATE: launch.group_size, ir.Space.LOCAL: 1}
+    group_bytes = sum((memory.size or 0) * copies.get(memory.space, 0) for memory in program.kernel.objects)
+    return max(1, min(BATCH_ITEMS // launch.group_size, _BATCH_BYTES // (group_bytes or 1)))
+
+
+def _run_batch(program: Program, machine: Machine, group_ids: Values, budget: Budget) -> None:
+    launch = machine.scenario.launch
+    layout = Layout(
+        np.arange(len(group_ids))[:, None],
+        np.arange(launch.group_size)[None, :],
+        group_ids,
+        launch.group_size,
+    )
+    instances = {ir.Space.PRIVATE: layout.size, ir.Space.LOCAL: len(group_ids)}
+    for memory in program.kernel.objects:
+        if memory.space in instances or memory not in machine.storages:
+            is_written = memory in program.survey.written or any(
+                memory in each.objects for each in program.survey.accesses if each.mode.is_atomic
+            )
+            machine.storages[memory] = make_storage(
+                memory, machine.scenario, instances.get(memory.space, 1), is_written=is_written
+            )
+    machine.detector.begin_batch(layout, machine.storages.values())
+    machine.steps_left = budget.steps
+    everyone = Cohort(layout, _present(launch, layout), _first_registers(program, machine, layout))
+    scheduler = Scheduler(program, machine, everyone, lanes_per_step=budget.lanes_per_step)
+    try:
+        scheduler.run()
+    finally:
+        for block in scheduler.visited:
+            machine.coverage.reached.update(block.statements, [block.barrier] if block.barrier else [])
+    machine.detector.close(ir.Space.LOCAL)
+
+
+def _present(launch: Launch, layout: Layout) -> Values | None:
+    """The last groups of an uneven launch lack some work-items."""
+    if launch.is_even:
+        return None
+    inside = [
+        _answer(ir.Query(Ask.GLOBAL_ID, axis), launch, layout, 0) < launch.global_size[axis]
+        for axis in range(3)
+    ]
+    mask = layout.spread(inside[0] & inside[1] & inside[2])
+    return None if mask.all() else mask
+
+
+def _first_registers(program: Program, machine: Machine, layout: Layout) -> Registers:
+    registers: Registers = {}
+    for value, slot in program.flow.slots.items():
+        if slot not in program.flow.blocks[0].live:
+            continue
+        if isinstance(value, ir.Query):
+            registers[slot] = np.uint64(
+                _answer(value, machine.scenario.launch, layout, machine.target.wave_size)
+            )
+        else:
+            registers[slot] = value.type.of(
+                machine.scenario.scalars.get(value.name, 0) if isinstance(value, ir.Argument) else 0
+            )
+    return registers
+
+
+def _answer(query: ir.Query, launch: Launch, layout: Layout, wave_size: int) -> Values:
+    axis = query.dimension
+    size, total, count = launch.local_size[axis], launch.global_size[axis], launch.num_groups[axis]
+    local = unravel(layout.lane, launch.local_size)[axis] if size > 1 else 0
+    group = unravel(layout.group_ids[layout.group], launch.num_groups)[axis] if count > 1 else 0
+    if query.ask is Ask.GLOBAL_ID:
+        return group * size + local
+    if query.ask is Ask.LOCAL_SIZE and total % size:
+        return np.minimum(size, total - group * size)
+    answers = {
+        Ask.LOCAL_ID: local, Ask.GROUP_ID: group, Ask.NUM_GROUPS: count, Ask.GLOBAL_SIZE: total,
+        Ask.DIMENSIONS: launch.dimensions, Ask.WAVE_SIZE: wave_size,
+    }  # fmt: skip
+    return answers.get(query.ask, size)

@@ -1,0 +1,156 @@
+"""Runs one batch of groups.
+
+The cohort that is furthest behind runs next. Blocks are in source order, so work-items that part at a
+branch reconverge after it, and those that leave a loop early wait for the rest.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import numpy as np
+
+from lanelint.model import ir
+from lanelint.model.scalars import Values
+from lanelint.runtime.evaluation import poison_of
+from lanelint.runtime.flow import BasicBlock
+from lanelint.runtime.lanes import Cohort, Packing
+from lanelint.runtime.machine import Machine, Went
+from lanelint.runtime.meetings import Meetings
+from lanelint.runtime.program import Program
+from lanelint.runtime.storage import Stop
+
+Waiting = dict[BasicBlock, Cohort]
+PACK_FROM = 2048  # positions; below this, packing costs more than it saves
+_PACK_RATIO = 8
+_TRUE, _FALSE, _APART = int(Went.TRUE), int(Went.FALSE), int(Went.APART)
+
+
+class Scheduler:
+    def __init__(self, program: Program, machine: Machine, everyone: Cohort, *, lanes_per_step: int) -> None:
+        self._program = program
+        self._machine = machine
+        self._meetings = Meetings(program, machine, everyone)
+        self._everyone = everyone
+        self._lanes_per_step = lanes_per_step
+        self._spinning: Waiting = {}
+        self._laps: dict[ir.Loop, int] = {}
+        self.visited: set[BasicBlock] = set()
+
+    def run(self) -> None:
+        waiting: Waiting = {self._program.flow.blocks[0]: self._everyone}
+        while waiting:
+            self._drain(waiting, None)
+            for block, cohort in (
+                list(self._meetings.resolve(self._spinning.values())) if self._meetings.parked else ()
+            ):
+                assert block.next
+                self._park(waiting, block.next, cohort)
+            for block, cohort in self._spinning.items():
+                self._park(waiting, block, cohort)
+            self._spinning = {}
+
+    def _live(self, slots: frozenset[int]) -> Collection[int]:
+        return [*slots, *(-slot for slot in slots)] if self._machine.is_poisoned else slots
+
+    def _park(
+        self, waiting: Waiting, block: BasicBlock, cohort: Cohort, live: frozenset[int] | None = None
+    ) -> None:
+        if block in waiting:
+            waiting[block].absorb(cohort, self._live(block.live if live is None else live))
+        else:
+            waiting[block] = cohort
+
+    def _drain(self, waiting: Waiting, within: ir.Loop | None) -> None:
+        """Run until every cohort has ended, is blocked, or has left the loop `within`."""
+        while waiting:
+            block = min(waiting, key=lambda each: each.number)
+            if within and within not in block.loops:
+                return
+            self._advance(block, waiting.pop(block), waiting, within)
+
+    def _advance(self, block: BasicBlock, cohort: Cohort, waiting: Waiting, within: ir.Loop | None) -> None:
+        machine, compiled = self._machine, self._program.compiled
+        weight = 1 + cohort.layout.size // self._lanes_per_step
+        horizon = min((each.number for each in waiting), default=len(compiled))
+        while True:
+            code = compiled[block.number]
+            self.visited.add(block)
+            machine.steps_left -= code.cost * weight
+            for step in code.steps:
+                step(cohort, machine)
+            target = block.next
+            if block.branch:
+                condition = code.operands[0](cohort.registers)
+                target = self._branch(block, block.branch, condition, cohort, waiting)
+            elif block.barrier and not self._meetings.pass_at_once(block, cohort):
+                live = block.live_after | self._program.flow.used(*block.final_inputs())
+                self._park(self._meetings.parked, block, cohort, live)
+                return
+            elif block.enters:
+                self._laps[block.enters] = 0
+            elif block.repeats and self._hand_over(block, block.repeats, cohort, waiting):
+                return
+            if target is None:
+                return
+            if target.number >= horizon or (within and within not in target.loops):
+                self._park(waiting, target, cohort)
+                return
+            block = target
+
+    def _branch(
+        self, block: BasicBlock, branch: ir.If, condition: Values, cohort: Cohort, waiting: Waiting
+    ) -> BasicBlock | None:
+        """Where the whole cohort goes; None if it was split, with both parts left waiting."""
+        machine, branches = self._machine, self._machine.coverage.branches
+        assert block.next and block.other
+        if machine.is_poisoned:
+            machine.use_poison(
+                poison_of(branch.condition, self._program.flow, cohort.registers),
+                cohort,
+                branch.site,
+                "branch",
+            )
+        went = branches.get(branch, 0)
+        if condition.ndim:
+            yes, no = cohort.where(condition), cohort.where(~condition)
+            condition = yes.any()
+            if condition and no.any():
+                if (
+                    not went & _APART
+                    and not cohort.layout.is_packed
+                    and np.any(yes.any(axis=1) & no.any(axis=1))
+                ):
+                    went |= _APART
+                branches[branch] = went | _TRUE | _FALSE
+                self._park(waiting, block.next, cohort.part(yes, branch))
+                self._park(waiting, block.other, cohort.part(no, branch))
+                return None
+        branches[branch] = went | (_TRUE if condition else _FALSE)
+        return block.next if condition else block.other
+
+    def _hand_over(self, block: BasicBlock, loop: ir.Loop, cohort: Cohort, waiting: Waiting) -> bool:
+        """At the end of a trip: True if the cohort's next trip has been arranged in another way."""
+        assert block.next
+        if self._machine.steps_left < 0:
+            raise Stop(f"the step budget ran out in the loop on line {loop.site.span.line}")
+        self._laps[loop] = laps = self._laps.get(loop, 0) + 1
+        if laps == 2:
+            self._machine.coverage.repeated.add(loop)
+        if loop.polls:  # let those run that it may be waiting for
+            self._park(self._spinning, block.next, cohort)
+            return True
+        size = cohort.layout.size
+        if (
+            cohort.mask is None
+            or size < PACK_FROM
+            or loop not in self._program.packable
+            or cohort.count() * _PACK_RATIO > size
+        ):
+            return False
+        packing = Packing(cohort, self._live(block.next.live))
+        inner: Waiting = {block.next: packing.cohort}
+        self._drain(inner, loop)
+        for target, left in inner.items():
+            self._park(waiting, target, packing.unpack(left, self._live(target.live)))
+        return True

@@ -1,0 +1,122 @@
+"""Compiles the statements of a basic block to closures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from lanelint.model import ir
+from lanelint.model.scalars import Values
+from lanelint.runtime.accesses import Port, run_copy
+from lanelint.runtime.collectives import collect
+from lanelint.runtime.contents import generate
+from lanelint.runtime.evaluation import compile_expression, poison_of
+from lanelint.runtime.flow import BasicBlock, Flow
+from lanelint.runtime.lanes import Cohort, Registers
+from lanelint.runtime.machine import BrokenAssumption, Machine
+
+Step: TypeAlias = Callable[[Cohort, Machine], None]
+_FORGET_EVERY = 16  # statements; dead registers would otherwise pile up in a long block
+
+
+def compile_block(block: BasicBlock, flow: Flow) -> list[Step]:
+    steps: list[Step] = []
+    needed = flow.used(*block.final_inputs()) | block.live_after
+    for end in range(len(block.statements), 0, -_FORGET_EVERY):
+        chunk = block.statements[max(end - _FORGET_EVERY, 0) : end]
+        read = flow.used(*(value for statement in chunk for value in ir.inputs(statement)))
+        written = {flow.slot(target) for statement in chunk for target in ir.outputs(statement)}
+        if len(block.statements) > _FORGET_EVERY // 4:
+            steps.append(_forget((read | written) - needed))
+        steps += (_compile(statement, flow, block.loops) for statement in reversed(chunk))
+        needed |= read
+    return steps[::-1]
+
+
+def _forget(slots: set[int]) -> Step:
+    def step(cohort: Cohort, machine: Machine) -> None:
+        for slot in slots:
+            cohort.registers.pop(slot, None)
+
+    return step
+
+
+def _set_poison(registers: Registers, slot: int, poison: Values | None) -> None:
+    if poison is None:
+        registers.pop(-slot, None)
+    else:
+        registers[-slot] = poison
+
+
+def _compile(statement: ir.Statement, flow: Flow, loops: Sequence[ir.Loop]) -> Step:
+    slots = [flow.slot(target) for target in ir.outputs(statement)]
+    ports = [Port(access, flow, loops) for access in ir.accesses(statement)]
+    expressions = ir.inputs(statement)[len(ports) :]
+    operands = [compile_expression(each, flow) for each in expressions]
+
+    def assign(cohort: Cohort, machine: Machine) -> None:
+        registers = cohort.registers
+        if machine.is_poisoned:
+            _set_poison(registers, slots[0], poison_of(expressions[0], flow, registers))
+        registers[slots[0]] = operands[0](registers)
+
+    def load(cohort: Cohort, machine: Machine) -> None:
+        values, poisons = ports[0].load(cohort, machine, ports[0].reach(cohort, machine))
+        cohort.registers.update(zip(slots, values, strict=True))
+        if machine.is_poisoned:
+            for slot, poison in zip(slots, poisons, strict=True):
+                _set_poison(cohort.registers, slot, poison)
+
+    def store(cohort: Cohort, machine: Machine) -> None:
+        registers = cohort.registers
+        poisons = [poison_of(each, flow, registers) for each in expressions] if machine.is_poisoned else []
+        ports[0].store(
+            cohort, machine, ports[0].reach(cohort, machine), [each(registers) for each in operands], poisons
+        )
+
+    def other(cohort: Cohort, machine: Machine) -> None:
+        values, poison = _run(
+            statement, ports, [each(cohort.registers) for each in operands], cohort, machine
+        )
+        for slot, value in zip(slots, values, strict=False):
+            cohort.registers[slot] = value
+            _set_poison(cohort.registers, slot, poison)
+        if machine.is_poisoned and isinstance(statement, ir.Atomic):
+            if all(memory.space is ir.Space.GLOBAL for memory in statement.access.objects):
+                for each in expressions:
+                    machine.use_poison(
+                        poison_of(each, flow, cohort.registers), cohort, statement.access.site, "store"
+                    )
+
+    return {ir.Assign: assign, ir.Load: load, ir.Store: store}.get(type(statement), other)
+
+
+def _run(
+    statement: ir.Statement, ports: list[Port], values: list[Values], cohort: Cohort, machine: Machine
+) -> tuple[list[Values], Values | None]:
+    """Run one of the rarer statements. Gives its results, and their poison."""
+    layout = cohort.layout
+    match statement:
+        case ir.Atomic():
+            old, poison = ports[0].atomic(statement, cohort, machine, values)
+            return [old], poison
+        case ir.Fence():
+            machine.detector.fence(statement, cohort, values[0])
+        case ir.Collective():
+            width = layout.group_size if statement.among is ir.Scope.GROUP else machine.target.wave_size
+            source = layout.spread(values[1]) if statement.source else None
+            return [collect(statement, layout.spread(values[0]), source, cohort.full_mask(), width)], None
+        case ir.AsyncCopy():
+            return [run_copy(ports[0], ports[1], cohort, machine, *values)], None
+        case ir.Wait():
+            machine.detector.wait(cohort.full_mask()[:, 0], layout.spread(values[0])[:, 0])
+        case ir.Opaque():
+            fill = machine.scenario.opaque_results
+            return [
+                generate(fill, statement.name, layout.item, target.type) for target in statement.targets
+            ], None
+        case ir.Assume() if np.any(cohort.where(~values[0])):
+            raise BrokenAssumption(statement)
+    return [], None

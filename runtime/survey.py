@@ -1,0 +1,40 @@
+"""What a kernel contains, so that the replay pays only for that."""
+
+from __future__ import annotations
+
+from lanelint.model import ir
+
+
+class Survey:
+    def __init__(self, kernel: ir.Kernel) -> None:
+        statements = list(ir.statements(kernel.body))
+        self.accesses = [access for statement in statements for access in ir.accesses(statement)]
+        self.written = {memory for access in self.accesses if access.mode.writes for memory in access.objects}
+        unprotected = {
+            memory
+            for access in self.accesses
+            for memory in access.objects
+            if not access.mode.is_atomic
+            or access.scope < (ir.Scope.GROUP if memory.space is ir.Space.LOCAL else ir.Scope.DEVICE)
+        }
+        self.may_race = {memory for memory in self.written & unprotected if memory.is_shared}
+
+        atomics = [each for each in statements if isinstance(each, ir.Atomic)]
+        barriers = [each for each in statements if isinstance(each, ir.Barrier)]
+        releases = any(isinstance(each, ir.Fence | ir.Atomic) and each.releases for each in statements)
+        releases |= any(barrier.scope > barrier.among for barrier in barriers)
+        self.has_handshakes = bool(self.may_race) and releases and any(atomic.target for atomic in atomics)
+        self.has_finer_ordering = (
+            self.has_handshakes
+            or ir.contains(kernel.body, ir.Fence, ir.AsyncCopy)
+            or any(barrier.among is ir.Scope.WAVE for barrier in barriers)
+        )
+        # A group may wait for any other, so all must run together.
+        self.waits_for_groups = any(
+            memory.space is ir.Space.GLOBAL and (access.volatile or access.mode.is_atomic)
+            for loop in statements
+            if isinstance(loop, ir.Loop) and loop.polls
+            for statement in ir.statements(loop.body)
+            for access in ir.accesses(statement)
+            for memory in access.objects
+        )
