@@ -22,7 +22,10 @@ def cast(builder: Builder, value: Value, type_: Type) -> Value:
         if isinstance(type_, Scalar | Pointer):
             return Value(type_, (convert(value.only, type_ if isinstance(type_, Scalar) else POINTER),))
         if isinstance(type_, Vector):
-            return Value(type_, (builder.shared(convert(value.only, type_.element)),) * type_.count)
+            lane = convert(value.only, type_.element)
+            if value.type is BOOL and type_.element.is_integer:  # true sets every bit of a lane
+                lane = apply("neg", lane)
+            return Value(type_, (builder.shared(lane),) * type_.count)
     if isinstance(value.type, Vector) and isinstance(type_, Vector) and value.type.count == type_.count:
         return Value(type_, tuple(convert(part, type_.element) for part in value.parts))
     return builder.fail(f"cannot convert `{value.type}` to `{type_}`")

@@ -106,9 +106,8 @@ class Builder:
     def spend(self) -> None:
         self._emitted += 1
         if self._emitted > limits.KERNEL_STATEMENTS:
-            self.fail(
-                f"with its calls inlined, the kernel is past the limit of {limits.KERNEL_STATEMENTS:,} statements"
-            )
+            limit = f"{limits.KERNEL_STATEMENTS:,} statements"
+            self.fail(f"with its calls inlined, the kernel is past the limit of {limit}")
 
     def emit(self, statement: ir.Statement) -> None:
         self.spend()

@@ -132,14 +132,12 @@ def leaves(type_: Type, offset: int = 0, path: str = "") -> Iterator[Leaf]:
                 name = "xyzw"[lane] if count <= 4 else f"s{lane:x}"
                 yield Leaf(offset + lane * element.size, element, f"{path}.{name}")
         case Array(element, count):
-            for index in range(count or 0):
+            for index in range((count or 0) if size_of(element) else 0):
                 yield from leaves(element, offset + index * size_of(element), f"{path}[{index}]")
         case Struct(is_union=True):
             word = UNSIGNED[min(type_.alignment, 8)]
-            yield from (
-                Leaf(offset + at, word, f"{path}.{at}" * bool(at) or path)
-                for at in range(0, type_.size, word.size)
-            )
+            for at in range(0, type_.size, word.size):
+                yield Leaf(offset + at, word, f"{path}.{at}" if at else path)
         case Struct():
             for member in type_.fields or ():
                 yield from leaves(

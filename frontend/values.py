@@ -37,6 +37,10 @@ class InMemory:
     pointer: ir.Expr
     site: Site
     volatile: bool = False
+    space: ir.Space | None = None  # as declared, for choosing among overloads
+
+    def address_as(self, target: Type) -> Value:
+        return Value(Pointer(target, self.space, self.volatile), (self.pointer,))
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,7 @@ def read(builder: Builder, operand: Operand) -> Value:
     if isinstance(operand, InRegisters):
         return Value(operand.type, operand.variables)
     if isinstance(operand, InMemory) and isinstance(operand.type, Array):
-        return Value(Pointer(operand.type.element, volatile=operand.volatile), (operand.pointer,))
+        return operand.address_as(operand.type.element)
     targets = registers(builder, operand.type).variables
     for part, access in _accesses(builder, operand, ir.Mode.READ):
         builder.emit(ir.Load(targets[part], access))

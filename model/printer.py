@@ -71,8 +71,9 @@ class _Printer:
         for statement in body:
             targets = self._list(ir.outputs(statement))
             text = f"{targets} = {self._action(statement)}" if targets else self._action(statement)
-            sites = [access.site for access in ir.accesses(statement)] or [getattr(statement, "site", None)]
-            yield indent + text + (f"  ; line {sites[0].span.line}" if sites[0] else "")
+            accesses = ir.accesses(statement)
+            site = accesses[0].site if accesses else getattr(statement, "site", None)
+            yield indent + text + (f"  ; line {site.span.line}" if site else "")
             for position, nested in enumerate(ir.bodies(statement)):
                 if position and nested:
                     yield f"{indent}else"

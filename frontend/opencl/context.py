@@ -11,7 +11,7 @@ from typing import NamedTuple, NoReturn, TypeAlias
 from pycparser import c_ast
 
 from lanelint.frontend.builder import Builder
-from lanelint.frontend.c_types import VOID, Type
+from lanelint.frontend.c_types import VOID, Struct, Type
 from lanelint.frontend.opencl.parser import Node, UndefinedName
 from lanelint.frontend.opencl.unit import Unit
 from lanelint.frontend.values import InRegisters, Operand, Value, read
@@ -44,9 +44,8 @@ class Activation:
     end: ir.Label = field(default_factory=ir.Label)
     breaks: list[ir.Label] = field(default_factory=list)
     continues: list[ir.Label] = field(default_factory=list)
-    gotos: dict[str, list[tuple[ir.Break, Site]]] = field(
-        default_factory=dict
-    )  # whose label is still to come
+    # Those whose label is still to come.
+    gotos: dict[str, list[tuple[ir.Break, Site]]] = field(default_factory=dict)
     assigned: set[str] = field(default_factory=set)
     addressed: set[str] = field(default_factory=set)
 
@@ -64,7 +63,7 @@ class Activation:
 
 
 def _variable_in(node: Node) -> str:
-    """The variable that an lvalue is part of. A subscripted one is marked with `[`: it may be a mere pointer."""
+    """The variable that an lvalue is part of. A subscripted one may be a mere pointer, so it gets a `[`."""
     mark = ""
     while isinstance(node, c_ast.ArrayRef) or (isinstance(node, c_ast.StructRef) and node.type == "."):
         mark = "[" if isinstance(node, c_ast.ArrayRef) else ""
@@ -77,6 +76,7 @@ class Context(ABC):
         self.unit = unit
         self.builder = Builder(site)
         self.file_scope = Activation()
+        self.structs: dict[Node, Struct] = {}  # by definition
         self.activations = [self.file_scope]
 
     @property

@@ -10,13 +10,13 @@ from typing import TypeAlias
 from pycparser import c_ast
 
 from lanelint.frontend import limits
-from lanelint.frontend.arithmetic import cast
+from lanelint.frontend.arithmetic import cast, common_type
 from lanelint.frontend.builder import apply, const, displace, is_invariant, offset
-from lanelint.frontend.c_types import VOID, Array, Pointer, Struct, Type, Vector, size_of
+from lanelint.frontend.c_types import VOID, Array, Struct, Type, Vector, size_of
 from lanelint.frontend.opencl.context import Declared
 from lanelint.frontend.opencl.parser import Node
 from lanelint.frontend.opencl.type_names import TypeNames
-from lanelint.frontend.values import InMemory, Operand, Value, layout, read, registers, write, zero
+from lanelint.frontend.values import InMemory, InRegisters, Operand, Value, layout, registers, write, zero
 from lanelint.model import ir
 from lanelint.model.scalars import INT, UCHAR, UNSIGNED, Scalar
 
@@ -44,35 +44,27 @@ class Declarations(TypeNames):
         )
         if declared.type is VOID:
             self.fail(f"`{node.name}` cannot have the type void")
+        is_sized = not isinstance(declared.type, Array) or declared.type.count is not None
+        if space is ir.Space.PRIVATE and is_sized and _mentions(node.init, node.name):
+            self._define_before_initializing(node, declared)
+            return
         if space is ir.Space.PRIVATE and not isinstance(declared.type, Array | Struct):
-            self.define(
-                node.name,
-                declared,
-                None if node.init is None else self.initial_value(declared.type, node.init),
-            )
+            value = None if node.init is None else self.initial_value(declared.type, node.init)
+            self.define(node.name, declared, value)
             return
         type_, pieces = (
             (declared.type, None) if node.init is None else self.initializer(declared.type, node.init)
         )
         self.locate(node)
-        known = pieces is not None and all(
-            isinstance(part, ir.Const) for _, value in pieces for part in value.parts
-        )
-        if (
-            known
-            and ("const" in declared.qualifiers or space is ir.Space.CONSTANT)
-            and "volatile" not in declared.qualifiers
-        ):
+        is_fixed = "const" in declared.qualifiers or space is ir.Space.CONSTANT
+        is_volatile = "volatile" in declared.qualifiers
+        if is_fixed and not is_volatile and pieces is not None and _are_numbers(pieces):
             space = ir.Space.CONSTANT
-            if (
-                isinstance(type_, Scalar)
-                and pieces
-                and not self._is_addressed(node.name, type_, at_file_scope)
-            ):
+            if isinstance(type_, Scalar) and pieces:
                 self.bind(node.name, pieces[0][1])
                 return
         memory = self.builder.allocate(node.name, type_, space)
-        place = InMemory(type_, ir.Address(memory), self.builder.site, "volatile" in declared.qualifiers)
+        place = InMemory(type_, ir.Address(memory), self.builder.site, is_volatile, declared.space)
         self.bind(node.name, place)
         if space in (ir.Space.GLOBAL, ir.Space.CONSTANT):
             if "extern" not in node.storage or pieces is not None:
@@ -80,34 +72,40 @@ class Declarations(TypeNames):
         elif pieces is not None:
             self.store_pieces(place, pieces)
 
-    def _is_addressed(self, name: str, type_: Type, anywhere: bool = False) -> bool:
-        if anywhere:
-            tokens = self.unit.parser.tokens
-            return any(
-                tokens[at].text == name and tokens[at - 1].text == "&" and tokens[at - 2].kind == "punctuator"
-                and tokens[at - 2].text not in ")]"
-                for at in range(2, len(tokens))
-            )  # fmt: skip
-        addressed = self.activation.addressed
-        return name in addressed or (f"{name}[" in addressed and not isinstance(type_, Pointer))
+    def _define_before_initializing(self, node: Node, declared: Declared) -> None:
+        """A variable is in scope in its own initialiser, as in `Link head = {&head}`."""
+        place = self.define(node.name, declared, None)
+        if isinstance(place, InMemory):
+            self.store_pieces(place, self.initializer(declared.type, node.init)[1])
+        elif isinstance(place, InRegisters):
+            write(self.builder, place, self.initial_value(declared.type, node.init))
 
-    def define(self, name: str, declared: Declared, value: Value | None) -> None:
+    def constant_in_memory(self, name: str, value: Value) -> InMemory:
+        """A named constant is folded wherever it is used, and gets an object only if its address is taken."""
+        memory = self.builder.allocate(name, value.type, ir.Space.CONSTANT)
+        memory.initial = self._bytes(value.type, [(0, value)])
+        return InMemory(value.type, ir.Address(memory), self.builder.site, space=ir.Space.CONSTANT)
+
+    def define(self, name: str, declared: Declared, value: Value | None) -> Operand:
         """Make a private variable or parameter, as cheaply as its uses allow."""
-        type_, assigned = declared.type, self.activation.assigned
-        changes = name in assigned or (f"{name}[" in assigned and not isinstance(type_, Pointer))
+        type_, assigned, addressed = declared.type, self.activation.assigned, self.activation.addressed
+        changes = name in assigned
+        # A subscript may pick a vector's lane at run time, which only memory allows.
+        by_lane = isinstance(type_, Vector) and (f"{name}[" in assigned or f"{name}[" in addressed)
         place: Operand
-        if isinstance(type_, Struct) or self._is_addressed(name, type_):
+        if isinstance(type_, Array | Struct) or name in addressed or by_lane:
             place = InMemory(
                 type_, ir.Address(self.builder.allocate(name, type_, ir.Space.PRIVATE)), self.builder.site
             )
         elif value is not None and not changes and all(map(is_invariant, value.parts)):
             self.bind(name, value)
-            return
+            return value
         else:
             place = registers(self.builder, type_, name)
         self.bind(name, place)
         if value is not None:
             write(self.builder, place, value)
+        return place
 
     def initial_value(self, type_: Type, node: Node) -> Value:
         if not isinstance(node, c_ast.InitList):
@@ -132,7 +130,8 @@ class Declarations(TypeNames):
         """Initialise one object from the front of `items`, which may leave out inner braces."""
         item = items[0]
         if isinstance(item, c_ast.InitList):
-            self._fill_members(type_, start, deque(items.popleft().exprs), pieces, braced=True)  # type: ignore[union-attr]
+            items.popleft()
+            self._fill_members(type_, start, deque(item.exprs), pieces, braced=True)
             return
         if (
             isinstance(type_, Array)
@@ -157,22 +156,27 @@ class Declarations(TypeNames):
     def _fill_members(
         self, type_: Type, start: int, items: deque[Node | Value], pieces: Pieces, *, braced: bool
     ) -> None:
-        members = self._members(type_, 0)
+        """Without braces, a designator after the first item belongs to an enclosing object."""
+        members, is_first = self._members(type_, 0), True
         while items:
             item = items[0]
+            deeper: list[Node] = []
             if isinstance(item, c_ast.NamedInitializer):
-                if not braced:
+                if not (braced or is_first):
                     return
-                designator, *deeper = item.name
-                members = self._members(type_, self._position(type_, designator))
-                items[0] = (
-                    c_ast.InitList([c_ast.NamedInitializer(deeper, item.expr)]) if deeper else item.expr
-                )
-            member = next(members, None)
+                position, deeper = self._designated(type_, item.name)
+                members = self._members(type_, position)
+                items[0] = c_ast.NamedInitializer(deeper, item.expr) if deeper else item.expr
+            member, is_first = next(members, None), False
             if member is None:
                 return
+            if deeper:
+                self._fill_members(member[0], start + member[1], items, pieces, braced=False)
+                continue
             if isinstance(type_, Vector) and not isinstance(items[0], c_ast.InitList | Value):
-                parts = self.value(items.popleft()).parts
+                value = self.value(items.popleft())
+                common_type(self.builder, value.type)
+                parts = value.parts
                 items.extendleft(Value(part.type, (part,)) for part in reversed(parts))
             self._fill(member[0], start + member[1], items, pieces)
 
@@ -185,13 +189,22 @@ class Declarations(TypeNames):
             return ((type_.element, index * size_of(type_.element)) for index in indices)
         return iter([(type_, 0)])
 
-    def _position(self, type_: Type, designator: Node) -> int:
+    def _designated(self, type_: Type, designators: list[Node]) -> tuple[int, list[Node]]:
+        """The position of the member that the designators start at, and those that go on inside it."""
+        first, *rest = designators
         if not isinstance(type_, Struct):
-            return max(0, self.integer(getattr(designator, "expr", designator), "a designator"))
-        names = [member.name for member in type_.fields or ()]
-        if getattr(designator, "name", "") not in names:
-            self.fail(f"`{type_}` has no such member")
-        return names.index(designator.name)
+            index = self.integer(getattr(first, "expr", first), "a designator")
+            count = type_.count if isinstance(type_, Array | Vector) else 0
+            if index < 0 or (count is not None and index >= count):
+                self.fail(f"`{type_}` has no element {index}")
+            return index, rest
+        name = getattr(first, "name", "")
+        for position, member in enumerate(type_.fields or ()):
+            if member.name == name:
+                return position, rest
+            if member.name is None and isinstance(member.type, Struct) and member.type.find(name):
+                return position, designators
+        return self.fail(f"`{type_}` has no such member")
 
     def string_bytes(self, node: Node) -> bytes:
         text: str = node.value[1:-1]
@@ -210,13 +223,12 @@ class Declarations(TypeNames):
             for leaf, part in zip(layout(self.builder, value.type), value.parts, strict=True):
                 if not isinstance(part, ir.Const):
                     self.fail(f"an initialiser of `{type_}` outside private memory must be a number")
-                data[start + leaf.offset : start + leaf.offset + leaf.type.size] = leaf.type.of(
-                    part.value
-                ).tobytes()
+                at = start + leaf.offset
+                data[at : at + leaf.type.size] = leaf.type.of(part.value).tobytes()
         return bytes(data)
 
     def store_pieces(self, place: InMemory, pieces: Pieces) -> None:
-        if sum(size_of(value.type) for _, value in pieces) < size_of(place.type):
+        if not _cover(pieces, size_of(place.type)):
             self._clear(place)
         for start, value in pieces:
             write(self.builder, InMemory(value.type, displace(place.pointer, start), place.site), value)
@@ -249,4 +261,32 @@ class Declarations(TypeNames):
             type_, ir.Address(self.builder.allocate("literal", type_, ir.Space.PRIVATE)), self.builder.site
         )
         self.store_pieces(place, pieces)
-        return place if isinstance(type_, Array) else read(self.builder, place)
+        return place
+
+
+def _mentions(root: Node, name: str) -> bool:
+    pending = [] if root is None else [root]
+    while pending:
+        match node := pending.pop():
+            case c_ast.ID() if node.name == name:
+                return True
+            case c_ast.StructRef():
+                pending.append(node.name)
+            case c_ast.NamedInitializer():
+                pending.append(node.expr)
+            case _:
+                pending += node
+    return False
+
+
+def _are_numbers(pieces: Pieces) -> bool:
+    return all(isinstance(part, ir.Const) for _, value in pieces for part in value.parts)
+
+
+def _cover(pieces: Pieces, size: int) -> bool:
+    """Whether the pieces leave no gap in an object of this size. Designators can make them overlap."""
+    reached = 0
+    for start, value in sorted(pieces, key=lambda piece: piece[0]):
+        if start <= reached:
+            reached = max(reached, start + size_of(value.type))
+    return reached >= size

@@ -30,10 +30,12 @@ from lanelint.frontend.values import (
     scalar,
     spill,
     write,
-)  # fmt: skip
+)
 from lanelint.model import ir
 from lanelint.model.scalars import BOOL, CHAR, INT, ULONG, Scalar
 from lanelint.model.spans import Site
+
+_LINKS_IN_EXPRESSION = 64
 
 
 class Expressions(Declarations):
@@ -98,7 +100,18 @@ class Expressions(Declarations):
         return scalar(literal)
 
     def _binary(self, node: Node) -> Value:
-        left = self.value(node.left)
+        """Generated code has sums of thousands of terms, so neither this nor the IR nests as they do."""
+        chain = [node]
+        while isinstance(chain[-1].left, c_ast.BinaryOp):
+            chain.append(chain[-1].left)
+        value = self.value(chain[-1].left)
+        for length, link in enumerate(reversed(chain), 1):
+            value = self._link(value, link)
+            if length % _LINKS_IN_EXPRESSION == 0:
+                value = Value(value.type, tuple(map(self.builder.shared, value.parts)))
+        return value
+
+    def _link(self, left: Value, node: Node) -> Value:
         if node.op not in ("&&", "||") or isinstance(left.type, Vector):
             right = self.value(node.right)
             return binary(self.builder, node.op, left, right)
@@ -138,9 +151,8 @@ class Expressions(Declarations):
             )
         else:
             single = condition(self.builder, test)
-            tests = [single if isinstance(type_, Scalar) else self.builder.shared(single)] * max(
-                len(chosen.parts), len(other.parts)
-            )
+            count = max(len(chosen.parts), len(other.parts))
+            tests = [single if isinstance(type_, Scalar) else self.builder.shared(single)] * count
         pairs = cast(self.builder, chosen, type_).parts, cast(self.builder, other, type_).parts
         return Value(type_, tuple(select(*each) for each in zip(tests, *pairs, strict=False)))
 
@@ -175,7 +187,7 @@ class Expressions(Declarations):
         site = self.locate(node)
         if not isinstance(pointer.type, Pointer):
             self.fail(f"`{pointer.type}` is not a pointer")
-        return InMemory(pointer.type.target, pointer.only, site, pointer.type.volatile)
+        return InMemory(pointer.type.target, pointer.only, site, pointer.type.volatile, pointer.type.space)
 
     def _subscript(self, node: Node) -> Operand:
         base = self.operand(node.name)
@@ -207,9 +219,8 @@ class Expressions(Declarations):
         if member is None:
             self.fail(f"`{base.type}` has no member `{name}`")
         home = base if isinstance(base, InMemory) else spill(self.builder, read(self.builder, base))
-        return InMemory(
-            member.type, displace(home.pointer, member.offset), site, home.volatile or member.volatile
-        )
+        pointer = displace(home.pointer, member.offset)
+        return InMemory(member.type, pointer, site, home.volatile or member.volatile, home.space)
 
     def _swizzle(self, type_: Vector, name: str) -> list[int]:
         padded = 4 if type_.count == 3 else type_.count
@@ -286,10 +297,12 @@ class Expressions(Declarations):
                 type=place.type,
                 pointer=displace(place.vector.pointer, place.lanes[0] * place.type.size),
             )
+        if isinstance(place, Value) and isinstance(node.expr, c_ast.ID):
+            place = self.constant_in_memory(node.expr.name, place)
         if not isinstance(place, InMemory):
             self.locate(node)
             self.fail("this has no address")
-        return Value(Pointer(place.type, volatile=place.volatile), (place.pointer,))
+        return place.address_as(place.type)
 
     def _cast(self, node: Node) -> Value:
         type_ = self.declared(node.to_type).type
@@ -317,6 +330,6 @@ class Expressions(Declarations):
 
 
 EXPRESSIONS = (
-    c_ast.ID, c_ast.Constant, c_ast.BinaryOp, c_ast.ArrayRef, c_ast.StructRef, c_ast.Assignment, c_ast.UnaryOp,
-    c_ast.FuncCall, c_ast.Cast, c_ast.TernaryOp, c_ast.CompoundLiteral, c_ast.ExprList,
+    c_ast.ID, c_ast.Constant, c_ast.BinaryOp, c_ast.ArrayRef, c_ast.StructRef, c_ast.Assignment,
+    c_ast.UnaryOp, c_ast.FuncCall, c_ast.Cast, c_ast.TernaryOp, c_ast.CompoundLiteral, c_ast.ExprList,
 )  # fmt: skip

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pycparser import c_ast
 
 from lanelint.frontend import limits
-from lanelint.frontend.arithmetic import cast
+from lanelint.frontend.arithmetic import cast, promoted
 from lanelint.frontend.builder import is_invariant
 from lanelint.frontend.c_types import VOID, Array, Image, Pointer, Type, Vector, element_of
 from lanelint.frontend.opencl.builtins import find_builtin
@@ -37,18 +37,14 @@ def lower_kernel(
     """
     if isinstance(source.definition, SourceError):
         raise source.definition
-    return finish(
-        _Lowering(unit, Site(source.span)).kernel(
-            source, {text: text in optional for text in assumptions}, aliases
-        )
-    )
+    lowering = _Lowering(unit, Site(source.span))
+    try:
+        return finish(lowering.kernel(source, {text: text in optional for text in assumptions}, aliases))
+    except RecursionError:  # each function is within the limits, but inlining adds up their depths
+        lowering.fail("with its calls inlined, the kernel nests past the limit of the stack")
 
 
 class _Lowering(Statements):
-    def __init__(self, unit: Unit, site: Site) -> None:
-        super().__init__(unit, site)
-        self._structs = {}
-
     def kernel(
         self, source: KernelSource, assumptions: Mapping[str, bool], aliases: Mapping[str, str]
     ) -> ir.Kernel:
@@ -62,8 +58,9 @@ class _Lowering(Statements):
         )
         if any(size < 1 for size in (*(kernel.required_local_size or ()), *(kernel.hinted_local_size or ()))):
             self.fail("a work-group size in an attribute must be positive")
-        parameters = self._parameters(source.definition.decl)  # type: ignore[union-attr]
-        with self.inside(Activation(source.definition)):
+        definition: Node = source.definition
+        parameters = self._parameters(definition.decl)
+        with self.inside(Activation(definition)):
             buffers: dict[str, ir.MemoryObject] = {}
             for node, declared in parameters:
                 self.locate(node)
@@ -151,12 +148,9 @@ class _Lowering(Statements):
             self.fail("inline assembly is not supported")
         if name == "__builtin_assume" and node.args:
             return self._assertion(node)
-        builtin = None if name in self.unit.functions or name in self.unit.unreadable else find_builtin(name)
-        if (
-            builtin is None
-            and name not in self.unit.functions
-            and (name in self.unit.unreadable or name not in self.unit.declarations)
-        ):
+        is_defined, is_unreadable = name in self.unit.functions, name in self.unit.unreadable
+        builtin = None if is_defined or is_unreadable else find_builtin(name)
+        if not (builtin or is_defined) and (is_unreadable or name not in self.unit.declarations):
             self.undefined(name)
         arguments = [self.value(each) for each in (node.args.exprs if node.args else ())]
         site = self.locate(node)
@@ -174,18 +168,8 @@ class _Lowering(Statements):
         parameters = [declared.type for _, declared in self._parameters(definition.decl)]
         if len(parameters) != len(arguments):
             return -1
-        fit = 0
-        for wanted, argument in zip(parameters, arguments, strict=True):
-            given = argument.type
-            if wanted == given:
-                fit += 4 + (
-                    isinstance(wanted, Pointer) and isinstance(given, Pointer) and wanted.space == given.space
-                )
-            elif isinstance(given, Scalar) and (element := element_of(wanted)):
-                fit += isinstance(wanted, Scalar) + (element.is_float == given.is_float)
-            elif not (isinstance(wanted, Pointer | Scalar) and isinstance(given, Pointer | Scalar)):
-                return -1
-        return fit
+        fits = [_closeness(wanted, given.type) for wanted, given in zip(parameters, arguments, strict=True)]
+        return -1 if -1 in fits else sum(fits)
 
     def _result_type(self, declaration: Node) -> Type:
         with self.inside(self.file_scope):
@@ -230,3 +214,17 @@ class _Lowering(Statements):
         result = registers(self.builder, self._result_type(declaration))
         self.builder.emit(ir.Opaque(result.variables, name, self.builder.site))
         return read(self.builder, result)
+
+
+def _closeness(wanted: Type, given: Type) -> int:
+    """How well an argument suits a parameter; -1 if it cannot be converted."""
+    if isinstance(wanted, Pointer) and isinstance(given, Pointer):
+        same_space = (wanted.space or ir.Space.PRIVATE) is (given.space or ir.Space.PRIVATE)
+        return 4 * (wanted == given) + same_space
+    if wanted == given:
+        return 4
+    if isinstance(given, Scalar) and (element := element_of(wanted)):
+        if wanted is promoted(given):
+            return 3
+        return isinstance(wanted, Scalar) + (element.is_float == given.is_float)
+    return 0 if isinstance(wanted, Pointer | Scalar) and isinstance(given, Pointer | Scalar) else -1

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from pycparser import c_ast, c_lexer, c_parser
@@ -21,9 +22,10 @@ from lanelint.model.spans import Site, SourceError, Span
 Node: TypeAlias = Any  # pycparser's nodes carry no annotations
 
 _QUALIFIERS = ("global", "local", "constant", "private", "read_only", "write_only", "read_write")
+_GNU_KEYWORDS = ("const", "inline", "restrict", "signed", "volatile")
 _SPELLINGS = {
     **{f"__{word}": word for word in (*_QUALIFIERS, "kernel")},
-    **{f"__{word}{tail}": word for word in ("const", "inline", "restrict", "signed", "volatile") for tail in ("", "__")},
+    **{f"__{word}{tail}": word for word in _GNU_KEYWORDS for tail in ("", "__")},
     "__typeof__": "typeof", "__typeof": "typeof", "__alignof__": "_Alignof", "__alignof": "_Alignof",
     "__asm__": "asm", "__asm": "asm", "__builtin_offsetof": "offsetof", "static_assert": "_Static_assert",
 }  # fmt: skip
@@ -88,16 +90,19 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         self._tokens = c_parser._TokenStream(lambda: next(stream, None))
         try:
             node = production()
-        except (
-            AssertionError,
-            AttributeError,
-            IndexError,
-            TypeError,
-        ):  # pycparser trips on some invalid declarations
-            self._parse_error("", None)
+        except (AssertionError, AttributeError, IndexError, TypeError):
+            self._parse_error("", None)  # pycparser trips on some invalid declarations
+        except RecursionError:
+            self._too_deep()
         if self._peek() is not None:
             self._parse_error("", None)
+        if len(extent) > limits.CHAIN and _depth(node if isinstance(node, list) else [node]) > limits.CHAIN:
+            self._too_deep()
         return node
+
+    def _too_deep(self) -> NoReturn:
+        message = f"this code chains statements or operators past the limit of {limits.CHAIN:,} links"
+        raise SourceError(message, self.tokens[self._start].span) from None
 
     def _lexed(self, at: int) -> Any:
         token = self.tokens[at]
@@ -134,26 +139,16 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
     def _parse_error(self, msg: str, coord: Any) -> NoReturn:
         at = min(coord.line if isinstance(coord, c_parser.Coord) else self._position(), self._end - 1)
         token = self.tokens[at]
-        for name, after in zip(
-            self.tokens[max(at - 2, self._start) : at + 1],
-            self.tokens[max(at - 2, self._start) + 1 : self._end],
-            strict=False,
-        ):
-            if self._is_plain_name(name) and after.kind == "name" and not self._is_declared(name.text):
+        for name, after in pairwise(self.tokens[max(at - 2, self._start) : min(at + 2, self._end)]):
+            if self._is_unknown_name(name) and after.kind == "name":
                 raise UndefinedName(name.text, name.span)
-        if (
-            self._is_plain_name(before := self.tokens[at - 1])
-            and token.text == "*"
-            and not self._is_declared(before.text)
-        ):
+        if token.text == "*" and self._is_unknown_name(before := self.tokens[at - 1]):
             raise UndefinedName(before.text, before.span)
         raise SourceError(f"syntax error at `{token.text}`", token.span)
 
-    def _is_plain_name(self, token: Token) -> bool:
-        return token.kind == "name" and token.text not in _TOKEN_TYPES
-
-    def _is_declared(self, name: str) -> bool:
-        return any(name in scope for scope in self._scope_stack)
+    def _is_unknown_name(self, token: Token) -> bool:
+        is_plain = token.kind == "name" and token.text not in _TOKEN_TYPES
+        return is_plain and not any(token.text in scope for scope in self._scope_stack)
 
     def _located(self, production: Callable[[], Node], *, nests: bool = False) -> Node:
         start = self._position()
@@ -192,9 +187,8 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         for each in declarations:
             if isinstance(each, c_ast.Typedef):
                 names = getattr(getattr(each.type, "type", None), "names", ())
-                if self._vector_names.intersection(
-                    names
-                ) or "ext_vector_type" in self.attributes_of_declarator(each):
+                renames_vector = not self._vector_names.isdisjoint(names)
+                if renames_vector or "ext_vector_type" in self.attributes_of_declarator(each):
                     self._vector_names.add(each.name)
         return declarations
 
@@ -237,6 +231,19 @@ class UndefinedName(SourceError):
         super().__init__(
             message + "".join(f" (`{header}` was not found)" for header in missing_headers[:1]), span
         )
+
+
+def _depth(roots: list[Node]) -> int:
+    """How deep the syntax nests. The left side of a binary operator is lowered in a loop, so it is free."""
+    pending, deepest = [(root, 0) for root in roots], 0
+    while pending:
+        node, depth = pending.pop()
+        deepest = max(deepest, depth)
+        if isinstance(node, c_ast.BinaryOp):
+            pending += (node.left, depth), (node.right, depth + 1)
+        else:
+            pending += ((child, depth + 1) for child in node)
+    return deepest
 
 
 def _attributes(tokens: Sequence[Token]) -> Iterator[Attribute]:

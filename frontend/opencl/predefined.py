@@ -63,21 +63,24 @@ CLAMP_TO_EDGE, CLAMP, REPEAT, MIRRORED_REPEAT = 2, 4, 6, 8
 
 _EXTENSIONS = (
     "fp16 fp64 byte_addressable_store 3d_image_writes subgroups int64_base_atomics int64_extended_atomics "
-    "global_int32_base_atomics global_int32_extended_atomics local_int32_base_atomics local_int32_extended_atomics"
+    "global_int32_base_atomics global_int32_extended_atomics "
+    "local_int32_base_atomics local_int32_extended_atomics"
 )
 _FEATURES = (
-    "fp64 int64 images read_write_images 3d_image_writes subgroups generic_address_space atomic_order_acq_rel "
-    "atomic_order_seq_cst atomic_scope_device program_scope_global_variables work_group_collective_functions"
+    "fp64 int64 images read_write_images 3d_image_writes subgroups generic_address_space "
+    "atomic_order_acq_rel atomic_order_seq_cst atomic_scope_device "
+    "program_scope_global_variables work_group_collective_functions"
 )
 _MATH_CONSTANTS = {
-    "E": math.e, "LOG2E": 1 / math.log(2), "LOG10E": math.log10(math.e), "LN2": math.log(2), "LN10": math.log(10),
+    "E": math.e, "LOG2E": 1 / math.log(2), "LOG10E": math.log10(math.e),
+    "LN2": math.log(2), "LN10": math.log(10),
     "PI": math.pi, "PI_2": math.pi / 2, "PI_4": math.pi / 4, "1_PI": 1 / math.pi, "2_PI": 2 / math.pi,
     "2_SQRTPI": 2 / math.sqrt(math.pi), "SQRT2": math.sqrt(2), "SQRT1_2": math.sqrt(0.5),
 }  # fmt: skip
 _CHANNEL_ORDERS = "R A RG RA RGB RGBA BGRA ARGB INTENSITY LUMINANCE Rx RGx RGBx"
 _CHANNEL_TYPES = (
-    "SNORM_INT8 SNORM_INT16 UNORM_INT8 UNORM_INT16 UNORM_SHORT_565 UNORM_SHORT_555 UNORM_INT_101010 SIGNED_INT8 "
-    "SIGNED_INT16 SIGNED_INT32 UNSIGNED_INT8 UNSIGNED_INT16 UNSIGNED_INT32 HALF_FLOAT FLOAT"
+    "SNORM_INT8 SNORM_INT16 UNORM_INT8 UNORM_INT16 UNORM_SHORT_565 UNORM_SHORT_555 UNORM_INT_101010 "
+    "SIGNED_INT8 SIGNED_INT16 SIGNED_INT32 UNSIGNED_INT8 UNSIGNED_INT16 UNSIGNED_INT32 HALF_FLOAT FLOAT"
 )
 _MACROS = {
     "__ENDIAN_LITTLE__": 1, "__IMAGE_SUPPORT__": 1, "NULL": "((void *)0)",
@@ -87,8 +90,8 @@ _MACROS = {
     "CLK_ADDRESS_NONE": 0, "CLK_ADDRESS_CLAMP_TO_EDGE": CLAMP_TO_EDGE, "CLK_ADDRESS_CLAMP": CLAMP,
     "CLK_ADDRESS_REPEAT": REPEAT, "CLK_ADDRESS_MIRRORED_REPEAT": MIRRORED_REPEAT,
     "CLK_FILTER_NEAREST": 0x10, "CLK_FILTER_LINEAR": LINEAR,
-    "CHAR_BIT": 8, "CHAR_MAX": 127, "CHAR_MIN": "(-128)", "SCHAR_MAX": 127, "SCHAR_MIN": "(-128)", "UCHAR_MAX": 255,
-    "SHRT_MAX": 32767, "SHRT_MIN": "(-32768)", "USHRT_MAX": 65535,
+    "CHAR_BIT": 8, "CHAR_MAX": 127, "CHAR_MIN": "(-128)", "SCHAR_MAX": 127, "SCHAR_MIN": "(-128)",
+    "UCHAR_MAX": 255, "SHRT_MAX": 32767, "SHRT_MIN": "(-32768)", "USHRT_MAX": 65535,
     "INT_MAX": INT.highest, "INT_MIN": "(-INT_MAX - 1)", "UINT_MAX": f"{UINT.highest}u",
     "LONG_MAX": LONG.highest, "LONG_MIN": "(-LONG_MAX - 1)", "ULONG_MAX": f"{ULONG.highest}ul",
     "MAXFLOAT": "FLT_MAX", "INFINITY": "(1.0f / 0.0f)", "HUGE_VALF": "INFINITY", "HUGE_VAL": "(1.0 / 0.0)",

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from pycparser import c_ast
 
+from lanelint.frontend import limits
 from lanelint.frontend.arithmetic import binary, cast, condition, promoted
 from lanelint.frontend.builder import const, negate
 from lanelint.frontend.opencl.expressions import Expressions
 from lanelint.frontend.opencl.parser import Node
 from lanelint.frontend.values import scalar, write
 from lanelint.model import ir
-from lanelint.model.scalars import BOOL, LONG
+from lanelint.model.scalars import BOOL, LONG, Scalar
 
 
 class Statements(Expressions):
@@ -137,11 +138,15 @@ class Statements(Expressions):
     def _switch(self, node: Node) -> None:
         value = self.value(node.cond)
         self.locate(node.cond)
+        if not isinstance(value.type, Scalar) or value.type.is_float:
+            self.fail(f"a switch needs an integer, not `{value.type}`")
         selector = scalar(self.builder.snapshot(cast(self.builder, value, LONG).only))
         items = node.stmt.block_items or [] if isinstance(node.stmt, c_ast.Compound) else [node.stmt]
         marks = [
             item for item in _flattened(items, in_switch=True) if isinstance(item, c_ast.Case | c_ast.Default)
         ]
+        if len(marks) > limits.CHAIN:
+            self.fail(f"this switch is past the limit of {limits.CHAIN:,} cases")
         cases = {mark: ir.Label() for mark in marks}
         end, start, site = ir.Label(), len(self.builder.body), self.builder.site
         for mark in marks:

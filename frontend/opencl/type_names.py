@@ -14,13 +14,12 @@ from lanelint.frontend.opencl.predefined import NUMBER_TYPES, TYPE_NAMES
 from lanelint.frontend.preprocessor.tokens import Token
 from lanelint.frontend.values import scalar
 from lanelint.model.scalars import BOOL, INT, UINT, UNSIGNED, Scalar
+from lanelint.model.spans import SourceError
 
 _LARGEST_ALIGNMENT = 128
 
 
 class TypeNames(Context):
-    _structs: dict[Node, Struct]
-
     def declared(self, node: Node) -> Declared:
         match node:
             case c_ast.Typename() | c_ast.Decl():
@@ -36,6 +35,7 @@ class TypeNames(Context):
                 return Declared(pointer, frozenset(node.quals))
             case c_ast.ArrayDecl():
                 element = self.declared(node.type)
+                self._require_complete(element.type)
                 count = None if node.dim is None else self.integer(node.dim, "an array's size")
                 if count is not None and count < 0:
                     self.fail(f"an array's size cannot be {count}")
@@ -92,20 +92,26 @@ class TypeNames(Context):
             if not isinstance(known, Declared) and node.name in self.unit.unreadable:
                 self.undefined(node.name)
             return known.type if isinstance(known, Declared) else Struct(node.name)
-        if node not in self._structs:
-            self._structs[node] = struct = Struct(node.name or "", isinstance(node, c_ast.Union), [])
+        if node not in self.structs:
+            struct = Struct(node.name or "", isinstance(node, c_ast.Union))
             self.bind(tag, Declared(struct))
             try:
                 self._lay_out(struct, node)
-            except Exception:
-                struct.fields = None
+            except SourceError:
+                self.activation.scopes[-1].pop(tag, None)
                 raise
-        self.bind(tag, Declared(self._structs[node]))
-        return self._structs[node]
+            self.structs[node] = struct
+        self.bind(tag, Declared(self.structs[node]))
+        return self.structs[node]
+
+    def _require_complete(self, type_: Type) -> None:
+        if isinstance(type_, Struct) and type_.fields is None:
+            self.fail(f"`{type_}` is not defined")
 
     def _lay_out(self, struct: Struct, node: Node) -> None:
         first, last = self.unit.parser.extent(node) or (0, 0)
         outer = self.unit.parser.attributes([first, first + 1, first + 2, last])
+        members = Struct(struct.name, struct.is_union, [])  # `struct` is incomplete until its end
         for member in node.decls:
             self.locate(member)
             if not isinstance(member, c_ast.Decl):
@@ -113,12 +119,14 @@ class TypeNames(Context):
             if member.bitsize is not None:
                 self.fail("bit-fields are not supported")
             declared = self.declared(member)
+            self._require_complete(declared.type)
             own = self.unit.parser.attributes_of_declarator(member) if member.name else {}
             natural = 1 if "packed" in outer or "packed" in own else alignment_of(declared.type)
             alignment = max(natural, self._alignment(own.get("aligned")))
-            struct.add(member.name, declared.type, alignment, volatile="volatile" in declared.qualifiers)
-        struct.alignment = max(struct.alignment, self._alignment(outer.get("aligned")))
-        struct.size = round_up(struct.size, struct.alignment)
+            members.add(member.name, declared.type, alignment, volatile="volatile" in declared.qualifiers)
+        struct.fields = members.fields
+        struct.alignment = max(members.alignment, self._alignment(outer.get("aligned")))
+        struct.size = round_up(members.size, struct.alignment)
 
     def _alignment(self, arguments: Sequence[Token] | None) -> int:
         if arguments is None:

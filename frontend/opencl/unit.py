@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from pycparser import c_ast
@@ -35,9 +36,7 @@ class Unit:
     parser: Parser = field(default_factory=Parser)
     kernels: list[KernelSource] = field(default_factory=list)
     functions: dict[str, list[Node]] = field(default_factory=dict)  # definitions; several if overloaded
-    declarations: dict[str, Node] = field(
-        default_factory=dict
-    )  # the one that declares each other name or tag
+    declarations: dict[str, Node] = field(default_factory=dict)  # of each other name or tag
     unreadable: dict[str, SourceError] = field(default_factory=dict)  # by the names that it may have declared
     # Errors in code that is not known to be a kernel but may hide one, as `KERNEL void f() {}` does.
     suspects: list[SourceError] = field(default_factory=list)
@@ -67,7 +66,7 @@ def parse_unit(name: str, text: str, options: SourceOptions) -> Unit:
 
 
 def _top_level(tokens: Sequence[Token]) -> Iterator[range]:
-    """Split at each top-level `;`, after each function body, and before a kernel that follows an unclosed brace."""
+    """Split at each top-level `;`, after each function body, and before a kernel in an unclosed brace."""
     start = depth = 0
     in_function = False
     for at, token in enumerate(tokens):
@@ -90,7 +89,7 @@ def _top_level(tokens: Sequence[Token]) -> Iterator[range]:
 
 def _name_after(tokens: Sequence[Token]) -> Token | None:
     """The first name that is followed by `(`, if only names come before it."""
-    for before, token in zip(tokens, tokens[1:], strict=False):
+    for before, token in pairwise(tokens):
         if token.text == "(" and before.text != "kernel":
             return before
         if token.kind != "name":

@@ -6,22 +6,21 @@ from lanelint.model import ir
 
 
 def mark_updates(kernel: ir.Kernel) -> None:
-    _mark(kernel.body, {})
-
-
-def _mark(body: list[ir.Statement], sources: dict[ir.Var, set[ir.Access]]) -> None:
-    """`sources` holds the loads that each variable was computed from."""
-    for statement in body:
+    sources: dict[ir.Var, set[ir.Access]] = {}  # the loads that each variable was computed from
+    times: dict[ir.Var | ir.Access, int] = {}  # of each load, and of each variable's last change
+    for time, statement in enumerate(ir.statements(kernel.body)):
+        times |= dict.fromkeys(ir.outputs(statement), time)
         if isinstance(statement, ir.Load):
+            times[statement.access] = time
             sources |= {target: {statement.access} for target in statement.targets}
         elif isinstance(statement, ir.Assign):
             sources[statement.target] = _loads(sources, statement.value)
         elif isinstance(statement, ir.Store):
+            pointer = statement.access.pointer
+            moved = max((times.get(variable, -1) for variable in ir.variables(pointer)), default=-1)
             for load in _loads(sources, *statement.values):
-                if load.pointer == statement.access.pointer:
+                if load.pointer == pointer and times[load] > moved:
                     load.is_update = statement.access.is_update = True
-        for nested in ir.bodies(statement):
-            _mark(nested, sources)
 
 
 def _loads(sources: dict[ir.Var, set[ir.Access]], *values: ir.Expr) -> set[ir.Access]:

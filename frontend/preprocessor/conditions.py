@@ -107,7 +107,8 @@ class _Condition:
         literal = parse_literal(token.text)
         if literal is None or literal.type.is_float:
             raise SourceError(f"`{token.text}` is not an integer", token.span)
-        return Const(literal.value, ULONG if "u" in token.text.lower() or literal.type is ULONG else LONG)
+        is_unsigned = literal.type is ULONG or (token.kind == "number" and "u" in token.text.lower())
+        return Const(literal.value, ULONG if is_unsigned else LONG)
 
 
 def _combine(symbol: str, left: Const, right: Const) -> Const:

@@ -139,7 +139,7 @@ class Preprocessor:
 
     def _find(self, header: str, keyword: Token) -> str | None:
         # OpenCL compilers also search the working folder.
-        for folder in (Path(keyword.source.name).parent, *self._folders, "."):
+        for folder in (str(Path(keyword.source.name).parent), *self._folders, "."):
             path = os.path.normpath(Path(folder, header))
             if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
                 return path

@@ -108,7 +108,8 @@ class Macros:
         self, use: Token, macro: Macro, body: Sequence[Token], arguments: dict[str, list[Token]]
     ) -> list[Token]:
         """`body` with its parameters replaced. A token with no text holds the place of an empty argument."""
-        rest = macro.parameters[-1] if macro.parameters and macro.variadic else None
+        parameters = macro.parameters or ()
+        rest = parameters[-1] if macro.variadic else None
         expanded: dict[str, list[Token]] = {}
         result: list[Token] = []
         at, pasting = 0, False
@@ -119,20 +120,21 @@ class Macros:
             if token.text == "##" and result and following:
                 pasting = True
                 continue
-            if token.text == "#" and following in arguments:
-                piece = [_placed(token, use)._replace(kind="string", text=_stringized(arguments[following]))]
+            if token.text == "#" and following in parameters:
+                text = _bounded(_stringized(arguments.get(following, [])), use)
+                piece = [_placed(token, use)._replace(kind="string", text=text)]
                 at += 1
             elif token.text == "__VA_OPT__" and rest and following == "(":
                 close = closing(body, at)
-                piece = (
-                    self._substitute(use, macro, body[at + 1 : close], arguments) if arguments[rest] else []
-                )
+                has_rest = self._expand_argument(arguments.get(rest, []), use)
+                piece = self._substitute(use, macro, body[at + 1 : close], arguments) if has_rest else []
                 at = close + 1
-            elif token.text in arguments:
-                piece = arguments[token.text]
+            elif token.text in parameters:
+                piece = arguments.get(token.text, [])
                 if pasting and token.text == rest and result[-1].text == ",":  # GNU's `, ## __VA_ARGS__`
                     pasting = False
-                    del result[len(result) - (not piece) :]
+                    if rest not in arguments:
+                        result.pop()
                 if not pasting and following != "##":
                     if token.text not in expanded:
                         expanded[token.text] = self._expand_argument(piece, use)
@@ -179,8 +181,15 @@ def _placed(token: Token, use: Token) -> Token:
     return Token(token.kind, token.text, use.source, use.start, use.end, token.spaced, origins, use.hidden)
 
 
+def _bounded(text: str, use: Token) -> str:
+    if len(text) > limits.TOKEN_LENGTH:
+        message = f"a macro builds a token past the limit of {limits.TOKEN_LENGTH:,} characters"
+        raise SourceError(message, use.span)
+    return text
+
+
 def _paste(left: Token, right: Token, use: Token) -> list[Token]:
-    text = left.text + right.text
+    text = _bounded(left.text + right.text, use)
     kind = kind_of(text)
     if kind is None or "comment" in kind:
         return [left, right]
@@ -218,14 +227,15 @@ def _operand_of_defined(stream: _Stream) -> Iterator[Token]:
 
 
 def _arguments(name: Token, macro: Macro, stream: _Stream) -> tuple[dict[str, list[Token]], Token]:
+    """The arguments by parameter, and the closing bracket. An omitted `...` has no entry."""
     parameters = macro.parameters or ()
     arguments: list[list[Token]] = [[]]
     depth = 0
     while token := stream.next():
         if token.text == ")" and depth == 0:
-            if macro.variadic and len(arguments) == len(parameters) - 1:
-                arguments.append([])
-            if len(arguments) != len(parameters) and (parameters or arguments != [[]]):
+            if arguments == [[]] and len(parameters) == macro.variadic:
+                arguments = []
+            if not len(parameters) - macro.variadic <= len(arguments) <= len(parameters):
                 message = f"macro `{name.text}` takes {len(parameters)} arguments, not {len(arguments)}"
                 raise SourceError(message, name.span)
             return dict(zip(parameters, arguments, strict=False)), token

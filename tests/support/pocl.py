@@ -50,7 +50,7 @@ def run_on_pocl(source, local_size, global_size, arguments, *, options=()):
     kernel(queue, global_size, local_size, *on_device.values())
     results = {}
     for name, value in arguments.items():
-        if isinstance(value, Image):
+        if isinstance(value, Image) and value.pixels.ndim > 2:  # pyopencl cannot read back a 1D image
             results[name], region = np.empty_like(value.pixels), value.pixels.shape[-2::-1]
             cl.enqueue_copy(queue, results[name], on_device[name], origin=(0,) * len(region), region=region)
         elif isinstance(value, np.ndarray):

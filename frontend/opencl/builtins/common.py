@@ -35,8 +35,8 @@ class Call:
         if position >= len(self.arguments):
             return default
         parts = self.arguments[position].parts
-        if len(parts) != 1 or not isinstance(parts[0], ir.Const):
-            self.fail(f"is supported only with a constant as argument {position + 1}")
+        if len(parts) != 1 or not isinstance(parts[0], ir.Const) or parts[0].type.is_float:
+            self.fail(f"is supported only with an integer constant as argument {position + 1}")
         return int(parts[0].value)
 
     def pointee(self, position: int) -> InMemory:

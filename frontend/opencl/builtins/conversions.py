@@ -15,8 +15,9 @@ from lanelint.model.scalars import FLOAT, HALF, LONG, UNSIGNED, Scalar
 
 _WIDTH = "(2|3|4|8|16)"
 _TYPE = f"(?:u?(?:char|short|int|long)|half|float|double){_WIDTH}?"
-_CONVERT = f"convert_(?P<type>{_TYPE})(?P<saturates>_sat)?(?:_rt(?P<rounding>[ezpn]))?"
-_TRANSFER = f"v(?:load|store)(?:(?P<aligned>a?)(?P<half>_half)|(?=\\d))(?P<width>{_WIDTH})?(?:_rt(?P<rounding>[ezpn]))?"
+_ROUNDING = "(?:_rt(?P<rounding>[ezpn]))?"
+_CONVERT = f"convert_(?P<type>{_TYPE})(?P<saturates>_sat)?{_ROUNDING}"
+_TRANSFER = f"v(?:load|store)(?:(?P<aligned>a?)(?P<half>_half)|(?=\\d))(?P<width>{_WIDTH})?{_ROUNDING}"
 _TO_WHOLE = {"e": "rint", "p": "ceil", "n": "floor", "z": "trunc"}
 
 

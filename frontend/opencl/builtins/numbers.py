@@ -16,7 +16,7 @@ from lanelint.frontend.opencl.builtins.common import Builtin, Call, top_bit
 from lanelint.frontend.values import Value, scalar, vector_of, write
 from lanelint.model.ir import Expr
 from lanelint.model.operations import BINARY_MATH, FLOAT_TESTS, UNARY_MATH
-from lanelint.model.scalars import BOOL, DOUBLE, FLOAT, INT, SIGNED, UINT, UNSIGNED
+from lanelint.model.scalars import BOOL, DOUBLE, FLOAT, HALF, INT, SIGNED, UINT, UNSIGNED
 
 Formula: TypeAlias = Callable[..., Expr]
 
@@ -107,7 +107,20 @@ def _with_output(arity: int, result: Formula, output: Formula) -> Builtin:
 
 def _fraction(x: Expr) -> Expr:
     below_one = float(np.nextafter(x.type.of(1), x.type.of(0)))
-    return low(sub(x, apply("floor", x)), _like(x, below_one))
+    fraction = _unless_infinite(x, sub(x, apply("floor", x)))
+    return select(apply("lt", _like(x, below_one), fraction), _like(x, below_one), fraction)
+
+
+def _fractional_part(x: Expr) -> Expr:
+    return apply("copysign", _unless_infinite(x, sub(x, apply("trunc", x))), x)
+
+
+def _unless_infinite(x: Expr, fraction: Expr) -> Expr:
+    return select(apply("isinf", x, type=BOOL), apply("copysign", _like(x, 0), x), fraction)
+
+
+def _nan(code: Expr) -> Expr:
+    return const(math.nan, {2: HALF, 8: DOUBLE}.get(code.type.size, FLOAT))
 
 
 def _as_int(name: str) -> Formula:
@@ -124,10 +137,12 @@ def _upsample(call: Call) -> Value:
     if half.size == 8:
         call.fail("has no wider type to give")
     wide = (SIGNED if half.kind == "signed" else UNSIGNED)[2 * half.size]
-    return vector_of([
-        apply("or", apply("shl", convert(hi, wide), const(half.bits, wide)), convert(convert(lo, UNSIGNED[half.size]), wide))
-        for hi, lo in call.lanes(call.arguments)
-    ])  # fmt: skip
+
+    def joined(top: Expr, bottom: Expr) -> Expr:
+        shifted = apply("shl", convert(top, wide), const(half.bits, wide))
+        return apply("or", shifted, convert(convert(bottom, UNSIGNED[half.size]), wide))
+
+    return vector_of([joined(*pair) for pair in call.lanes(call.arguments)])
 
 
 def _multiply_24(call: Call) -> Value:
@@ -233,12 +248,12 @@ BUILTINS: dict[str, Builtin] = {
     "step": _lanewise(2, lambda edge, x: select(_lt(x, edge), _like(x, 0), _like(x, 1)), floats=True),
     "smoothstep": _lanewise(3, _smoothstep, floats=True),
     "ilogb": _lanewise(1, _as_int("ilogb"), floats=True),
-    "nan": _lanewise(1, lambda code: const(math.nan, DOUBLE if code.type.size == 8 else FLOAT), floats=False),
+    "nan": _lanewise(1, _nan, floats=False),
     "ldexp|pown|rootn": _with_integer,
     "fract": _with_output(1, _fraction, _operation("floor")),
     "frexp": _with_output(1, _operation("mantissa"), _as_int("exponent")),
     "lgamma_r": _with_output(1, _operation("lgamma"), _as_int("gamma_sign")),
-    "modf": _with_output(1, lambda x: apply("copysign", sub(x, apply("trunc", x)), x), _operation("trunc")),
+    "modf": _with_output(1, _fractional_part, _operation("trunc")),
     "remquo": _with_output(2, _operation("remainder"), _as_int("quotient")),
     "sincos": _with_output(1, _operation("sin"), _operation("cos")),
     "dot|cross|length|distance|normalize|fast_length|fast_distance|fast_normalize": _geometric,
