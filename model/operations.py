@@ -85,6 +85,15 @@ def _root(x: Values, n: Values) -> Values:
     )
 
 
+def _sinpi(x: Values) -> Values:
+    """Exactly zero at whole numbers, which the rounded value of pi would miss."""
+    return np.where(np.fmod(x, 1) == 0, np.copysign(0, x), np.sin(np.fmod(_wide(x), 2) * np.pi))
+
+
+def _cospi(x: Values) -> Values:
+    return np.where(np.abs(np.fmod(x, 1)) == 0.5, 0, np.cos(np.fmod(_wide(x), 2) * np.pi))
+
+
 def _by_magnitude(prefer: Function, tie: Function) -> Function:
     return lambda x, y: np.where(prefer(abs(x), abs(y)), x, np.where(prefer(abs(y), abs(x)), y, tie(x, y)))
 
@@ -137,7 +146,7 @@ UNARY_MATH: dict[str, Function] = {
     "ceil": np.ceil,
     "cos": np.cos,
     "cosh": np.cosh,
-    "cospi": lambda x: np.cos(np.fmod(_wide(x), 2) * np.pi),
+    "cospi": _cospi,
     "degrees": np.degrees,
     "erf": _from_math(math.erf),
     "erfc": _from_math(math.erfc),
@@ -161,11 +170,11 @@ UNARY_MATH: dict[str, Function] = {
     "sign": lambda x: np.where(np.isnan(x), 0, np.where(x == 0, x, np.sign(x))),
     "sin": np.sin,
     "sinh": np.sinh,
-    "sinpi": lambda x: np.sin(np.fmod(_wide(x), 2) * np.pi),
+    "sinpi": _sinpi,
     "sqrt": np.sqrt,
     "tan": np.tan,
     "tanh": np.tanh,
-    "tanpi": lambda x: np.tan(np.fmod(_wide(x), 2) * np.pi),
+    "tanpi": lambda x: _sinpi(x) / _cospi(x),
     "tgamma": _from_math(lambda x: math.copysign(math.inf, x) if x == 0 else math.gamma(x)),
     "trunc": np.trunc,
 }
@@ -181,7 +190,7 @@ BINARY_MATH: dict[str, Function] = {
     "minmag": _by_magnitude(operator.lt, np.fmin),
     "nextafter": np.nextafter,
     "pow": np.power,
-    "powr": lambda x, y: np.where(x < 0, np.nan, np.power(x, y)),
+    "powr": lambda x, y: np.exp(y * np.log(_wide(x))),
     "remainder": _remainder,
 }
 

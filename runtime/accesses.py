@@ -10,7 +10,7 @@ import numpy as np
 from lanelint.model import ir
 from lanelint.model.hazards import OutOfBounds
 from lanelint.model.scalars import BOOL, UNSIGNED, Scalar, Values
-from lanelint.runtime.atomics import apply_blindly, apply_in_turn
+from lanelint.runtime.atomics import BLIND, apply_in_turn
 from lanelint.runtime.evaluation import compile_cell, compile_expression, either, poison_of
 from lanelint.runtime.flow import Flow
 from lanelint.runtime.lanes import Cohort, Layout, active
@@ -145,10 +145,8 @@ class Port:
             if storage.memory.space is ir.Space.GLOBAL:
                 machine.use_poison(poison, Cohort(cohort.layout, mask, {}), self.access.site, "store")
             elif poison is not None or storage.poison is not None:
-                if storage.poison is None:
-                    storage.poison = np.zeros(len(storage.data), np.int64)
                 cells, stored = active(mask, located, np.int64(0) if poison is None else poison)
-                storage.poison[cells] = stored
+                storage.poisons()[cells] = stored
         return pieces
 
     def load(
@@ -160,7 +158,7 @@ class Port:
                 index, mask = confined
                 self.announce(storage, index, mask, cohort, machine, copy=copy)
                 values, poisons = self.fetch(storage, index, mask, cohort, machine)
-                if result:
+                if result and mask is not None:
                     values = [np.where(mask, new, old) for new, old in zip(values, result[0], strict=True)]
                     poisons = [_chosen(mask, new, old) for new, old in zip(poisons, result[1], strict=True)]
                 result = values, poisons
@@ -181,7 +179,12 @@ class Port:
                 self.announce(storage, *confined, cohort, machine, stored, copy)
 
     def atomic(
-        self, statement: ir.Atomic, cohort: Cohort, machine: Machine, operands: list[Values]
+        self,
+        statement: ir.Atomic,
+        cohort: Cohort,
+        machine: Machine,
+        operands: list[Values],
+        operand_poison: Values | None,
     ) -> tuple[Values, Values | None]:
         """The old values and their poison."""
         layout, type_ = cohort.layout, self.access.type
@@ -194,31 +197,38 @@ class Port:
             located = storage.locate(index, storage.owner(layout), mask)
             slots, cells, *given = (each.ravel() for each in active(mask, layout.slot, located, *operands))
             writes = np.full(len(slots), statement.operation != "load")
-            is_blind = statement.target is None and type_.size == storage.memory.grain and given
-            if not (
-                is_blind
-                and apply_blindly(statement.operation, storage.data.view(type_.dtype), cells, given[0])
-            ):
+            is_blind = statement.target is None and type_.size == storage.memory.grain
+            if is_blind and statement.operation in BLIND:
+                BLIND[statement.operation].at(storage.data.view(type_.dtype), cells, given[0])
+            else:
                 (held,), (tainted,) = self.fetch(storage, index, mask, cohort, machine)
                 old = active(mask, layout.slot, held)[1].ravel()
                 if given:
                     old, final = apply_in_turn(statement.operation, type_, cells, old, given)
                     writes = old == given[0] if statement.operation == "compare_exchange" else writes
-                    kept = [None if statement.operation == "exchange" else tainted]
+                    keeps_poison = (
+                        statement.operation != "exchange" and storage.memory.space is not ir.Space.GLOBAL
+                    )
+                    poisons = [tainted if keeps_poison else None]
                     self.put(
-                        storage,
-                        index,
-                        mask,
-                        cohort,
-                        machine,
-                        [_scattered(final, mask, layout)],
-                        kept if storage.memory.space is not ir.Space.GLOBAL else [],
+                        storage, index, mask, cohort, machine, [_scattered(final, mask, layout)], poisons
                     )
                 result = np.where(np.True_ if mask is None else mask, _scattered(old, mask, layout), result)
                 poison = either(poison, tainted)
+            if operand_poison is not None:
+                self._taint(storage, located, operand_poison, Cohort(layout, mask, {}), machine)
             if machine.survey.has_handshakes:
                 machine.detector.atomic(statement, storage.memory, slots, cells, writes)
         return result, poison
+
+    def _taint(
+        self, storage: Storage, cells: Values, poison: Values, cohort: Cohort, machine: Machine
+    ) -> None:
+        """An atomic has mixed a poisoned operand into these cells."""
+        if storage.memory.space is ir.Space.GLOBAL:
+            machine.use_poison(poison, cohort, self.access.site, "store")
+        else:
+            np.maximum.at(storage.poisons(), *active(cohort.mask, cells, poison))
 
 
 Reached = Sequence[tuple[Storage, Values, Values | None]]
@@ -288,11 +298,6 @@ def run_copy(
                 reached.append((storage, of_group(index) + steps * apart // storage.memory.grain, lanes))
             return reached
 
-        destination.store(
-            engine,
-            machine,
-            elements(destination),
-            *source.load(engine, machine, elements(source), copy),
-            copy,
-        )
+        values, poisons = source.load(engine, machine, elements(source), copy)
+        destination.store(engine, machine, elements(destination), values, poisons, copy)
     return copy.event[:, None]

@@ -7,17 +7,11 @@ import numpy as np
 from lanelint.model.operations import meaning
 from lanelint.model.scalars import UNSIGNED, Scalar, Values
 
-_UFUNCS = {
+# The quick way, for operations whose old values nobody wants.
+BLIND: dict[str, np.ufunc] = {
     "add": np.add, "sub": np.subtract, "min": np.fmin, "max": np.fmax,
     "and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor,
 }  # fmt: skip
-
-
-def apply_blindly(operation: str, data: Values, cells: Values, operand: Values) -> bool:
-    """The quick way for an operation whose old values nobody wants; False if it has none."""
-    if operation in _UFUNCS:
-        _UFUNCS[operation].at(data, cells, operand)
-    return operation in _UFUNCS
 
 
 def apply_in_turn(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from lanelint.model import ir
 from lanelint.model.scalars import Scalar, Values
 
 _UFUNCS = {
@@ -32,15 +31,20 @@ def _identity(operation: str, type_: Scalar) -> Values:
 
 
 def collect(
-    statement: ir.Collective, values: Values, source: Values | None, mask: Values, width: int
+    pattern: str,
+    operation: str,
+    type_: Scalar,
+    values: Values,
+    source: Values | None,
+    mask: Values,
+    width: int,
 ) -> Values:
-    type_, lanes = statement.target.type, values.shape[1]
-    identity = _identity(statement.operation, type_)
+    lanes, identity = values.shape[1], _identity(operation, type_)
     units = by_unit(np.where(mask, values, identity), width, identity)
     if source is not None:
         positions = by_unit((source % np.uint64(width)).astype(np.intp), width, 0)
         return by_lane(np.take_along_axis(units, positions, axis=2), width, lanes)
-    running = _UFUNCS[statement.operation].accumulate(units, axis=2, dtype=type_.dtype)
-    if statement.pattern == "exclusive":
+    running = _UFUNCS[operation].accumulate(units, axis=2, dtype=type_.dtype)
+    if pattern == "exclusive":
         running = np.concatenate([np.full_like(running[..., :1], identity), running[..., :-1]], axis=2)
-    return by_lane(running[..., -1:] if statement.pattern == "reduce" else running, width, lanes)
+    return by_lane(running[..., -1:] if pattern == "reduce" else running, width, lanes)

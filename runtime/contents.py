@@ -50,9 +50,8 @@ class Contents:
 
     def cells(self, indices: Values) -> Values:
         memory = self._memory
-        if len(self._types) == 1 and self._types[0].size == memory.grain == memory.stride // len(
-            memory.leaves
-        ):
+        is_plain = len(self._types) == 1 and memory.stride == len(memory.leaves) * self._types[0].size
+        if is_plain and self._types[0].size == memory.grain:
             return self._scalars(indices, self._types[0]).view(self._cell)
         offsets = np.reshape(indices, (-1, 1)) * memory.grain + np.arange(memory.grain)
         return self._bytes(offsets).view(self._cell).reshape(np.shape(indices))
@@ -65,7 +64,7 @@ class Contents:
 
     def _bytes(self, offsets: Values) -> Values:
         element, inside = np.divmod(offsets, self._memory.stride)
-        leaf = np.searchsorted(self._starts, inside, side="right") - 1
+        leaf: Values = np.searchsorted(self._starts, inside, side="right") - 1
         within = inside - self._starts[leaf]
         result = np.zeros(offsets.shape, np.uint8)
         for kind, type_ in enumerate(self._types):

@@ -15,9 +15,10 @@ from lanelint.model.launch import Scenario
 from lanelint.model.scalars import Values
 from lanelint.model.spans import Site
 from lanelint.model.targets import Target
+from lanelint.runtime.grid import work_item
 from lanelint.runtime.lanes import Cohort, Layout
 from lanelint.runtime.races.detector import Detector
-from lanelint.runtime.races.judge import trips_at, work_item
+from lanelint.runtime.races.judge import trips_at
 from lanelint.runtime.storage import Storage
 from lanelint.runtime.survey import Survey
 

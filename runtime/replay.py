@@ -10,10 +10,10 @@ import numpy as np
 
 from lanelint.model import ir
 from lanelint.model.hazards import Hazard
-from lanelint.model.ir import Ask
-from lanelint.model.launch import Launch, Scenario, unravel
+from lanelint.model.launch import Launch, Scenario
 from lanelint.model.scalars import Values
 from lanelint.model.targets import Target
+from lanelint.runtime.grid import answer, present
 from lanelint.runtime.lanes import Cohort, Layout, Registers
 from lanelint.runtime.machine import BrokenAssumption, Coverage, Machine
 from lanelint.runtime.program import Program
@@ -59,12 +59,9 @@ def replay(
         try:
             for start in range(0, total, together):
                 groups = np.arange(start, min(start + together, total))
-                _run_batch(
-                    program,
-                    machine,
-                    groups if scenario.groups is None else np.array(sorted(scenario.groups))[groups],
-                    budget,
-                )
+                if scenario.groups is not None:
+                    groups = np.array(sorted(scenario.groups))[groups]
+                _run_batch(program, machine, groups, budget)
                 if progress:
                     progress(len(groups))
         except Stop as stop:
@@ -103,7 +100,7 @@ def _run_batch(program: Program, machine: Machine, group_ids: Values, budget: Bu
             )
     machine.detector.begin_batch(layout, machine.storages.values())
     machine.steps_left = budget.steps
-    everyone = Cohort(layout, _present(launch, layout), _first_registers(program, machine, layout))
+    everyone = Cohort(layout, present(launch, layout), _first_registers(program, machine, layout))
     scheduler = Scheduler(program, machine, everyone, lanes_per_step=budget.lanes_per_step)
     try:
         scheduler.run()
@@ -113,18 +110,6 @@ def _run_batch(program: Program, machine: Machine, group_ids: Values, budget: Bu
     machine.detector.close(ir.Space.LOCAL)
 
 
-def _present(launch: Launch, layout: Layout) -> Values | None:
-    """The last groups of an uneven launch lack some work-items."""
-    if launch.is_even:
-        return None
-    inside = [
-        _answer(ir.Query(Ask.GLOBAL_ID, axis), launch, layout, 0) < launch.global_size[axis]
-        for axis in range(3)
-    ]
-    mask = layout.spread(inside[0] & inside[1] & inside[2])
-    return None if mask.all() else mask
-
-
 def _first_registers(program: Program, machine: Machine, layout: Layout) -> Registers:
     registers: Registers = {}
     for value, slot in program.flow.slots.items():
@@ -132,26 +117,9 @@ def _first_registers(program: Program, machine: Machine, layout: Layout) -> Regi
             continue
         if isinstance(value, ir.Query):
             registers[slot] = np.uint64(
-                _answer(value, machine.scenario.launch, layout, machine.target.wave_size)
+                answer(value, machine.scenario.launch, layout, machine.target.wave_size)
             )
         else:
-            registers[slot] = value.type.of(
-                machine.scenario.scalars.get(value.name, 0) if isinstance(value, ir.Argument) else 0
-            )
+            number = machine.scenario.scalars.get(value.name, 0) if isinstance(value, ir.Argument) else 0
+            registers[slot] = value.type.of(number)
     return registers
-
-
-def _answer(query: ir.Query, launch: Launch, layout: Layout, wave_size: int) -> Values:
-    axis = query.dimension
-    size, total, count = launch.local_size[axis], launch.global_size[axis], launch.num_groups[axis]
-    local = unravel(layout.lane, launch.local_size)[axis] if size > 1 else 0
-    group = unravel(layout.group_ids[layout.group], launch.num_groups)[axis] if count > 1 else 0
-    if query.ask is Ask.GLOBAL_ID:
-        return group * size + local
-    if query.ask is Ask.LOCAL_SIZE and total % size:
-        return np.minimum(size, total - group * size)
-    answers = {
-        Ask.LOCAL_ID: local, Ask.GROUP_ID: group, Ask.NUM_GROUPS: count, Ask.GLOBAL_SIZE: total,
-        Ask.DIMENSIONS: launch.dimensions, Ask.WAVE_SIZE: wave_size,
-    }  # fmt: skip
-    return answers.get(query.ask, size)

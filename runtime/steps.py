@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
 
 from lanelint.model import ir
-from lanelint.model.scalars import Values
+from lanelint.model.scalars import LONG, Values
 from lanelint.runtime.accesses import Port, run_copy
 from lanelint.runtime.collectives import collect
 from lanelint.runtime.contents import generate
-from lanelint.runtime.evaluation import compile_expression, poison_of
+from lanelint.runtime.evaluation import compile_expression, either, poison_of
 from lanelint.runtime.flow import BasicBlock, Flow
 from lanelint.runtime.lanes import Cohort, Registers
 from lanelint.runtime.machine import BrokenAssumption, Machine
@@ -77,37 +78,49 @@ def _compile(statement: ir.Statement, flow: Flow, loops: Sequence[ir.Loop]) -> S
         )
 
     def other(cohort: Cohort, machine: Machine) -> None:
-        values, poison = _run(
-            statement, ports, [each(cohort.registers) for each in operands], cohort, machine
-        )
+        registers = cohort.registers
+        poisons = [poison_of(each, flow, registers) for each in expressions] if machine.is_poisoned else []
+        given = [each(registers) for each in operands]
+        values, poison = _run(statement, ports, given, reduce(either, poisons, None), cohort, machine)
         for slot, value in zip(slots, values, strict=False):
-            cohort.registers[slot] = value
-            _set_poison(cohort.registers, slot, poison)
-        if machine.is_poisoned and isinstance(statement, ir.Atomic):
-            if all(memory.space is ir.Space.GLOBAL for memory in statement.access.objects):
-                for each in expressions:
-                    machine.use_poison(
-                        poison_of(each, flow, cohort.registers), cohort, statement.access.site, "store"
-                    )
+            registers[slot] = value
+            _set_poison(registers, slot, poison)
 
     return {ir.Assign: assign, ir.Load: load, ir.Store: store}.get(type(statement), other)
 
 
-def _run(
-    statement: ir.Statement, ports: list[Port], values: list[Values], cohort: Cohort, machine: Machine
+def _collective(
+    statement: ir.Collective, values: list[Values], poison: Values | None, cohort: Cohort, machine: Machine
 ) -> tuple[list[Values], Values | None]:
-    """Run one of the rarer statements. Gives its results, and their poison."""
+    layout, mask, pattern = cohort.layout, cohort.full_mask(), statement.pattern
+    width = layout.group_size if statement.among is ir.Scope.GROUP else machine.target.wave_size
+    source = layout.spread(values[1]) if statement.source else None
+    result = collect(
+        pattern, statement.operation, statement.target.type, layout.spread(values[0]), source, mask, width
+    )
+    if poison is not None:
+        poison = np.maximum(collect(pattern, "max", LONG, layout.spread(poison), source, mask, width), 0)
+    return [result], poison
+
+
+def _run(
+    statement: ir.Statement,
+    ports: list[Port],
+    values: list[Values],
+    poison: Values | None,
+    cohort: Cohort,
+    machine: Machine,
+) -> tuple[list[Values], Values | None]:
+    """Run one of the rarer statements on its operands and their poison. Gives its results, and their poison."""
     layout = cohort.layout
     match statement:
         case ir.Atomic():
-            old, poison = ports[0].atomic(statement, cohort, machine, values)
+            old, poison = ports[0].atomic(statement, cohort, machine, values, poison)
             return [old], poison
         case ir.Fence():
             machine.detector.fence(statement, cohort, values[0])
         case ir.Collective():
-            width = layout.group_size if statement.among is ir.Scope.GROUP else machine.target.wave_size
-            source = layout.spread(values[1]) if statement.source else None
-            return [collect(statement, layout.spread(values[0]), source, cohort.full_mask(), width)], None
+            return _collective(statement, values, poison, cohort, machine)
         case ir.AsyncCopy():
             return [run_copy(ports[0], ports[1], cohort, machine, *values)], None
         case ir.Wait():

@@ -52,6 +52,12 @@ class Storage:
         cells = self.locate(index, owner, mask)
         return cells, self.data.take(cells)
 
+    def poisons(self) -> Values:
+        """`poison`, made when it is first needed."""
+        if self.poison is None:
+            self.poison = np.zeros(len(self.data), np.int64)
+        return self.poison
+
     def settle(self) -> None:
         """Stop tracking unwritten cells once there are none."""
         if self.unwritten is not None and not self.unwritten.any():
@@ -150,10 +156,9 @@ def make_storage(memory: ir.MemoryObject, scenario: Scenario, instances: int, *,
     if isinstance(given, Array):
         _put(storage, _pixel_indices(given.data, memory), _as_cells(given.data, cell))
     elif memory.initial:
-        initial = _as_cells(
-            np.frombuffer(memory.initial.ljust(-(-len(memory.initial) // 8) * 8, b"\0"), np.uint8), cell
-        )
-        _put(storage, np.arange(len(initial[:limit])), initial[:limit])
+        padded = memory.initial + bytes(-len(memory.initial) % memory.grain)
+        initial = np.frombuffer(padded, cell)[:limit]
+        _put(storage, np.arange(len(initial)), initial)
     return storage
 
 

@@ -87,7 +87,7 @@ class Detector:
         return np.where(mask if by_lane else mask.any(axis=1, keepdims=True), self._time, times)
 
     def fence(self, statement: ir.Fence, cohort: Cohort, flags: Values) -> None:
-        self._judge.synchronizations[self._tick()] = statement
+        self._judge.fences[self._tick()] = statement
         everyone = cohort.mask is None and not cohort.layout.is_packed
         self._clock = self._clock._replace(
             fence=self._stamp(self._clock.fence, None if everyone else self._mask_of(cohort))
@@ -101,7 +101,7 @@ class Detector:
 
     def barrier(self, statement: ir.Barrier, mask: Values | None, flags: Values) -> None:
         """The work-items in `mask`, which are whole groups or waves, pass a barrier."""
-        self._judge.synchronizations[self._tick()] = statement
+        self._judge.barriers[self._tick()] = statement
         clock, whole_group = self._clock, statement.among is ir.Scope.GROUP
         epochs = dict(clock.epoch if whole_group else clock.wave_epoch)
         ordered = []

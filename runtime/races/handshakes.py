@@ -5,7 +5,7 @@ This is exact and slow, so only kernels that have both pay for it.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -97,7 +97,7 @@ class Handshakes:
     def exchange(
         self,
         slots: list[int],
-        places: list[Hashable],
+        places: Sequence[Hashable],
         scope: Scope,
         reads: bool,
         writes: list[bool],

@@ -7,20 +7,16 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 
 from lanelint.model import ir
-from lanelint.model.hazards import Hazard, MissingAcquire, Race, Touch, Trips, WorkItem
-from lanelint.model.launch import Launch, unravel
+from lanelint.model.hazards import Hazard, MissingAcquire, Race, Touch, Trips
+from lanelint.model.launch import Launch
 from lanelint.model.scalars import Values
 from lanelint.model.targets import Target
+from lanelint.runtime.grid import work_item
 from lanelint.runtime.lanes import Layout
 from lanelint.runtime.races.clock import NEVER, Copy, Event
 from lanelint.runtime.races.handshakes import Handshakes
 from lanelint.runtime.races.pairs import Rows, classes
 from lanelint.runtime.storage import Storage
-
-
-def work_item(launch: Launch, number: int) -> WorkItem:
-    group, lane = divmod(number, launch.group_size)
-    return WorkItem(unravel(group, launch.num_groups), unravel(lane, launch.local_size))
 
 
 def trips_at(counters: Sequence[tuple[str, Values]], layout: Layout, position: tuple[int, int]) -> Trips:
@@ -44,7 +40,8 @@ class Judge:
         self.has_finer_ordering = has_finer_ordering or target.lockstep
         self.writes = np.array([access.mode.writes for access in accesses], bool)
         self.atomic = np.array([access.mode.is_atomic for access in accesses], bool)
-        self.synchronizations: dict[int, ir.Barrier | ir.Fence] = {}  # by time
+        self.barriers: dict[int, ir.Barrier] = {}  # by time
+        self.fences: dict[int, ir.Fence] = {}  # by time
         self.copies: dict[int, Copy] = {}
         self.handshakes: dict[int, Handshakes] = {}  # by fence flags
         self.abandoned: dict[int, int] = {}  # groups that diverged, with the time of their last barrier
@@ -93,46 +90,22 @@ class Judge:
         same_value = plain_stores[0] & plain_stores[1] & (a.value == b.value)
         same_instant = a.time == b.time
         passed = same_group & (b.barrier > a.time)
-        traits = [
-            column[races]
-            for column in (
-                a.access,
-                b.access,
-                same_group,
-                same_wave,
-                same_instant,
-                same_value,
-                fenced,
-                passed,
-            )
-        ]
+        kinds = a.access, b.access, same_group, same_wave, same_instant, same_value, fenced, passed
+        traits = [column[races].astype(np.int64) for column in kinds]
         positions = np.flatnonzero(races)
-        for example in np.unique(classes(*(column.astype(np.int64) for column in traits)), return_index=True)[
-            1
-        ]:
+        _, examples = np.unique(classes(*traits), return_index=True)
+        for example in examples:
             key, at = (storage.memory, *(int(column[example]) for column in traits)), positions[example]
             if key not in self._hazards:
-                offset, one, other = self._describe(storage, a, b, at, events)
-                fence, barrier, interval = (
-                    self.synchronizations.get(int(time))
-                    for time in (b.fence[at] * fenced[at], b.barrier[at] * passed[at], b.epoch[at])
-                )
-                assert (
-                    not isinstance(fence, ir.Barrier)
-                    and not isinstance(barrier, ir.Fence)
-                    and not isinstance(interval, ir.Fence)
-                )
                 self._hazards[key] = Race(
                     storage.memory,
-                    offset,
-                    one,
-                    other,
-                    bool(same_wave[at]),
-                    bool(same_instant[at]),
-                    bool(same_value[at]),
-                    fence,
-                    barrier,
-                    interval,
+                    *self._describe(storage, a, b, at, events),
+                    same_wave=bool(same_wave[at]),
+                    same_instant=bool(same_instant[at]),
+                    same_value=bool(same_value[at]),
+                    fence=self.fences.get(int(b.fence[at])) if fenced[at] else None,
+                    barrier=self.barriers.get(int(b.barrier[at])) if passed[at] else None,
+                    interval=self.barriers.get(int(b.epoch[at])),
                 )
 
     def _ordered(self, a: Rows, b: Rows, same_group: Values, same_wave: Values, fenced: Values) -> Values:

@@ -128,11 +128,9 @@ class Trace:
         return found
 
     def _rows(self, contested: Values | None) -> Rows:
-        tables = (
-            [self._carried.pick(slice(None) if contested is None else contested[self._carried.cell])]
-            if self._carried
-            else []
-        )
+        tables = []
+        if carried := self._carried:
+            tables.append(carried if contested is None else carried.pick(contested[carried.cell]))
         flags = self._storage.memory.fence_flags
         for event in self._events:
             clock, layout = event.clock, event.layout
@@ -160,14 +158,11 @@ class Trace:
                 narrow = [
                     np.int32(each) for each in (*labels, *(at_positions(each, layout) for each in times))
                 ]
-                tables.append(
-                    Rows(
-                        *(
-                            layout.spread(each)[chosen] if each.ndim else np.full(count, each)
-                            for each in wide + narrow
-                        )
-                    )
-                )
+                columns = [
+                    layout.spread(each)[chosen] if each.ndim else np.full(count, each)
+                    for each in wide + narrow
+                ]
+                tables.append(Rows(*columns))
         return concatenate(tables)
 
     def _search(self, rows: Rows) -> None:
@@ -187,5 +182,5 @@ class Trace:
 
 
 def _is_same_in_every_group(event: Event) -> bool:
-    shapes = np.shape(event.index), np.shape(event.mask)
+    shapes = np.shape(event.index), () if event.mask is None else np.shape(event.mask)
     return not event.layout.is_packed and all(shape[:1] in ((), (1,)) for shape in shapes)
