@@ -1,0 +1,135 @@
+"""What each address and branch of a kernel can depend on, whatever the order of its statements."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from lanelint.model import ir
+
+# A statement stands for a result that the source does not fix: an atomic's, or an opaque call's.
+Origin: TypeAlias = ir.Argument | ir.Query | ir.MemoryObject | ir.Atomic | ir.Opaque
+
+
+class Dependence:
+    def __init__(self, kernel: ir.Kernel) -> None:
+        self.statements = list(ir.statements(kernel.body))
+        self.owners = {access: each for each in self.statements for access in ir.accesses(each)}
+        self.guards: dict[ir.Statement, tuple[ir.If, ...]] = {}  # the branches that decide whether it runs
+        self.loop_exits: set[ir.If] = set()
+        self._find_guards(kernel.body, ())
+        self._bits: dict[Origin, int] = {}
+        self._leaves = {each: [self._leaf_summary(value) for value in ir.inputs(each)] for each in self.statements}
+        self._data = self._solve(with_control=False)
+        self._influence = self._solve(with_control=True)
+
+    def _find_guards(self, body: list[ir.Statement], guards: tuple[ir.If, ...]) -> None:
+        for statement in body:
+            self.guards[statement] = guards
+            if isinstance(statement, ir.Loop):
+                exits = _leaving(statement.body)
+                self.loop_exits.update(each for each in exits if statement.label in ir.escapes([each]))
+                self._find_guards(statement.body, tuple(dict.fromkeys(guards + exits)))
+            else:
+                for nested in ir.bodies(statement):
+                    self._find_guards(nested, (*guards, statement) if isinstance(statement, ir.If) else guards)
+            if ir.bodies(statement):
+                guards = tuple(dict.fromkeys(guards + _leaving([statement])))
+
+    def _bit(self, origin: Origin) -> int:
+        return self._bits.setdefault(origin, 1 << len(self._bits))
+
+    def _leaf_summary(self, value: ir.Expr) -> tuple[int, list[ir.Var]]:
+        bits = 0
+        for each in ir.subexpressions(value):
+            if isinstance(each, ir.Argument | ir.Query):
+                bits |= self._bit(each)
+        return bits, list(ir.variables(value))
+
+    def _mask(self, held: dict[object, int], statement: ir.Statement, part: slice = slice(None)) -> int:
+        mask = 0
+        for bits, variables in self._leaves[statement][part]:
+            mask |= bits
+            for variable in variables:
+                mask |= held.get(variable, 0)
+        return mask
+
+    def _solve(self, *, with_control: bool) -> dict[object, int]:
+        held: dict[object, int] = {}
+        changed = True
+        while changed:
+            changed = False
+            conditions = {each: self._mask(held, each) for each in self.statements if isinstance(each, ir.If)}
+            for statement in self.statements:
+                mask = self._mask(held, statement)
+                for guard in self.guards[statement] if with_control else ():
+                    mask |= conditions[guard]
+                if isinstance(statement, ir.Atomic | ir.Opaque):
+                    mask |= self._bit(statement)
+                holders: list[object] = list(ir.outputs(statement))
+                for access in ir.accesses(statement):
+                    for memory in access.objects:
+                        if access.mode is not ir.Mode.WRITE:
+                            mask |= held.get(memory, 0) | self._bit(memory)
+                        holders += [memory] * access.mode.writes
+                for holder in holders:
+                    changed |= bool(mask & ~held.get(holder, 0))
+                    held[holder] = held.get(holder, 0) | mask
+        return held
+
+    def _origins(self, mask: int) -> set[Origin]:
+        return {origin for origin, bit in self._bits.items() if mask & bit}
+
+    def of_inputs(self, statement: ir.Statement) -> set[Origin]:
+        """What flows into the statement's operands."""
+        return self._origins(self._mask(self._data, statement))
+
+    def of_address(self, access: ir.Access) -> set[Origin]:
+        """What flows into the address; for a copy, into any of its operands."""
+        statement = self.owners[access]
+        return self._origins(self._mask(self._data, statement, slice(None if access.is_async else 1)))
+
+    def store_indices(self) -> set[ir.MemoryObject]:
+        """The argument buffers whose contents steer a plain store to shared memory."""
+        stores = [each for each in self.owners if each.mode is ir.Mode.WRITE and any(memory.is_shared for memory in each.objects)]
+        return _buffers(origin for access in stores for origin in self.of_address(access))
+
+    def trip_counts(self) -> set[ir.MemoryObject]:
+        """The argument buffers whose contents decide how long a loop runs."""
+        return _buffers(origin for branch in self.loop_exits for origin in self.of_inputs(branch))
+
+    def influences(self, statements: Iterable[ir.Statement]) -> set[Origin]:
+        """What bears on the statements' operands, by data or by control. Stored values are left out."""
+        mask = 0
+        for each in statements:
+            mask |= self._mask(self._influence, each, slice(1 if isinstance(each, ir.Store | ir.Atomic) else None))
+        return self._origins(mask)
+
+
+def _buffers(origins: Iterable[Origin]) -> set[ir.MemoryObject]:
+    return {each for each in origins if isinstance(each, ir.MemoryObject) and each.is_argument and each.space is not ir.Space.LOCAL}
+
+
+def _leaving(body: list[ir.Statement]) -> tuple[ir.If, ...]:
+    """The branches that can lead out of `body`."""
+    outside = ir.escapes(body)
+    if not outside:
+        return ()
+    return tuple(each for each in ir.statements(body) if isinstance(each, ir.If) and outside & ir.escapes([each]))
+
+
+def steering_variables(kernel: ir.Kernel) -> set[ir.Var]:
+    """The variables that flow into an address, a branch or a barrier."""
+    sources: dict[ir.Var, list[ir.Var]] = {}
+    pending: list[ir.Var] = []
+    for statement in ir.statements(kernel.body):
+        if isinstance(statement, ir.Assign):
+            sources.setdefault(statement.target, []).extend(ir.variables(statement.value))
+        else:
+            pending += ir.variables(*ir.inputs(statement)[: 1 if isinstance(statement, ir.Store | ir.Atomic) else None])
+    steering: set[ir.Var] = set()
+    while pending:
+        if (variable := pending.pop()) not in steering:
+            steering.add(variable)
+            pending += sources.get(variable, ())
+    return steering

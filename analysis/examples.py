@@ -1,0 +1,174 @@
+"""Concrete inputs from the solver: ones that exercise the kernel, and ones that may break it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from lanelint.analysis import logic
+from lanelint.analysis.benefit import Bound
+from lanelint.analysis.evaluation import decode
+from lanelint.analysis.obligations import Obligation
+from lanelint.analysis.rewriting import Rewriter
+from lanelint.analysis.solver import Answer, Solver
+from lanelint.analysis.summary import Record, Repetition, Summary, Sync, Touch
+from lanelint.analysis.terms import Bool, Int, Role, Term, has_role, sub, subterms, unknowns
+from lanelint.model.launch import Triple, triple
+
+_MOST_WISHES = 16
+_EFFORT = 0.25
+
+
+@dataclass
+class Example:
+    num_groups: Triple
+    scalars: dict[str, float] = field(default_factory=dict)
+    elements: dict[str, dict[int, float]] = field(default_factory=dict)
+    groups: tuple[Triple, ...] = ()  # those of the two work-items
+
+
+class Wishes:
+    """Conditions that are granted in turn, each if it is consistent with those before it."""
+
+    def __init__(self, solver: Solver, required: Iterable[Bool], wanted: Sequence[Term]) -> None:
+        self._solver = solver
+        self._wanted = wanted
+        self.granted = list(required)
+        self.answer = solver.ask(self.granted, wanted)
+
+    def grant(self, *alternatives: Bool) -> bool:
+        """Grant the first of the alternatives that can be."""
+        for wish in alternatives:
+            answer = self._solver.ask([*self.granted, wish], self._wanted, effort=_EFFORT)
+            if answer.possible:
+                self.granted.append(wish)
+                self.answer = answer
+                return True
+        return False
+
+    def grant_each(self, wishes: Sequence[Bool]) -> list[bool]:
+        if not wishes or self.grant(logic.all_of(wishes)):
+            return [True] * len(wishes)
+        if len(wishes) == 1:
+            return [False]
+        middle = len(wishes) // 2
+        return self.grant_each(wishes[:middle]) + self.grant_each(wishes[middle:])
+
+    def keep_small(self, values: Sequence[Int], limits: Sequence[int]) -> None:
+        """Hold the values under the lowest limit that they can all keep; then lower each further."""
+        terms = [each for each in values if isinstance(each, Term)]
+        for some in [terms] + [[each] for each in terms[:6] if len(terms) > 1]:
+            most = max((abs(self.answer.value(each)) for each in some), default=0)
+            fitting = next((limit for limit in limits if limit >= most), None)
+            tries = [limit for limit in limits if limit < most][-3 if some is not terms else 0 :]
+            within = [logic.all_of(logic.all_of([logic.le(-limit, each), logic.le(each, limit)]) for each in some) for limit in (*tries, fitting or most)]
+            if not self.grant(*within[:-1]):
+                self.granted.append(within[-1])
+
+
+_ARGUMENT_LIMITS = (16, 256, 4096, 1 << 16, 1 << 24)
+
+
+def _numbers(summary: Summary, values: Iterable[Int]) -> list[Term]:
+    named = unknowns(*values)
+    return [each for each in summary.arguments.values() if each.detail in named and not each.detail.about.type.is_float]
+
+
+def _example(summary: Summary, answer: Answer, numbers: Sequence[Term]) -> Example:
+    scalars = {each.detail.name: decode(answer.value(each), each.detail.about.type) for each in numbers}
+    return Example(triple([max(1, answer.value(each)) for each in summary.num_groups]), scalars)
+
+
+class Exercise:
+    """Looks for arguments under which guards go both ways and loops make two trips."""
+
+    def __init__(self, summary: Summary, solver: Solver, premises: Sequence[Bool]) -> None:
+        self._summary = summary
+        self._numbers = _numbers(summary, (value for each in summary.records for value in (*each.path, *each.terms)))
+        sizes = [each for each in summary.num_groups if isinstance(each, Term)]
+        self.wishes = Wishes(solver, premises, self._numbers + sizes if self._numbers or premises else [])
+        self._is_needed = bool(self._numbers or premises)
+
+    def _someone(self, record: Record, fixed: Mapping[Term, Int] = {}) -> Rewriter:
+        """A work-item of its own for one wish, in some early trip."""
+        summary = self._summary
+        trips = {each.trip: summary.pool.symbol("trip", Role.TRIP, 0, 1 << 12) for each in record.loops}
+        ids = {each: summary.pool.twin(each) for each in summary.local_symbols + summary.group_symbols}
+        return Rewriter({**ids, **trips, **fixed})
+
+    def _runs(self, record: Record, someone: Rewriter) -> Bool:
+        known = [each for each in self._summary.context(record) if not has_role(each, Role.INPUT, Role.OTHER, Role.TICKET)]
+        return someone.condition(logic.all_of(known))
+
+    def launch(self, num_groups: Triple) -> None:
+        if self._is_needed:
+            self.wishes.grant_each([logic.eq(*each) for each in zip(self._summary.num_groups, num_groups, strict=True)])
+
+    def split(self, bounds: Sequence[Bound]) -> None:
+        """Each bound falls inside a group, the last if it can."""
+        summary = self._summary
+        for bound in list({each.comparison: each for each in bounds}.values())[:_MOST_WISHES]:
+            last = {each: sub(count, 1) for each, count in zip(summary.group_id, summary.num_groups, strict=True) if isinstance(each, Term)}
+            alternatives = []
+            for group in last, {each: summary.pool.twin(each) for each in last}:
+                one = self._someone(bound.guard, group)
+                other = self._someone(bound.guard, group | {each.trip: one(each.trip) for each in bound.guard.loops})
+                parts = [self._runs(bound.guard, one), one.condition(bound.comparison), logic.negate(other.condition(bound.comparison))]
+                alternatives.append(logic.all_of(parts))
+            self.wishes.grant(*alternatives)
+
+    def _coverage(self) -> Iterator[Bool]:
+        seen: set[object] = set()
+        for record in self._summary.records:
+            if isinstance(record, Repetition) and has_role(record.goes_on, Role.ARGUMENT):
+                someone = self._someone(record, {record.trip: 1})
+                again = [each for each in logic.conjuncts(logic.all_of([record.goes_on, record.reached])) if not has_role(each, Role.INPUT, Role.OTHER)]
+                yield logic.all_of([self._runs(record, someone), *map(someone.condition, again)])
+        for record in self._summary.records:
+            if isinstance(record, Touch | Sync) and record.path not in seen and any(has_role(each, Role.ARGUMENT) for each in record.path):
+                seen.add(record.path)
+                yield self._runs(record, self._someone(record))
+
+    def cover(self) -> None:
+        if self._is_needed:
+            self.wishes.grant_each(list(islice(self._coverage(), _MOST_WISHES)))
+
+    def example(self, num_groups: Triple) -> Example:
+        if not self._is_needed:
+            return Example(num_groups)
+        self.wishes.grant_each([logic.le(2, each) for each in self._numbers])
+        self.wishes.keep_small(self._numbers, _ARGUMENT_LIMITS)
+        return _example(self._summary, self.wishes.answer, self._numbers) if self.wishes.answer.possible else Example(num_groups)
+
+
+def counterexample(summary: Summary, solver: Solver, obligation: Obligation, conditions: Sequence[Bool], usual: Example) -> Example | None:
+    """Inputs that meet `conditions`, as small and as near to the usual ones as they can be."""
+    numbers = _numbers(summary, conditions)
+    loads = [
+        each
+        for each in subterms(*(each for each in conditions if has_role(each, Role.INPUT)))
+        if each.operation == "call" and each.detail.role is Role.INPUT and not each.detail.about[1].is_float
+    ]
+    places = [*summary.num_groups, *obligation.groups[0], *obligation.groups[1], *obligation.trips, *(each.operands[0] for each in loads)]
+    wishes = Wishes(solver, conditions, [*numbers, *loads, *(each for each in places if isinstance(each, Term))])
+    if not wishes.answer.possible:
+        return None
+    if not wishes.grant(logic.all_of(logic.eq(*each) for each in zip(summary.num_groups, usual.num_groups, strict=True))):
+        wishes.keep_small(summary.num_groups, (4, 64, 4096, 1 << 16))
+    wishes.keep_small(obligation.trips, (2, 32, 1024, 1 << 14))
+    wishes.grant_each([logic.eq(each, int(usual.scalars[each.detail.name])) for each in numbers if each.detail.name in usual.scalars])
+    wishes.grant_each([logic.le(0, each) for each in (*numbers, *loads[:8])])
+    wishes.keep_small([*numbers, *loads], _ARGUMENT_LIMITS)
+
+    answer = wishes.answer
+    example = _example(summary, answer, numbers)
+    example.scalars = usual.scalars | example.scalars
+    example.groups = tuple(triple([answer.value(each) for each in group]) for group in obligation.groups)
+    for load in loads:
+        memory, type_ = load.detail.about
+        element, inside = divmod(answer.value(load.operands[0]), memory.stride)
+        for position, leaf in enumerate(memory.leaves):
+            if leaf.offset == inside and leaf.type.size == type_.size and abs(element) < 1 << 40:
+                example.elements.setdefault(memory.name, {})[element * len(memory.leaves) + position] = decode(answer.value(load), leaf.type)
+    return example

@@ -1,0 +1,163 @@
+"""The group shapes that a kernel's ids, arrays and constants suggest."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import NamedTuple
+
+from lanelint.analysis.execution import summarize
+from lanelint.analysis.extents import WithoutWraps
+from lanelint.analysis.rewriting import WrapResolver
+from lanelint.analysis.summary import Guard, Shape, Summary, Touch
+from lanelint.analysis.terms import Int, Role, Term, TooLarge, has_role, polynomial, subterms
+from lanelint.model import ir
+from lanelint.model.ir import Ask
+from lanelint.model.launch import Triple, triple
+from lanelint.model.targets import Target
+
+LARGEST_GUESS = 1024
+_MOST_SUGGESTED = 5
+_USUAL = {1: [(256,), (128,), (64,), (512,), (1024,)], 2: [(16, 16), (8, 8), (32, 8), (32, 32), (64, 4)], 3: [(8, 4, 4), (4, 4, 4), (8, 8, 8)]}
+# How strongly each kind of evidence speaks for a size.
+_TILE, _CAPACITY, _STRIDE, _HINT = 8, 4, 3, 1
+
+
+class Questions:
+    """What a kernel asks about its launch."""
+
+    def __init__(self, kernel: ir.Kernel) -> None:
+        inputs = (value for each in ir.statements(kernel.body) for value in ir.inputs(each))
+        self._asked = {each for each in ir.subexpressions(*inputs) if isinstance(each, ir.Query)}
+        cooperates = ir.contains(kernel.body, ir.Barrier, ir.Collective) or any(each.space is ir.Space.LOCAL for each in kernel.objects)
+        self.group_axes = self._axes(Ask.GROUP_ID, Ask.GLOBAL_ID)
+        self.local_axes = self._axes(Ask.LOCAL_ID) or self._axes(Ask.GLOBAL_ID)
+        self.dimensions = 1 + max((*self.local_axes, *self.group_axes), default=0)
+        # Such a kernel sees only its global id, so any way of grouping it is the same.
+        self.ignores_groups = not cooperates and not self._axes(Ask.LOCAL_ID, Ask.GROUP_ID, Ask.LOCAL_SIZE, Ask.FULL_LOCAL_SIZE, Ask.NUM_GROUPS)
+        self.asks_size = bool(self._axes(Ask.GLOBAL_SIZE))
+        self.uses_waves = bool(self._axes(Ask.WAVE_SIZE)) or any(
+            isinstance(each, ir.Barrier | ir.Collective) and each.among is ir.Scope.WAVE for each in ir.statements(kernel.body)
+        )
+        is_told_apart = bool(self._axes(Ask.WAVE_SIZE)) or any(
+            isinstance(each, ir.Barrier) and each.among is ir.Scope.GROUP for each in ir.statements(kernel.body)
+        )
+        self.may_be_one_wave = self.uses_waves and not is_told_apart
+
+    def _axes(self, *asks: Ask) -> list[int]:
+        return sorted({each.dimension for each in self._asked if each.ask in asks})
+
+
+class Guess(NamedTuple):
+    local_size: Triple
+    is_last_resort: bool = False  # a single wave, which only the size of an array can justify
+
+
+def guess_local_sizes(kernel: ir.Kernel, questions: Questions, target: Target, known: Mapping[str, float]) -> list[Guess]:
+    """The likeliest first."""
+    axes = questions.local_axes
+    if not axes:
+        return [Guess((1, 1, 1))]
+
+    def placed(sizes: tuple[int, ...]) -> Triple:
+        return triple([dict(zip(axes, sizes, strict=False)).get(axis, 1) for axis in range(3)])
+
+    usual = [placed(each) for each in _USUAL[len(axes)]]
+    if len(axes) == 3:  # the kernel may only have asked for its linear id
+        flat = [placed(each) for each in _USUAL[1][:3]]
+        usual = flat + usual if questions.uses_waves else usual + flat
+    if questions.ignores_groups:
+        return [Guess(usual[0])]
+    votes = _votes(kernel, questions, target, known)
+    choices = [[size for size, _ in votes[axis].most_common(4)] or sorted({each[axis] for each in usual}) for axis in axes]
+
+    def merit(size: Triple) -> tuple[int, bool, bool, int]:
+        total = math.prod(size)
+        return -sum(votes[axis][size[axis]] for axis in axes), total.bit_count() != 1, size not in usual, abs(total - 256)
+
+    suggested = sorted((placed(each) for each in product(*choices) if math.prod(each) <= LARGEST_GUESS), key=merit)
+    suggested = [each for each in suggested if merit(each)[0]][:_MOST_SUGGESTED]
+    sizes = [*([triple(kernel.hinted_local_size)] if kernel.hinted_local_size else []), *suggested, *usual]
+    sizes += [placed((target.wave_size,))] * questions.may_be_one_wave
+
+    def is_last_resort(size: Triple) -> bool:
+        is_stated = all(votes[axis][size[axis]] >= _TILE for axis in axes) or size == triple(kernel.hinted_local_size or (0,))
+        return math.prod(size) <= target.wave_size and not is_stated and not questions.may_be_one_wave
+
+    guesses = [Guess(each, is_last_resort(each)) for each in dict.fromkeys(sizes) if 1 < math.prod(each) <= LARGEST_GUESS]
+    return sorted(guesses, key=lambda each: each.is_last_resort)
+
+
+def _votes(kernel: ir.Kernel, questions: Questions, target: Target, known: Mapping[str, float]) -> list[Counter[int]]:
+    """Reads the indices of a run in which the size of the group is unknown."""
+    local, groups = ([None if axis in axes else 1 for axis in range(3)] for axes in (questions.local_axes, questions.group_axes))
+    votes: list[Counter[int]] = [Counter() for _ in range(3)]
+    try:
+        summary = summarize(kernel, Shape((local[0], local[1], local[2]), (groups[0], groups[1], groups[2]), questions.dimensions), target, known)
+        evidence = list(dict.fromkeys(_evidence(summary)))
+    except TooLarge:
+        return votes
+    for axis, size, weight in evidence:
+        if 1 < size <= LARGEST_GUESS:
+            votes[axis][size] += weight
+    return votes
+
+
+def _evidence(summary: Summary) -> Iterator[tuple[int, int, int]]:
+    """The axis, a size for it, and the weight."""
+    wraps, plain = WrapResolver(), WithoutWraps()
+    lanes = [(axis, lane) for axis, lane in enumerate(summary.local_id) if isinstance(lane, Term)]
+    for record in summary.records:
+        if not isinstance(record, Touch | Guard):
+            continue
+        value = plain(wraps(record.terms[0]))
+        for term in subterms(value):
+            monomials, constant = polynomial(term.operands[0] if term.operation in ("le", "mod", "rem") else term)
+            for axis, lane in lanes:
+                if not (step := abs(monomials.get(lane, 0))):
+                    continue
+                if term.operation == "le" and len(monomials) == 1:  # `id < 64` may halve the group, or span it
+                    edge = 1 - constant if monomials[lane] > 0 else constant
+                    yield from ((axis, size, _HINT) for size in (edge, 2 * edge))
+                elif term.operation in ("mod", "rem") and isinstance(ring := term.operands[1], int):
+                    yield axis, ring // step, _HINT
+                elif term.operation == "sum":
+                    yield from ((axis, size, weight) for size, weight in _strides(summary, axis, monomials, step))
+        if isinstance(record, Touch) and record.memory.space is ir.Space.LOCAL and record.memory.size:
+            yield from _capacities(record, value, lanes)
+
+
+def _strides(summary: Summary, axis: int, monomials: Mapping[Term, int], step: int) -> Iterator[tuple[int, int]]:
+    """What steps over the whole group: the group id, a loop's trip, or the next axis."""
+    for term, scale in monomials.items():
+        if term.operation != "symbol" or scale % step:
+            continue
+        size = abs(scale) // step
+        if term is summary.group_id[axis]:
+            yield from ((size, _TILE), (size // 2, _HINT), (size // 4, _HINT))
+        elif term.detail.role is Role.TRIP:
+            yield size, _STRIDE
+        elif term in summary.local_id[axis + 1 : axis + 2]:
+            yield from _without_padding(size, _STRIDE)
+
+
+def _without_padding(size: int, weight: int) -> Iterator[tuple[int, int]]:
+    """An extent may include a halo or padding."""
+    whole = 1 << max(size.bit_length() - 1, 0)
+    yield size, weight - (size != whole)
+    yield whole, weight
+
+
+def _capacities(touch: Touch, offset: Int, lanes: list[tuple[int, Term]]) -> Iterator[tuple[int, int, int]]:
+    """The largest size at which an access that the local id does not guard stays in its array."""
+    monomials, constant = polynomial(offset)
+    steps = {axis: monomials[lane] for axis, lane in lanes if lane in monomials}
+    if not steps or any(has_role(each, Role.LOCAL_ID) and not has_role(each, Role.GROUP_ID, Role.TRIP) for each in touch.path):
+        return
+    axis = max(steps, key=lambda each: abs(steps[each]))
+    room = (touch.memory.size or 0) - touch.access.size - constant if steps[axis] > 0 else constant
+    size = room // abs(steps[axis]) + 1
+    yield from ((axis, each, weight) for each, weight in _without_padding(size, _CAPACITY))
+    yield axis, size // 2, _HINT

@@ -1,0 +1,93 @@
+"""Asks z3, within a budget that is counted in its own units so that results repeat."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from lanelint.analysis import logic
+from lanelint.analysis.encoding import BitEncoding, IntegerEncoding
+from lanelint.analysis.terms import Bool, Int, Term
+
+_QUERY_UNITS = 400_000
+_BIT_QUERY_UNITS = 3_000_000
+
+
+class OutOfTime(Exception):
+    """The wall clock's backstop was reached."""
+
+
+class Answer(NamedTuple):
+    possible: bool | None  # None if the solver gave up
+    values: Mapping[Term, int] = {}
+
+    def value(self, term: Int) -> int:
+        return self.values.get(term, 0) if isinstance(term, Term) else term
+
+
+class Solver:
+    def __init__(self, units: int, deadline: float) -> None:
+        self._units = self.units_left = units
+        self._deadline = deadline
+        self._spent = 0
+        self._answers: dict[tuple[Bool, tuple[Term, ...]], Answer] = {}
+
+    @cached_property
+    def _z3(self) -> Any:
+        import z3  # slow to import, and most simple kernels never need it
+
+        return z3
+
+    @cached_property
+    def _context(self) -> Any:
+        return self._z3.Context()
+
+    def renew(self) -> None:
+        """Give the next proof a whole budget."""
+        self.units_left = self._units
+        self._answers.clear()
+
+    def ask(self, conditions: Iterable[Bool], wanted: Sequence[Term] = (), *, effort: float = 1) -> Answer:
+        """Whether the conditions can hold together, and if so with which values of `wanted`."""
+        formula = logic.all_of(conditions)
+        if formula is False or (formula is True and not wanted):
+            return Answer(formula)
+        key = formula, tuple(wanted)
+        if key not in self._answers:
+            encoding = IntegerEncoding()
+            answer = self._check(encoding, formula, wanted, int(_QUERY_UNITS * effort))
+            if answer.possible is not False and not encoding.is_exact and (bits := BitEncoding.fitting([formula, *wanted])):
+                exact = self._check(bits, formula, wanted, int(_BIT_QUERY_UNITS * effort))
+                answer = answer if exact.possible is None else exact
+            self._answers[key] = answer
+        return self._answers[key]
+
+    def _check(self, encoding: IntegerEncoding, formula: Bool, wanted: Sequence[Term], units: int) -> Answer:
+        seconds = self._deadline - time.monotonic()
+        if seconds <= 0:
+            raise OutOfTime
+        if self.units_left <= 0:
+            return Answer(None)
+        z3 = self._z3
+        encoding.require(formula)
+        names = [encoding.text(each) for each in wanted]
+        outputs = [f"(declare-const w{at} {encoding.sort}) (assert (= w{at} {name}))" for at, name in enumerate(names)]
+        solver = z3.SimpleSolver(ctx=self._context)
+        solver.set(rlimit=units, timeout=int(1000 * min(seconds, 3600)) + 1)
+        solver.from_string("\n".join([encoding.script(), *outputs]))
+        result = solver.check()
+        spent = solver.statistics().get_key_value("rlimit count")
+        self.units_left, self._spent = self.units_left - (spent - self._spent), spent
+        if result != z3.sat:
+            if result == z3.unknown and time.monotonic() > self._deadline:
+                raise OutOfTime
+            return Answer(False if result == z3.unsat else None)
+        model = solver.model()
+        found = {each.name(): model[each] for each in model.decls() if each.name().startswith("w")}
+        numbers = [found.get(f"w{at}") for at in range(len(wanted))]
+        return Answer(True, {
+            term: 0 if number is None else number.as_signed_long() if z3.is_bv(number) else number.as_long()
+            for term, number in zip(wanted, numbers, strict=True)
+        })  # fmt: skip

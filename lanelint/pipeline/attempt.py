@@ -1,0 +1,191 @@
+"""One reading of a kernel on one target: the proof, and the replays that look for a fault."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from lanelint.analysis.dependence import Dependence
+from lanelint.analysis.examples import Example
+from lanelint.analysis.prover import Failure, Prover, Usage
+from lanelint.analysis.solver import OutOfTime, Solver
+from lanelint.analysis.summary import Shape
+from lanelint.analysis.terms import TooLarge
+from lanelint.model import ir
+from lanelint.model.findings import Finding, Label, Level
+from lanelint.model.hazards import Divergence, Race
+from lanelint.model.launch import Scenario
+from lanelint.model.targets import Target
+from lanelint.pipeline.doubt import Doubt, Evidence
+from lanelint.pipeline.exhaustive import proves_by_replay
+from lanelint.pipeline.jobs import Job
+from lanelint.pipeline.readings import Reading, Readings
+from lanelint.rules.describe import sizes
+from lanelint.runtime.replay import Budget, Outcome, replay
+
+_QUICK = Budget(40_000, 1024)
+_PATIENT = Budget(400_000, 1024)  # for inputs that the solver asks for
+_SOLVER_UNITS = 12_000_000
+
+
+@dataclass
+class Case:
+    """What the attempts on one kernel and target share."""
+
+    job: Job
+    target: Target
+    dependence: Dependence
+    readings: Readings
+    deadline: float
+
+    def __post_init__(self) -> None:
+        self.solver = Solver(_SOLVER_UNITS, self.deadline)
+
+    def run(self, scenario: Scenario, budget: Budget = _QUICK) -> Outcome:
+        if time.monotonic() > self.deadline:
+            raise OutOfTime
+        return replay(self.job.program, scenario, self.target, budget)
+
+
+class Attempt:
+    def __init__(self, case: Case, reading: Reading) -> None:
+        self.reading = reading
+        self.evidence: list[Evidence] = []
+        self.notes: list[Finding] = []
+        self.reached: set[ir.Statement] = set()
+        self.reason: str | None = "it was not analysed"  # None once it is proved
+        self.assumptions: list[str] = []
+        self.is_possible = False  # whether any inputs met the assertions
+        self._case = case
+        self._stopped: str | None = None
+        self._settled: set[object] = set()
+        self._prover: Prover | None = None
+        self._usual = Example(reading.launch.num_groups)
+        self._doubt = Doubt(case.job, case.target, case.dependence, case.readings, Usage(), case.run)
+
+    def _new_prover(self, shape: Shape) -> Prover:
+        case, job = self._case, self._case.job
+        case.solver.renew()
+        prover = Prover(
+            job.kernel, case.dependence, shape, case.target, job.given.scalars, case.solver,
+            strict=job.options.strict, declared_buffers=job.given.buffers,
+        )  # fmt: skip
+        self._usual = prover.usual_inputs(self.reading.launch.num_groups)
+        self._doubt.usage = prover.usage
+        return prover
+
+    def try_usual_inputs(self) -> None:
+        try:
+            self._prover = self._new_prover(self.reading.shape)
+        except TooLarge:
+            self.reason = "the kernel is too large for the symbolic analysis"
+        self._try(self._usual)
+
+    def _try(self, example: Example, variant: int = 0, budget: Budget = _QUICK) -> bool:
+        """Replay; True if that showed a fault."""
+        outcome = self._case.run(self._case.readings.scenario(self.reading, example, variant), budget)
+        if outcome.broken:
+            return False
+        self.is_possible = True
+        self.reached |= outcome.coverage.reached
+        known = {each.key for each in self.evidence}
+        evidence, notes = self._doubt.weigh(outcome, known)
+        self.evidence += [each for each in evidence if each.key not in known]
+        self.notes += notes
+        for hazard in outcome.hazards if evidence else ():
+            if isinstance(hazard, Divergence):
+                self._settled.add(hazard.barrier)
+            elif isinstance(hazard, Race) and not hazard.same_value:
+                self._settled.add(hazard.object)
+        self._stopped = outcome.stopped
+        return bool(evidence)
+
+    def finish(self) -> None:
+        """Prove the kernel, or replay what the solver proposes."""
+        try:
+            if self._prover:
+                self._prove(self._prover, self.reading.shape)
+        except TooLarge:
+            self.reason = "the kernel is too large for the symbolic analysis"
+        if self.reason is None or self.evidence:
+            return
+        if self._case.readings.open_buffers or self._case.readings.open_numbers:
+            for variant in 1, 2:
+                self._try(self._usual, variant)
+        if not self.evidence and not self._settled:
+            self._prove_by_replay()
+        if self.reason and self._stopped:
+            self.reason += f"; in the replay {self._stopped}"
+
+    def _prove(self, prover: Prover, shape: Shape) -> None:
+        failures = self._follow(prover.failures(self._settled))
+        if not self.evidence:
+            for example in prover.overruns():
+                self._try(example, budget=_PATIENT)
+        concrete = Shape.of(self._case.readings.scenario(self.reading, self._usual).launch)
+        if failures and not self.evidence and shape != concrete and all(each.gave_up for each in failures):
+            self._prove(self._new_prover(concrete), concrete)  # a fixed number of groups keeps the indices linear
+        elif failures or self._settled:
+            self.reason = failures[0].reason if failures else "it has a race or divergence that is not reported"
+            self.notes += [note for each in failures if each.subject not in self._settled and (note := self._suspicion(each))]
+        elif not self.is_possible:
+            self.reason = "no inputs were found that meet the assertions and assumptions"
+        else:
+            self.reason, self.assumptions = None, [*self._launch_assumptions(shape), *prover.assumptions()]
+            if self._case.job.options.notes:
+                scenario = self._case.readings.scenario(self.reading, self._usual)
+                self.notes += self._case.job.findings(list(prover.uncontended_atomics()), scenario, self._case.target)
+
+    def _follow(self, failures: Iterable[Failure]) -> list[Failure]:
+        seen, tried = [], []
+        for failure in failures:
+            seen.append(failure)
+            if failure.example and failure.example not in tried:
+                tried.append(failure.example)
+                if not self._try(failure.example, budget=_PATIENT) and failure.example.elements:
+                    self._try(failure.example, variant=2)
+        return seen
+
+    def _suspicion(self, failure: Failure) -> Finding | None:
+        """A fault that the solver proposed and the replay did not show."""
+        if not failure.example or not failure.sites:
+            return None
+        subject = failure.subject
+        rule = f"{subject.space.value}-race" if isinstance(subject, ir.MemoryObject) else "divergent-barrier"
+        first, *rest = (Label(site.span, "not proved safe") for site in dict.fromkeys(failure.sites))
+        message = f"{failure.reason}, but no replay showed a fault"
+        return Finding(rule, Level.NOTE, message, first, tuple(rest), kernel=self._case.job.kernel.name, targets=(self._case.target.name,))
+
+    def _prove_by_replay(self) -> None:
+        case = self._case
+        scenario = replace(case.readings.scenario(self.reading, self._usual), groups=None)
+        if (outcome := proves_by_replay(case.job, case.dependence, scenario, case.run)) is None:
+            return
+        if outcome.is_proof:
+            self.reason, self.assumptions = None, self._launch_assumptions(Shape.of(scenario.launch))
+            self.notes = [each for each in self.notes if each.witness]
+        else:
+            self.evidence += self._doubt.weigh(outcome.outcome, set())[0]
+
+    def _launch_assumptions(self, shape: Shape) -> list[str]:
+        job, readings, launch = self._case.job, self._case.readings, self.reading.launch
+        questions, texts = readings.questions, []
+        if not job.local_size and not (questions.ignores_groups and not questions.asks_size and questions.local_axes):
+            texts.append(f"the local size is {sizes(launch.local_size, launch.dimensions)}")
+        if not readings.grid_is_declared:
+            counts = [each for each in shape.num_groups if each]
+            if len(counts) == 3:
+                texts.append("there is one group" if math.prod(counts) == 1 else f"there are {sizes(counts, launch.dimensions)} groups")
+            else:
+                flat = [str(axis) for axis in range(3) if shape.num_groups[axis]]
+                unused = [axis for axis in flat if launch.local_size[int(axis)] == 1]
+                texts += [f"there is one group in dimension {axis}" for axis in flat if axis not in unused]
+                texts += [f"the launch has size 1 in dimension{'s' * (len(unused) > 1)} {' and '.join(unused)}"] * bool(unused)
+        if questions.uses_waves:
+            texts.append(f"a sub-group has {self._case.target.wave_size} work-items")
+        pointers = [each for each in job.kernel.objects if each.is_argument and each.space is not ir.Space.LOCAL]
+        if len(pointers) > 1 and job.program.survey.written.intersection(pointers):
+            texts.append("pointer arguments do not overlap" + ", but for those declared to" * bool(job.kernel.aliases))
+        return texts

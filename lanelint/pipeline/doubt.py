@@ -1,0 +1,179 @@
+"""Decides whether what a replay showed is the kernel's fault, or only that of the inputs that were guessed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from lanelint.analysis.dependence import Dependence, Origin
+from lanelint.analysis.prover import Usage
+from lanelint.model import ir
+from lanelint.model.findings import Finding, Level
+from lanelint.model.hazards import Divergence, Hazard, OutOfBounds, Race, UninitializedRead
+from lanelint.model.launch import Fill, Scenario
+from lanelint.model.spans import Span
+from lanelint.model.targets import Target
+from lanelint.pipeline.jobs import Job
+from lanelint.pipeline.readings import Readings
+from lanelint.runtime.machine import Went
+from lanelint.runtime.replay import Outcome
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A finding that the replay reproduced."""
+
+    finding: Finding
+    scenario: Scenario
+    statements: frozenset[ir.Statement]  # that it is about
+    guessed: tuple[str, ...] = ()  # the arguments whose guessed values it rests on
+
+    @property
+    def key(self) -> tuple[str, frozenset[ir.MemoryObject | Span]]:
+        """The same for one fault, whichever of its accesses a replay happens to show first."""
+        objects = frozenset(memory for each in self.statements for access in ir.accesses(each) for memory in access.objects)
+        return self.finding.rule, objects or frozenset([self.finding.span])
+
+
+class Doubt:
+    def __init__(
+        self, job: Job, target: Target, dependence: Dependence, readings: Readings, usage: Usage, run: Callable[[Scenario], Outcome]
+    ) -> None:
+        self.usage = usage
+        self._job = job
+        self._target = target
+        self._dependence = dependence
+        self._readings = readings
+        self._run = run
+        self._open: set[Origin] = {*readings.open_numbers, *readings.open_buffers}
+
+    def weigh(self, outcome: Outcome, known: Collection[object]) -> tuple[list[Evidence], list[Finding]]:
+        """The faults that stand, and the notes. Faults with `known` keys have been weighed before."""
+        evidence, notes = self._split(outcome)
+        if evidence and ir.contains(self._job.kernel.body, ir.Opaque):
+            # Only what holds whether an unknown function's results are all alike or all different.
+            other = self._run(replace(outcome.scenario, opaque_results=Fill("rising", 4099)))
+            confirmed = {each.key for each in self._split(other)[0]}
+            evidence = [each for each in evidence if each.key in confirmed or not self._rests_on_opaque(each)]
+        if self._job.options.strict:
+            return [replace(each, guessed=self._guessed(each, tried=False)) for each in evidence], notes
+        standing = []
+        for each in evidence:
+            if each.key in known:
+                standing.append(each)
+            elif (verdict := self._against_alternatives(each, outcome)) is not None:
+                standing.append(verdict)
+            else:
+                notes.append(_excused(each.finding))
+        return standing, notes
+
+    def _split(self, outcome: Outcome) -> tuple[list[Evidence], list[Finding]]:
+        excused = [each for each in outcome.hazards if self._is_the_callers_fault(each)]
+        hazards = [each for each in outcome.hazards if each not in excused]
+        notes = [_excused(each) for each in self._job.findings(excused, outcome.scenario, self._target)]
+        evidence = []
+        for finding in self._job.findings(hazards, outcome.scenario, self._target):
+            if finding.level is Level.NOTE:
+                notes.append(finding)
+                continue
+            spans = {finding.span, *(label.span for label in finding.related[:1])}
+            about = (self._statement(each) for hazard in hazards for each in _subjects(hazard) if each.site.span in spans)
+            evidence.append(Evidence(finding, outcome.scenario, frozenset(about)))
+        return evidence, notes
+
+    def _statement(self, subject: ir.Access | ir.Barrier) -> ir.Statement:
+        return self._dependence.owners[subject] if isinstance(subject, ir.Access) else subject
+
+    def _is_the_callers_fault(self, hazard: Hazard) -> bool:
+        """An index that comes from the caller is the caller's to keep in range."""
+        if not isinstance(hazard, OutOfBounds | UninitializedRead):
+            return False
+        statement = self._statement(hazard.touch.access)
+        origins = self._dependence.influences([statement])
+        if any(isinstance(each, ir.Opaque) for each in origins):
+            return True
+        if self._job.options.strict:
+            return False
+        if isinstance(hazard, UninitializedRead):
+            origins = self._dependence.of_address(hazard.touch.access) | self._dependence.influences(self._loop_exits(statement))
+            return not origins.isdisjoint(self._readings.open_buffers)
+        origins = self._dependence.of_address(hazard.touch.access)
+        guards = [each for each in self._dependence.guards[statement] if each not in self.usage.ragged or each in self._dependence.loop_exits]
+        counted = any(isinstance(each, ir.Atomic) for each in origins)
+        return not self._open.isdisjoint(origins | self._dependence.influences(guards)) or (counted and not self._job.local_size)
+
+    def _loop_exits(self, statement: ir.Statement) -> list[ir.If]:
+        return [each for each in self._dependence.guards[statement] if each in self._dependence.loop_exits]
+
+    def _origins(self, evidence: Evidence) -> set[Origin]:
+        """What bears on the finding's own statements; for unwritten memory, also on the stores to it."""
+        statements = set(evidence.statements)
+        if evidence.finding.rule == "uninitialized-read":
+            statements.update(each for access, each in self._dependence.owners.items() if evidence.key[1].intersection(access.objects))
+        guards = {guard for each in statements for guard in self._dependence.guards[each]}
+        return self._dependence.influences([*statements, *guards])
+
+    def _rests_on_opaque(self, evidence: Evidence) -> bool:
+        return any(isinstance(each, ir.Opaque) for each in self._origins(evidence))
+
+    def _guessed(self, evidence: Evidence, *, tried: bool) -> tuple[str, ...]:
+        """`tried` says that other values of the arguments show the same fault."""
+        dependence, rule = self._dependence, evidence.finding.rule
+        origins = self._origins(evidence)
+        if rule not in ("divergent-barrier", "uninitialized-read", "out-of-bounds"):
+            # That loops run and that guards for a ragged edge pass is no guess.
+            guards = {guard for each in evidence.statements for guard in dependence.guards[each]} - dependence.loop_exits - self.usage.ragged
+            origins = {origin for each in guards for origin in dependence.of_inputs(each)}
+            addresses = (access for each in evidence.statements for access in ir.accesses(each))
+            origins.update(origin for access in addresses if not tried for origin in dependence.of_address(access))
+        return tuple(each.name for each in self._readings.open_numbers if each in origins)
+
+    def _against_alternatives(self, evidence: Evidence, outcome: Outcome) -> Evidence | None:
+        """None if sensible inputs run the same code without the fault."""
+        origins = self._origins(evidence)
+        numbers = [each for each in self._readings.open_numbers if each in origins and each.type.is_integer and each.name not in self.usage.rotations]
+        pinned = {each.name for guard in self.usage.ragged for each in self._dependence.of_inputs(guard) if isinstance(each, ir.Argument)}
+        tried = False
+        faults = {each.key for each in self._split(outcome)[0]}
+        for scenario in self._readings.alternatives(outcome.scenario, numbers, pinned, set(origins)):
+            other = self._run(scenario)
+            if not self._exercises(other, outcome, evidence.statements):
+                continue
+            found = {each.key for each in self._split(other)[0]}
+            if found <= faults - {evidence.key}:
+                return None
+            tried |= evidence.key in found
+        return replace(evidence, guessed=self._guessed(evidence, tried=tried))
+
+    def _exercises(self, other: Outcome, original: Outcome, statements: Iterable[ir.Statement]) -> bool:
+        """Whether `other` runs the statements, and takes every guard each way that `original` does."""
+        new, old = other.coverage, original.coverage
+        if other.broken or not new.reached.issuperset(statements) or not _overruns(other) <= _overruns(original):
+            return False
+        if not new.repeated >= old.repeated or (other.stopped and not original.stopped):
+            return False
+        for branch, went in old.branches.items():
+            origins = self._dependence.of_inputs(branch)
+            if branch in self.usage.local_bounds or not origins & self._open:
+                continue
+            if branch not in self.usage.ragged:
+                went &= ~Went.APART.value
+            if went & ~new.branches.get(branch, 0):
+                return False
+        return True
+
+
+def _subjects(hazard: Hazard) -> Sequence[ir.Access | ir.Barrier]:
+    if isinstance(hazard, Race):
+        return hazard.first.access, hazard.second.access
+    if isinstance(hazard, OutOfBounds | UninitializedRead):
+        return (hazard.touch.access,)
+    return (hazard.barrier,) if isinstance(hazard, Divergence) else ()
+
+
+def _overruns(outcome: Outcome) -> set[ir.MemoryObject]:
+    return {each.object for each in outcome.hazards if isinstance(each, OutOfBounds)}
+
+
+def _excused(finding: Finding) -> Finding:
+    return replace(finding, level=Level.NOTE, guess="only for inputs that the caller may never pass; --strict reports it")

@@ -1,0 +1,57 @@
+"""A replay of every work-item is a proof, if no address or branch depends on anything unknown."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from lanelint.analysis.dependence import Dependence, Origin
+from lanelint.model import ir
+from lanelint.model.hazards import Race
+from lanelint.model.launch import Scenario
+from lanelint.pipeline.jobs import Job
+from lanelint.runtime.replay import Budget, Outcome
+
+_MOST_ITEMS = 1 << 18
+_BUDGET = Budget(400_000, 1024)
+
+
+class Exhaustive(NamedTuple):
+    outcome: Outcome
+    is_proof: bool
+
+
+def proves_by_replay(
+    job: Job, dependence: Dependence, scenario: Scenario, run: Callable[[Scenario, Budget], Outcome]
+) -> Exhaustive | None:
+    """None if one replay cannot stand for all inputs.
+
+    A run with no race has the same accesses under every schedule, unless an atomic's result steers it.
+    """
+
+    def is_known(origin: Origin) -> bool:
+        if isinstance(origin, ir.MemoryObject):  # what the kernel itself stored there has its own origins
+            return origin.initial is not None or origin.space in (ir.Space.LOCAL, ir.Space.PRIVATE)
+        return isinstance(origin, ir.Query) or (isinstance(origin, ir.Argument) and origin.name in job.given.scalars)
+
+    steering = [each for each in dependence.statements if isinstance(each, ir.If | ir.Barrier | ir.Fence | ir.Wait | ir.Assume)]
+    origins = {origin for each in steering for origin in dependence.of_inputs(each)}
+    origins.update(origin for access in dependence.owners if any(each.is_shared for each in access.objects) for origin in dependence.of_address(access))
+    if (
+        math.prod(scenario.launch.global_size) > _MOST_ITEMS
+        or not all(map(is_known, origins))
+        or job.program.survey.has_handshakes
+        or ir.contains(job.kernel.body, ir.Opaque, ir.Assume)
+    ):
+        return None
+    outcome = run(scenario, _BUDGET)
+
+    def is_harmless(hazard: object) -> bool:
+        if not isinstance(hazard, Race) or not hazard.same_value:
+            return False
+        stores = (dependence.owners[touch.access] for touch in (hazard.first, hazard.second))
+        return all(is_known(origin) for each in stores for origin in dependence.of_inputs(each))
+
+    is_whole = not (outcome.stopped or outcome.broken or outcome.has_strays)
+    return Exhaustive(outcome, is_whole and all(map(is_harmless, outcome.hazards)))

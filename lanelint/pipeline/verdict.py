@@ -1,0 +1,108 @@
+"""A kernel's verdict: the attempt with the fewest findings, on each target."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lanelint.analysis.dependence import Dependence
+from lanelint.analysis.solver import OutOfTime
+from lanelint.model.findings import Finding, KernelResult, Level
+from lanelint.model.launch import Scenario
+from lanelint.pipeline.attempt import Attempt, Case
+from lanelint.pipeline.doubt import Evidence
+from lanelint.pipeline.jobs import Job, skipped
+from lanelint.pipeline.readings import Readings
+from lanelint.rules.describe import sizes
+
+_OUT_OF_TIME = "the time limit for the file was reached; --timeout raises it"
+_MEMORY_RULES = ("out-of-bounds", "uninitialized-read")
+
+
+def judge(job: Job, deadline: float) -> KernelResult:
+    dependence = Dependence(job.kernel)
+    findings: list[Finding] = []
+    reasons: list[str] = []
+    assumptions: list[str] = []
+    for target in job.facts.chosen_targets:
+        case = Case(job, target, dependence, Readings(job, dependence, target), deadline)
+        attempts: list[Attempt] = []
+        try:
+            chosen = _strictly(case, attempts) if job.options.strict else _kindly(case, attempts)
+        except OutOfTime:
+            if not any(each.is_possible for each in attempts):
+                return skipped(job.kernel.name, job.kernel.span, _OUT_OF_TIME)
+            # A fault stands only if no reading that is still to be tried could excuse it.
+            chosen = attempts if job.options.strict or job.local_size else []
+            reasons.append(_OUT_OF_TIME)
+        for attempt in chosen:
+            findings += [_with_level(each, case, attempts) for each in attempt.evidence] + attempt.notes
+            reasons += [attempt.reason] if attempt.reason else []
+        if chosen:
+            launch = chosen[0].reading.launch
+            findings += job.findings(job.launch_hazards(launch), Scenario(launch), target)
+            assumptions += chosen[0].assumptions
+    return job.result(findings, next(iter(reasons), None), () if reasons else assumptions)
+
+
+def _strictly(case: Case, attempts: list[Attempt]) -> list[Attempt]:
+    """Every reading counts."""
+    for reading in case.readings.launches():
+        attempts.append(attempt := Attempt(case, reading))
+        attempt.try_usual_inputs()
+        attempt.finish()
+    return [each for each in attempts if each.is_possible] or attempts[:1]
+
+
+def _kindly(case: Case, attempts: list[Attempt]) -> list[Attempt]:
+    """One reading that runs the code without a fault excuses the kernel."""
+    best: Attempt | None = None
+    for reading in case.readings.launches():
+        if reading.is_last_resort and best and not _has_overrun(best):
+            break
+        attempts.append(attempt := Attempt(case, reading))
+        attempt.try_usual_inputs()
+        if best is None or _is_better(attempt, best):
+            attempt.finish()
+        if attempt.is_possible and (best is None or _is_better(attempt, best)):
+            best = attempt
+        if best and not best.evidence:
+            break
+    return [best or attempts[0]]
+
+
+def _has_overrun(attempt: Attempt) -> bool:
+    return any(each.finding.rule == "out-of-bounds" for each in attempt.evidence)
+
+
+def _exercises(attempt: Attempt, evidence: Sequence[Evidence]) -> bool:
+    return all(attempt.reached >= each.statements for each in evidence)
+
+
+def _is_better(attempt: Attempt, best: Attempt) -> bool:
+    """A group too large for its arrays is a worse reading than any other."""
+    if not _exercises(attempt, best.evidence):
+        return False
+    is_faulty_otherwise = any(each.finding.rule in _MEMORY_RULES for each in attempt.evidence)
+    fewer = {each.key for each in attempt.evidence} < {each.key for each in best.evidence}
+    return fewer or (_has_overrun(best) and not is_faulty_otherwise)
+
+
+def _with_level(evidence: Evidence, case: Case, attempts: Sequence[Attempt]) -> Finding:
+    """A finding is a warning if it rests on a guess."""
+    job, launch = case.job, evidence.scenario.launch
+    guesses = {f"{name}={evidence.scenario.scalars[name]}": ["--arg", f"{name}=..."] for name in evidence.guessed}
+    others = [each for each in attempts if each.is_possible and _exercises(each, [evidence])]
+    is_general = all(any(each.key == evidence.key for each in other.evidence) for other in others)
+    if not job.local_size and (not is_general or evidence.finding.rule in _MEMORY_RULES):
+        guesses[f"a local size of {sizes(launch.local_size, launch.dimensions)}"] = ["--local-size", "..."]
+    items = evidence.finding.witness.get("work_items")
+    spans_groups = isinstance(items, list) and items[0]["group_id"] != items[-1]["group_id"]
+    if spans_groups and not case.readings.grid_is_declared and not case.readings.questions.group_axes:
+        guesses["several groups"] = ["--num-groups", "..."]
+    if not guesses:
+        return evidence.finding
+    directive = shlex.join(word for words in guesses.values() for word in words)
+    guess = f"this rests on guessing {' and '.join(guesses)}; settle it with `// lanelint: {directive}` above the kernel"
+    return replace(evidence.finding, level=Level.WARNING, guess=guess)
