@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import combinations
 from math import gcd
@@ -13,12 +13,13 @@ from lanelint.analysis import integers, logic
 from lanelint.analysis.extents import WithoutWraps, highest, limits_in, lowest
 from lanelint.analysis.summary import Guard, Record, Summary, Touch
 from lanelint.analysis.terms import (
-    Bool, Int, Role, Term, add, factors, from_polynomial, has_role, is_a, mul, polynomial, sub, subterms, unknowns,
+    Bool, Int, Role, Term, add, bounds, factors, from_polynomial, has_role, is_a, mul, polynomial, sub, subterms, unknowns,
 )  # fmt: skip
 from lanelint.analysis.wording import can_be_spelt, spell
 from lanelint.model import ir
 
 _MOST_OF_A_KIND = 12
+_LARGEST_RING = 1 << 14
 
 
 class Assumption(NamedTuple):
@@ -95,10 +96,16 @@ class Benefit:
         ]
 
     def rotations(self) -> set[str]:
-        """Arguments that shift an index around a ring. No value of theirs is likelier than another."""
-        rings = (term for term in subterms(*(each.offset for each in self._shared)) if term.operation in ("mod", "rem", "xor"))
-        shifted = [each.operands[: 2 if each.operation == "xor" else 1] for each in rings]
-        return {symbol.detail.name for each in shifted if has_role(add(*each), Role.LOCAL_ID) for symbol in self._numbers.values() if symbol in polynomial(add(*each))[0]}
+        """Arguments and buffers that indices use only modulo a small number. No value of theirs is likelier than another."""
+        offsets = [each.offset for each in self._shared]
+        outside: set[Term] = set()
+        pending = offsets.copy()
+        while pending:
+            if isinstance(term := pending.pop(), Term) and term not in outside:
+                outside.add(term)
+                is_ring = term.operation in ("mod", "rem") and bounds(term.operands[1])[1] <= _LARGEST_RING
+                pending += term.operands[is_ring:]
+        return _names(subterms(*offsets)) - _names(outside)
 
     def _signs(self) -> Iterator[Bool]:
         offsets = [each.offset for each in self._shared]
@@ -198,6 +205,11 @@ class Benefit:
                 known_ends, known_starts = ([each for each in side if each is not None] for side in (ends, starts))
                 if known_ends and known_starts:
                     yield logic.le(reduce(logic.maximum, known_ends), reduce(logic.minimum, known_starts))
+
+
+def _names(terms: Iterable[Term]) -> set[str]:
+    found = [each.detail for each in terms if each.operation in ("symbol", "call")]
+    return {each.about[0].name if each.role is Role.INPUT else each.name for each in found if each.role in (Role.INPUT, Role.ARGUMENT)}
 
 
 def _comparisons(condition: Int) -> Iterator[Term]:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import reduce
+from operator import or_
 from typing import TypeAlias
 
 from lanelint.model import ir
 
 # A statement stands for a result that the source does not fix: an atomic's, or an opaque call's.
 Origin: TypeAlias = ir.Argument | ir.Query | ir.MemoryObject | ir.Atomic | ir.Opaque
+_HUGE = 1 << 20
 
 
 class Dependence:
@@ -93,6 +96,16 @@ class Dependence:
         """The argument buffers whose contents steer a plain store to shared memory."""
         stores = [each for each in self.owners if each.mode is ir.Mode.WRITE and any(memory.is_shared for memory in each.objects)]
         return _buffers(origin for access in stores for origin in self.of_address(access))
+
+    def seeds(self) -> set[Origin]:
+        """What is scrambled by `^` or a huge multiplier, and so is no size or offset."""
+        mask = 0
+        for each in ir.subexpressions(*(value for statement in self.statements for value in ir.inputs(statement))):
+            if isinstance(each, ir.Apply) and each.type.is_integer and each.operation in ("xor", "mul"):
+                if each.operation == "xor" or any(isinstance(factor, ir.Const) and abs(factor.value) >= _HUGE for factor in each.operands):
+                    bits, variables = self._leaf_summary(each)
+                    mask = reduce(or_, (self._data.get(variable, 0) for variable in variables), mask | bits)
+        return self._origins(mask)
 
     def trip_counts(self) -> set[ir.MemoryObject]:
         """The argument buffers whose contents decide how long a loop runs."""

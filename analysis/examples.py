@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 
 from lanelint.analysis import logic
 from lanelint.analysis.benefit import Bound
@@ -37,9 +37,14 @@ class Wishes:
         self.granted = list(required)
         self.answer = solver.ask(self.granted, wanted)
 
+    def fork(self) -> Wishes:
+        return Wishes(self._solver, self.granted, self._wanted)
+
     def grant(self, *alternatives: Bool) -> bool:
         """Grant the first of the alternatives that can be."""
         for wish in alternatives:
+            if wish is True:
+                return True
             answer = self._solver.ask([*self.granted, wish], self._wanted, effort=_EFFORT)
             if answer.possible:
                 self.granted.append(wish)
@@ -118,13 +123,15 @@ class Exercise:
                 alternatives.append(logic.all_of(parts))
             self.wishes.grant(*alternatives)
 
-    def _coverage(self) -> Iterator[Bool]:
-        seen: set[object] = set()
-        for record in self._summary.records:
-            if isinstance(record, Repetition) and has_role(record.goes_on, Role.ARGUMENT):
-                someone = self._someone(record, {record.trip: 1})
+    def _repeats(self, trips: int) -> Iterator[Bool]:
+        for record in self._summary.all(Repetition):
+            if has_role(record.goes_on, Role.ARGUMENT):
+                someone = self._someone(record, {record.trip: trips - 1})
                 again = [each for each in logic.conjuncts(logic.all_of([record.goes_on, record.reached])) if not has_role(each, Role.INPUT, Role.OTHER)]
                 yield logic.all_of([self._runs(record, someone), *map(someone.condition, again)])
+
+    def _reaches(self) -> Iterator[Bool]:
+        seen: set[object] = set()
         for record in self._summary.records:
             if isinstance(record, Touch | Sync) and record.path not in seen and any(has_role(each, Role.ARGUMENT) for each in record.path):
                 seen.add(record.path)
@@ -132,14 +139,17 @@ class Exercise:
 
     def cover(self) -> None:
         if self._is_needed:
-            self.wishes.grant_each(list(islice(self._coverage(), _MOST_WISHES)))
+            self.wishes.grant_each(list(islice(chain(self._repeats(2), self._reaches()), _MOST_WISHES)))
 
-    def example(self, num_groups: Triple) -> Example:
-        if not self._is_needed:
+    def example(self, num_groups: Triple, trips: int = 0) -> Example:
+        """With loops that make this many trips, if they can."""
+        if not self._is_needed or not self.wishes.answer.possible:
             return Example(num_groups)
-        self.wishes.grant_each([logic.le(2, each) for each in self._numbers])
-        self.wishes.keep_small(self._numbers, _ARGUMENT_LIMITS)
-        return _example(self._summary, self.wishes.answer, self._numbers) if self.wishes.answer.possible else Example(num_groups)
+        wishes = self.wishes.fork()
+        wishes.grant_each(list(islice(self._repeats(trips), _MOST_WISHES)) if trips else [])
+        wishes.grant_each([logic.le(2, each) for each in self._numbers])
+        wishes.keep_small(self._numbers, _ARGUMENT_LIMITS)
+        return _example(self._summary, wishes.answer, self._numbers)
 
 
 def counterexample(summary: Summary, solver: Solver, obligation: Obligation, conditions: Sequence[Bool], usual: Example) -> Example | None:

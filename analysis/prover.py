@@ -25,6 +25,7 @@ from lanelint.model.targets import Target
 
 _MOST_FAILURES = 3  # for one object or barrier
 _MOST_OVERRUNS = 8
+_LONGER_TRIPS = 24
 
 
 @dataclass
@@ -42,7 +43,7 @@ class Usage:
 
     ragged: set[ir.If] = field(default_factory=set)  # guards for a last group or tile that is not full
     local_bounds: set[ir.If] = field(default_factory=set)  # guards that may hold for the whole group
-    rotations: set[str] = field(default_factory=set)
+    rotations: set[str] = field(default_factory=set)  # arguments and buffers that only pick a place in a ring
 
 
 class Prover:
@@ -64,6 +65,7 @@ class Prover:
         self._obligations = Obligations(summary, self._wraps)
         self._benefit = Benefit(summary, dependence.loop_exits, self._shared)
         self._premises = [each.holds for each in summary.all(Premise) if can_be_spelt(each.holds) and not each.loops and each.holds is not True]
+        self._exercise = Exercise(summary, solver, self._premises)
         self._indices = set() if strict else {each for each in dependence.store_indices() if each.name not in declared_buffers}
         self._offered: list[Assumption] = []
         self._needed: dict[str, Assumption] = {}
@@ -72,7 +74,7 @@ class Prover:
 
     def usual_inputs(self, num_groups: Triple) -> Example:
         """Arguments that exercise the kernel as a sensible caller would. This settles what a proof may assume."""
-        exercise = Exercise(self._summary, self._solver, self._premises)
+        exercise = self._exercise
         self._is_possible = exercise.wishes.answer.possible
         exercise.launch(num_groups)
         fitting = [] if self._strict else self._benefit.in_bounds()
@@ -85,6 +87,10 @@ class Prover:
             self._offered = [each for each, is_granted in zip(fitting + sensible, granted, strict=True) if is_granted]
         self._usual = exercise.example(num_groups)
         return self._usual
+
+    def longer_inputs(self) -> Example:
+        """The usual inputs with more trips, for faults that only some trips show."""
+        return self._exercise.example(self._usual.num_groups, _LONGER_TRIPS)
 
     @cached_property
     def usage(self) -> Usage:

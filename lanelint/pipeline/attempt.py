@@ -112,8 +112,10 @@ class Attempt:
         if self.reason is None or self.evidence:
             return
         if self._case.readings.open_buffers or self._case.readings.open_numbers:
-            for variant in 1, 2:
-                self._try(self._usual, variant)
+            longer = self._prover.longer_inputs() if self._prover else self._usual
+            for example, variant in (longer, 0), (self._usual, 1), (self._usual, 2):
+                if variant or example != self._usual:
+                    self._try(example, variant)
         if not self.evidence and not self._settled:
             self._prove_by_replay()
         if self.reason and self._stopped:

@@ -18,6 +18,8 @@ from lanelint.pipeline.readings import Readings
 from lanelint.runtime.machine import Went
 from lanelint.runtime.replay import Outcome
 
+_ABOUT_SIZES = ("divergent-barrier", "uninitialized-read", "out-of-bounds")
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -120,18 +122,25 @@ class Doubt:
         """`tried` says that other values of the arguments show the same fault."""
         dependence, rule = self._dependence, evidence.finding.rule
         origins = self._origins(evidence)
-        if rule not in ("divergent-barrier", "uninitialized-read", "out-of-bounds"):
+        if rule not in _ABOUT_SIZES:
             # That loops run and that guards for a ragged edge pass is no guess.
             guards = {guard for each in evidence.statements for guard in dependence.guards[each]} - dependence.loop_exits - self.usage.ragged
             origins = {origin for each in guards for origin in dependence.of_inputs(each)}
             addresses = (access for each in evidence.statements for access in ir.accesses(each))
             origins.update(origin for access in addresses if not tried for origin in dependence.of_address(access))
+            origins -= dependence.seeds()
         return tuple(each.name for each in self._readings.open_numbers if each in origins)
 
     def _against_alternatives(self, evidence: Evidence, outcome: Outcome) -> Evidence | None:
         """None if sensible inputs run the same code without the fault."""
         origins = self._origins(evidence)
-        numbers = [each for each in self._readings.open_numbers if each in origins and each.type.is_integer and each.name not in self.usage.rotations]
+        if evidence.finding.rule not in _ABOUT_SIZES:  # a loop may make as many trips as the race needs
+            guards = {guard for each in evidence.statements for guard in self._dependence.guards[each]} - self._dependence.loop_exits
+            accesses = (access for each in evidence.statements for access in ir.accesses(each))
+            origins = set().union(*map(self._dependence.of_inputs, guards), *map(self._dependence.of_address, accesses))
+        origins = {each for each in origins & self._open if getattr(each, "name", "") not in self.usage.rotations}
+        sizes = origins - self._dependence.seeds()
+        numbers = [each for each in self._readings.open_numbers if each in sizes and each.type.is_integer]
         pinned = {each.name for guard in self.usage.ragged for each in self._dependence.of_inputs(guard) if isinstance(each, ir.Argument)}
         tried = False
         faults = {each.key for each in self._split(outcome)[0]}
