@@ -99,7 +99,8 @@ def _accesses(
     memory = place if isinstance(place, InMemory) else place.vector
     scalars = layout(builder, memory.type)
     if isinstance(place, Components):
-        scalars = [scalars[lane] for lane in place.lanes]
+        element = scalars[0].type
+        scalars = [ir.Leaf(lane * element.size, element, "") for lane in place.lanes]
     starts = [
         at
         for at, (before, leaf) in enumerate(zip([None, *scalars], scalars, strict=False))
@@ -145,12 +146,16 @@ def write(builder: Builder, place: Place, value: Value) -> Value:
 
 
 def components(operand: Operand, lanes: Sequence[int], element: Scalar) -> Operand:
+    """The lanes may include the unused fourth of a three-lane vector, as `.hi` and `.odd` do."""
     type_ = element if len(lanes) == 1 else Vector(element, len(lanes))
     match operand:
         case Value():
-            return Value(type_, tuple(operand.parts[lane] for lane in lanes))
+            parts = (*operand.parts, const(0, element))
+            return Value(type_, tuple(parts[lane] for lane in lanes))
         case InRegisters():
-            return InRegisters(type_, tuple(operand.variables[lane] for lane in lanes))
+            variables = (*operand.variables, ir.Var("", element))
+            return InRegisters(type_, tuple(variables[lane] for lane in lanes))
         case Components():
-            return Components(type_, operand.vector, tuple(operand.lanes[lane] for lane in lanes))
+            held = (*operand.lanes, operand.lanes[-1])
+            return Components(type_, operand.vector, tuple(held[lane] for lane in lanes))
     return Components(type_, operand, tuple(lanes))

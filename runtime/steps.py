@@ -111,7 +111,7 @@ def _run(
     cohort: Cohort,
     machine: Machine,
 ) -> tuple[list[Values], Values | None]:
-    """Run one of the rarer statements on its operands and their poison. Gives its results, and their poison."""
+    """Run one of the rarer statements. Takes its operands and gives its results, each with their poison."""
     layout = cohort.layout
     match statement:
         case ir.Atomic():

@@ -24,6 +24,7 @@ class Declared(NamedTuple):
 
     type: Type
     qualifiers: frozenset[str] = frozenset()
+    alignment: int = 1  # the least that a typedef asks for
 
     @property
     def space(self) -> ir.Space | None:

@@ -132,6 +132,10 @@ class Declarations(TypeNames):
         if isinstance(item, c_ast.InitList):
             items.popleft()
             self._fill_members(type_, start, deque(item.exprs), pieces, braced=True)
+            if (
+                not item.exprs and 0 < size_of(type_) <= _UNROLLED_BYTES
+            ):  # it counts towards an array's length
+                pieces.append((start, zero(self.builder, type_)))
             return
         if (
             isinstance(type_, Array)

@@ -81,7 +81,7 @@ class Expressions(Declarations):
     def _name(self, node: Node) -> Operand:
         binding = self.lookup(node.name)
         if binding is None and node.name in CONSTANTS:
-            return scalar(const(CONSTANTS[node.name], INT))
+            return scalar(CONSTANTS[node.name])
         if binding is None or isinstance(binding, Declared):
             self.locate(node)
             self.undefined(node.name)
@@ -231,7 +231,7 @@ class Expressions(Declarations):
             "odd": range(1, padded, 2),
         }
         if name in halves:
-            return [min(lane, type_.count - 1) for lane in halves[name]]
+            return list(halves[name])
         if name[0] in "sS":
             lanes = ["0123456789abcdef".find(digit) for digit in name[1:].lower()]
         else:

@@ -15,6 +15,7 @@ from pycparser import c_ast, c_lexer, c_parser
 from lanelint.frontend import limits
 from lanelint.frontend.c_types import Vector
 from lanelint.frontend.opencl.predefined import TYPE_NAMES
+from lanelint.frontend.packing import Packing
 from lanelint.frontend.preprocessor.macros import closing
 from lanelint.frontend.preprocessor.tokens import Token, site_of, spell
 from lanelint.model.spans import Site, SourceError, Span
@@ -27,7 +28,7 @@ _SPELLINGS = {
     **{f"__{word}": word for word in (*_QUALIFIERS, "kernel")},
     **{f"__{word}{tail}": word for word in _GNU_KEYWORDS for tail in ("", "__")},
     "__typeof__": "typeof", "__typeof": "typeof", "__alignof__": "_Alignof", "__alignof": "_Alignof",
-    "__asm__": "asm", "__asm": "asm", "__builtin_offsetof": "offsetof", "static_assert": "_Static_assert",
+    "__asm__": "asm", "__asm": "asm", "static_assert": "_Static_assert",
 }  # fmt: skip
 _TOKEN_TYPES = {
     **c_lexer._keyword_map,
@@ -55,6 +56,7 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.tokens: list[Token] = []
+        self.packing = Packing()
         self._attributes: dict[int, list[Attribute]] = defaultdict(list)  # by the token that follows
         self._extents: dict[Node, tuple[int, int]] = {}
         self._vector_names = {name for name, type_ in TYPE_NAMES.items() if isinstance(type_, Vector)}
@@ -69,6 +71,8 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
             if token.text in ("__attribute__", "__attribute") and spell(tokens[at + 1 : at + 2]) == "(":
                 first, at = at + 3, closing(tokens, at + 1)
                 self._attributes[len(self.tokens)] += _attributes(tokens[first : at - 1])
+            elif token.kind == "pack":
+                self.packing.follow(token.text, len(self.tokens))
             elif token.text in _SPELLINGS:
                 self.tokens.append(token._replace(text=_SPELLINGS[token.text]))
             elif token.text != "__extension__":

@@ -51,11 +51,11 @@ SCOPES = {
     "all_svm_devices": ir.Scope.DEVICE,
     "all_devices": ir.Scope.DEVICE,
 }
-CONSTANTS: dict[str, int] = {
-    "true": 1,
-    "false": 0,
-    **{f"memory_order_{name}": number for number, name in enumerate(ORDERS)},
-    **{f"memory_scope_{name}": int(scope) for name, scope in SCOPES.items()},
+CONSTANTS = {
+    "true": ir.Const(1, BOOL),
+    "false": ir.Const(0, BOOL),
+    **{f"memory_order_{name}": ir.Const(number, INT) for number, name in enumerate(ORDERS)},
+    **{f"memory_scope_{name}": ir.Const(int(scope), INT) for name, scope in SCOPES.items()},
 }
 
 NORMALIZED, ADDRESSING, LINEAR = 1, 0xE, 0x20
@@ -99,6 +99,7 @@ _MACROS = {
     "ATOMIC_VAR_INIT(value)": "(value)", "ATOMIC_FLAG_INIT": 0,
     "__kernel_exec(size, type)": "__kernel __attribute__((work_group_size_hint(size, 1, 1)))",
     "kernel_exec(size, type)": "__kernel_exec(size, type)",
+    "__builtin_offsetof(type, member)": "((size_t)&((type *)0)->member)",
     "assert(condition)": "", "__builtin_expect(value, expected)": "(value)",
 }  # fmt: skip
 

@@ -28,7 +28,7 @@ class TypeNames(Context):
                 return self._typedef(node)
             case c_ast.TypeDecl():
                 inner = self.declared(node.type)
-                return Declared(inner.type, inner.qualifiers.union(node.quals or ()))
+                return inner._replace(qualifiers=inner.qualifiers.union(node.quals or ()))
             case c_ast.PtrDecl():
                 target = self.declared(node.type)
                 pointer = Pointer(target.type, target.space, "volatile" in target.qualifiers)
@@ -39,7 +39,7 @@ class TypeNames(Context):
                 count = None if node.dim is None else self.integer(node.dim, "an array's size")
                 if count is not None and count < 0:
                     self.fail(f"an array's size cannot be {count}")
-                return Declared(Array(element.type, count), element.qualifiers)
+                return element._replace(type=Array(element.type, count))
             case c_ast.IdentifierType():
                 return self._named(node.names)
             case c_ast.Struct() | c_ast.Union():
@@ -63,12 +63,14 @@ class TypeNames(Context):
 
     def _typedef(self, node: Node) -> Declared:
         declared = self.declared(node.type)
-        width = self.unit.parser.attributes_of_declarator(node).get("ext_vector_type")
+        attributes = self.unit.parser.attributes_of_declarator(node)
+        width = attributes.get("ext_vector_type")
         if width and isinstance(declared.type, Scalar):
-            return declared._replace(
-                type=Vector(declared.type, max(2, min(self.attribute_values(width)[0], 16)))
-            )
-        return declared
+            count = max(2, min(self.attribute_values(width)[0], 16))
+            declared = declared._replace(type=Vector(declared.type, count))
+        return declared._replace(
+            alignment=max(declared.alignment, self._alignment(attributes.get("aligned")))
+        )
 
     def _named(self, words: list[str]) -> Declared:
         if len(words) == 1:
@@ -121,8 +123,10 @@ class TypeNames(Context):
             declared = self.declared(member)
             self._require_complete(declared.type)
             own = self.unit.parser.attributes_of_declarator(member) if member.name else {}
-            natural = 1 if "packed" in outer or "packed" in own else alignment_of(declared.type)
+            is_packed = "packed" in outer or "packed" in own
+            natural = 1 if is_packed else max(alignment_of(declared.type), declared.alignment)
             alignment = max(natural, self._alignment(own.get("aligned")))
+            alignment = min(alignment, self.unit.parser.packing.at(first) or alignment)
             members.add(member.name, declared.type, alignment, volatile="volatile" in declared.qualifiers)
         struct.fields = members.fields
         struct.alignment = max(members.alignment, self._alignment(outer.get("aligned")))

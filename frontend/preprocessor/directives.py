@@ -115,6 +115,8 @@ class Preprocessor:
             case "pragma":
                 if spell(rest) == "once":
                     self._once.add(Path(keyword.source.name).resolve())
+                elif spell(rest[:1]) == "pack":  # the parser needs to know which structs follow it
+                    yield keyword._replace(kind="pack", text="#pragma " + spell(rest))
             case other if other not in _IGNORED and keyword.kind != "number":
                 raise SourceError(f"`#{other}` is not a preprocessor directive", keyword.span)
 

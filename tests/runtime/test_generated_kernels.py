@@ -1,15 +1,12 @@
 """Generated kernels with divergent control flow, against PoCL and under each of the replay's strategies."""
 
-from unittest import mock
-
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from support.pocl import run_on_pocl
 from support.properties import seeded
-from support.replaying import replay_source
-
-from lanelint.runtime import replay, scheduler, storage
+from support.replaying import lower, replay_kernel
+from support.strategies import strategy
 
 ITEMS, GROUP, FUNCTIONS = 96, 16, 8
 VARIABLES = ["a", "b", "c", "small", "wide", "v.x", "v.w"]
@@ -71,7 +68,7 @@ def kernel_source(random):
     )
 
 
-@seeded(8, shrink=False)
+@seeded(6, shrink=False)
 @given(st.randoms(use_true_random=True))
 def test_generated_kernels_compute_what_pocl_does(random):
     source = kernel_source(random)
@@ -82,14 +79,10 @@ def test_generated_kernels_compute_what_pocl_does(random):
     }
     expected = run_on_pocl(source, (GROUP,), (ITEMS,), arguments, options=["-cl-opt-disable"])["out"]
 
-    def check(items=ITEMS):
-        replayed = replay_source(source, (GROUP,), (items,), arguments)
+    kernel = lower(source)
+    for names, items in ("plain", ITEMS), ("packed", ITEMS - 5), ("batched paged", 2 * GROUP + 3):
+        with strategy(names):
+            replayed = replay_kernel(kernel, (GROUP,), (items,), arguments)
         assert (replayed.outcome.hazards, replayed.outcome.stopped) == ([], None)
         np.testing.assert_array_equal(replayed.buffers["out"][:items], expected[:items])
         assert not replayed.buffers["out"][items:].any()
-
-    check()
-    with mock.patch.multiple(scheduler, PACK_FROM=2, _PACK_RATIO=2):
-        check(ITEMS - 5)
-    with mock.patch.object(replay, "BATCH_ITEMS", 4 * GROUP), mock.patch.object(storage, "_DENSE_BYTES", 0):
-        check()

@@ -20,6 +20,11 @@ typedef struct { Point corner[2]; int color; } Box;
 typedef union { uint word; uchar bytes[4]; float real; ushort2 halves; } Word;
 typedef struct Link { struct Link *next; int value; } Link;
 typedef struct { int kind; union { int whole; short part[2]; }; struct { int inner; }; } Tagged;
+typedef int Lofty __attribute__((aligned(16)));
+#pragma pack(push, 2)
+typedef struct { char a; int b; } Tight;
+#pragma pack(pop)
+typedef struct { char a; int b; } Loose;
 typedef int Row[3];
 typedef float __attribute__((ext_vector_type(4))) Quad;
 enum Color { RED, GREEN = 5, BLUE, LAST = BLUE * 2 };
@@ -46,6 +51,11 @@ int __attribute__((overloadable)) kind(double v) { return 7; }
 CASES = {
     "layout": "return sizeof(Padded) + 100 * sizeof(Packed) + 10000 * sizeof(Spaced) + 1000000 * sizeof(Wide);",
     "sizes": "Row r[2]; return sizeof r + 100 * sizeof(float3) + 10000 * vec_step(int3) + sizeof(x++) + x;",
+    "aligned typedef": "struct S { char a; Lofty b; }; return sizeof(struct S) + 100 * __builtin_offsetof(struct S, b);",
+    "pack pragma": "return sizeof(Tight) + 100 * sizeof(Loose);",
+    "empty braces": "int a[][2] = {{x}, {}}; return sizeof a + a[y & 1][0];",
+    "halves of three lanes": "int3 v = (int3)(1, 2, 3), w[2] = {v, v}; v.hi = (int2)(x, y); w[x & 1].odd = v.hi; return v.z + 3 * w[0].y + 5 * w[1].z;",
+    "true": "int2 v = (int2)true; return v.x + sizeof(true) * 10 + (true + true) * 100;",
     "packed members": "Packed p[2] = {{1, x, 3}, {4, y, 6}}; p[x & 1].b += 9; return p[0].b * p[1].b + p[1].c;",
     "packed bytes": "Packed p = {1, x, 3}; return ((uchar *)&p)[y & 3];",
     "struct by value": "Point p = {x, y}, q = flipped(p); return p.x * 1000 + q.x + flipped(q).y;",

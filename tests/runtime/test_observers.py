@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support.arguments import LocalBytes
 from support.replaying import replay_source
+from support.strategies import strategy
 
 from lanelint.model.hazards import Divergence, OutOfBounds, UninitializedRead
 
@@ -13,6 +14,12 @@ kernel void k(global int *out, global int *sized, local int *scratch, int n) {
     local int tile[16];
     int l = get_local_id(0), g = get_group_id(0), i = get_global_id(0);
 """
+
+
+@pytest.fixture(autouse=True, params=["plain", "packed paged batched"])
+def _each_strategy(request):
+    with strategy(request.param):
+        yield
 
 
 def run(body, group=8, items=16, **options):
@@ -155,6 +162,11 @@ def test_unwritten_local_memory_that_is_dropped_is_silent(body):
 )
 def test_an_endless_loop_ends_at_the_step_budget(loop):
     assert run(loop, steps=500).outcome.stopped == "the step budget ran out in the loop on line 6"
+
+
+def test_a_race_names_the_trips_of_its_accesses():
+    (race,) = run("for (int t = 0; t < 2; t++) if (l < 2) tile[l + t] = l;").outcome.hazards
+    assert (race.first.trips, race.second.trips) == ((("t", 0),), (("t", 1),))
 
 
 def test_races_before_the_budget_ran_out_are_kept():

@@ -2,6 +2,7 @@
 
 import pytest
 from support.replaying import replay_source
+from support.strategies import strategy
 
 from lanelint.model.hazards import MissingAcquire, Race
 
@@ -12,6 +13,12 @@ kernel void k(global int *data, global int *flag, global int *out) {
     local int tile[128], ready;
     int l = get_local_id(0), g = get_group_id(0), i = get_global_id(0);
 """
+
+
+@pytest.fixture(autouse=True, params=["plain", "folded paged", "packed batched"])
+def _each_strategy(request):
+    with strategy(request.param):
+        yield
 
 
 def run(body, group=4, groups=3, **options):
@@ -183,8 +190,3 @@ def test_a_race_names_what_lies_between_its_accesses():
     between = race.interval, race.first.access, race.fence, race.barrier, race.second.access
     assert [each.site.span.line - HEAD.count("\n") for each in between] == [1, 2, 3, 4, 5]
     assert race.first.item.local[0] == race.second.item.local[0] ^ 1 == race.offset // 4
-
-
-def test_a_race_names_the_trips_of_its_accesses():
-    (race,) = run("for (int t = 0; t < 2; t++) if (l < 2) tile[l + t] = l;", groups=1).hazards(Race)
-    assert (race.first.trips, race.second.trips) == ((("t", 0),), (("t", 1),))

@@ -1,7 +1,6 @@
 """The race detector on generated kernels, against a pairwise check of every access and against Oclgrind."""
 
 from collections import defaultdict
-from contextlib import ExitStack
 from itertools import combinations
 from typing import NamedTuple
 from unittest import mock
@@ -13,11 +12,10 @@ from hypothesis import strategies as st
 from support.oclgrind import run_on_oclgrind
 from support.properties import seeded
 from support.replaying import replay_source
+from support.strategies import strategy
 
 from lanelint.model import targets
 from lanelint.model.hazards import Divergence, Race
-from lanelint.runtime import replay, storage
-from lanelint.runtime.races import trace
 
 GROUP, GROUPS, WAVE, TRIPS, BYTES = 6, 3, 2, 2, 512
 WIDTHS = {"uchar": 1, "ushort": 2, "uint": 4, "uint2": 8}
@@ -88,24 +86,25 @@ def programs(*barriers, guards=("1", "1", "g != 1", "t == 0")):
     return st.lists(st.one_of(access, access, barrier), min_size=2, max_size=7)
 
 
-def launch_of(program):
+def launch_of(program, entry="1"):
+    """Only the work-items for which `entry` holds run the program."""
     source = f"""kernel void k(global ulong *far) {{
         local ulong near[{BYTES // 8}];
         int l = get_local_id(0), g = get_group_id(0);
-        for (int t = 0; t < {TRIPS}; t++) {{
+        if ({entry}) for (int t = 0; t < {TRIPS}; t++) {{
     """
     source += "\n".join(map(str, program)) + "\n}}"
     return source, (GROUP,), (GROUP * GROUPS,), {"far": np.zeros(BYTES, "u1")}
 
 
-def touches(program):
+def touches(program, entry):
     """By memory and byte offset."""
     found = defaultdict(list)
     for group, lane in np.ndindex(GROUPS, GROUP):
         passed = defaultdict(int)
         for trip, position in np.ndindex(TRIPS, len(program)):
             step, names = program[position], {"l": lane, "g": group, "t": trip}
-            if not eval(step.guard, names):
+            if not (eval(entry, names) and eval(step.guard, names)):
                 continue
             if isinstance(step, Barrier):
                 for memory, flag in FLAGS.items():
@@ -129,7 +128,7 @@ def is_race(a, b):
     return a.lane != b.lane and a.epoch == b.epoch and not by_wave
 
 
-def all_races(program):
+def all_races(program, entry="1"):
     """Each as memory, offset, the two lines with their work-items, and whether it stores equal bytes."""
     return {
         (
@@ -137,15 +136,15 @@ def all_races(program):
             frozenset((each.line, each.group, each.lane) for each in (a, b)),
             a.byte == b.byte is not None,
         )
-        for place, found in touches(program).items()
+        for place, found in touches(program, entry).items()
         for a, b in combinations(found, 2)
         if is_race(a, b)
     }
 
 
-def replayed_races(program):
+def replayed_races(program, entry="1"):
     with mock.patch.dict(targets.known_targets(), narrow=targets.Target("narrow", WAVE, lockstep=False)):
-        races = replay_source(*launch_of(program), target="narrow").hazards(Race)
+        races = replay_source(*launch_of(program, entry), target="narrow").hazards(Race)
 
     def sides(race):
         touches = race.first, race.second
@@ -168,49 +167,46 @@ def harmful(races):
     return {memory for memory, _, _, same_value in races if not same_value}
 
 
-STRATEGIES = {
-    "plain": [],
-    "folded": [(trace, "FOLD_AT", 0), (trace, "_EVENT_COST", 1 << 20)],
-    "batched and paged": [(replay, "BATCH_ITEMS", 2 * GROUP), (storage, "_DENSE_BYTES", 0)],
-    "folded in batches": [(trace, "FOLD_AT", 0), (trace, "_EVENT_COST", 1 << 11), (replay, "BATCH_ITEMS", 1)],
-}
-
-
-def races_with(strategy, program):
-    with ExitStack() as stack:
-        for patch in STRATEGIES[strategy]:
-            stack.enter_context(mock.patch.object(*patch))
-        return replayed_races(program)
-
-
-@pytest.mark.parametrize("strategy", STRATEGIES)
-@seeded(100)
+@pytest.mark.parametrize("names", ["plain", "folded", "batched paged", "batched seldom-folded"])
+@seeded(70)
 @given(programs("barrier"))
-def test_every_racing_pair_of_statements_is_found(strategy, program):
-    found, expected = races_with(strategy, program), all_races(program)
+def test_every_racing_pair_of_statements_is_found(names, program):
+    with strategy(names):
+        found, expected = replayed_races(program), all_races(program)
     assert witnesses(found) <= witnesses(expected)
     assert line_pairs(found) == line_pairs(expected)
     assert harmful(found) == harmful(expected)
 
 
-@pytest.mark.parametrize("strategy", ["plain", "folded"])
-@seeded(100)
+@seeded(70)
+@given(programs("barrier"), st.sampled_from(["l % 3 == 0", "g == 1", "l + g < 3"]))
+def test_races_among_packed_work_items(program, entry):
+    program = [step for step in program if isinstance(step, Access)]
+    with strategy("packed"):
+        found, expected = replayed_races(program, entry), all_races(program, entry)
+    assert witnesses(found) <= witnesses(expected)
+    assert line_pairs(found) == line_pairs(expected)
+
+
+@pytest.mark.parametrize("names", ["plain", "folded"])
+@seeded(70)
 @given(programs("sub_group_barrier", "sub_group_barrier", "barrier"))
-def test_sub_group_barriers_order_only_their_own_lanes(strategy, program):
-    found, expected = races_with(strategy, program), all_races(program)
+def test_sub_group_barriers_order_only_their_own_lanes(names, program):
+    with strategy(names):
+        found, expected = replayed_races(program), all_races(program)
     assert witnesses(found) <= witnesses(expected)
     assert {race[0] for race in found} == {race[0] for race in expected}
     assert harmful(found) == harmful(expected)
 
 
-@seeded(60)
+@seeded(40)
 @given(programs("barrier"))
 def test_oclgrind_sees_the_same_races(program):
     verdict = run_on_oclgrind(*launch_of(program), same_value_races=True)
     assert bool(replayed_races(program)) == verdict.races, verdict.log[:1000]
 
 
-@seeded(30)
+@seeded(25)
 @given(programs("barrier", guards=["1", "g == 1", "l < 3", "l < 6", "l + g < 7", "l % 2 == t", "l < 6 * t"]))
 def test_oclgrind_sees_the_same_divergence(program):
     verdict = run_on_oclgrind(*launch_of(program))

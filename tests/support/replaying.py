@@ -52,11 +52,16 @@ def scenario_of(local_size, global_size, arguments):
     return scenario
 
 
-def replay_source(source, local_size, global_size, arguments=None, *, target="portable", steps=1_000_000):
-    """Replay the first kernel. Buffers that are not given hold zeros and have no bounds."""
+def replay_source(source, *launch_and_arguments, **options):
+    """`replay_kernel` for the first kernel in `source`."""
+    return replay_kernel(lower(source), *launch_and_arguments, **options)
+
+
+def replay_kernel(kernel, local_size, global_size, arguments=None, *, target="portable", steps=1_000_000):
+    """Buffers that are not given hold zeros and have no bounds."""
     scenario = scenario_of(local_size, global_size, arguments or {})
     with deep_recursion():
-        outcome = replay(Program(lower(source)), scenario, find_target(target), Budget(steps))
+        outcome = replay(Program(kernel), scenario, find_target(target), Budget(steps))
     buffers = {
         memory.name: final_contents(storage, given)
         for memory, storage in outcome.storages.items()

@@ -1,0 +1,26 @@
+"""Makes small launches take the paths that the replay keeps for large ones."""
+
+from contextlib import ExitStack, contextmanager
+from unittest import mock
+
+from lanelint.runtime import replay, scheduler, storage
+from lanelint.runtime.races import trace
+
+_SETTINGS = {
+    "plain": [],
+    "packed": [(scheduler, "PACK_FROM", 2), (scheduler, "_PACK_RATIO", 2)],
+    "paged": [(storage, "_DENSE_BYTES", 0)],
+    "batched": [(replay, "BATCH_ITEMS", 12)],
+    "folded": [(trace, "FOLD_AT", 0), (trace, "_EVENT_COST", 1 << 20)],  # after every access
+    "seldom-folded": [(trace, "FOLD_AT", 0), (trace, "_EVENT_COST", 1 << 11)],
+}
+
+
+@contextmanager
+def strategy(names):
+    """`names` are separated by spaces."""
+    with ExitStack() as stack:
+        for name in names.split():
+            for setting in _SETTINGS[name]:
+                stack.enter_context(mock.patch.object(*setting))
+        yield
