@@ -93,15 +93,9 @@ def binary(builder: Builder, symbol: str, left: Value, right: Value) -> Value:
         builder.fail(f"`{symbol}` needs integers, not `{type_}`")
     if shifts:
         pairs = [(a, apply("and", b, const(element.bits - 1, element))) for a, b in pairs]
-    if (
-        symbol in ("&", "|")
-        and element is INT
-        and all(_is_truth(part) for part in (*left.parts, *right.parts))
-    ):
-        return Value(
-            type_, tuple(convert(apply(_INTEGER_ONLY[symbol], truth(a), truth(b)), INT) for a, b in pairs)
-        )
     operation = _ARITHMETIC.get(symbol) or _INTEGER_ONLY[symbol]
+    if symbol in ("&", "|") and type_ is INT and _is_truth(left.only) and _is_truth(right.only):
+        return scalar(convert(apply(operation, truth(left.only), truth(right.only)), INT))
     return Value(type_, tuple(apply(operation, a, b) for a, b in pairs))
 
 

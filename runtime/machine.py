@@ -95,9 +95,8 @@ class Machine:
             return
         used = cohort.where(poison != 0)
         if used.any():
-            source, position = divmod(
-                int(cohort.layout.spread(poison)[cohort.layout.first(used)]), 1 << _SLOT_BITS
-            )
+            first = int(cohort.layout.spread(poison)[cohort.layout.first(used)])
+            source, position = divmod(first, 1 << _SLOT_BITS)
             reading = self._poison_sources[source - 1]
             if (key := (UninitializedRead, reading.access)) not in self.hazards:
                 offset, touch = self.touch(reading, divmod(position, reading.layout.shape[1]))

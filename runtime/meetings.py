@@ -56,11 +56,8 @@ class Meetings:
             alive |= cohort.full_mask().any(axis=1)
         for block, cohort in list(self.parked.items()):
             assert block.barrier
-            mask, width, operands = (
-                cohort.full_mask(),
-                self._width(block.barrier),
-                self._operands(block, cohort),
-            )
+            mask, width = cohort.full_mask(), self._width(block.barrier)
+            operands = self._operands(block, cohort)
             dissent = ~mask
             for operand in operands:
                 dissent = dissent | self._differs(operand, width)
@@ -109,13 +106,10 @@ class Meetings:
         for number, operand in reversed(list(enumerate(self._operands(block, cohort)))):
             values = self._layout.spread(operand)[row]
             if not others.any():
-                others, cause = (
-                    unit & (values != values[lane]),
-                    "trip" if number > len(barrier.agreed) else "arguments",
-                )
-        waiting, absent = (
-            self._machine.work_item(self._layout, (row, each)) for each in (lane, int(np.argmax(others)))
-        )
+                others = unit & (values != values[lane])
+                cause = "trip" if number > len(barrier.agreed) else "arguments"
+        waiting = self._machine.work_item(self._layout, position)
+        absent = self._machine.work_item(self._layout, (row, int(np.argmax(others))))
         branch = cohort.partings[-1].site if cohort.partings else None
         self._machine.hazards.setdefault(
             (Divergence, barrier), Divergence(barrier, waiting, absent, cause, elsewhere, branch)

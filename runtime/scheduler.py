@@ -41,9 +41,8 @@ class Scheduler:
         waiting: Waiting = {self._program.flow.blocks[0]: self._everyone}
         while waiting:
             self._drain(waiting, None)
-            for block, cohort in (
-                list(self._meetings.resolve(self._spinning.values())) if self._meetings.parked else ()
-            ):
+            passing = list(self._meetings.resolve(self._spinning.values())) if self._meetings.parked else []
+            for block, cohort in passing:
                 assert block.next
                 self._park(waiting, block.next, cohort)
             for block, cohort in self._spinning.items():
@@ -105,22 +104,15 @@ class Scheduler:
         machine, branches = self._machine, self._machine.coverage.branches
         assert block.next and block.other
         if machine.is_poisoned:
-            machine.use_poison(
-                poison_of(branch.condition, self._program.flow, cohort.registers),
-                cohort,
-                branch.site,
-                "branch",
-            )
+            poison = poison_of(branch.condition, self._program.flow, cohort.registers)
+            machine.use_poison(poison, cohort, branch.site, "branch")
         went = branches.get(branch, 0)
         if condition.ndim:
             yes, no = cohort.where(condition), cohort.where(~condition)
             condition = yes.any()
             if condition and no.any():
-                if (
-                    not went & _APART
-                    and not cohort.layout.is_packed
-                    and np.any(yes.any(axis=1) & no.any(axis=1))
-                ):
+                is_news = not went & _APART and not cohort.layout.is_packed
+                if is_news and np.any(yes.any(axis=1) & no.any(axis=1)):
                     went |= _APART
                 branches[branch] = went | _TRUE | _FALSE
                 self._park(waiting, block.next, cohort.part(yes, branch))
@@ -141,12 +133,9 @@ class Scheduler:
             self._park(self._spinning, block.next, cohort)
             return True
         size = cohort.layout.size
-        if (
-            cohort.mask is None
-            or size < PACK_FROM
-            or loop not in self._program.packable
-            or cohort.count() * _PACK_RATIO > size
-        ):
+        if cohort.mask is None or size < PACK_FROM or loop not in self._program.packable:
+            return False
+        if cohort.count() * _PACK_RATIO > size:
             return False
         packing = Packing(cohort, self._live(block.next.live))
         inner: Waiting = {block.next: packing.cohort}

@@ -142,15 +142,10 @@ def make_storage(memory: ir.MemoryObject, scenario: Scenario, instances: int, *,
     if size is not None and limit is not None and size * instances <= _DENSE_BYTES:
         storage = Storage(memory, np.zeros(limit * instances, cell), limit)
     else:
-        contents = Contents(
-            memory, given if isinstance(given, Fill) else ZEROS, scenario.elements.get(memory.name, {})
-        )
-        if (
-            memory.is_argument
-            and memory.space is not ir.Space.LOCAL
-            and not is_written
-            and isinstance(given, Fill)
-        ):
+        fill = given if isinstance(given, Fill) else ZEROS
+        contents = Contents(memory, fill, scenario.elements.get(memory.name, {}))
+        is_buffer = memory.is_argument and memory.space is not ir.Space.LOCAL
+        if is_buffer and not is_written and isinstance(given, Fill):
             return Computed(memory, contents)
         storage = Paged(memory, contents, limit)
     if isinstance(given, Array):
@@ -183,11 +178,9 @@ def final_contents(storage: Storage, given: Fill | Array | None) -> Values:
     """An argument's buffer as an array: shaped as it was given, or else as far as the kernel touched it."""
     memory = storage.memory
     if isinstance(given, Array):
-        cells = (
-            storage.fetch(_pixel_indices(given.data, memory), None, None)[1]
-            if memory.is_image
-            else storage.data
-        )
+        cells = storage.data
+        if memory.is_image:
+            _, cells = storage.fetch(_pixel_indices(given.data, memory), None, None)
         result = np.ascontiguousarray(given.data).copy()
         result.reshape(-1).view(np.uint8)[: cells.nbytes] = cells.view(np.uint8)
         return result
@@ -195,6 +188,5 @@ def final_contents(storage: Storage, given: Fill | Array | None) -> Values:
     if count * memory.grain > PAGED_BYTES:
         raise Stop(f"`{memory.name}` is touched too sparsely to save; give it as a .npy file")
     types = {leaf.type for leaf in memory.leaves}
-    return storage.fetch(np.arange(count), None, None)[1].view(
-        types.pop().dtype if len(types) == 1 else np.uint8
-    )
+    _, cells = storage.fetch(np.arange(count), None, None)
+    return cells.view(types.pop().dtype if len(types) == 1 else np.uint8)

@@ -5,17 +5,19 @@ from __future__ import annotations
 from lanelint.model import ir
 
 
+def _protects(access: ir.Access, memory: ir.MemoryObject) -> bool:
+    """Whether the access is atomic for every work-item that can see the object."""
+    needed = ir.Scope.GROUP if memory.space is ir.Space.LOCAL else ir.Scope.DEVICE
+    return access.mode.is_atomic and access.scope >= needed
+
+
 class Survey:
     def __init__(self, kernel: ir.Kernel) -> None:
         statements = list(ir.statements(kernel.body))
         self.accesses = [access for statement in statements for access in ir.accesses(statement)]
         self.written = {memory for access in self.accesses if access.mode.writes for memory in access.objects}
         unprotected = {
-            memory
-            for access in self.accesses
-            for memory in access.objects
-            if not access.mode.is_atomic
-            or access.scope < (ir.Scope.GROUP if memory.space is ir.Space.LOCAL else ir.Scope.DEVICE)
+            memory for access in self.accesses for memory in access.objects if not _protects(access, memory)
         }
         self.may_race = {memory for memory in self.written & unprotected if memory.is_shared}
 

@@ -23,9 +23,9 @@ def mark_polling(kernel: ir.Kernel) -> None:
     # A compare-and-swap loop may start from a stale value: the swap then fails and is tried again.
     swaps = [each for each in atomics if each.operation == "compare_exchange"]
     for load in statements:
-        if isinstance(load, ir.Load) and (
-            same := [s for s in swaps if s.access.objects == load.access.objects]
-        ):
+        if not isinstance(load, ir.Load):
+            continue
+        if same := [swap for swap in swaps if swap.access.objects == load.access.objects]:
             derived = _derived(kernel.body, load.targets, by_control=False)
             if any(derived.intersection(ir.variables(swap.operands[0])) for swap in same):
                 promoted.add(load)

@@ -112,13 +112,11 @@ class Detector:
                 continue
             if handshakes := self._judge.handshakes.get(kind):
                 passing = self._layout.spread(np.True_ if chosen is None else chosen)
-                handshakes.meet(
-                    passing, passing.shape[1] if whole_group else self._wave_size, clock.epoch[kind]
-                )
+                width = passing.shape[1] if whole_group else self._wave_size
+                handshakes.meet(passing, width, clock.epoch[kind])
                 if statement.scope > statement.among:
-                    handshakes.release(
-                        passing, statement.scope, self._time, self._time if whole_group else clock.epoch[kind]
-                    )
+                    epoch = self._time if whole_group else clock.epoch[kind]
+                    handshakes.release(passing, statement.scope, self._time, epoch)
             epochs[kind] = self._stamp(epochs[kind], chosen, by_lane=not whole_group)
             ordered += [kind] if whole_group else []
             if chosen is None and whole_group and kind == ir.LOCAL_FENCE:
@@ -138,23 +136,15 @@ class Detector:
         self, statement: ir.Atomic, memory: ir.MemoryObject, slots: Values, cells: Values, writes: Values
     ) -> None:
         """Atomics by the work-items `slots`, in turn; `writes` says which of them changed their cell."""
-        places = [
-            (memory.number, cell, self._clock.started * (memory.space is ir.Space.LOCAL))
-            for cell in cells.tolist()
-        ]
+        # Local cells are reused by the next batch, so the batch is part of their identity.
+        batch = self._clock.started if memory.space is ir.Space.LOCAL else 0
+        places = [(memory.number, cell, batch) for cell in cells.tolist()]
+        scope, reads = statement.access.scope, statement.target is not None
         for kind, handshakes in self._judge.handshakes.items():
-            release = (
-                (self._tick(), self._layout.spread(self._clock.epoch[kind])) if statement.releases else None
-            )
-            before = handshakes.views
-            if handshakes.exchange(
-                slots.tolist(),
-                places,
-                statement.access.scope,
-                statement.target is not None,
-                writes.tolist(),
-                release,
-            ):
+            before, release = handshakes.views, None
+            if statement.releases:
+                release = self._tick(), self._layout.spread(self._clock.epoch[kind])
+            if handshakes.exchange(slots.tolist(), places, scope, reads, writes.tolist(), release):
                 unfenced = self._clock.unfenced | (before != handshakes.views) & (not statement.acquires)
                 self._clock = self._clock._replace(view=self._views(), unfenced=unfenced)
 

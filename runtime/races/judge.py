@@ -114,11 +114,8 @@ class Judge:
         in_scope = np.minimum(self._scopes[a.access], self._scopes[b.access]) >= needed
         ordered |= self.atomic[a.access] & self.atomic[b.access] & in_scope
         if self._target.lockstep:
-            ordered |= (
-                same_wave
-                & (a.time != b.time)
-                & (fenced | self._volatile[a.access] & self._volatile[b.access])
-            )
+            kept_in_order = fenced | (self._volatile[a.access] & self._volatile[b.access])
+            ordered |= same_wave & (a.time != b.time) & kept_in_order
         for number in np.unique(a.copy[a.copy > 0]).tolist():
             copy, chosen = self.copies[number], (a.copy == number) & same_group
             done = copy.done[copy.group_ids.searchsorted(a.item[chosen] // self.group_size)]
@@ -136,11 +133,9 @@ class Judge:
     ) -> tuple[int, Touch, Touch]:
         def touch(rows: Rows) -> Touch:
             item, event = int(rows.item[at]), events.get(int(rows.time[at]))
-            trips = (
-                trips_at(event.counters, event.layout, event.layout.first(event.layout.item == item))
-                if event
-                else ()
-            )
+            trips: Trips = ()
+            if event:  # a folded log has forgotten its events
+                trips = trips_at(event.counters, event.layout, event.layout.first(event.layout.item == item))
             return Touch(self._accesses[rows.access[at]], work_item(self._launch, item), trips)
 
         return storage.index_of(int(a.cell[at])) * storage.memory.grain, touch(a), touch(b)

@@ -10,6 +10,7 @@ from lanelint.model import ir
 from lanelint.model.scalars import UNSIGNED, Scalar
 
 _OPERATIONS = "add|sub|min|max|and|or|xor"
+_LEGACY_NAMES = {"inc": "add", "dec": "sub", "xchg": "exchange", "cmpxchg": "compare_exchange"}
 
 
 def _type(call: Call) -> Scalar:
@@ -40,15 +41,13 @@ def _legacy(call: Call) -> Value:
     name, type_ = call.name.partition("_")[2], _type(call)
     call.expect({"inc": 1, "dec": 1, "cmpxchg": 3}.get(name, 2))
     operands = [call.scalar(at, type_) for at in range(1, len(call.arguments))] or [const(1, type_)]
-    operation = {"inc": "add", "dec": "sub", "xchg": "exchange", "cmpxchg": "compare_exchange"}.get(
-        name, name
-    )
-    return scalar(_emit(call, operation, operands))
+    return scalar(_emit(call, _LEGACY_NAMES.get(name, name), operands))
 
 
 def _ordered(call: Call, operation: str, operands: list[ir.Expr], plain: int, orders: int = 1) -> ir.Var:
     """`plain` is the number of arguments before the memory orders."""
-    call.expect(plain + orders, plain + orders + 1) if call.name.endswith("_explicit") else call.expect(plain)
+    counts = (plain + orders, plain + orders + 1) if call.name.endswith("_explicit") else (plain,)
+    call.expect(*counts)
     return _emit(
         call, operation, operands, order_at(call, plain), scope_at(call, plain + orders, ir.Scope.DEVICE)
     )

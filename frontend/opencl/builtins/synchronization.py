@@ -40,7 +40,8 @@ def _meet(call: Call, *agreed: ir.Expr) -> None:
 
 
 def _barrier(call: Call) -> Value:
-    call.expect(1) if call.name == "barrier" else call.expect(1, 2)
+    counts = (1,) if call.name == "barrier" else (1, 2)
+    call.expect(*counts)
     scope = scope_at(call, 1, _among(call))
     call.builder.emit(
         ir.Barrier(call.name, _among(call), call.scalar(0, UINT), call.builder.site, scope=scope)
@@ -54,11 +55,8 @@ def _fence(call: Call) -> Value:
         (releases, acquires), scope = order_at(call, 1), scope_at(call, 2, ir.Scope.GROUP)
     else:
         call.expect(1)
-        releases, acquires, scope = (
-            call.name != "read_mem_fence",
-            call.name != "write_mem_fence",
-            ir.Scope.GROUP,
-        )
+        releases, acquires = call.name != "read_mem_fence", call.name != "write_mem_fence"
+        scope = ir.Scope.GROUP
     call.builder.emit(ir.Fence(call.scalar(0, UINT), scope, call.builder.site, releases, acquires))
     return NOTHING
 
