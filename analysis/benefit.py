@@ -39,7 +39,9 @@ class Bound(NamedTuple):
     @property
     def is_ragged(self) -> bool:
         """Whether it shows that the argument need not fill the last group or tile."""
-        spans_groups = has_role(self.comparison, Role.GROUP_ID) or (has_role(self.comparison, Role.TRIP) and not self.is_loop_exit)
+        spans_groups = has_role(self.comparison, Role.GROUP_ID) or (
+            has_role(self.comparison, Role.TRIP) and not self.is_loop_exit
+        )
         return has_role(self.comparison, Role.LOCAL_ID) and spans_groups
 
 
@@ -54,13 +56,22 @@ class Benefit:
         self._summary = summary
         self._shared = shared
         self._plain = WithoutWraps()
-        self._numbers = {each.detail: each for each in summary.arguments.values() if each.detail.about.type.is_integer}
+        self._numbers = {
+            each.detail: each for each in summary.arguments.values() if each.detail.about.type.is_integer
+        }
         self.bounds = [
-            Bound(guard, term, self._arguments_in(term), guard.branch in loop_exits)
+            Bound(guard, term, arguments, guard.branch in loop_exits)
             for guard in summary.all(Guard)
             for term in _comparisons(self._plain(guard.condition))
-            if self._arguments_in(term) and has_role(term, Role.LOCAL_ID, Role.GROUP_ID, Role.TRIP) and not has_role(term, Role.INPUT, Role.OTHER)
+            if has_role(term, Role.LOCAL_ID, Role.GROUP_ID, Role.TRIP)
+            and not has_role(term, Role.INPUT, Role.OTHER)
+            if (arguments := self._compared_in(term))
         ]
+
+    def _compared_in(self, comparison: Term) -> list[Term]:
+        """The arguments that are the comparison's limit, and not part of a counter."""
+        terms = polynomial(comparison.operands[0])[0]
+        return self._arguments_in(*(each for each in terms if can_be_spelt(each) or each.operation == "min"))
 
     def _arguments_in(self, *values: Int) -> list[Term]:
         named = unknowns(*values)
@@ -70,8 +81,15 @@ class Benefit:
         return limits_in([self._plain.condition(each) for each in record.path])
 
     def _state(self, conditions: Iterator[Bool], *, may_skip_code: bool = False) -> list[Assumption]:
-        open_ones = [each for each in dict.fromkeys(conditions) if isinstance(each, Term) and self._arguments_in(each) and can_be_spelt(each)]
-        return [Assumption(spell(each, self._summary), each, may_skip_code) for each in open_ones[:_MOST_OF_A_KIND]]
+        open_ones = [
+            each
+            for each in dict.fromkeys(conditions)
+            if isinstance(each, Term) and self._arguments_in(each) and can_be_spelt(each)
+        ]
+        return [
+            Assumption(spell(each, self._summary), each, may_skip_code)
+            for each in open_ones[:_MOST_OF_A_KIND]
+        ]
 
     def in_bounds(self) -> list[Assumption]:
         """The arguments keep indices inside the arrays."""
@@ -109,7 +127,11 @@ class Benefit:
 
     def _signs(self) -> Iterator[Bool]:
         offsets = [each.offset for each in self._shared]
-        divisors = [term.operands[1] for term in subterms(*offsets, *(each.comparison for each in self.bounds)) if term.operation in ("div", "mod", "quot", "rem")]
+        divisors = [
+            term.operands[1]
+            for term in subterms(*offsets, *(each.comparison for each in self.bounds))
+            if term.operation in ("div", "mod", "quot", "rem")
+        ]
         for symbol in self._arguments_in(*offsets, *(each.comparison for each in self.bounds)):
             yield logic.le(int(symbol in divisors), symbol)
 
@@ -135,11 +157,17 @@ class Benefit:
         for term in subterms(*relevant):
             if term.operation in ("and", "or", "xor"):
                 used += term.operands
-            elif term.operation in ("div", "quot") and (is_a(term.operands[1], "power") or term.operands[1] == 4):
+            elif term.operation in ("div", "quot") and (
+                is_a(term.operands[1], "power") or term.operands[1] == 4
+            ):
                 used += term.operands[:1]
         ragged = {symbol for bound in self.bounds if bound.is_ragged for symbol in bound.arguments}
         for symbol in self._arguments_in(*(each for each in used if can_be_spelt(each))):
-            if symbol not in ragged and not any(symbol in polynomial(term.operands[0])[0] for term in subterms(*relevant) if term.operation == "power"):
+            if symbol not in ragged and not any(
+                symbol in polynomial(term.operands[0])[0]
+                for term in subterms(*relevant)
+                if term.operation == "power"
+            ):
                 powers = logic.any_of(logic.eq(symbol, 1 << exponent) for exponent in range(31))
                 yield Assumption(f"{symbol.detail.name} is a power of two", powers)
 
@@ -170,9 +198,16 @@ class Benefit:
         def rank(stride: Int) -> tuple[int, ...]:
             if not isinstance(stride, Term):
                 return (0,)
-            axes = [each.about for each in unknowns(levels[stride]) if each.role in (Role.LOCAL_ID, Role.GROUP_ID)]
+            axes = [
+                each.about for each in unknowns(levels[stride]) if each.role in (Role.LOCAL_ID, Role.GROUP_ID)
+            ]
             declared = [self._summary.kernel.arguments.index(each.about) for each in stride.unknowns]  # type: ignore[arg-type]
-            return len(factors(stride)), has_role(levels[stride], Role.LOCAL_ID) or not axes, min(axes, default=-1), max(declared)  # type: ignore[type-var,return-value]
+            return (
+                len(factors(stride)),
+                has_role(levels[stride], Role.LOCAL_ID) or not axes,
+                min(axes, default=-1),
+                max(declared),
+            )  # type: ignore[type-var,return-value]
 
         return {stride: levels[stride] for stride in sorted(levels, key=rank)}
 
@@ -194,22 +229,40 @@ class Benefit:
             # A region of local memory that nobody writes is no region.
             if touch.access.mode.writes or touch.memory.space is ir.Space.GLOBAL:
                 monomials = polynomial(self._plain(touch.offset))[0]
-                regions[touch.memory][from_polynomial({term: scale for term, scale in monomials.items() if _is_fixed(term)})].append(touch)
+                regions[touch.memory][
+                    from_polynomial({term: scale for term, scale in monomials.items() if _is_fixed(term)})
+                ].append(touch)
         for by_start in regions.values():
             for a, b in combinations(list(by_start)[:_MOST_OF_A_KIND], 2):
-                below, above = (by_start[each] for each in ((a, b) if list(polynomial(sub(b, a))[0].values())[-1] > 0 else (b, a)))
+                below, above = (
+                    by_start[each]
+                    for each in ((a, b) if list(polynomial(sub(b, a))[0].values())[-1] > 0 else (b, a))
+                )
                 if not any(each.access.mode.writes for each in below + above):
                     continue
-                ends = [highest(add(self._plain(each.offset), each.access.size), self._limits(each), self._summary) for each in below]
-                starts = [lowest(self._plain(each.offset), self._limits(each), self._summary) for each in above]
-                known_ends, known_starts = ([each for each in side if each is not None] for side in (ends, starts))
+                ends = [
+                    highest(
+                        add(self._plain(each.offset), each.access.size), self._limits(each), self._summary
+                    )
+                    for each in below
+                ]
+                starts = [
+                    lowest(self._plain(each.offset), self._limits(each), self._summary) for each in above
+                ]
+                known_ends, known_starts = (
+                    [each for each in side if each is not None] for side in (ends, starts)
+                )
                 if known_ends and known_starts:
                     yield logic.le(reduce(logic.maximum, known_ends), reduce(logic.minimum, known_starts))
 
 
 def _names(terms: Iterable[Term]) -> set[str]:
     found = [each.detail for each in terms if each.operation in ("symbol", "call")]
-    return {each.about[0].name if each.role is Role.INPUT else each.name for each in found if each.role in (Role.INPUT, Role.ARGUMENT)}
+    return {
+        each.about[0].name if each.role is Role.INPUT else each.name
+        for each in found
+        if each.role in (Role.INPUT, Role.ARGUMENT)
+    }
 
 
 def _comparisons(condition: Int) -> Iterator[Term]:
@@ -220,7 +273,9 @@ def _comparisons(condition: Int) -> Iterator[Term]:
             yield from _comparisons(each)
 
 
-def index_assumptions(conditions: Sequence[Bool], buffers: Collection[ir.MemoryObject], span: int) -> Iterator[Assumption]:
+def index_assumptions(
+    conditions: Sequence[Bool], buffers: Collection[ir.MemoryObject], span: int
+) -> Iterator[Assumption]:
     """What the index buffers that steer stores hold, said of the loads that `conditions` mention."""
     loads: dict[ir.MemoryObject, list[Term]] = defaultdict(list)
     for term in subterms(*(each for each in conditions if has_role(each, Role.INPUT))):
@@ -229,7 +284,9 @@ def index_assumptions(conditions: Sequence[Bool], buffers: Collection[ir.MemoryO
             if memory in buffers and type_.is_integer and type_.size >= 4:  # a narrower type has no room
                 loads[memory].append(term)
     for memory, terms in loads.items():
-        pairs = [(a, b, logic.lt(a.operands[0], b.operands[0])) for a in terms[:8] for b in terms[:8] if a is not b]
+        pairs = [
+            (a, b, logic.lt(a.operands[0], b.operands[0])) for a in terms[:8] for b in terms[:8] if a is not b
+        ]
         signs = [logic.le(0, each) for each in terms]
         for text, relation in (
             ("distinct values", logic.ne),

@@ -22,7 +22,9 @@ class Dependence:
         self.loop_exits: set[ir.If] = set()
         self._find_guards(kernel.body, ())
         self._bits: dict[Origin, int] = {}
-        self._leaves = {each: [self._leaf_summary(value) for value in ir.inputs(each)] for each in self.statements}
+        self._leaves = {
+            each: [self._leaf_summary(value) for value in ir.inputs(each)] for each in self.statements
+        }
         self._data = self._solve(with_control=False)
         self._influence = self._solve(with_control=True)
 
@@ -35,7 +37,9 @@ class Dependence:
                 self._find_guards(statement.body, tuple(dict.fromkeys(guards + exits)))
             else:
                 for nested in ir.bodies(statement):
-                    self._find_guards(nested, (*guards, statement) if isinstance(statement, ir.If) else guards)
+                    self._find_guards(
+                        nested, (*guards, statement) if isinstance(statement, ir.If) else guards
+                    )
             if ir.bodies(statement):
                 guards = tuple(dict.fromkeys(guards + _leaving([statement])))
 
@@ -94,15 +98,23 @@ class Dependence:
 
     def store_indices(self) -> set[ir.MemoryObject]:
         """The argument buffers whose contents steer a plain store to shared memory."""
-        stores = [each for each in self.owners if each.mode is ir.Mode.WRITE and any(memory.is_shared for memory in each.objects)]
+        stores = [
+            each
+            for each in self.owners
+            if each.mode is ir.Mode.WRITE and any(memory.is_shared for memory in each.objects)
+        ]
         return _buffers(origin for access in stores for origin in self.of_address(access))
 
     def seeds(self) -> set[Origin]:
         """What is scrambled by `^` or a huge multiplier, and so is no size or offset."""
         mask = 0
-        for each in ir.subexpressions(*(value for statement in self.statements for value in ir.inputs(statement))):
+        for each in ir.subexpressions(
+            *(value for statement in self.statements for value in ir.inputs(statement))
+        ):
             if isinstance(each, ir.Apply) and each.type.is_integer and each.operation in ("xor", "mul"):
-                if each.operation == "xor" or any(isinstance(factor, ir.Const) and abs(factor.value) >= _HUGE for factor in each.operands):
+                if each.operation == "xor" or any(
+                    isinstance(factor, ir.Const) and abs(factor.value) >= _HUGE for factor in each.operands
+                ):
                     bits, variables = self._leaf_summary(each)
                     mask = reduce(or_, (self._data.get(variable, 0) for variable in variables), mask | bits)
         return self._origins(mask)
@@ -115,12 +127,18 @@ class Dependence:
         """What bears on the statements' operands, by data or by control. Stored values are left out."""
         mask = 0
         for each in statements:
-            mask |= self._mask(self._influence, each, slice(1 if isinstance(each, ir.Store | ir.Atomic) else None))
+            mask |= self._mask(
+                self._influence, each, slice(1 if isinstance(each, ir.Store | ir.Atomic) else None)
+            )
         return self._origins(mask)
 
 
 def _buffers(origins: Iterable[Origin]) -> set[ir.MemoryObject]:
-    return {each for each in origins if isinstance(each, ir.MemoryObject) and each.is_argument and each.space is not ir.Space.LOCAL}
+    return {
+        each
+        for each in origins
+        if isinstance(each, ir.MemoryObject) and each.is_argument and each.space is not ir.Space.LOCAL
+    }
 
 
 def _leaving(body: list[ir.Statement]) -> tuple[ir.If, ...]:
@@ -128,7 +146,9 @@ def _leaving(body: list[ir.Statement]) -> tuple[ir.If, ...]:
     outside = ir.escapes(body)
     if not outside:
         return ()
-    return tuple(each for each in ir.statements(body) if isinstance(each, ir.If) and outside & ir.escapes([each]))
+    return tuple(
+        each for each in ir.statements(body) if isinstance(each, ir.If) and outside & ir.escapes([each])
+    )
 
 
 def steering_variables(kernel: ir.Kernel) -> set[ir.Var]:
@@ -139,7 +159,9 @@ def steering_variables(kernel: ir.Kernel) -> set[ir.Var]:
         if isinstance(statement, ir.Assign):
             sources.setdefault(statement.target, []).extend(ir.variables(statement.value))
         else:
-            pending += ir.variables(*ir.inputs(statement)[: 1 if isinstance(statement, ir.Store | ir.Atomic) else None])
+            pending += ir.variables(
+                *ir.inputs(statement)[: 1 if isinstance(statement, ir.Store | ir.Atomic) else None]
+            )
     steering: set[ir.Var] = set()
     while pending:
         if (variable := pending.pop()) not in steering:

@@ -6,8 +6,23 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from lanelint.analysis import integers, logic
+from lanelint.analysis.lemmas import is_nonlinear
 from lanelint.analysis.rewriting import rebuild
-from lanelint.analysis.terms import Bool, Int, Term, Unknown, add, bounds, factors, is_a, linear, mul, polynomial, sub, subterms
+from lanelint.analysis.terms import (
+    Bool,
+    Int,
+    Term,
+    Unknown,
+    add,
+    bounds,
+    factors,
+    is_a,
+    linear,
+    mul,
+    polynomial,
+    sub,
+    subterms,
+)
 
 _CONDITIONS = ("le", "eq", "not", "all", "any")
 _BIT_OPERATIONS = ("and", "or", "xor")
@@ -108,7 +123,13 @@ class IntegerEncoding:
         if operation == "wrap":
             return add(integers.mod(sub(operands[0], term.low), 1 << term.detail.bits), term.low)
         if operation in ("or", "xor") and not isinstance(operands[0], Term):
-            return linear([(operands[0], 1), (operands[1], 1), (integers.bit_and(*operands), -1 if operation == "or" else -2)])
+            return linear(
+                [
+                    (operands[0], 1),
+                    (operands[1], 1),
+                    (integers.bit_and(*operands), -1 if operation == "or" else -2),
+                ]
+            )
         if operation in ("product", "div", "mod", "quot", "rem", *_BIT_OPERATIONS):
             return _by_cases(term, operands[operation in ("div", "mod", "quot", "rem") :])
         return None
@@ -116,19 +137,29 @@ class IntegerEncoding:
     def _constrain(self, term: Term) -> None:
         if term.operation in ("symbol", "call", *_BIT_OPERATIONS):
             name, at_most = self._names[term], self.operators["le"]
-            self._lines.append(f"(assert (and ({at_most} {self.number(term.low)} {name}) ({at_most} {name} {self.number(term.high)})))")
+            self._lines.append(
+                f"(assert (and ({at_most} {self.number(term.low)} {name}) ({at_most} {name} {self.number(term.high)})))"
+            )
         if term.operation == "call" and term.detail.table:
             index, name = self.text(term.operands[0]), self._names[term]
             low, high = bounds(term.operands[0])
             for at, value in term.detail.table.items():
                 if low <= at <= high:
-                    self._lines.append(f"(assert (=> (= {index} {self.number(at)}) (= {name} {self.number(value)})))")
+                    self._lines.append(
+                        f"(assert (=> (= {index} {self.number(at)}) (= {name} {self.number(value)})))"
+                    )
 
 
 def _by_cases(term: Term, operands: Sequence[Int]) -> Int | None:
     """Spell out the values of a power of two among `operands`, each of which makes `term` linear."""
-    atoms = [factor for operand in operands for monomial in polynomial(operand)[0] for factor in factors(monomial)]
-    halved = [each.operands[1] for each in atoms if each.operation == "div" and not isinstance(each.operands[0], Term)]
+    atoms = [
+        factor for operand in operands for monomial in polynomial(operand)[0] for factor in factors(monomial)
+    ]
+    halved = [
+        each.operands[1]
+        for each in atoms
+        if each.operation == "div" and not isinstance(each.operands[0], Term)
+    ]
     power = next((each for each in (*atoms, *halved) if is_a(each, "power")), None)
     if not isinstance(power, Term):
         return None
@@ -148,6 +179,16 @@ def _by_cases(term: Term, operands: Sequence[Int]) -> Int | None:
     return result
 
 
+class LinearEncoding(IntegerEncoding):
+    """Products and quotients of unknowns are uninterpreted, so only "impossible" can be believed."""
+
+    def _simpler(self, term: Term) -> Int | None:
+        return None if is_nonlinear(term) else super()._simpler(term)
+
+    def _arithmetic(self, term: Term) -> str:
+        return self._call(f"n{term.number}", ()) if is_nonlinear(term) else super()._arithmetic(term)
+
+
 class BitEncoding(IntegerEncoding):
     """For `&`, `|` and `^` of two variables, which integers cannot express."""
 
@@ -163,7 +204,9 @@ class BitEncoding(IntegerEncoding):
 
     @classmethod
     def fitting(cls, conditions: Sequence[Bool]) -> BitEncoding | None:
-        ends = (end for term in subterms(*conditions) for each in (term, *term.operands) for end in bounds(each))
+        ends = (
+            end for term in subterms(*conditions) for each in (term, *term.operands) for end in bounds(each)
+        )
         width = 2 + max((end.bit_length() for end in ends), default=0)
         return cls(width) if width <= _WIDEST else None
 
@@ -176,7 +219,9 @@ class BitEncoding(IntegerEncoding):
     def _arithmetic(self, term: Term) -> str:
         value, divisor = term.operands[0], term.operands[-1]
         if term.operation in ("div", "mod") and isinstance(divisor, int) and divisor.bit_count() == 1:
-            operator, operand = ("bvashr", divisor.bit_length() - 1) if term.operation == "div" else ("bvand", divisor - 1)
+            operator, operand = (
+                ("bvashr", divisor.bit_length() - 1) if term.operation == "div" else ("bvand", divisor - 1)
+            )
             return self._apply(operator, (value, operand))
         if term.operation == "div":
             return f"(bvsdiv (bvsub {self.text(value)} {self._apply('bvsmod', term.operands)}) {self.text(divisor)})"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -26,6 +27,7 @@ class Example:
     scalars: dict[str, float] = field(default_factory=dict)
     elements: dict[str, dict[int, float]] = field(default_factory=dict)
     groups: tuple[Triple, ...] = ()  # those of the two work-items
+    trips: int = 0  # that the loops make before the fault
 
 
 class Wishes:
@@ -67,7 +69,10 @@ class Wishes:
             most = max((abs(self.answer.value(each)) for each in some), default=0)
             fitting = next((limit for limit in limits if limit >= most), None)
             tries = [limit for limit in limits if limit < most][-3 if some is not terms else 0 :]
-            within = [logic.all_of(logic.all_of([logic.le(-limit, each), logic.le(each, limit)]) for each in some) for limit in (*tries, fitting or most)]
+            within = [
+                logic.all_of(logic.all_of([logic.le(-limit, each), logic.le(each, limit)]) for each in some)
+                for limit in (*tries, fitting or most)
+            ]
             if not self.grant(*within[:-1]):
                 self.granted.append(within[-1])
 
@@ -77,7 +82,11 @@ _ARGUMENT_LIMITS = (16, 256, 4096, 1 << 16, 1 << 24)
 
 def _numbers(summary: Summary, values: Iterable[Int]) -> list[Term]:
     named = unknowns(*values)
-    return [each for each in summary.arguments.values() if each.detail in named and not each.detail.about.type.is_float]
+    return [
+        each
+        for each in summary.arguments.values()
+        if each.detail in named and not each.detail.about.type.is_float
+    ]
 
 
 def _example(summary: Summary, answer: Answer, numbers: Sequence[Term]) -> Example:
@@ -90,7 +99,9 @@ class Exercise:
 
     def __init__(self, summary: Summary, solver: Solver, premises: Sequence[Bool]) -> None:
         self._summary = summary
-        self._numbers = _numbers(summary, (value for each in summary.records for value in (*each.path, *each.terms)))
+        self._numbers = _numbers(
+            summary, (value for each in summary.records for value in (*each.path, *each.terms))
+        )
         sizes = [each for each in summary.num_groups if isinstance(each, Term)]
         self.wishes = Wishes(solver, premises, self._numbers + sizes if self._numbers or premises else [])
         self._is_needed = bool(self._numbers or premises)
@@ -103,23 +114,39 @@ class Exercise:
         return Rewriter({**ids, **trips, **fixed})
 
     def _runs(self, record: Record, someone: Rewriter) -> Bool:
-        known = [each for each in self._summary.context(record) if not has_role(each, Role.INPUT, Role.OTHER, Role.TICKET)]
+        known = [
+            each
+            for each in self._summary.context(record)
+            if not has_role(each, Role.INPUT, Role.OTHER, Role.TICKET)
+        ]
         return someone.condition(logic.all_of(known))
 
     def launch(self, num_groups: Triple) -> None:
         if self._is_needed:
-            self.wishes.grant_each([logic.eq(*each) for each in zip(self._summary.num_groups, num_groups, strict=True)])
+            self.wishes.grant_each(
+                [logic.eq(*each) for each in zip(self._summary.num_groups, num_groups, strict=True)]
+            )
 
     def split(self, bounds: Sequence[Bound]) -> None:
         """Each bound falls inside a group, the last if it can."""
         summary = self._summary
         for bound in list({each.comparison: each for each in bounds}.values())[:_MOST_WISHES]:
-            last = {each: sub(count, 1) for each, count in zip(summary.group_id, summary.num_groups, strict=True) if isinstance(each, Term)}
+            last = {
+                each: sub(count, 1)
+                for each, count in zip(summary.group_id, summary.num_groups, strict=True)
+                if isinstance(each, Term)
+            }
             alternatives = []
             for group in last, {each: summary.pool.twin(each) for each in last}:
                 one = self._someone(bound.guard, group)
-                other = self._someone(bound.guard, group | {each.trip: one(each.trip) for each in bound.guard.loops})
-                parts = [self._runs(bound.guard, one), one.condition(bound.comparison), logic.negate(other.condition(bound.comparison))]
+                other = self._someone(
+                    bound.guard, group | {each.trip: one(each.trip) for each in bound.guard.loops}
+                )
+                parts = [
+                    self._runs(bound.guard, one),
+                    one.condition(bound.comparison),
+                    logic.negate(other.condition(bound.comparison)),
+                ]
                 alternatives.append(logic.all_of(parts))
             self.wishes.grant(*alternatives)
 
@@ -127,13 +154,21 @@ class Exercise:
         for record in self._summary.all(Repetition):
             if has_role(record.goes_on, Role.ARGUMENT):
                 someone = self._someone(record, {record.trip: trips - 1})
-                again = [each for each in logic.conjuncts(logic.all_of([record.goes_on, record.reached])) if not has_role(each, Role.INPUT, Role.OTHER)]
+                again = [
+                    each
+                    for each in logic.conjuncts(logic.all_of([record.goes_on, record.reached]))
+                    if not has_role(each, Role.INPUT, Role.OTHER)
+                ]
                 yield logic.all_of([self._runs(record, someone), *map(someone.condition, again)])
 
     def _reaches(self) -> Iterator[Bool]:
         seen: set[object] = set()
         for record in self._summary.records:
-            if isinstance(record, Touch | Sync) and record.path not in seen and any(has_role(each, Role.ARGUMENT) for each in record.path):
+            if (
+                isinstance(record, Touch | Sync)
+                and record.path not in seen
+                and any(has_role(each, Role.ARGUMENT) for each in record.path)
+            ):
                 seen.add(record.path)
                 yield self._runs(record, self._someone(record))
 
@@ -152,7 +187,9 @@ class Exercise:
         return _example(self._summary, wishes.answer, self._numbers)
 
 
-def counterexample(summary: Summary, solver: Solver, obligation: Obligation, conditions: Sequence[Bool], usual: Example) -> Example | None:
+def counterexample(
+    summary: Summary, solver: Solver, obligation: Obligation, conditions: Sequence[Bool], usual: Example
+) -> Example | None:
     """Inputs that meet `conditions`, as small and as near to the usual ones as they can be."""
     numbers = _numbers(summary, conditions)
     loads = [
@@ -160,14 +197,30 @@ def counterexample(summary: Summary, solver: Solver, obligation: Obligation, con
         for each in subterms(*(each for each in conditions if has_role(each, Role.INPUT)))
         if each.operation == "call" and each.detail.role is Role.INPUT and not each.detail.about[1].is_float
     ]
-    places = [*summary.num_groups, *obligation.groups[0], *obligation.groups[1], *obligation.trips, *(each.operands[0] for each in loads)]
-    wishes = Wishes(solver, conditions, [*numbers, *loads, *(each for each in places if isinstance(each, Term))])
+    places = [
+        *summary.num_groups,
+        *obligation.groups[0],
+        *obligation.groups[1],
+        *obligation.trips,
+        *(each.operands[0] for each in loads),
+    ]
+    wishes = Wishes(
+        solver, conditions, [*numbers, *loads, *(each for each in places if isinstance(each, Term))]
+    )
     if not wishes.answer.possible:
         return None
-    if not wishes.grant(logic.all_of(logic.eq(*each) for each in zip(summary.num_groups, usual.num_groups, strict=True))):
+    if not wishes.grant(
+        logic.all_of(logic.eq(*each) for each in zip(summary.num_groups, usual.num_groups, strict=True))
+    ):
         wishes.keep_small(summary.num_groups, (4, 64, 4096, 1 << 16))
     wishes.keep_small(obligation.trips, (2, 32, 1024, 1 << 14))
-    wishes.grant_each([logic.eq(each, int(usual.scalars[each.detail.name])) for each in numbers if each.detail.name in usual.scalars])
+    wishes.grant_each(
+        [
+            logic.eq(each, int(usual.scalars[each.detail.name]))
+            for each in numbers
+            if each.detail.name in usual.scalars
+        ]
+    )
     wishes.grant_each([logic.le(0, each) for each in (*numbers, *loads[:8])])
     wishes.keep_small([*numbers, *loads], _ARGUMENT_LIMITS)
 
@@ -175,10 +228,15 @@ def counterexample(summary: Summary, solver: Solver, obligation: Obligation, con
     example = _example(summary, answer, numbers)
     example.scalars = usual.scalars | example.scalars
     example.groups = tuple(triple([answer.value(each) for each in group]) for group in obligation.groups)
+    example.trips = math.prod(
+        1 + answer.value(each) for each in obligation.trips[: len(obligation.records[0].loops)]
+    )
     for load in loads:
         memory, type_ = load.detail.about
         element, inside = divmod(answer.value(load.operands[0]), memory.stride)
         for position, leaf in enumerate(memory.leaves):
             if leaf.offset == inside and leaf.type.size == type_.size and abs(element) < 1 << 40:
-                example.elements.setdefault(memory.name, {})[element * len(memory.leaves) + position] = decode(answer.value(load), leaf.type)
+                example.elements.setdefault(memory.name, {})[element * len(memory.leaves) + position] = (
+                    decode(answer.value(load), leaf.type)
+                )
     return example

@@ -4,7 +4,20 @@ from __future__ import annotations
 
 from math import gcd
 
-from lanelint.analysis.terms import Int, Term, add, bounds, factors, from_polynomial, is_a, linear, make, mul, polynomial, sub
+from lanelint.analysis.terms import (
+    Int,
+    Term,
+    add,
+    bounds,
+    factors,
+    from_polynomial,
+    is_a,
+    linear,
+    make,
+    mul,
+    polynomial,
+    sub,
+)
 from lanelint.model.scalars import Scalar
 
 HIGHEST_POWER = 64  # `power` saturates here, past every type's range
@@ -20,7 +33,9 @@ def _split(value: Int, divisor: int) -> tuple[Int, Int]:
 
 def _reduce_by_common_factor(value: Int, divisor: int) -> tuple[Int, int, Int] | None:
     """`whole`, a `factor` of the divisor and a `rest` below it, with `value == whole * factor + rest`."""
-    for factor in sorted({gcd(each, divisor) for each in polynomial(value)[0].values()} - {1, divisor}, reverse=True):
+    for factor in sorted(
+        {gcd(each, divisor) for each in polynomial(value)[0].values()} - {1, divisor}, reverse=True
+    ):
         whole, rest = _split(value, factor)
         if bounds(rest)[0] >= 0 and bounds(rest)[1] < factor:
             return whole, factor, rest
@@ -108,7 +123,10 @@ def _trailing_zeros(value: Int) -> int:
 
 
 def _are_disjoint(left: Int, right: Int) -> bool:
-    return any(bounds(a)[0] >= 0 and bounds(a)[1].bit_length() <= _trailing_zeros(b) for a, b in ((left, right), (right, left)))
+    return any(
+        bounds(a)[0] >= 0 and bounds(a)[1].bit_length() <= _trailing_zeros(b)
+        for a, b in ((left, right), (right, left))
+    )
 
 
 def _bit_range(left: Int, right: Int) -> tuple[int, int]:
@@ -129,7 +147,9 @@ def bit_and(left: Int, right: Int) -> Int:
         if right < 0:
             whole = _bit_runs(~right)[:1] == [(0, (~right).bit_length())]
             return mul(div(left, -right), -right) if whole else sub(left, bit_and(left, ~right))
-        return linear((mod(div(left, 1 << start), 1 << end - start), 1 << start) for start, end in _bit_runs(right))
+        return linear(
+            (mod(div(left, 1 << start), 1 << end - start), 1 << start) for start, end in _bit_runs(right)
+        )
     assert isinstance(left, Term)
     if left is right or _are_disjoint(left, right):
         return left if left is right else 0
@@ -147,13 +167,21 @@ def _sorted(left: Int, right: Int) -> tuple[Int, ...]:
 def bit_or(left: Int, right: Int) -> Int:
     if not isinstance(left, Term) and not isinstance(right, Term):
         return left | right
-    return add(left, right) if _are_disjoint(left, right) else make("or", _sorted(left, right), *_bit_range(left, right))
+    return (
+        add(left, right)
+        if _are_disjoint(left, right)
+        else make("or", _sorted(left, right), *_bit_range(left, right))
+    )
 
 
 def bit_xor(left: Int, right: Int) -> Int:
     if not isinstance(left, Term) and not isinstance(right, Term):
         return left ^ right
-    return add(left, right) if _are_disjoint(left, right) else make("xor", _sorted(left, right), *_bit_range(left, right))
+    return (
+        add(left, right)
+        if _are_disjoint(left, right)
+        else make("xor", _sorted(left, right), *_bit_range(left, right))
+    )
 
 
 def _without_wraps(value: Int, modulus: int) -> Int:

@@ -5,7 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable
 from math import gcd
 
-from lanelint.analysis.terms import Bool, Int, Term, bounds, from_polynomial, is_a, linear, make, polynomial, sub
+from lanelint.analysis.terms import (
+    Bool,
+    Int,
+    Term,
+    bounds,
+    from_polynomial,
+    is_a,
+    linear,
+    make,
+    polynomial,
+    sub,
+)
 
 
 def _condition(operation: str, *operands: Term) -> Term:
@@ -25,7 +36,9 @@ def at_most_zero(value: Int) -> Bool:
     if choice := _between_constants(value):
         return choice[0] if choice[1] <= 0 else negate(choice[0])
     divisor = gcd(*monomials.values())
-    reduced = from_polynomial({term: each // divisor for term, each in monomials.items()}, -(-constant // divisor))
+    reduced = from_polynomial(
+        {term: each // divisor for term, each in monomials.items()}, -(-constant // divisor)
+    )
     assert isinstance(reduced, Term)
     return _condition("le", reduced)
 
@@ -40,7 +53,9 @@ def is_zero(value: Int) -> Bool:
     divisor = gcd(*monomials.values()) * (1 if next(iter(monomials.values())) > 0 else -1)
     if constant % divisor:
         return False
-    reduced = from_polynomial({term: each // divisor for term, each in monomials.items()}, constant // divisor)
+    reduced = from_polynomial(
+        {term: each // divisor for term, each in monomials.items()}, constant // divisor
+    )
     assert isinstance(reduced, Term)
     return _condition("eq", reduced)
 
@@ -50,7 +65,11 @@ def _between_constants(value: Int) -> tuple[Bool, int, int] | None:
     monomials, constant = polynomial(value)
     if len(monomials) == 1:
         ((term, scale),) = monomials.items()
-        if term.operation == "ite" and isinstance(a := term.operands[1], int) and isinstance(b := term.operands[2], int):
+        if (
+            term.operation == "ite"
+            and isinstance(a := term.operands[1], int)
+            and isinstance(b := term.operands[2], int)
+        ):
             return as_condition(term.operands[0]), scale * a + constant, scale * b + constant
     return None
 

@@ -37,10 +37,14 @@ class Memory:
         if len(found) == 1 and not access.is_wild:
             return [(*found[0][:2], True)]
         if access.is_wild and not any(inside is True for _, _, inside in found):
-            self._summary.gaps.append(f"the pointer on line {access.site.span.line} may point at memory that is not an argument")
+            self._summary.gaps.append(
+                f"the pointer on line {access.site.span.line} may point at memory that is not an argument"
+            )
         return [each for each in found if each[2] is not False]
 
-    def load(self, access: ir.Access, memory: ir.MemoryObject, offset: Int, environment: Environment) -> list[Int]:
+    def load(
+        self, access: ir.Access, memory: ir.MemoryObject, offset: Int, environment: Environment
+    ) -> list[Int]:
         type_ = access.type
         offsets = [add(offset, at) for at in range(0, access.size, type_.size)]
         if memory.space is ir.Space.PRIVATE:
@@ -50,16 +54,28 @@ class Memory:
         # Without a race, all who load from one address at one point of the program see one value.
         role = Role.INPUT if memory.is_argument and memory.space is not ir.Space.LOCAL else Role.OTHER
         snapshot = self._evaluator.function(None, type_, role, (memory, type_))
-        return [self._pool.call(snapshot, each, *self._summary.group_symbols, *self._evaluator.trips) for each in offsets]
+        return [
+            self._pool.call(snapshot, each, *self._summary.group_symbols, *self._evaluator.trips)
+            for each in offsets
+        ]
 
     def _first_contents(self, memory: ir.MemoryObject, type_: Scalar) -> Unknown:
         if (memory, type_) not in self._contents:
             role = Role.INPUT if memory.is_argument else Role.OTHER
-            function = self._contents[memory, type_] = self._evaluator.function(None, type_, role, (memory, type_))
+            function = self._contents[memory, type_] = self._evaluator.function(
+                None, type_, role, (memory, type_)
+            )
             size = memory.size or 0
-            if memory.initial is not None and type_.size <= size <= _LARGEST_TABLE * type_.size and memory.grain >= type_.size:
+            if (
+                memory.initial is not None
+                and type_.size <= size <= _LARGEST_TABLE * type_.size
+                and memory.grain >= type_.size
+            ):
                 dtype = UNSIGNED[type_.size].dtype if type_.is_float else type_.dtype
-                numbers = [int(each) for each in np.frombuffer(memory.initial.ljust(size, b"\0"), dtype, size // type_.size)]
+                numbers = [
+                    int(each)
+                    for each in np.frombuffer(memory.initial.ljust(size, b"\0"), dtype, size // type_.size)
+                ]
                 function.table = {at * type_.size: number for at, number in enumerate(numbers)}
                 function.low, function.high = min(numbers), max(numbers)
         return self._contents[memory, type_]
@@ -83,7 +99,13 @@ class Memory:
         return self._pool.call(self._evaluator.function(("read", type_), type_), earlier, offset)
 
     def store_private(
-        self, access: ir.Access, memory: ir.MemoryObject, offset: Int, values: Sequence[Int], inside: Bool, environment: Environment
+        self,
+        access: ir.Access,
+        memory: ir.MemoryObject,
+        offset: Int,
+        values: Sequence[Int],
+        inside: Bool,
+        environment: Environment,
     ) -> None:
         before = contents = self._private(memory, environment)
         write = self._evaluator.function(("write", access.type), LONG, about=access.type)

@@ -56,11 +56,23 @@ class Obligations:
         self._same_wave = logic.eq(wave, self._neighbour(wave))
 
     def _obligation(
-        self, subject: ir.MemoryObject | ir.Barrier, description: str, conditions: list[Bool], other: Rewriter, *records: Record
+        self,
+        subject: ir.MemoryObject | ir.Barrier,
+        description: str,
+        conditions: list[Bool],
+        other: Rewriter,
+        *records: Record,
     ) -> Obligation:
         groups = self._summary.group_id
         trips = [loop.trip for loop in records[0].loops] + [other(loop.trip) for loop in records[-1].loops]
-        return Obligation(subject, description, conditions, (groups, [other(each) for each in groups]), [each for each in trips if isinstance(each, Term)], records)
+        return Obligation(
+            subject,
+            description,
+            conditions,
+            (groups, [other(each) for each in groups]),
+            [each for each in trips if isinstance(each, Term)],
+            records,
+        )
 
     def divergences(self) -> Iterator[Obligation]:
         """Two work-items that have come the same way so far do not both go on to a barrier, or disagree at it."""
@@ -71,20 +83,32 @@ class Obligations:
             if not isinstance(barrier, ir.Barrier):
                 continue
             together = self._same_wave if barrier.among is ir.Scope.WAVE else True
-            description = f"that all work-items reach the {barrier.name} on line {barrier.site.span.line} alike"
+            description = (
+                f"that all work-items reach the {barrier.name} on line {barrier.site.span.line} alike"
+            )
             for record in (*sync.loops, sync):
                 if (record, barrier.among) in seen:
                     continue
                 seen.add((record, barrier.among))
                 if isinstance(record, Repetition):
                     mine = [*summary.context(record, record.goes_on), record.reached]
-                    conditions = [*mine, *map(other.condition, mine), record.goes_on, logic.negate(other.condition(record.goes_on))]
+                    conditions = [
+                        *mine,
+                        *map(other.condition, mine),
+                        record.goes_on,
+                        logic.negate(other.condition(record.goes_on)),
+                    ]
                 else:
                     agrees = [logic.eq(each, other(each)) for each in record.terms]
-                    follows = logic.all_of([*(other.condition(each) for each in record.path if other(each) is not each), *agrees])
+                    follows = logic.all_of(
+                        [*(other.condition(each) for each in record.path if other(each) is not each), *agrees]
+                    )
                     mine = summary.context(record, *record.terms)
                     # What the other work-item knows holds only for the loops that it has entered.
-                    theirs = [summary.exists, *(logic.implies(logic.all_of(loop.path), loop.reached) for loop in record.loops)]
+                    theirs = [
+                        summary.exists,
+                        *(logic.implies(logic.all_of(loop.path), loop.reached) for loop in record.loops),
+                    ]
                     theirs += [fact.condition for fact in record.facts if fact.condition in mine]
                     conditions = [*mine, *map(other.condition, theirs), logic.negate(follows)]
                 if logic.all_of(conditions) is not False:
@@ -108,7 +132,11 @@ class Obligations:
                 covered = min(a.scope, b.scope) if atomic and not among_atomics else ir.Scope.ITEM
                 if covered < ir.Scope.GROUP and not ordering.plainly_apart(first, second):
                     yield from self._within_group(first, second, ordering)
-                if covered < ir.Scope.DEVICE and memory.space is ir.Space.GLOBAL and self._summary.group_symbols:
+                if (
+                    covered < ir.Scope.DEVICE
+                    and memory.space is ir.Space.GLOBAL
+                    and self._summary.group_symbols
+                ):
                     yield from self._across_groups(first, second)
 
     @staticmethod
@@ -117,9 +145,20 @@ class Obligations:
 
         def place(touch: Touch) -> tuple[object, ...]:
             access = touch.access
-            return touch.terms, access.size, access.volatile, access.scope, touch.path, touch.facts, touch.loops, ordering.segment(touch)
+            return (
+                touch.terms,
+                access.size,
+                access.volatile,
+                access.scope,
+                touch.path,
+                touch.facts,
+                touch.loops,
+                ordering.segment(touch),
+            )
 
-        updates = {place(each) for each in touches if each.access.mode is ir.Mode.WRITE and each.access.is_update}
+        updates = {
+            place(each) for each in touches if each.access.mode is ir.Mode.WRITE and each.access.is_update
+        }
         kept: dict[object, Touch] = {}
         for touch in touches:
             access = touch.access
@@ -132,7 +171,9 @@ class Obligations:
         summary, other = self._summary, self._neighbour
         if never_overlap(sub(first.offset, other(second.offset)), first.access.size, second.access.size):
             return
-        at_once = first is second and logic.all_of(logic.eq(loop.trip, other(loop.trip)) for loop in first.loops)
+        at_once = first is second and logic.all_of(
+            logic.eq(loop.trip, other(loop.trip)) for loop in first.loops
+        )
         if first.access.is_async or second.access.is_async:
             distinct = logic.negate(at_once)
         else:
@@ -140,8 +181,17 @@ class Obligations:
             if forced.issuperset(summary.local_symbols) or self._lanes.never_meet(first, second):
                 return
             distinct = logic.any_of(logic.ne(each, other(each)) for each in summary.local_symbols)
-        ordered = [ordering.separated(first, second, other, self._same_wave if not second.access.is_async and not first.access.is_async else False)]
-        if summary.target.lockstep and all(each.access.volatile or each.access.mode.is_atomic for each in (first, second)):
+        ordered = [
+            ordering.separated(
+                first,
+                second,
+                other,
+                self._same_wave if not second.access.is_async and not first.access.is_async else False,
+            )
+        ]
+        if summary.target.lockstep and all(
+            each.access.volatile or each.access.mode.is_atomic for each in (first, second)
+        ):
             ordered.append(logic.all_of([self._same_wave, logic.negate(at_once)]))
         yield from self._race(first, second, other, [distinct, logic.negate(logic.any_of(ordered))])
 
@@ -150,9 +200,13 @@ class Obligations:
         if never_overlap(sub(first.offset, other(second.offset)), first.access.size, second.access.size):
             return
         if not forced_equal(first, second, lambda term: other(term) is term).issuperset(groups):
-            yield from self._race(first, second, other, [logic.any_of(logic.ne(each, other(each)) for each in groups)])
+            yield from self._race(
+                first, second, other, [logic.any_of(logic.ne(each, other(each)) for each in groups)]
+            )
 
-    def _race(self, first: Touch, second: Touch, other: Rewriter, conditions: list[Bool]) -> Iterator[Obligation]:
+    def _race(
+        self, first: Touch, second: Touch, other: Rewriter, conditions: list[Bool]
+    ) -> Iterator[Obligation]:
         summary, a, b = self._summary, first.access, second.access
         distance = sub(first.offset, other(second.offset))
         mine = summary.context(first, first.offset, *conditions)
@@ -160,13 +214,21 @@ class Obligations:
         conditions = [*conditions, _overlap(distance, a.size, b.size), *mine, *theirs]
         if logic.all_of(conditions) is False:
             return
-        conditions += self._ticket_facts([first.offset, *mine], [other(second.offset), *theirs], other is self._neighbour)
+        conditions += self._ticket_facts(
+            [first.offset, *mine], [other(second.offset), *theirs], other is self._neighbour
+        )
         lines = " and ".join(map(str, sorted({a.site.span.line, b.site.span.line})))
-        description = f"that work-items do not race on `{first.memory.name}` at line{'s' * ('and' in lines)} {lines}"
+        description = (
+            f"that work-items do not race on `{first.memory.name}` at line{'s' * ('and' in lines)} {lines}"
+        )
         obligation = self._obligation(first.memory, description, conditions, other, first, second)
-        if all(each.mode is ir.Mode.WRITE and not each.is_update and not each.is_async for each in (a, b)) and (a.type, a.count) == (b.type, b.count):
+        if all(
+            each.mode is ir.Mode.WRITE and not each.is_update and not each.is_async for each in (a, b)
+        ) and (a.type, a.count) == (b.type, b.count):
             values = zip(map(self._wraps, first.values), map(self._wraps, second.values), strict=True)
-            obligation.differ = logic.any_of([logic.ne(distance, 0), *(logic.ne(x, other(y)) for x, y in values)])
+            obligation.differ = logic.any_of(
+                [logic.ne(distance, 0), *(logic.ne(x, other(y)) for x, y in values)]
+            )
         yield obligation
 
     def _ticket_facts(self, mine: list[Int], theirs: list[Int], same_group: bool) -> list[Bool]:
@@ -179,11 +241,22 @@ class Obligations:
         facts = []
         for a, b in product(tickets(mine), tickets(theirs)):
             counter = a.detail.about.access.objects
-            if a is b or len(counter) != 1 or counter != b.detail.about.access.objects or not (same_group or counter[0].space is ir.Space.GLOBAL):
+            if (
+                a is b
+                or len(counter) != 1
+                or counter != b.detail.about.access.objects
+                or not (same_group or counter[0].space is ir.Space.GLOBAL)
+            ):
                 continue
             ids = slice(2, 2 + len(self._summary.local_symbols) + len(self._summary.group_symbols))
             different = logic.any_of(map(logic.ne, a.operands[ids], b.operands[ids]))
-            premise = logic.all_of([different, logic.eq(a.operands[0], b.operands[0]), self._never_reset_between(a, b, counter[0], same_group)])
+            premise = logic.all_of(
+                [
+                    different,
+                    logic.eq(a.operands[0], b.operands[0]),
+                    self._never_reset_between(a, b, counter[0], same_group),
+                ]
+            )
             apart = logic.any_of(logic.le(add(x, x.operands[1]), y) for x, y in ((a, b), (b, a)))
             if premise is not False:
                 self._wraps.assumed = True
@@ -191,16 +264,27 @@ class Obligations:
         return facts
 
     def _never_reset_between(self, a: Term, b: Term, counter: ir.MemoryObject, same_group: bool) -> Bool:
-        statements = {each.access: each for each in ir.statements(self._summary.kernel.body) if isinstance(each, ir.Atomic)}
+        statements = {
+            each.access: each
+            for each in ir.statements(self._summary.kernel.body)
+            if isinstance(each, ir.Atomic)
+        }
         writes = [each for each in self._touches if each.memory is counter and each.access.mode.writes]
         rises = [each for each in writes if each.access.mode.is_atomic]
         for each in rises:
             atomic = statements[each.access]
-            if atomic.operation != "add" or each.access.type is not a.detail.about.access.type or bounds(each.values[0])[0] < 0:
+            if (
+                atomic.operation != "add"
+                or each.access.type is not a.detail.about.access.type
+                or bounds(each.values[0])[0] < 0
+            ):
                 return False
         resets = [each for each in writes if not each.access.mode.is_atomic]
         outermost = {each.loops[0] for each in rises if each.loops}
-        if not any(rises[0].order < each.order < rises[-1].order or outermost.intersection(each.loops) for each in resets):
+        if not any(
+            rises[0].order < each.order < rises[-1].order or outermost.intersection(each.loops)
+            for each in resets
+        ):
             return True
         # A reset in the same barrier interval as both tickets would be a race of its own.
         if a.detail is not b.detail or not same_group:
@@ -213,9 +297,13 @@ class Obligations:
         """Accesses outside an array of known size. They do not bear on the proof, but may be faults."""
         for touch in self._touches:
             size = touch.memory.size
-            if size is None or (bounds(touch.offset)[0] >= 0 and bounds(touch.offset)[1] + touch.access.size <= size):
+            if size is None or (
+                bounds(touch.offset)[0] >= 0 and bounds(touch.offset)[1] + touch.access.size <= size
+            ):
                 continue
-            outside = logic.any_of([logic.lt(touch.offset, 0), logic.lt(size, add(touch.offset, touch.access.size))])
+            outside = logic.any_of(
+                [logic.lt(touch.offset, 0), logic.lt(size, add(touch.offset, touch.access.size))]
+            )
             conditions = [outside, *self._summary.context(touch, touch.offset)]
             if self._lanes.may_hold(conditions):
                 yield self._obligation(touch.memory, "", conditions, Rewriter({}), touch)

@@ -62,8 +62,15 @@ class Ordering:
 
             def nearest(syncs: Sequence[Sync], otherwise: float) -> float:
                 for sync in syncs:
-                    is_whole = isinstance(sync.statement, ir.Barrier) and sync.statement.among is ir.Scope.GROUP
-                    if is_whole and touch.loops[: len(sync.loops)] == sync.loops and path.issuperset(sync.path) and self._covers(sync) is True:
+                    is_whole = (
+                        isinstance(sync.statement, ir.Barrier) and sync.statement.among is ir.Scope.GROUP
+                    )
+                    if (
+                        is_whole
+                        and touch.loops[: len(sync.loops)] == sync.loops
+                        and path.issuperset(sync.path)
+                        and self._covers(sync) is True
+                    ):
                         return sync.order
                 return otherwise
 
@@ -82,7 +89,10 @@ class Ordering:
         sides = [(first, itself), (second, other)]
         ways = []
         for (early, early_view), (late, late_view) in sides, sides[::-1]:
-            early_trips, late_trips = ({loop: view(loop.trip) for loop in touch.loops} for touch, view in ((early, early_view), (late, late_view)))
+            early_trips, late_trips = (
+                {loop: view(loop.trip) for loop in touch.loops}
+                for touch, view in ((early, early_view), (late, late_view))
+            )
             if _precedes(early, early_trips, late, late_trips) is False:
                 continue
             for sync in self._syncs:
@@ -91,17 +101,30 @@ class Ordering:
                 for touch, view, step in (early, early_view, 1), (late, late_view, -1):
                     for trips, reached in _nearby_trips(sync, touch, step):
                         seen = {loop: view(trip) for loop, trip in trips.items()}
-                        between = logic.all_of([_precedes(early, early_trips, sync, seen), _precedes(sync, seen, late, late_trips)])
+                        between = logic.all_of(
+                            [
+                                _precedes(early, early_trips, sync, seen),
+                                _precedes(sync, seen, late, late_trips),
+                            ]
+                        )
                         if between is False:
                             continue
                         at = self._instance(trips)
-                        runs = [reached, *(at(each) for each in sync.path if at(each) not in touch.path), at(self._covers(sync))]
+                        runs = [
+                            reached,
+                            *(at(each) for each in sync.path if at(each) not in touch.path),
+                            at(self._covers(sync)),
+                        ]
                         effect: Bool = True
                         if isinstance(sync.statement, ir.Wait):
                             effect = logic.eq(view(at(sync.terms[0])), early_view(early.terms[1]))
                         elif isinstance(sync.statement, ir.Fence) or sync.statement.among is ir.Scope.WAVE:
                             effect = same_wave
-                        ways.append(logic.all_of([between, effect, *(logic.as_condition(view(each)) for each in runs)]))
+                        ways.append(
+                            logic.all_of(
+                                [between, effect, *(logic.as_condition(view(each)) for each in runs)]
+                            )
+                        )
         return logic.any_of(ways)
 
     def _instance(self, trips: Trips) -> Rewriter:

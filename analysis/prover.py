@@ -50,23 +50,43 @@ class Prover:
     """Any method may raise `TooLarge` or `OutOfTime`."""
 
     def __init__(
-        self, kernel: ir.Kernel, dependence: Dependence, shape: Shape, target: Target, known: Mapping[str, float], solver: Solver,
-        *, strict: bool, declared_buffers: Collection[str] = (),
+        self,
+        kernel: ir.Kernel,
+        dependence: Dependence,
+        shape: Shape,
+        target: Target,
+        known: Mapping[str, float],
+        solver: Solver,
+        *,
+        strict: bool,
+        declared_buffers: Collection[str] = (),
     ) -> None:
         self._summary = summary = summarize(kernel, shape, target, known)
         self._solver = solver
         self._strict = strict
-        written = {each.memory for each in summary.all(Touch) if each.access.mode.writes and each.memory.is_shared}
+        written = {
+            each.memory for each in summary.all(Touch) if each.access.mode.writes and each.memory.is_shared
+        }
         self._shared = [each for each in summary.all(Touch) if each.memory in written]
         self._wraps, elsewhere = WrapResolver(), WrapResolver()
         for record in summary.records:
-            is_proved = record.memory in written if isinstance(record, Touch) else not isinstance(record, Guard)
+            is_proved = (
+                record.memory in written if isinstance(record, Touch) else not isinstance(record, Guard)
+            )
             record.rewrite(self._wraps if is_proved else elsewhere)
         self._obligations = Obligations(summary, self._wraps)
         self._benefit = Benefit(summary, dependence.loop_exits, self._shared)
-        self._premises = [each.holds for each in summary.all(Premise) if can_be_spelt(each.holds) and not each.loops and each.holds is not True]
+        self._premises = [
+            each.holds
+            for each in summary.all(Premise)
+            if can_be_spelt(each.holds) and not each.loops and each.holds is not True
+        ]
         self._exercise = Exercise(summary, solver, self._premises)
-        self._indices = set() if strict else {each for each in dependence.store_indices() if each.name not in declared_buffers}
+        self._indices = (
+            set()
+            if strict
+            else {each for each in dependence.store_indices() if each.name not in declared_buffers}
+        )
         self._offered: list[Assumption] = []
         self._needed: dict[str, Assumption] = {}
         self._usual = Example((1, 1, 1))
@@ -84,7 +104,9 @@ class Prover:
         sensible = self._benefit.assumptions()
         granted += exercise.wishes.grant_each([each.condition for each in sensible])
         if not self._strict:
-            self._offered = [each for each, is_granted in zip(fitting + sensible, granted, strict=True) if is_granted]
+            self._offered = [
+                each for each, is_granted in zip(fitting + sensible, granted, strict=True) if is_granted
+            ]
         self._usual = exercise.example(num_groups)
         return self._usual
 
@@ -96,26 +118,36 @@ class Prover:
     def usage(self) -> Usage:
         found = self._benefit.bounds
         ragged = {each.guard.branch for each in found if each.is_ragged}
-        local = {each.guard.branch for each in found if has_role(each.comparison, Role.LOCAL_ID) and not each.is_loop_exit}
+        local = {
+            each.guard.branch
+            for each in found
+            if has_role(each.comparison, Role.LOCAL_ID) and not each.is_loop_exit
+        }
         return Usage(ragged, local - ragged, self._benefit.rotations())
 
-    def failures(self, settled: Collection[object]) -> Iterator[Failure]:
+    def failures(self, settled: Collection[object], *, with_examples: bool = True) -> Iterator[Failure]:
         """With none, the kernel is proved. Objects and barriers that are `settled` are not looked at; it may grow."""
         yield from map(Failure, dict.fromkeys(self._summary.gaps))
         if not self._is_possible:
             yield Failure("no arguments were found that meet the assertions and assumptions")
         sources = [self._obligations.divergences()]
-        sources += [self._obligations.races(memory) for memory in dict.fromkeys(each.memory for each in self._shared)]
+        sources += [
+            self._obligations.races(memory) for memory in dict.fromkeys(each.memory for each in self._shared)
+        ]
         for source in sources:
             failed = 0
             for obligation in source:
-                if failed == _MOST_FAILURES or (obligation.subject in settled and isinstance(obligation.subject, ir.MemoryObject)):
+                if failed == _MOST_FAILURES or (
+                    obligation.subject in settled and isinstance(obligation.subject, ir.MemoryObject)
+                ):
                     break
-                if obligation.subject not in settled and (failure := self._discharge(obligation)):
+                if obligation.subject not in settled and (
+                    failure := self._discharge(obligation, with_examples)
+                ):
                     failed += 1
                     yield failure
 
-    def _discharge(self, obligation: Obligation) -> Failure | None:
+    def _discharge(self, obligation: Obligation, with_example: bool) -> Failure | None:
         ask = self._solver.ask
         conditions = [*obligation.conditions, *self._premises]
         possible = ask(conditions).possible
@@ -136,10 +168,21 @@ class Prover:
             offered = [each for each in offered if each is not evasive]
             possible = ask([*conditions, *(each.condition for each in offered)]).possible
         if possible is None:
-            return Failure(f"the solver could not decide {obligation.description}", obligation.subject, gave_up=True)
+            return Failure(
+                f"the solver could not decide {obligation.description}", obligation.subject, gave_up=True
+            )
         conditions += [each.condition for each in offered]
-        example = counterexample(self._summary, self._solver, obligation, conditions, self._usual)
-        return Failure(f"it could not be proved {obligation.description}", obligation.subject, example, sites=obligation.sites)
+        example = (
+            counterexample(self._summary, self._solver, obligation, conditions, self._usual)
+            if with_example
+            else None
+        )
+        return Failure(
+            f"it could not be proved {obligation.description}",
+            obligation.subject,
+            example,
+            sites=obligation.sites,
+        )
 
     def _relevant(self, conditions: Sequence[Bool]) -> list[Assumption]:
         named = {each for each in unknowns(*conditions) if each.role is Role.ARGUMENT}
@@ -153,7 +196,9 @@ class Prover:
             return known
         needed = offered
         for assumption in reversed(offered):
-            if assumption.text not in self._needed and suffices(fewer := [each for each in needed if each is not assumption]):
+            if assumption.text not in self._needed and suffices(
+                fewer := [each for each in needed if each is not assumption]
+            ):
                 needed = fewer
         return needed
 
@@ -172,16 +217,24 @@ class Prover:
         """What the proof rests on."""
         summary = self._summary
         texts = [
-            each.statement.text if each.statement.site.span == summary.kernel.span else f"{each.statement.text} (asserted on line {each.statement.site.span.line})"
+            each.statement.text
+            if each.statement.site.span == summary.kernel.span
+            else f"{each.statement.text} (asserted on line {each.statement.site.span.line})"
             for each in summary.all(Premise)
         ]
         texts += self._needed
         texts += [f"`{name}` touches no shared memory and does not synchronise" for name in summary.opaque]
         for memory in summary.kernel.objects:
             if memory.is_argument and memory.space is ir.Space.LOCAL:
-                ends = [bounds(each.offset)[1] + each.access.size for each in summary.all(Touch) if each.memory is memory]
+                ends = [
+                    bounds(each.offset)[1] + each.access.size
+                    for each in summary.all(Touch)
+                    if each.memory is memory
+                ]
                 if ends and max(ends) <= 1 << 20:
-                    texts.append(f"`{memory.name}` has room for all its accesses, which {max(ends)} bytes ensure")
+                    texts.append(
+                        f"`{memory.name}` has room for all its accesses, which {max(ends)} bytes ensure"
+                    )
         if self._wraps.assumed:
             texts.append("indices and counters do not overflow")
         return texts
@@ -190,19 +243,40 @@ class Prover:
         """Inputs that may put an access outside its array."""
         seen: set[object] = set()
         for count, obligation in enumerate(self._obligations.overruns()):
-            guessed = has_role(logic.all_of(obligation.conditions[:1]), Role.ARGUMENT, Role.INPUT, Role.OTHER, Role.TICKET)
+            guessed = has_role(
+                logic.all_of(obligation.conditions[:1]), Role.ARGUMENT, Role.INPUT, Role.OTHER, Role.TICKET
+            )
             if count == _MOST_OVERRUNS:
                 return
             if obligation.subject not in seen and (self._strict or not guessed):
-                conditions = [*obligation.conditions, *self._premises, *(each.condition for each in self._offered)]
-                if self._solver.ask(conditions).possible and (example := counterexample(self._summary, self._solver, obligation, conditions, self._usual)):
+                conditions = [
+                    *obligation.conditions,
+                    *self._premises,
+                    *(each.condition for each in self._offered),
+                ]
+                if self._solver.ask(conditions).possible and (
+                    example := counterexample(
+                        self._summary, self._solver, obligation, conditions, self._usual
+                    )
+                ):
                     seen.add(obligation.subject)
                     yield example
 
     def uncontended_atomics(self) -> Iterator[UncontendedAtomic]:
         """Only of use once the kernel is proved, so that atomics can meet nothing but each other."""
-        for memory in dict.fromkeys(each.memory for each in self._shared if each.memory.space is ir.Space.LOCAL):
-            atomics = tuple(dict.fromkeys(each.access for each in self._shared if each.memory is memory and each.access.mode.is_atomic))
+        for memory in dict.fromkeys(
+            each.memory for each in self._shared if each.memory.space is ir.Space.LOCAL
+        ):
+            atomics = tuple(
+                dict.fromkeys(
+                    each.access
+                    for each in self._shared
+                    if each.memory is memory and each.access.mode.is_atomic
+                )
+            )
             contentions = self._obligations.races(memory, among_atomics=True) if atomics else None
-            if contentions and all(self._solver.ask([*each.conditions, *self._premises]).possible is False for each in contentions):
+            if contentions and all(
+                self._solver.ask([*each.conditions, *self._premises]).possible is False
+                for each in contentions
+            ):
                 yield UncontendedAtomic(memory, atomics)

@@ -110,7 +110,11 @@ def _is_exact(value: Int, type_: Scalar) -> bool:
         return True
     if max(abs(constant), *map(abs, monomials.values())) >= 1 << type_.bits - 8:
         return True
-    if any(factor.operation in ("xor", "mod") and factor.high >= type_.highest // 2 for term in monomials for factor in factors(term)):
+    if any(
+        factor.operation in ("xor", "mod") and factor.high >= type_.highest // 2
+        for term in monomials
+        for factor in factors(term)
+    ):
         return True  # an operand is a hash already
     ids = Role.LOCAL_ID, Role.GROUP_ID
     return all(each.role in ids and each.high < _OPEN_RANGE for each in value.unknowns)

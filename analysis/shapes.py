@@ -20,7 +20,13 @@ from lanelint.model.targets import Target
 
 LARGEST_GUESS = 1024
 _MOST_SUGGESTED = 5
-_USUAL = {1: [(256,), (128,), (64,), (512,), (1024,)], 2: [(16, 16), (8, 8), (32, 8), (32, 32), (64, 4)], 3: [(8, 4, 4), (4, 4, 4), (8, 8, 8)]}
+_TOTAL = 3  # votes under this axis are for the global size in dimension 0
+_SMALLEST_TOTAL, _LARGEST_TOTAL = 64, 1 << 24
+_USUAL = {
+    1: [(256,), (128,), (64,), (512,), (1024,)],
+    2: [(16, 16), (8, 8), (32, 8), (32, 32), (64, 4)],
+    3: [(8, 4, 4), (4, 4, 4), (8, 8, 8)],
+}
 # How strongly each kind of evidence speaks for a size.
 _TILE, _CAPACITY, _STRIDE, _HINT = 8, 4, 3, 1
 
@@ -31,18 +37,24 @@ class Questions:
     def __init__(self, kernel: ir.Kernel) -> None:
         inputs = (value for each in ir.statements(kernel.body) for value in ir.inputs(each))
         self._asked = {each for each in ir.subexpressions(*inputs) if isinstance(each, ir.Query)}
-        cooperates = ir.contains(kernel.body, ir.Barrier, ir.Collective) or any(each.space is ir.Space.LOCAL for each in kernel.objects)
+        cooperates = ir.contains(kernel.body, ir.Barrier, ir.Collective) or any(
+            each.space is ir.Space.LOCAL for each in kernel.objects
+        )
         self.group_axes = self._axes(Ask.GROUP_ID, Ask.GLOBAL_ID)
         self.local_axes = self._axes(Ask.LOCAL_ID) or self._axes(Ask.GLOBAL_ID)
         self.dimensions = 1 + max((*self.local_axes, *self.group_axes), default=0)
         # Such a kernel sees only its global id, so any way of grouping it is the same.
-        self.ignores_groups = not cooperates and not self._axes(Ask.LOCAL_ID, Ask.GROUP_ID, Ask.LOCAL_SIZE, Ask.FULL_LOCAL_SIZE, Ask.NUM_GROUPS)
+        self.ignores_groups = not cooperates and not self._axes(
+            Ask.LOCAL_ID, Ask.GROUP_ID, Ask.LOCAL_SIZE, Ask.FULL_LOCAL_SIZE, Ask.NUM_GROUPS
+        )
         self.asks_size = bool(self._axes(Ask.GLOBAL_SIZE))
         self.uses_waves = bool(self._axes(Ask.WAVE_SIZE)) or any(
-            isinstance(each, ir.Barrier | ir.Collective) and each.among is ir.Scope.WAVE for each in ir.statements(kernel.body)
+            isinstance(each, ir.Barrier | ir.Collective) and each.among is ir.Scope.WAVE
+            for each in ir.statements(kernel.body)
         )
         is_told_apart = bool(self._axes(Ask.WAVE_SIZE)) or any(
-            isinstance(each, ir.Barrier) and each.among is ir.Scope.GROUP for each in ir.statements(kernel.body)
+            isinstance(each, ir.Barrier) and each.among is ir.Scope.GROUP
+            for each in ir.statements(kernel.body)
         )
         self.may_be_one_wave = self.uses_waves and not is_told_apart
 
@@ -53,9 +65,12 @@ class Questions:
 class Guess(NamedTuple):
     local_size: Triple
     is_last_resort: bool = False  # a single wave, which only the size of an array can justify
+    num_groups: int | None = None  # in dimension 0, if constants suggest the global size
 
 
-def guess_local_sizes(kernel: ir.Kernel, questions: Questions, target: Target, known: Mapping[str, float]) -> list[Guess]:
+def guess_local_sizes(
+    kernel: ir.Kernel, questions: Questions, target: Target, known: Mapping[str, float]
+) -> list[Guess]:
     """The likeliest first."""
     axes = questions.local_axes
     if not axes:
@@ -68,39 +83,77 @@ def guess_local_sizes(kernel: ir.Kernel, questions: Questions, target: Target, k
     if len(axes) == 3:  # the kernel may only have asked for its linear id
         flat = [placed(each) for each in _USUAL[1][:3]]
         usual = flat + usual if questions.uses_waves else usual + flat
-    if questions.ignores_groups:
-        return [Guess(usual[0])]
     votes = _votes(kernel, questions, target, known)
-    choices = [[size for size, _ in votes[axis].most_common(4)] or sorted({each[axis] for each in usual}) for axis in axes]
+    if questions.ignores_groups:
+        return _with_totals([Guess(usual[0])], votes[_TOTAL], may_shrink=True)
+    choices = [
+        [size for size, _ in votes[axis].most_common(4)] or sorted({each[axis] for each in usual})
+        for axis in axes
+    ]
 
     def merit(size: Triple) -> tuple[int, bool, bool, int]:
         total = math.prod(size)
-        return -sum(votes[axis][size[axis]] for axis in axes), total.bit_count() != 1, size not in usual, abs(total - 256)
+        return (
+            -sum(votes[axis][size[axis]] for axis in axes),
+            total.bit_count() != 1,
+            size not in usual,
+            abs(total - 256),
+        )
 
-    suggested = sorted((placed(each) for each in product(*choices) if math.prod(each) <= LARGEST_GUESS), key=merit)
+    suggested = sorted(
+        (placed(each) for each in product(*choices) if math.prod(each) <= LARGEST_GUESS), key=merit
+    )
     suggested = [each for each in suggested if merit(each)[0]][:_MOST_SUGGESTED]
     sizes = [*([triple(kernel.hinted_local_size)] if kernel.hinted_local_size else []), *suggested, *usual]
     sizes += [placed((target.wave_size,))] * questions.may_be_one_wave
 
     def is_last_resort(size: Triple) -> bool:
-        is_stated = all(votes[axis][size[axis]] >= _TILE for axis in axes) or size == triple(kernel.hinted_local_size or (0,))
+        is_stated = all(votes[axis][size[axis]] >= _TILE for axis in axes) or size == triple(
+            kernel.hinted_local_size or (0,)
+        )
         return math.prod(size) <= target.wave_size and not is_stated and not questions.may_be_one_wave
 
-    guesses = [Guess(each, is_last_resort(each)) for each in dict.fromkeys(sizes) if 1 < math.prod(each) <= LARGEST_GUESS]
-    return sorted(guesses, key=lambda each: each.is_last_resort)
+    guesses = [
+        Guess(each, is_last_resort(each))
+        for each in dict.fromkeys(sizes)
+        if 1 < math.prod(each) <= LARGEST_GUESS
+    ]
+    return _with_totals(
+        sorted(guesses, key=lambda each: each.is_last_resort), votes[_TOTAL], may_shrink=False
+    )
 
 
-def _votes(kernel: ir.Kernel, questions: Questions, target: Target, known: Mapping[str, float]) -> list[Counter[int]]:
+def _with_totals(guesses: list[Guess], totals: Counter[int], *, may_shrink: bool) -> list[Guess]:
+    """Second in line come the launches whose global size is one that constants suggest."""
+    x, y, z = guesses[0].local_size
+    widths = [(math.gcd(x, total) if may_shrink else x, total) for total, _ in totals.most_common(2)]
+    fitted = [
+        Guess((width, y, z), num_groups=total // width) for width, total in widths if total % width == 0
+    ]
+    return [guesses[0], *fitted, *guesses[1:]]
+
+
+def _votes(
+    kernel: ir.Kernel, questions: Questions, target: Target, known: Mapping[str, float]
+) -> list[Counter[int]]:
     """Reads the indices of a run in which the size of the group is unknown."""
-    local, groups = ([None if axis in axes else 1 for axis in range(3)] for axes in (questions.local_axes, questions.group_axes))
-    votes: list[Counter[int]] = [Counter() for _ in range(3)]
+    local, groups = (
+        [None if axis in axes else 1 for axis in range(3)]
+        for axes in (questions.local_axes, questions.group_axes)
+    )
+    votes: list[Counter[int]] = [Counter() for _ in range(_TOTAL + 1)]
     try:
-        summary = summarize(kernel, Shape((local[0], local[1], local[2]), (groups[0], groups[1], groups[2]), questions.dimensions), target, known)
+        summary = summarize(
+            kernel,
+            Shape((local[0], local[1], local[2]), (groups[0], groups[1], groups[2]), questions.dimensions),
+            target,
+            known,
+        )
         evidence = list(dict.fromkeys(_evidence(summary)))
     except TooLarge:
         return votes
     for axis, size, weight in evidence:
-        if 1 < size <= LARGEST_GUESS:
+        if 1 < size <= (_LARGEST_TOTAL if axis == _TOTAL else LARGEST_GUESS):
             votes[axis][size] += weight
     return votes
 
@@ -114,22 +167,51 @@ def _evidence(summary: Summary) -> Iterator[tuple[int, int, int]]:
             continue
         value = plain(wraps(record.terms[0]))
         for term in subterms(value):
-            monomials, constant = polynomial(term.operands[0] if term.operation in ("le", "mod", "rem") else term)
+            monomials, constant = polynomial(
+                term.operands[0] if term.operation in ("le", "mod", "rem") else term
+            )
             for axis, lane in lanes:
                 if not (step := abs(monomials.get(lane, 0))):
                     continue
-                if term.operation == "le" and len(monomials) == 1:  # `id < 64` may halve the group, or span it
+                if (
+                    term.operation == "le" and len(monomials) == 1
+                ):  # `id < 64` may halve the group, or span it
                     edge = 1 - constant if monomials[lane] > 0 else constant
                     yield from ((axis, size, _HINT) for size in (edge, 2 * edge))
                 elif term.operation in ("mod", "rem") and isinstance(ring := term.operands[1], int):
                     yield axis, ring // step, _HINT
                 elif term.operation == "sum":
-                    yield from ((axis, size, weight) for size, weight in _strides(summary, axis, monomials, step))
+                    yield from (
+                        (axis, size, weight) for size, weight in _strides(summary, axis, monomials, step)
+                    )
         if isinstance(record, Touch) and record.memory.space is ir.Space.LOCAL and record.memory.size:
             yield from _capacities(record, value, lanes)
+        if isinstance(record, Touch):
+            yield from ((_TOTAL, total, _HINT) for total in _totals(summary, record, value))
 
 
-def _strides(summary: Summary, axis: int, monomials: Mapping[Term, int], step: int) -> Iterator[tuple[int, int]]:
+def _totals(summary: Summary, touch: Touch, offset: Int) -> Iterator[int]:
+    """What steps over every global id: a loop's trip, a constant, or the end of an array."""
+    monomials, constant = polynomial(offset)
+    ids = polynomial(summary.global_id[0])[0]
+    steps = {monomials.get(term, 0) for term in ids}
+    if len(ids) == 2 and len(steps) == 1 and (step := steps.pop()) > 0:
+        strides = [
+            scale
+            for term, scale in monomials.items()
+            if term.operation == "symbol" and term.detail.role is Role.TRIP
+        ]
+        yield from (
+            each // step
+            for each in (*strides, constant)
+            if each % step == 0 and each // step >= _SMALLEST_TOTAL
+        )
+        yield (touch.memory.size or 0) // step
+
+
+def _strides(
+    summary: Summary, axis: int, monomials: Mapping[Term, int], step: int
+) -> Iterator[tuple[int, int]]:
     """What steps over the whole group: the group id, a loop's trip, or the next axis."""
     for term, scale in monomials.items():
         if term.operation != "symbol" or scale % step:
@@ -154,7 +236,9 @@ def _capacities(touch: Touch, offset: Int, lanes: list[tuple[int, Term]]) -> Ite
     """The largest size at which an access that the local id does not guard stays in its array."""
     monomials, constant = polynomial(offset)
     steps = {axis: monomials[lane] for axis, lane in lanes if lane in monomials}
-    if not steps or any(has_role(each, Role.LOCAL_ID) and not has_role(each, Role.GROUP_ID, Role.TRIP) for each in touch.path):
+    if not steps or any(
+        has_role(each, Role.LOCAL_ID) and not has_role(each, Role.GROUP_ID, Role.TRIP) for each in touch.path
+    ):
         return
     axis = max(steps, key=lambda each: abs(steps[each]))
     room = (touch.memory.size or 0) - touch.access.size - constant if steps[axis] > 0 else constant

@@ -52,7 +52,10 @@ def forced_equal(first: Touch, second: Touch, shared: Callable[[Term], bool]) ->
     shift = sub(first.offset, second.offset)
     if isinstance(shift, Term):
         return set()
-    digits = sorted(((abs(scale), term) for term, scale in polynomial(first.offset)[0].items() if not shared(term)), key=lambda each: each[0])
+    digits = sorted(
+        ((abs(scale), term) for term, scale in polynomial(first.offset)[0].items() if not shared(term)),
+        key=lambda each: each[0],
+    )
     slack = max(first.access.size - 1 + shift, second.access.size - 1 - shift)
     forced: set[Term] = set()
     while digits:
@@ -70,7 +73,9 @@ class Lanes:
         size = triple([each or 1 for each in summary.shape.local_size])
         self._lanes = np.arange(size[0] * size[1] * size[2])
         ids = zip(summary.local_id, unravel(self._lanes, size), strict=True)
-        self._values: dict[Term, Values | None] = {term: values for term, values in ids if isinstance(term, Term)}
+        self._values: dict[Term, Values | None] = {
+            term: values for term, values in ids if isinstance(term, Term)
+        }
         self._footprints: dict[Touch, tuple[Int, Values, Values] | None] = {}
 
     def value(self, term: Int) -> Values | None:
@@ -87,11 +92,16 @@ class Lanes:
         if any(each is None for each in operands):
             return None
         if term.operation == "sum":
-            return sum(scale * each for scale, each in zip(term.detail[0], operands, strict=True)) + term.detail[1]
+            return (
+                sum(scale * each for scale, each in zip(term.detail[0], operands, strict=True))
+                + term.detail[1]
+            )
         if term.operation == "call":
             found = [(term.detail.table or {}).get(at) for at in np.ravel(operands[:1]).tolist()]
             return None if None in found or len(found) != len(self._lanes) else np.array(found)
-        if term.operation not in _ON_LANES or (term.operation in ("div", "mod", "quot", "rem") and np.min(operands[1]) <= 0):
+        if term.operation not in _ON_LANES or (
+            term.operation in ("div", "mod", "quot", "rem") and np.min(operands[1]) <= 0
+        ):
             return None
         return _ON_LANES[term.operation](*operands)
 
@@ -109,11 +119,22 @@ class Lanes:
         """The part of the offset that the group shares, the lanes that may run, and their part of the offset."""
         if touch not in self._footprints:
             monomials, constant = polynomial(touch.offset)
-            own = from_polynomial({term: scale for term, scale in monomials.items() if has_role(term, Role.LOCAL_ID, Role.TRIP)}, constant)
+            own = from_polynomial(
+                {
+                    term: scale
+                    for term, scale in monomials.items()
+                    if has_role(term, Role.LOCAL_ID, Role.TRIP)
+                },
+                constant,
+            )
             offsets, runs = self.value(own), self._running(touch.path)
             self._footprints[touch] = None
             if offsets is not None:
-                self._footprints[touch] = sub(touch.offset, own), self._lanes[runs], np.broadcast_to(offsets, runs.shape)[runs]
+                self._footprints[touch] = (
+                    sub(touch.offset, own),
+                    self._lanes[runs],
+                    np.broadcast_to(offsets, runs.shape)[runs],
+                )
         return self._footprints[touch]
 
     def never_meet(self, first: Touch, second: Touch) -> bool:

@@ -8,11 +8,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from lanelint.analysis import logic
-from lanelint.analysis.encoding import BitEncoding, IntegerEncoding
-from lanelint.analysis.terms import Bool, Int, Term
+from lanelint.analysis.encoding import BitEncoding, IntegerEncoding, LinearEncoding
+from lanelint.analysis.lemmas import is_nonlinear, lemmas_for
+from lanelint.analysis.terms import Bool, Int, Term, subterms
 
-_QUERY_UNITS = 400_000
-_BIT_QUERY_UNITS = 3_000_000
+_QUERY_UNITS = 200_000
+_BIT_QUERY_UNITS = 1_500_000
 
 
 class OutOfTime(Exception):
@@ -56,13 +57,25 @@ class Solver:
             return Answer(formula)
         key = formula, tuple(wanted)
         if key not in self._answers:
-            encoding = IntegerEncoding()
-            answer = self._check(encoding, formula, wanted, int(_QUERY_UNITS * effort))
-            if answer.possible is not False and not encoding.is_exact and (bits := BitEncoding.fitting([formula, *wanted])):
-                exact = self._check(bits, formula, wanted, int(_BIT_QUERY_UNITS * effort))
-                answer = answer if exact.possible is None else exact
-            self._answers[key] = answer
+            self._answers[key] = self._decide(formula, wanted, effort)
         return self._answers[key]
+
+    def _decide(self, formula: Bool, wanted: Sequence[Term], effort: float) -> Answer:
+        units = int(_QUERY_UNITS * effort)
+        if not wanted and any(map(is_nonlinear, subterms(formula))):
+            relaxed = self._check(LinearEncoding(), logic.all_of([formula, *lemmas_for(formula)]), (), units)
+            if relaxed.possible is False:
+                return relaxed
+        encoding = IntegerEncoding()
+        answer = self._check(encoding, formula, wanted, units)
+        if (
+            answer.possible is not False
+            and not encoding.is_exact
+            and (bits := BitEncoding.fitting([formula, *wanted]))
+        ):
+            exact = self._check(bits, formula, wanted, int(_BIT_QUERY_UNITS * effort))
+            return answer if exact.possible is None else exact
+        return answer
 
     def _check(self, encoding: IntegerEncoding, formula: Bool, wanted: Sequence[Term], units: int) -> Answer:
         seconds = self._deadline - time.monotonic()
@@ -73,7 +86,10 @@ class Solver:
         z3 = self._z3
         encoding.require(formula)
         names = [encoding.text(each) for each in wanted]
-        outputs = [f"(declare-const w{at} {encoding.sort}) (assert (= w{at} {name}))" for at, name in enumerate(names)]
+        outputs = [
+            f"(declare-const w{at} {encoding.sort}) (assert (= w{at} {name}))"
+            for at, name in enumerate(names)
+        ]
         solver = z3.SimpleSolver(ctx=self._context)
         solver.set(rlimit=units, timeout=int(1000 * min(seconds, 3600)) + 1)
         solver.from_string("\n".join([encoding.script(), *outputs]))
@@ -84,6 +100,8 @@ class Solver:
             if result == z3.unknown and time.monotonic() > self._deadline:
                 raise OutOfTime
             return Answer(False if result == z3.unsat else None)
+        if not wanted:
+            return Answer(True)
         model = solver.model()
         found = {each.name(): model[each] for each in model.decls() if each.name().startswith("w")}
         numbers = [found.get(f"w{at}") for at in range(len(wanted))]

@@ -29,7 +29,12 @@ class Shape(NamedTuple):
 
     @classmethod
     def of(cls, launch: Launch) -> Shape:
-        return cls(launch.local_size, launch.num_groups, launch.dimensions, None if launch.is_even else launch.global_size)
+        return cls(
+            launch.local_size,
+            launch.num_groups,
+            launch.dimensions,
+            None if launch.is_even else launch.global_size,
+        )
 
 
 class Fact(NamedTuple):
@@ -147,12 +152,24 @@ class Summary:
             last = extent.high - 1 if isinstance(extent, Term) else extent - 1
             return last and pool.symbol(f"{name}({axis})", role, 0, last, axis)
 
-        self.local_size = [size("get_local_size", axis, self.shape.local_size[axis], _LARGEST_GROUP) for axis in range(3)]
-        self.num_groups = [size("get_num_groups", axis, self.shape.num_groups[axis], _MOST_GROUPS) for axis in range(3)]
-        self.local_id = [position("get_local_id", Role.LOCAL_ID, axis, self.local_size[axis]) for axis in range(3)]
-        self.group_id = [position("get_group_id", Role.GROUP_ID, axis, self.num_groups[axis]) for axis in range(3)]
-        self.global_id = [add(mul(self.group_id[axis], self.local_size[axis]), self.local_id[axis]) for axis in range(3)]
-        self.global_size = self.shape.global_size or [mul(self.num_groups[axis], self.local_size[axis]) for axis in range(3)]
+        self.local_size = [
+            size("get_local_size", axis, self.shape.local_size[axis], _LARGEST_GROUP) for axis in range(3)
+        ]
+        self.num_groups = [
+            size("get_num_groups", axis, self.shape.num_groups[axis], _MOST_GROUPS) for axis in range(3)
+        ]
+        self.local_id = [
+            position("get_local_id", Role.LOCAL_ID, axis, self.local_size[axis]) for axis in range(3)
+        ]
+        self.group_id = [
+            position("get_group_id", Role.GROUP_ID, axis, self.num_groups[axis]) for axis in range(3)
+        ]
+        self.global_id = [
+            add(mul(self.group_id[axis], self.local_size[axis]), self.local_id[axis]) for axis in range(3)
+        ]
+        self.global_size = self.shape.global_size or [
+            mul(self.num_groups[axis], self.local_size[axis]) for axis in range(3)
+        ]
         limits = list(zip(self.local_id + self.group_id, self.local_size + self.num_groups, strict=True))
         limits += zip(self.global_id, self.shape.global_size or (), strict=False)
         self.exists = logic.all_of(logic.lt(*each) for each in limits)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from lanelint.analysis.dependence import Dependence
@@ -26,8 +27,10 @@ from lanelint.rules.describe import sizes
 from lanelint.runtime.replay import Budget, Outcome, replay
 
 _QUICK = Budget(40_000, 1024)
-_PATIENT = Budget(400_000, 1024)  # for inputs that the solver asks for
-_SOLVER_UNITS = 12_000_000
+_STEPS_FOR_A_TRIP = 400  # that the solver asks for
+_MOST_STEPS = 2_000_000
+_SOLVER_UNITS = 4_000_000
+_TOO_LARGE = "the kernel is too large for the symbolic analysis"
 
 
 @dataclass
@@ -59,32 +62,34 @@ class Attempt:
         self.assumptions: list[str] = []
         self.is_possible = False  # whether any inputs met the assertions
         self._case = case
+        # The number of groups is part of a reading. Only --strict searches for one that breaks the kernel.
+        self._shape = reading.shape if case.job.options.strict else Shape.of(reading.launch)
         self._stopped: str | None = None
         self._settled: set[object] = set()
         self._prover: Prover | None = None
         self._usual = Example(reading.launch.num_groups)
         self._doubt = Doubt(case.job, case.target, case.dependence, case.readings, Usage(), case.run)
 
-    def _new_prover(self, shape: Shape) -> Prover:
+    def _new_prover(self, shape: Shape) -> tuple[Prover, Example]:
         case, job = self._case, self._case.job
         case.solver.renew()
         prover = Prover(
             job.kernel, case.dependence, shape, case.target, job.given.scalars, case.solver,
             strict=job.options.strict, declared_buffers=job.given.buffers,
         )  # fmt: skip
-        self._usual = prover.usual_inputs(self.reading.launch.num_groups)
-        self._doubt.usage = prover.usage
-        return prover
+        return prover, prover.usual_inputs(self.reading.launch.num_groups)
 
     def try_usual_inputs(self) -> None:
         try:
-            self._prover = self._new_prover(self.reading.shape)
+            self._prover, self._usual = self._new_prover(self._shape)
+            self._doubt.usage = self._prover.usage
         except TooLarge:
-            self.reason = "the kernel is too large for the symbolic analysis"
+            self.reason = _TOO_LARGE
         self._try(self._usual)
 
-    def _try(self, example: Example, variant: int = 0, budget: Budget = _QUICK) -> bool:
+    def _try(self, example: Example, variant: int = 0) -> bool:
         """Replay; True if that showed a fault."""
+        budget = _QUICK._replace(steps=min(_QUICK.steps + example.trips * _STEPS_FOR_A_TRIP, _MOST_STEPS))
         outcome = self._case.run(self._case.readings.scenario(self.reading, example, variant), budget)
         if outcome.broken:
             return False
@@ -106,9 +111,11 @@ class Attempt:
         """Prove the kernel, or replay what the solver proposes."""
         try:
             if self._prover:
-                self._prove(self._prover, self.reading.shape)
+                self._prove(self._prover)
         except TooLarge:
-            self.reason = "the kernel is too large for the symbolic analysis"
+            self.reason = _TOO_LARGE
+        if self.reason is None and not self.evidence and self._shape != self.reading.shape:
+            self._generalize()
         if self.reason is None or self.evidence:
             return
         if self._case.readings.open_buffers or self._case.readings.open_numbers:
@@ -121,24 +128,39 @@ class Attempt:
         if self.reason and self._stopped:
             self.reason += f"; in the replay {self._stopped}"
 
-    def _prove(self, prover: Prover, shape: Shape) -> None:
+    def _prove(self, prover: Prover) -> None:
+        job = self._case.job
         failures = self._follow(prover.failures(self._settled))
         if not self.evidence:
             for example in prover.overruns():
-                self._try(example, budget=_PATIENT)
-        concrete = Shape.of(self._case.readings.scenario(self.reading, self._usual).launch)
-        if failures and not self.evidence and shape != concrete and all(each.gave_up for each in failures):
-            self._prove(self._new_prover(concrete), concrete)  # a fixed number of groups keeps the indices linear
-        elif failures or self._settled:
-            self.reason = failures[0].reason if failures else "it has a race or divergence that is not reported"
-            self.notes += [note for each in failures if each.subject not in self._settled and (note := self._suspicion(each))]
+                self._try(example)
+        if failures or self._settled:
+            self.reason = (
+                failures[0].reason if failures else "it has a race or divergence that is not reported"
+            )
+            self.notes += [
+                note
+                for each in failures
+                if each.subject not in self._settled and (note := self._suspicion(each))
+            ]
         elif not self.is_possible:
             self.reason = "no inputs were found that meet the assertions and assumptions"
         else:
-            self.reason, self.assumptions = None, [*self._launch_assumptions(shape), *prover.assumptions()]
-            if self._case.job.options.notes:
-                scenario = self._case.readings.scenario(self.reading, self._usual)
-                self.notes += self._case.job.findings(list(prover.uncontended_atomics()), scenario, self._case.target)
+            self.reason, self.assumptions = (
+                None,
+                [*self._launch_assumptions(self._shape), *prover.assumptions()],
+            )
+            if job.options.notes:
+                self.notes += job.findings(
+                    list(prover.uncontended_atomics()), Scenario(self.reading.launch), self._case.target
+                )
+
+    def _generalize(self) -> None:
+        """Extend the proof to any number of groups, if that is easy."""
+        with suppress(TooLarge, OutOfTime):
+            prover, _ = self._new_prover(self.reading.shape)
+            if next(prover.failures((), with_examples=False), None) is None:
+                self.assumptions = [*self._launch_assumptions(self.reading.shape), *prover.assumptions()]
 
     def _follow(self, failures: Iterable[Failure]) -> list[Failure]:
         seen, tried = [], []
@@ -146,7 +168,7 @@ class Attempt:
             seen.append(failure)
             if failure.example and failure.example not in tried:
                 tried.append(failure.example)
-                if not self._try(failure.example, budget=_PATIENT) and failure.example.elements:
+                if not self._try(failure.example) and failure.example.elements:
                     self._try(failure.example, variant=2)
         return seen
 
@@ -158,7 +180,15 @@ class Attempt:
         rule = f"{subject.space.value}-race" if isinstance(subject, ir.MemoryObject) else "divergent-barrier"
         first, *rest = (Label(site.span, "not proved safe") for site in dict.fromkeys(failure.sites))
         message = f"{failure.reason}, but no replay showed a fault"
-        return Finding(rule, Level.NOTE, message, first, tuple(rest), kernel=self._case.job.kernel.name, targets=(self._case.target.name,))
+        return Finding(
+            rule,
+            Level.NOTE,
+            message,
+            first,
+            tuple(rest),
+            kernel=self._case.job.kernel.name,
+            targets=(self._case.target.name,),
+        )
 
     def _prove_by_replay(self) -> None:
         case = self._case
@@ -174,20 +204,32 @@ class Attempt:
     def _launch_assumptions(self, shape: Shape) -> list[str]:
         job, readings, launch = self._case.job, self._case.readings, self.reading.launch
         questions, texts = readings.questions, []
-        if not job.local_size and not (questions.ignores_groups and not questions.asks_size and questions.local_axes):
+        if not job.local_size and not (
+            questions.ignores_groups and not questions.asks_size and questions.local_axes
+        ):
             texts.append(f"the local size is {sizes(launch.local_size, launch.dimensions)}")
         if not readings.grid_is_declared:
             counts = [each for each in shape.num_groups if each]
             if len(counts) == 3:
-                texts.append("there is one group" if math.prod(counts) == 1 else f"there are {sizes(counts, launch.dimensions)} groups")
+                texts.append(
+                    "there is one group"
+                    if math.prod(counts) == 1
+                    else f"there are {sizes(counts, launch.dimensions)} groups"
+                )
             else:
                 flat = [str(axis) for axis in range(3) if shape.num_groups[axis]]
                 unused = [axis for axis in flat if launch.local_size[int(axis)] == 1]
                 texts += [f"there is one group in dimension {axis}" for axis in flat if axis not in unused]
-                texts += [f"the launch has size 1 in dimension{'s' * (len(unused) > 1)} {' and '.join(unused)}"] * bool(unused)
+                texts += [
+                    f"the launch has size 1 in dimension{'s' * (len(unused) > 1)} {' and '.join(unused)}"
+                ] * bool(unused)
         if questions.uses_waves:
             texts.append(f"a sub-group has {self._case.target.wave_size} work-items")
-        pointers = [each for each in job.kernel.objects if each.is_argument and each.space is not ir.Space.LOCAL]
+        pointers = [
+            each for each in job.kernel.objects if each.is_argument and each.space is not ir.Space.LOCAL
+        ]
         if len(pointers) > 1 and job.program.survey.written.intersection(pointers):
-            texts.append("pointer arguments do not overlap" + ", but for those declared to" * bool(job.kernel.aliases))
+            texts.append(
+                "pointer arguments do not overlap" + ", but for those declared to" * bool(job.kernel.aliases)
+            )
         return texts

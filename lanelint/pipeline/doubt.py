@@ -33,13 +33,21 @@ class Evidence:
     @property
     def key(self) -> tuple[str, frozenset[ir.MemoryObject | Span]]:
         """The same for one fault, whichever of its accesses a replay happens to show first."""
-        objects = frozenset(memory for each in self.statements for access in ir.accesses(each) for memory in access.objects)
+        objects = frozenset(
+            memory for each in self.statements for access in ir.accesses(each) for memory in access.objects
+        )
         return self.finding.rule, objects or frozenset([self.finding.span])
 
 
 class Doubt:
     def __init__(
-        self, job: Job, target: Target, dependence: Dependence, readings: Readings, usage: Usage, run: Callable[[Scenario], Outcome]
+        self,
+        job: Job,
+        target: Target,
+        dependence: Dependence,
+        readings: Readings,
+        usage: Usage,
+        run: Callable[[Scenario], Outcome],
     ) -> None:
         self.usage = usage
         self._job = job
@@ -79,7 +87,12 @@ class Doubt:
                 notes.append(finding)
                 continue
             spans = {finding.span, *(label.span for label in finding.related[:1])}
-            about = (self._statement(each) for hazard in hazards for each in _subjects(hazard) if each.site.span in spans)
+            about = (
+                self._statement(each)
+                for hazard in hazards
+                for each in _subjects(hazard)
+                if each.site.span in spans
+            )
             evidence.append(Evidence(finding, outcome.scenario, frozenset(about)))
         return evidence, notes
 
@@ -97,12 +110,20 @@ class Doubt:
         if self._job.options.strict:
             return False
         if isinstance(hazard, UninitializedRead):
-            origins = self._dependence.of_address(hazard.touch.access) | self._dependence.influences(self._loop_exits(statement))
+            origins = self._dependence.of_address(hazard.touch.access) | self._dependence.influences(
+                self._loop_exits(statement)
+            )
             return not origins.isdisjoint(self._readings.open_buffers)
         origins = self._dependence.of_address(hazard.touch.access)
-        guards = [each for each in self._dependence.guards[statement] if each not in self.usage.ragged or each in self._dependence.loop_exits]
+        guards = [
+            each
+            for each in self._dependence.guards[statement]
+            if each not in self.usage.ragged or each in self._dependence.loop_exits
+        ]
         counted = any(isinstance(each, ir.Atomic) for each in origins)
-        return not self._open.isdisjoint(origins | self._dependence.influences(guards)) or (counted and not self._job.local_size)
+        return not self._open.isdisjoint(origins | self._dependence.influences(guards)) or (
+            counted and not self._job.local_size
+        )
 
     def _loop_exits(self, statement: ir.Statement) -> list[ir.If]:
         return [each for each in self._dependence.guards[statement] if each in self._dependence.loop_exits]
@@ -111,7 +132,11 @@ class Doubt:
         """What bears on the finding's own statements; for unwritten memory, also on the stores to it."""
         statements = set(evidence.statements)
         if evidence.finding.rule == "uninitialized-read":
-            statements.update(each for access, each in self._dependence.owners.items() if evidence.key[1].intersection(access.objects))
+            statements.update(
+                each
+                for access, each in self._dependence.owners.items()
+                if evidence.key[1].intersection(access.objects)
+            )
         guards = {guard for each in statements for guard in self._dependence.guards[each]}
         return self._dependence.influences([*statements, *guards])
 
@@ -124,10 +149,16 @@ class Doubt:
         origins = self._origins(evidence)
         if rule not in _ABOUT_SIZES:
             # That loops run and that guards for a ragged edge pass is no guess.
-            guards = {guard for each in evidence.statements for guard in dependence.guards[each]} - dependence.loop_exits - self.usage.ragged
+            guards = (
+                {guard for each in evidence.statements for guard in dependence.guards[each]}
+                - dependence.loop_exits
+                - self.usage.ragged
+            )
             origins = {origin for each in guards for origin in dependence.of_inputs(each)}
             addresses = (access for each in evidence.statements for access in ir.accesses(each))
-            origins.update(origin for access in addresses if not tried for origin in dependence.of_address(access))
+            origins.update(
+                origin for access in addresses if not tried for origin in dependence.of_address(access)
+            )
             origins -= dependence.seeds()
         return tuple(each.name for each in self._readings.open_numbers if each in origins)
 
@@ -135,13 +166,24 @@ class Doubt:
         """None if sensible inputs run the same code without the fault."""
         origins = self._origins(evidence)
         if evidence.finding.rule not in _ABOUT_SIZES:  # a loop may make as many trips as the race needs
-            guards = {guard for each in evidence.statements for guard in self._dependence.guards[each]} - self._dependence.loop_exits
+            guards = {
+                guard for each in evidence.statements for guard in self._dependence.guards[each]
+            } - self._dependence.loop_exits
             accesses = (access for each in evidence.statements for access in ir.accesses(each))
-            origins = set().union(*map(self._dependence.of_inputs, guards), *map(self._dependence.of_address, accesses))
-        origins = {each for each in origins & self._open if getattr(each, "name", "") not in self.usage.rotations}
+            origins = set().union(
+                *map(self._dependence.of_inputs, guards), *map(self._dependence.of_address, accesses)
+            )
+        origins = {
+            each for each in origins & self._open if getattr(each, "name", "") not in self.usage.rotations
+        }
         sizes = origins - self._dependence.seeds()
         numbers = [each for each in self._readings.open_numbers if each in sizes and each.type.is_integer]
-        pinned = {each.name for guard in self.usage.ragged for each in self._dependence.of_inputs(guard) if isinstance(each, ir.Argument)}
+        pinned = {
+            each.name
+            for guard in self.usage.ragged
+            for each in self._dependence.of_inputs(guard)
+            if isinstance(each, ir.Argument)
+        }
         tried = False
         faults = {each.key for each in self._split(outcome)[0]}
         for scenario in self._readings.alternatives(outcome.scenario, numbers, pinned, set(origins)):
@@ -157,7 +199,11 @@ class Doubt:
     def _exercises(self, other: Outcome, original: Outcome, statements: Iterable[ir.Statement]) -> bool:
         """Whether `other` runs the statements, and takes every guard each way that `original` does."""
         new, old = other.coverage, original.coverage
-        if other.broken or not new.reached.issuperset(statements) or not _overruns(other) <= _overruns(original):
+        if (
+            other.broken
+            or not new.reached.issuperset(statements)
+            or not _overruns(other) <= _overruns(original)
+        ):
             return False
         if not new.repeated >= old.repeated or (other.stopped and not original.stopped):
             return False
@@ -185,4 +231,6 @@ def _overruns(outcome: Outcome) -> set[ir.MemoryObject]:
 
 
 def _excused(finding: Finding) -> Finding:
-    return replace(finding, level=Level.NOTE, guess="only for inputs that the caller may never pass; --strict reports it")
+    return replace(
+        finding, level=Level.NOTE, guess="only for inputs that the caller may never pass; --strict reports it"
+    )

@@ -39,14 +39,22 @@ class Readings:
         self._target = target
         self.questions = Questions(job.kernel)
         self._seed = zlib.crc32(job.kernel.name.encode()) % 1000
-        used = {each for statement in dependence.statements for each in ir.subexpressions(*ir.inputs(statement))}
-        self.open_numbers = [each for each in job.kernel.arguments if each in used and each.name not in job.given.scalars and each.type.kind != "pointer"]
+        used = {
+            each for statement in dependence.statements for each in ir.subexpressions(*ir.inputs(statement))
+        }
+        self.open_numbers = [
+            each
+            for each in job.kernel.arguments
+            if each in used and each.name not in job.given.scalars and each.type.kind != "pointer"
+        ]
         touched = {memory for access in dependence.owners for memory in access.objects}
         self.open_buffers = [
             each for each in job.kernel.objects
             if each.is_argument and each in touched and each.space is not ir.Space.LOCAL and each.name not in job.given.buffers
         ]  # fmt: skip
-        self._counters = {memory for access in dependence.owners if access.mode.is_atomic for memory in access.objects}
+        self._counters = {
+            memory for access in dependence.owners if access.mode.is_atomic for memory in access.objects
+        }
         self._indices = dependence.store_indices()
         self._trip_counts = dependence.trip_counts()
 
@@ -62,16 +70,34 @@ class Readings:
             guesses = [Guess(triple(job.local_size))]
         else:
             guesses = guess_local_sizes(job.kernel, self.questions, self._target, job.given.scalars)
+            guesses = [each for each in guesses if not (grid and each.num_groups)]
             if facts.global_size:
-                fitted = [each._replace(local_size=triple(list(map(math.gcd, each.local_size, triple(grid))))) for each in guesses]
+                fitted = [
+                    each._replace(local_size=triple(list(map(math.gcd, each.local_size, triple(grid)))))
+                    for each in guesses
+                ]
                 guesses = sorted(dict.fromkeys(fitted), key=lambda each: each not in guesses)
             if job.options.strict:
                 guesses = self._unkind(guesses[0].local_size, bool(grid))
-        for guess in guesses[:_MOST_READINGS] + [each for each in guesses[_MOST_READINGS:] if each.is_last_resort][:2]:
-            dimensions = max(len(facts.local_size or ()), len(grid), self.questions.dimensions, *(axis + 1 for axis in range(3) if guess.local_size[axis] > 1))
-            axes = sorted({0, *self.questions.group_axes}) if job.options.strict else self.questions.group_axes
+        for guess in (
+            guesses[:_MOST_READINGS] + [each for each in guesses[_MOST_READINGS:] if each.is_last_resort][:2]
+        ):
+            dimensions = max(
+                len(facts.local_size or ()),
+                len(grid),
+                self.questions.dimensions,
+                *(axis + 1 for axis in range(3) if guess.local_size[axis] > 1),
+            )
+            axes = (
+                sorted({0, *self.questions.group_axes}) if job.options.strict else self.questions.group_axes
+            )
             several = [(4 if len(axes) == 1 else 2) if axis in axes else 1 for axis in range(3)]
-            launch = job.launch(guess.local_size, several)._replace(dimensions=dimensions if not (facts.local_size and grid) else max(len(facts.local_size), len(grid)))
+            several[0] = guess.num_groups or several[0]
+            launch = job.launch(guess.local_size, several)._replace(
+                dimensions=dimensions
+                if not (facts.local_size and grid)
+                else max(len(facts.local_size), len(grid))
+            )
             x, y, z = (None if axis in axes else 1 for axis in range(3))
             shape = Shape.of(launch) if grid else Shape(launch.local_size, (x, y, z), launch.dimensions)
             yield Reading(launch, shape, guess.is_last_resort)
@@ -87,14 +113,25 @@ class Readings:
         job, given = self._job, self._job.given
         launch = reading.launch
         if not self.grid_is_declared:
-            launch = Launch.of_groups(launch.local_size, example.num_groups)._replace(dimensions=launch.dimensions)
-        scalars = {each.name: example.scalars.get(each.name, _default(each, variant)) for each in self.open_numbers}
-        buffers: dict[str, Fill | Array] = {each.name: self._fill(each, variant) for each in self.open_buffers}
+            launch = Launch.of_groups(launch.local_size, example.num_groups)._replace(
+                dimensions=launch.dimensions
+            )
+        scalars = {
+            each.name: example.scalars.get(each.name, _default(each, variant)) for each in self.open_numbers
+        }
+        buffers: dict[str, Fill | Array] = {
+            each.name: self._fill(each, variant) for each in self.open_buffers
+        }
         elements = {name: values for name, values in example.elements.items() if name in buffers}
         for name, values in given.elements.items():
             elements[name] = elements.get(name, {}) | values
         return Scenario(
-            launch, scalars | given.scalars, buffers | given.buffers, elements, given.local_bytes, self._groups(launch, example.groups)
+            launch,
+            scalars | given.scalars,
+            buffers | given.buffers,
+            elements,
+            given.local_bytes,
+            self._groups(launch, example.groups),
         )
 
     def _fill(self, memory: ir.MemoryObject, variant: int) -> Fill:
@@ -107,30 +144,56 @@ class Readings:
     def _groups(self, launch: Launch, wanted: Sequence[Triple]) -> tuple[int, ...] | None:
         """A few groups: those asked for, the first and its neighbours, and the last."""
         survey, count = self._job.program.survey, launch.group_count
-        most = _WAITING_GROUPS_UP_TO if survey.waits_for_groups or survey.has_handshakes else _ALL_GROUPS_UP_TO
+        most = (
+            _WAITING_GROUPS_UP_TO if survey.waits_for_groups or survey.has_handshakes else _ALL_GROUPS_UP_TO
+        )
         if count * launch.group_size <= most:
             return None
         x, y, _ = launch.num_groups
-        chosen = [ravel(each, launch.num_groups) for each in wanted] or [0, count - 1, 1, x, x * y, count - 2, count // 2]
+        chosen = [ravel(each, launch.num_groups) for each in wanted] or [
+            0,
+            count - 1,
+            1,
+            x,
+            x * y,
+            count - 2,
+            count // 2,
+        ]
         chosen = [each for each in dict.fromkeys(chosen) if 0 <= each < count]
         return tuple(sorted(chosen[: max(3, _SAMPLED_ITEMS // launch.group_size)]))
 
-    def alternatives(self, scenario: Scenario, numbers: Sequence[ir.Argument], pinned: set[str], origins: set[object]) -> Iterator[Scenario]:
+    def alternatives(
+        self, scenario: Scenario, numbers: Sequence[ir.Argument], pinned: set[str], origins: set[object]
+    ) -> Iterator[Scenario]:
         """Other sensible values for `numbers` and for the index buffers among `origins`."""
         return islice(self._alternatives(scenario, numbers, pinned, origins), _MOST_ALTERNATIVES)
 
-    def _alternatives(self, scenario: Scenario, numbers: Sequence[ir.Argument], pinned: set[str], origins: set[object]) -> Iterator[Scenario]:
+    def _alternatives(
+        self, scenario: Scenario, numbers: Sequence[ir.Argument], pinned: set[str], origins: set[object]
+    ) -> Iterator[Scenario]:
         launch = scenario.launch
         indices = [each.name for each in self.open_buffers if each in self._indices and each in origins]
         for step in (1, 17, launch.group_size, 4099) if indices else ():
             elements = {name: values for name, values in scenario.elements.items() if name not in indices}
-            yield replace(scenario, buffers={**scenario.buffers, **dict.fromkeys(indices, Fill("rising", step))}, elements=elements)
+            yield replace(
+                scenario,
+                buffers={**scenario.buffers, **dict.fromkeys(indices, Fill("rising", step))},
+                elements=elements,
+            )
 
         def given(values: Mapping[ir.Argument, int]) -> Scenario:
-            return replace(scenario, scalars={**scenario.scalars, **{each.name: min(value, each.type.highest) for each, value in values.items()}})
+            return replace(
+                scenario,
+                scalars={
+                    **scenario.scalars,
+                    **{each.name: min(value, each.type.highest) for each, value in values.items()},
+                },
+            )
 
         total = math.prod(launch.global_size)
-        sizes = list(dict.fromkeys([launch.global_size[0], launch.local_size[0], total, 2 * total, 4, 1, 2, 16]))
+        sizes = list(
+            dict.fromkeys([launch.global_size[0], launch.local_size[0], total, 2 * total, 4, 1, 2, 16])
+        )
         free = [each for each in numbers if each.name not in pinned]
         if len(free) > 1:
             yield from (given(dict.fromkeys(free, size)) for size in sizes[:6])
@@ -143,4 +206,8 @@ class Readings:
 def _default(argument: ir.Argument, variant: int) -> float:
     if argument.name.endswith((".width", ".height", ".depth")):
         return _IMAGE_EXTENT
-    return ((1.5, -0.75, 0.0) if argument.type.is_float else (3, 1, 0))[variant] if argument.type.kind != "bool" else 1 - variant % 2
+    return (
+        ((1.5, -0.75, 0.0) if argument.type.is_float else (3, 1, 0))[variant]
+        if argument.type.kind != "bool"
+        else 1 - variant % 2
+    )

@@ -92,7 +92,9 @@ def _is_better(attempt: Attempt, best: Attempt) -> bool:
 def _with_level(evidence: Evidence, case: Case, attempts: Sequence[Attempt]) -> Finding:
     """A finding is a warning if it rests on a guess."""
     job, launch = case.job, evidence.scenario.launch
-    guesses = {f"{name}={evidence.scenario.scalars[name]}": ["--arg", f"{name}=..."] for name in evidence.guessed}
+    guesses = {
+        f"{name}={evidence.scenario.scalars[name]}": ["--arg", f"{name}=..."] for name in evidence.guessed
+    }
     others = [each for each in attempts if each.is_possible and _exercises(each, [evidence])]
     is_general = all(any(each.key == evidence.key for each in other.evidence) for other in others)
     if not job.local_size and (not is_general or evidence.finding.rule in _MEMORY_RULES):
