@@ -13,7 +13,21 @@ from lanelint.analysis import integers, logic
 from lanelint.analysis.extents import WithoutWraps, highest, limits_in, lowest
 from lanelint.analysis.summary import Guard, Record, Summary, Touch
 from lanelint.analysis.terms import (
-    Bool, Int, Role, Term, add, bounds, factors, from_polynomial, has_role, is_a, mul, polynomial, sub, subterms, unknowns,
+    Bool,
+    Int,
+    Role,
+    Term,
+    add,
+    bounds,
+    factors,
+    from_polynomial,
+    has_role,
+    is_a,
+    mul,
+    polynomial,
+    sub,
+    subterms,
+    unknowns,
 )  # fmt: skip
 from lanelint.analysis.wording import can_be_spelt, spell
 from lanelint.model import ir

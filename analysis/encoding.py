@@ -18,7 +18,6 @@ from lanelint.analysis.terms import (
     factors,
     is_a,
     linear,
-    mul,
     polynomial,
     sub,
     subterms,

@@ -13,7 +13,17 @@ from lanelint.analysis.memory import Memory
 from lanelint.analysis.recurrences import Carried, Recurrences
 from lanelint.analysis.rewriting import Rewriter
 from lanelint.analysis.summary import (
-    Fact, Guard, Premise, Record, Repetition, Shape, Summary, Sync, Touch, rewrite_facts, rewrite_path,
+    Fact,
+    Guard,
+    Premise,
+    Record,
+    Repetition,
+    Shape,
+    Summary,
+    Sync,
+    Touch,
+    rewrite_facts,
+    rewrite_path,
 )  # fmt: skip
 from lanelint.analysis.terms import Bool, Int, Role, Term, TooLarge, add, is_a, mul, sub, unknowns
 from lanelint.model import ir

@@ -10,7 +10,7 @@ from lanelint.model.ir import Leaf, Space
 from lanelint.model.scalars import INT, POINTER, UNSIGNED, Scalar
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Vector:
     element: Scalar
     count: int
@@ -19,7 +19,7 @@ class Vector:
         return f"{self.element}{self.count}"
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Pointer:
     """Only declarations need `space`: an access takes its address space from the object that it reaches."""
 
@@ -31,7 +31,7 @@ class Pointer:
         return f"{self.target} *"
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Array:
     element: Type
     count: int | None
@@ -47,7 +47,7 @@ class Field(NamedTuple):
     volatile: bool = False
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Struct:
     name: str
     is_union: bool = False
@@ -73,7 +73,7 @@ class Struct:
         return None
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Image:
     """Its value is a pointer to the pixels, then the width, height and depth."""
 

@@ -15,7 +15,7 @@ from lanelint.model.scalars import Scalar
 from lanelint.model.spans import Site
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Value:
     type: Type
     parts: tuple[ir.Expr, ...]  # one for each leaf of the type
@@ -25,13 +25,13 @@ class Value:
         return self.parts[0]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class InRegisters:
     type: Type
     variables: tuple[ir.Var, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class InMemory:
     type: Type
     pointer: ir.Expr
@@ -43,7 +43,7 @@ class InMemory:
         return Value(Pointer(target, self.space, self.volatile), (self.pointer,))
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Components:
     """Some lanes of a vector in memory."""
 

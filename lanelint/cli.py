@@ -17,7 +17,7 @@ def main() -> int:
     # No BLAS routine is used, and its idle threads cost more than a small check.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and lowering make many objects and few cycles.
-    gc.set_threshold(100_000)
+    gc.set_threshold(200_000)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -29,6 +29,7 @@ def main() -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 2
+    gc.freeze()  # spares the collection at exit
     return status
 
 

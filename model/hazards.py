@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from lanelint.model.ir import Access, Barrier, Fence, MemoryObject
@@ -26,8 +25,7 @@ class Touch(NamedTuple):
     trips: Trips
 
 
-@dataclass(frozen=True)
-class Race:
+class Race(NamedTuple):
     """Two unordered accesses to one byte. `first` ran first in the replay."""
 
     object: MemoryObject
@@ -46,8 +44,7 @@ class Race:
         return self.first.item.group == self.second.item.group
 
 
-@dataclass(frozen=True)
-class MissingAcquire:
+class MissingAcquire(NamedTuple):
     """A handshake orders two accesses, but the second work-item has no acquire fence."""
 
     object: MemoryObject
@@ -56,8 +53,7 @@ class MissingAcquire:
     second: Touch
 
 
-@dataclass(frozen=True)
-class Divergence:
+class Divergence(NamedTuple):
     """`waiting` is at `barrier`, and `other` does not join it."""
 
     barrier: Barrier
@@ -68,16 +64,14 @@ class Divergence:
     branch: Site | None = None  # where the two parted
 
 
-@dataclass(frozen=True)
-class OutOfBounds:
+class OutOfBounds(NamedTuple):
     object: MemoryObject
     offset: int
     size: int  # of the object, in bytes
     touch: Touch
 
 
-@dataclass(frozen=True)
-class UninitializedRead:
+class UninitializedRead(NamedTuple):
     object: MemoryObject
     offset: int
     touch: Touch
@@ -85,16 +79,14 @@ class UninitializedRead:
     used_as: str  # branch, address or store
 
 
-@dataclass(frozen=True)
-class UncontendedAtomic:
+class UncontendedAtomic(NamedTuple):
     """Atomics on `object` that are proved never to meet another work-item's access."""
 
     object: MemoryObject
     accesses: tuple[Access, ...]
 
 
-@dataclass(frozen=True)
-class BadLaunch:
+class BadLaunch(NamedTuple):
     launch: Launch
     required: Triple | None  # the attribute that it contradicts; None if its size is uneven
 

@@ -1,6 +1,7 @@
 """The kernel IR: typed, structured and scalar, with every call inlined.
 
 Expressions are pure. Whatever touches memory or another work-item is a statement.
+Expressions never change once built. They are not frozen only because such classes are slow to create.
 """
 
 from __future__ import annotations
@@ -45,7 +46,7 @@ class Leaf(NamedTuple):
     path: str  # as written after the aggregate's name, such as `.pos.x`
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class MemoryObject:
     """A variable in memory, or the buffer behind a pointer argument."""
 
@@ -102,19 +103,19 @@ class MemoryObject:
         return self.name + subscripts + path
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Const:
     value: float
     type: Scalar
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Var:
     name: str  # empty for a temporary
     type: Scalar
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Argument:
     """A scalar that the host passes: an argument, or one member of it."""
 
@@ -134,7 +135,7 @@ class Ask(Enum):
     WAVE_SIZE = "wave_size"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Query:
     """A work-item's place in the launch, or the launch's size."""
 
@@ -143,7 +144,7 @@ class Query:
     type: ClassVar[Scalar] = ULONG
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Apply:
     """An operation from the table in `operations.py`."""
 
@@ -152,14 +153,14 @@ class Apply:
     type: Scalar
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Address:
     object: MemoryObject
     displacement: int = 0
     type: ClassVar[Scalar] = POINTER
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Offset:
     """`pointer + index * scale`, in bytes."""
 
@@ -187,7 +188,7 @@ class Mode(Enum):
         return self in (Mode.ATOMIC_READ, Mode.ATOMIC_WRITE)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Access:
     """`count` neighbouring scalars at `pointer`."""
 
@@ -209,27 +210,27 @@ class Access:
         return self.type.size * self.count
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Assign:
     target: Var
     value: Expr
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Load:
     targets: tuple[Var, ...]
     access: Access
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Store:
     values: tuple[Expr, ...]
     access: Access
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Atomic:
-    """`operation` is load, exchange, compare_exchange or a binary operation. `target` gets the old value."""
+    """`operation` is load, store, exchange, compare_exchange or a binary one. `target` gets the old value."""
 
     target: Var | None
     operation: str
@@ -239,7 +240,7 @@ class Atomic:
     acquires: bool = False
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Fence:
     flags: Expr
     scope: Scope
@@ -248,7 +249,7 @@ class Fence:
     acquires: bool = True
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Barrier:
     """All work-items of a group or wave meet here, and must agree on the flags and on `agreed`."""
 
@@ -260,7 +261,7 @@ class Barrier:
     scope: Scope = Scope.GROUP  # of the fence that it includes
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Collective:
     """Combines a value over a group or wave. It follows the barrier at which they met.
 
@@ -275,7 +276,7 @@ class Collective:
     source: Expr | None = None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class AsyncCopy:
     """Starts a copy of `count` elements for the group. They lie `stride` bytes apart in global memory."""
 
@@ -287,12 +288,12 @@ class AsyncCopy:
     event: Expr  # an earlier event to share, or zero
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Wait:
     event: Expr
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Opaque:
     """The result of a function that has no body and takes no pointer."""
 
@@ -301,14 +302,14 @@ class Opaque:
     site: Site
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Assume:
     condition: Expr
     text: str
     site: Site
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class If:
     condition: Expr
     then: list[Statement]
@@ -320,13 +321,13 @@ class Label:
     """What a `Break` leaves."""
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Block:
     label: Label
     body: list[Statement]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Loop:
     """Repeats its body until a `Break` leaves it."""
 
@@ -337,7 +338,7 @@ class Loop:
     polls: bool = False  # may be waiting for another work-item to change memory
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Break:
     label: Label
 
@@ -348,7 +349,7 @@ Statement: TypeAlias = (
 )  # fmt: skip
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Kernel:
     name: str
     span: Span

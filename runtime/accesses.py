@@ -21,6 +21,7 @@ from lanelint.runtime.storage import Stop, Storage
 _HALF_OBJECT = 1 << ir.OFFSET_BITS - 1
 _MOST_COPIED = 1 << 24
 _highest = np.maximum.reduce
+_UNSIGNED = np.dtype(np.uint64)  # so that one comparison finds negative indices too
 
 
 class Port:
@@ -32,6 +33,10 @@ class Port:
         self._pointer = compile_expression(access.pointer, flow)
         self._cells = [(memory, compile_cell(access.pointer, memory, flow)) for memory in access.objects]
         self._is_direct = len(access.objects) == 1 and not access.is_wild
+        self._is_one_cell = (
+            self._is_direct and access.size == access.objects[0].grain and access.type is not BOOL
+        )
+        self._dtype = access.type.dtype
         self._counters = [(loop.counter.name, flow.slot(loop.counter)) for loop in loops if loop.counter]
 
     def reach(self, cohort: Cohort, machine: Machine) -> Sequence[tuple[Storage, Values, Values | None]]:
@@ -55,6 +60,26 @@ class Port:
             machine.strays.add(self.access)
         return reached
 
+    def load_plainly(self, cohort: Cohort, machine: Machine) -> Values | None:
+        """The usual load, of one cell of one object; None if it takes the long way."""
+        if not self._is_one_cell or machine.is_poisoned:
+            return None
+        memory, cell = self._cells[0]
+        storage, index = machine.storages[memory], cell(cohort.registers)
+        if storage.limit is not None and _highest(index.view(_UNSIGNED), None) >= storage.limit:
+            if (
+                not (confined := self.confine(storage, index, cohort.mask, cohort, machine))
+                or confined[1] is not cohort.mask
+            ):
+                return None
+            index = confined[0]
+        held = storage.take(index, cohort.layout)
+        if held is None:
+            return None
+        if memory in machine.survey.may_race:
+            self.announce(storage, index, cohort.mask, cohort, machine)
+        return held.view(self._dtype)
+
     def _reading(self, storage: Storage, index: Values, cohort: Cohort) -> Reading:
         counters = tuple([(name, cohort.registers.get(slot)) for name, slot in self._counters])
         return Reading(storage.memory, self.access, index, cohort.layout, counters)
@@ -66,7 +91,7 @@ class Port:
         if storage.limit is None:
             return index, mask
         last = storage.limit - self.access.size // storage.memory.grain
-        if last >= 0 and _highest(index.view(np.uint64), None) <= last:
+        if last >= 0 and _highest(index.view(_UNSIGNED), None) <= last:
             return index, mask
         outside = (index < 0) | (index > last)
         faulty = outside if mask is None else outside & mask
@@ -207,7 +232,8 @@ class Port:
                     old, final = apply_in_turn(statement.operation, type_, cells, old, given)
                     writes = old == given[0] if statement.operation == "compare_exchange" else writes
                     keeps_poison = (
-                        statement.operation != "exchange" and storage.memory.space is not ir.Space.GLOBAL
+                        statement.operation not in ("exchange", "store")
+                        and storage.memory.space is not ir.Space.GLOBAL
                     )
                     poisons = [tainted if keeps_poison else None]
                     self.put(

@@ -38,7 +38,7 @@ def _running(
     operation: str, type_: Scalar, run: Values, starts: Values, initial: Values, operand: Values
 ) -> Values:
     """The value after each operation, by a scan within each run of equal places."""
-    if operation == "exchange":
+    if operation in ("exchange", "store"):
         return operand
     combine = meaning("add" if operation == "sub" else operation, type_)
     total = -operand if operation == "sub" else operand.copy()

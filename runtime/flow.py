@@ -8,7 +8,7 @@ from lanelint.model import ir
 from lanelint.model.scalars import LONG
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class BasicBlock:
     """Goes to `next`, or to `other` where the condition of `branch` fails. With no `next`, work-items end."""
 

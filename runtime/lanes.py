@@ -19,7 +19,7 @@ Registers: TypeAlias = dict[int, Values]  # by slot; the negated slot holds its 
 NO_POISON = np.int64(0)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Layout:
     """Which work-item each position holds: one row for each group, or one row of picked work-items."""
 

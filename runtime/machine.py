@@ -34,7 +34,7 @@ class Went(IntFlag):
     APART = 4  # within one group
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Coverage:
     branches: dict[ir.If, int] = field(default_factory=dict)
     repeated: set[ir.Loop] = field(default_factory=set)  # loops that made two trips

@@ -22,6 +22,7 @@ from lanelint.runtime.storage import Stop, Storage, make_storage
 
 BATCH_ITEMS = 1 << 15  # enough to hide the interpreter's own cost, and few enough to stay in cache
 _BATCH_BYTES = 32 << 20
+_WARM_BYTES = 24 << 20
 
 
 class Budget(NamedTuple):
@@ -31,7 +32,7 @@ class Budget(NamedTuple):
     lanes_per_step: int = 1 << 62
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Outcome:
     scenario: Scenario
     hazards: list[Hazard]
@@ -50,6 +51,9 @@ def replay(
     progress: Callable[[int], object] | None = None,
 ) -> Outcome:
     """`progress` is told how many more groups have finished."""
+    # Freeing one large block teaches glibc's allocator to reuse memory for the many temporary arrays,
+    # in place of mapping fresh pages for each.
+    np.empty(_WARM_BYTES, np.uint8)
     machine = Machine(program.survey, scenario, target)
     outcome = Outcome(scenario, [], machine.coverage, machine.storages)
     launch = scenario.launch

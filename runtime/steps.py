@@ -64,6 +64,9 @@ def _compile(statement: ir.Statement, flow: Flow, loops: Sequence[ir.Loop]) -> S
         registers[slots[0]] = operands[0](registers)
 
     def load(cohort: Cohort, machine: Machine) -> None:
+        if (value := ports[0].load_plainly(cohort, machine)) is not None:
+            cohort.registers[slots[0]] = value
+            return
         values, poisons = ports[0].load(cohort, machine, ports[0].reach(cohort, machine))
         cohort.registers.update(zip(slots, values, strict=True))
         if machine.is_poisoned:

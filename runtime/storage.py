@@ -52,6 +52,21 @@ class Storage:
         cells = self.locate(index, owner, mask)
         return cells, self.data.take(cells)
 
+    def take(self, index: Values, layout: Layout) -> Values | None:
+        """What the cells hold, if that is all there is to know of them. `index` is within bounds."""
+        if self.poison is not None:
+            return None
+        if self.memory.space is ir.Space.GLOBAL or self.memory.space is ir.Space.CONSTANT:
+            return self.data.take(index)
+        if self.memory.space is ir.Space.LOCAL and not layout.is_packed and index.shape[:1] in ((), (1,)):
+            columns = index.reshape(-1)  # the same in every group
+            if (
+                self.unwritten is None
+                or not self.unwritten.reshape(-1, self.limit).take(columns, axis=1).any()
+            ):
+                return self.data.reshape(-1, self.limit).take(columns, axis=1)
+        return None
+
     def poisons(self) -> Values:
         """`poison`, made when it is first needed."""
         if self.poison is None:
@@ -112,6 +127,9 @@ class Paged(Storage):
         self._pages = [np.concatenate(self._pages)]
         return int(self._pages[0][cell >> _PAGE_BITS]) * _PAGE + cell % _PAGE
 
+    def take(self, index: Values, layout: Layout) -> Values | None:
+        return None
+
     def settle(self) -> None:
         pass
 
@@ -129,6 +147,9 @@ class Computed(Storage):
 
     def fetch(self, index: Values, owner: Values | None, mask: Values | None) -> tuple[Values, Values]:
         return index, self._contents.cells(index)
+
+    def take(self, index: Values, layout: Layout) -> Values | None:
+        return self._contents.cells(index)
 
 
 def make_storage(memory: ir.MemoryObject, scenario: Scenario, instances: int, *, is_written: bool) -> Storage:
@@ -181,6 +202,8 @@ def final_contents(storage: Storage, given: Fill | Array | None) -> Values:
         cells = storage.data
         if memory.is_image:
             _, cells = storage.fetch(_pixel_indices(given.data, memory), None, None)
+        if cells.nbytes == given.data.nbytes:
+            return cells.view(given.data.dtype).reshape(given.data.shape)
         result = np.ascontiguousarray(given.data).copy()
         result.reshape(-1).view(np.uint8)[: cells.nbytes] = cells.view(np.uint8)
         return result

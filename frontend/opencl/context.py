@@ -34,7 +34,7 @@ class Declared(NamedTuple):
 Binding: TypeAlias = Operand | Declared
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Activation:
     """One inlined call, or the kernel itself, or (with no definition) the file's scope."""
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
@@ -30,7 +31,7 @@ class KernelSource(NamedTuple):
     extent: range
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Unit:
     preprocessor: Preprocessor
     parser: Parser = field(default_factory=Parser)
@@ -42,13 +43,18 @@ class Unit:
     suspects: list[SourceError] = field(default_factory=list)
 
 
-def parse_unit(name: str, text: str, options: SourceOptions) -> Unit:
+def parse_unit(name: str, text: str, options: SourceOptions, only: Collection[str] = ()) -> Unit:
+    """With `only`, other kernels may be left out."""
     unit = Unit(Preprocessor(options.include_folders))
     for definition in (*macro_definitions(options.version), *options.defines):
-        unit.preprocessor.define(definition)
+        unit.preprocessor.macros.predefine(definition)
     unit.parser.add(unit.preprocessor.run(name, text, options.forced_includes))
+    mentions = Counter(token.text for token in unit.parser.tokens) if only else Counter()
     for extent in list(_top_level(unit.parser.tokens)):
         tokens = unit.parser.tokens[extent.start : extent.stop]
+        kernel = _name_after(tokens[:8]) if tokens and tokens[0].text == "kernel" else None
+        if kernel and kernel.text not in only and mentions[kernel.text] == 1:
+            continue
         try:
             nodes = unit.parser.declarations(extent)
         except SourceError as error:

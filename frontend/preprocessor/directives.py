@@ -10,15 +10,15 @@ from pathlib import Path
 
 from lanelint.frontend import limits
 from lanelint.frontend.preprocessor.conditions import holds
-from lanelint.frontend.preprocessor.macros import PREDEFINED_FILE, Macros, closing
-from lanelint.frontend.preprocessor.tokens import Comment, Source, Token, lines, spell, tokenize
+from lanelint.frontend.preprocessor.macros import Macros, closing
+from lanelint.frontend.preprocessor.tokens import Comment, Source, Token, lines, spell
 from lanelint.frontend.source import read_source
 from lanelint.model.spans import SourceError
 
 _IGNORED = ("line", "warning", "ident", "sccs")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Conditional:
     opening: Token
     active: bool
@@ -34,11 +34,6 @@ class Preprocessor:
         self._folders = include_folders
         self._once: set[Path] = set()
         self._includes = 0
-
-    def define(self, definition: str) -> None:
-        """`definition` is `NAME` or `NAME=BODY`, as after -D."""
-        name, equals, body = definition.partition("=")
-        self.macros.define(tokenize(PREDEFINED_FILE, f"{name or '='} {body if equals else 1}"))
 
     def run(self, name: str, text: str, forced_includes: Sequence[str] = ()) -> list[Token]:
         files = [(path, read_source(path)) for path in forced_includes] + [(name, text)]

@@ -35,21 +35,29 @@ class _Stream:
 class Macros:
     def __init__(self) -> None:
         self._macros: dict[str, Macro] = {}
+        self._predefined: dict[str, str] = {}  # read only if they are used, as few are
         self._produced = 0
         self._counter = 0
         self._depth = 0
 
     def __contains__(self, name: str) -> bool:
-        return name in self._macros or name in _DYNAMIC
+        return name in self._macros or name in self._predefined or name in _DYNAMIC
 
     def undefine(self, name: str) -> None:
         self._macros.pop(name, None)
+        self._predefined.pop(name, None)
+
+    def predefine(self, definition: str) -> None:
+        """`definition` is `NAME`, `NAME=BODY` or `NAME(PARAMETERS)=BODY`, as after -D."""
+        head, equals, body = definition.partition("=")
+        self._predefined[head.partition("(")[0]] = f"{head} {body if equals else 1}"
 
     def define(self, line: Sequence[Token]) -> None:
         """`line` is what follows `#define`."""
         name, *body = line
         if name.kind != "name":
             raise SourceError(f"`{name.text}` cannot name a macro", name.span)
+        self._predefined.pop(name.text, None)
         if not body or body[0].text != "(" or body[0].spaced:
             self._macros[name.text] = Macro(None, False, body)
             return
@@ -66,6 +74,8 @@ class Macros:
     def expand(self, tokens: Iterable[Token], *, in_condition: bool = False) -> Iterator[Token]:
         stream = _Stream(tokens)
         while token := stream.next():
+            if token.text in self._predefined:
+                self.define(tokenize(PREDEFINED_FILE, self._predefined[token.text]))
             macro = self._macros.get(token.text)
             if macro is None or token.text in token.hidden:
                 yield self._dynamic(token) if token.text in _DYNAMIC else token

@@ -11,7 +11,7 @@ from lanelint.frontend.opencl.predefined import VERSIONS
 from lanelint.frontend.opencl.unit import SourceOptions
 from lanelint.model.findings import Level, Report, Verdict
 from lanelint.model.spans import UsageError
-from lanelint.pipeline.files import relative, write_atomically
+from lanelint.pipeline.files import relative, replacing
 from lanelint.pipeline.jobs import Job, read_jobs
 from lanelint.pipeline.options import Options, facts_from
 from lanelint.reports import json_report, terminal
@@ -134,7 +134,8 @@ def deliver(report: Report, options: Options, flags: argparse.Namespace) -> int:
     color = not flags.output_file and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     text = _render(report, flags.output_format, color=color)
     if flags.output_file:
-        write_atomically(flags.output_file, text.encode(errors="replace"))
+        with replacing(flags.output_file) as file:
+            file.write(text.encode(errors="replace"))
     else:
         sys.stdout.write(text)
     if report.errors:

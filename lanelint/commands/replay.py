@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import io
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,7 +23,7 @@ from lanelint.model.launch import ZEROS, Fill
 from lanelint.model.spans import UsageError
 from lanelint.pipeline.arguments import parse_fill
 from lanelint.pipeline.concrete import DEFAULT_STEPS, declared_scenario, replay_in_full, written_buffers
-from lanelint.pipeline.files import write_atomically
+from lanelint.pipeline.files import replacing
 from lanelint.pipeline.options import add_launch_flags
 from lanelint.pipeline.recursion import deep_recursion
 
@@ -87,8 +86,8 @@ def run(flags: argparse.Namespace) -> int:
     if outcome.stopped:
         report.warnings.append(f"the replay did not finish: {outcome.stopped}")
     for name, contents in written_buffers(job, outcome).items() if flags.save else ():
-        np.save(file := io.BytesIO(), contents)
-        write_atomically(flags.save / f"{name}.npy", file.getvalue())
+        with replacing(flags.save / f"{name}.npy") as file:
+            np.save(file, contents)
     return deliver(report, options, flags)
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from lanelint.model.spans import UsageError
 
@@ -74,15 +74,22 @@ def _search(folder: Path, ignores: list[tuple[Path, GitIgnoreSpec]]) -> Iterator
             yield from _search(path, ignores) if is_folder else [path]
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is wholly written."""
     try:
         if path.exists() and not path.is_file():  # a device or pipe cannot be replaced
-            path.write_bytes(data)
+            with path.open("wb") as file:
+                yield file
             return
-        path = path.resolve()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".lanelint-") as folder:
-            (draft := Path(folder, path.name)).write_bytes(data)
-            draft.replace(path)
+        real = path.resolve()
+        real.parent.mkdir(parents=True, exist_ok=True)
+        draft = real.with_name(f".lanelint-{os.urandom(8).hex()}")
+        try:
+            with draft.open("xb") as file:
+                yield file
+            draft.replace(real)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None

@@ -150,7 +150,9 @@ def skipped(name: str | None, span: Span, cause: SourceError | str) -> KernelRes
 def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -> Iterator[Job]:
     """What cannot become a job goes into `report`. `data` is None if the file is still to be read."""
     try:
-        unit = parse_unit(file, read_source(file) if data is None else decode(data, file), options.source)
+        unit = parse_unit(
+            file, read_source(file) if data is None else decode(data, file), options.source, options.kernels
+        )
     except SourceError as error:
         report.kernels.append(skipped(None, error.span if error.span.file == file else start_of(file), error))
         return

@@ -37,7 +37,7 @@ def at_positions(times: Values, layout: Layout) -> Values:
     return times[layout.group if times.shape[0] > 1 else 0, layout.lane if times.shape[1] > 1 else 0]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Copy:
     """An asynchronous copy. It may touch memory at any time until it is waited for."""
 

@@ -139,12 +139,11 @@ class Detector:
         # Local cells are reused by the next batch, so the batch is part of their identity.
         batch = self._clock.started if memory.space is ir.Space.LOCAL else 0
         places = [(memory.number, cell, batch) for cell in cells.tolist()]
-        scope, reads = statement.access.scope, statement.target is not None
         for kind, handshakes in self._judge.handshakes.items():
             before, release = handshakes.views, None
             if statement.releases:
                 release = self._tick(), self._layout.spread(self._clock.epoch[kind])
-            if handshakes.exchange(slots.tolist(), places, scope, reads, writes.tolist(), release):
+            if handshakes.exchange(slots.tolist(), places, statement, writes.tolist(), release):
                 unfenced = self._clock.unfenced | (before != handshakes.views) & (not statement.acquires)
                 self._clock = self._clock._replace(view=self._views(), unfenced=unfenced)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanelint.model.ir import Scope
+from lanelint.model.ir import Atomic, Scope
 from lanelint.model.scalars import Values
 
 
@@ -98,8 +98,7 @@ class Handshakes:
         self,
         slots: list[int],
         places: Sequence[Hashable],
-        scope: Scope,
-        reads: bool,
+        atomic: Atomic,
         writes: list[bool],
         releases_at: tuple[int, Values] | None,
     ) -> bool:
@@ -117,9 +116,11 @@ class Handshakes:
                 Scope.GROUP: item // size,
                 Scope.DEVICE: 0,
             }
-            reached = [audience for audience in audiences.items() if audience[0] <= scope]
+            reached = [audience for audience in audiences.items() if audience[0] <= atomic.access.scope]
             published = self._published.setdefault(place, {})
-            if reads and published:
+            if atomic.operation == "store":  # unlike an update, it passes no earlier release on
+                published.clear()
+            if atomic.target and published:
                 view = self._join_all([int(views[at]), *(published.get(audience, 0) for audience in reached)])
                 learnt |= view != views[at]
                 views[at] = view

@@ -105,7 +105,6 @@ def test_a_release_covers_only_what_came_before_it(writer, races):
     )
 
 
-@pytest.mark.xfail(reason="the IR does not tell an atomic store from an exchange, which passes it on")
 def test_a_store_that_overwrites_a_flag_does_not_pass_on_its_release():
     body = """
         if (i == 0) { data[0] = 5; atomic_store(flag, 1); }

@@ -56,7 +56,7 @@ def _ordered(call: Call, operation: str, operands: list[ir.Expr], plain: int, or
 def _with_operand(call: Call) -> Value:
     name = call.name.removesuffix("_explicit").rpartition("_")[2]
     call.expect(2, 3, 4)
-    old = _ordered(call, "exchange" if name == "store" else name, [call.scalar(1, _type(call))], 2)
+    old = _ordered(call, name, [call.scalar(1, _type(call))], 2)
     return NOTHING if name == "store" else scalar(old)
 
 
@@ -76,7 +76,7 @@ def _compare_exchange(call: Call) -> Value:
 
 def _flag(call: Call) -> Value:
     sets = "test_and_set" in call.name
-    old = _ordered(call, "exchange", [const(sets, _type(call))], 1)
+    old = _ordered(call, "exchange" if sets else "store", [const(sets, _type(call))], 1)
     return scalar(truth(old)) if sets else NOTHING
 
 

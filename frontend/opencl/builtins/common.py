@@ -14,7 +14,7 @@ from lanelint.model import ir
 from lanelint.model.scalars import BOOL, FLOAT, SIGNED, Scalar
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Call:
     builder: Builder
     name: str
