@@ -25,6 +25,7 @@ from lanelint.analysis.terms import (
     is_a,
     mul,
     polynomial,
+    product,
     sub,
     subterms,
     unknowns,
@@ -70,15 +71,12 @@ class Benefit:
         self._summary = summary
         self._shared = shared
         self._plain = WithoutWraps()
-        self._numbers = {
-            each.detail: each for each in summary.arguments.values() if each.detail.about.type.is_integer
-        }
+        self._numbers = {each.detail: each for each in summary.arguments.values() if each.detail.about.type.is_integer}
         self.bounds = [
             Bound(guard, term, arguments, guard.branch in loop_exits)
             for guard in summary.all(Guard)
             for term in _comparisons(self._plain(guard.condition))
-            if has_role(term, Role.LOCAL_ID, Role.GROUP_ID, Role.TRIP)
-            and not has_role(term, Role.INPUT, Role.OTHER)
+            if has_role(term, Role.LOCAL_ID, Role.GROUP_ID, Role.TRIP) and not has_role(term, Role.INPUT, Role.OTHER)
             if (arguments := self._compared_in(term))
         ]
 
@@ -100,10 +98,7 @@ class Benefit:
             for each in dict.fromkeys(conditions)
             if isinstance(each, Term) and self._arguments_in(each) and can_be_spelt(each)
         ]
-        return [
-            Assumption(spell(each, self._summary), each, may_skip_code)
-            for each in open_ones[:_MOST_OF_A_KIND]
-        ]
+        return [Assumption(spell(each, self._summary), each, may_skip_code) for each in open_ones[:_MOST_OF_A_KIND]]
 
     def in_bounds(self) -> list[Assumption]:
         """The arguments keep indices inside the arrays."""
@@ -115,6 +110,18 @@ class Benefit:
                     yield last is None or logic.le(add(last, touch.access.size), touch.memory.size)
 
         return self._state(conditions())
+
+    def bytes_used(self, memory: ir.MemoryObject) -> str | None:
+        """How large an argument's buffer must be, if its accesses show that."""
+        ends: list[Int] = []
+        for touch in self._summary.all(Touch):
+            if touch.memory is memory:
+                end = highest(add(self._plain(touch.offset), touch.access.size), self._limits(touch), self._summary)
+                if end is None or has_role(touch.offset, Role.INPUT, Role.OTHER, Role.TICKET):
+                    return None
+                ends.append(end)
+        largest = reduce(logic.maximum, ends) if ends else 0
+        return None if any(each.operation == "min" for each in subterms(largest)) else spell(largest, self._summary)
 
     def assumptions(self) -> list[Assumption]:
         """The likeliest first. They need not be consistent."""
@@ -128,7 +135,7 @@ class Benefit:
         ]
 
     def rotations(self) -> set[str]:
-        """Arguments and buffers that indices use only modulo a small number. No value of theirs is likelier than another."""
+        """Arguments and buffers that indices use only modulo a small number, so that any value is as likely."""
         offsets = [each.offset for each in self._shared]
         outside: set[Term] = set()
         pending = offsets.copy()
@@ -171,16 +178,12 @@ class Benefit:
         for term in subterms(*relevant):
             if term.operation in ("and", "or", "xor"):
                 used += term.operands
-            elif term.operation in ("div", "quot") and (
-                is_a(term.operands[1], "power") or term.operands[1] == 4
-            ):
+            elif term.operation in ("div", "quot") and (is_a(term.operands[1], "power") or term.operands[1] == 4):
                 used += term.operands[:1]
         ragged = {symbol for bound in self.bounds if bound.is_ragged for symbol in bound.arguments}
         for symbol in self._arguments_in(*(each for each in used if can_be_spelt(each))):
             if symbol not in ragged and not any(
-                symbol in polynomial(term.operands[0])[0]
-                for term in subterms(*relevant)
-                if term.operation == "power"
+                symbol in polynomial(term.operands[0])[0] for term in subterms(*relevant) if term.operation == "power"
             ):
                 powers = logic.any_of(logic.eq(symbol, 1 << exponent) for exponent in range(31))
                 yield Assumption(f"{symbol.detail.name} is a power of two", powers)
@@ -205,23 +208,20 @@ class Benefit:
         levels: dict[Int, Int] = {1: max(constant, 0)}
         for term, scale in monomials.items():
             if not can_be_spelt(term):
-                stride = reduce(mul, filter(_is_fixed, factors(term)), 1)
-                steps = reduce(mul, (each for each in factors(term) if not _is_fixed(each)), scale)
+                stride = product(each for each in factors(term) if _is_fixed(each))
+                steps = product((each for each in factors(term) if not _is_fixed(each)), scale)
                 levels[stride] = add(levels.get(stride, 0), steps)
 
         def rank(stride: Int) -> tuple[int, ...]:
             if not isinstance(stride, Term):
                 return (0,)
-            axes = [
-                each.about for each in unknowns(levels[stride]) if each.role in (Role.LOCAL_ID, Role.GROUP_ID)
-            ]
-            declared = [self._summary.kernel.arguments.index(each.about) for each in stride.unknowns]  # type: ignore[arg-type]
-            return (
-                len(factors(stride)),
-                has_role(levels[stride], Role.LOCAL_ID) or not axes,
-                min(axes, default=-1),
-                max(declared),
-            )  # type: ignore[type-var,return-value]
+            steps, summary = levels[stride], self._summary
+            ids = zip(summary.local_id, summary.group_id, strict=True)
+            axes = [axis for axis, pair in enumerate(ids) if unknowns(*pair) & unknowns(steps)]
+            is_local = has_role(steps, Role.LOCAL_ID) or not axes
+            names = {each.name for each in stride.unknowns}
+            declared = max(at for at, each in enumerate(summary.kernel.arguments) if each.name in names)
+            return len(factors(stride)), is_local, min(axes, default=-1), declared
 
         return {stride: levels[stride] for stride in sorted(levels, key=rank)}
 
@@ -249,23 +249,16 @@ class Benefit:
         for by_start in regions.values():
             for a, b in combinations(list(by_start)[:_MOST_OF_A_KIND], 2):
                 below, above = (
-                    by_start[each]
-                    for each in ((a, b) if list(polynomial(sub(b, a))[0].values())[-1] > 0 else (b, a))
+                    by_start[each] for each in ((a, b) if list(polynomial(sub(b, a))[0].values())[-1] > 0 else (b, a))
                 )
                 if not any(each.access.mode.writes for each in below + above):
                     continue
                 ends = [
-                    highest(
-                        add(self._plain(each.offset), each.access.size), self._limits(each), self._summary
-                    )
+                    highest(add(self._plain(each.offset), each.access.size), self._limits(each), self._summary)
                     for each in below
                 ]
-                starts = [
-                    lowest(self._plain(each.offset), self._limits(each), self._summary) for each in above
-                ]
-                known_ends, known_starts = (
-                    [each for each in side if each is not None] for side in (ends, starts)
-                )
+                starts = [lowest(self._plain(each.offset), self._limits(each), self._summary) for each in above]
+                known_ends, known_starts = ([each for each in side if each is not None] for side in (ends, starts))
                 if known_ends and known_starts:
                     yield logic.le(reduce(logic.maximum, known_ends), reduce(logic.minimum, known_starts))
 
@@ -298,9 +291,7 @@ def index_assumptions(
             if memory in buffers and type_.is_integer and type_.size >= 4:  # a narrower type has no room
                 loads[memory].append(term)
     for memory, terms in loads.items():
-        pairs = [
-            (a, b, logic.lt(a.operands[0], b.operands[0])) for a in terms[:8] for b in terms[:8] if a is not b
-        ]
+        pairs = [(a, b, logic.lt(a.operands[0], b.operands[0])) for a in terms[:8] for b in terms[:8] if a is not b]
         signs = [logic.le(0, each) for each in terms]
         for text, relation in (
             ("distinct values", logic.ne),

@@ -22,9 +22,7 @@ class Dependence:
         self.loop_exits: set[ir.If] = set()
         self._find_guards(kernel.body, ())
         self._bits: dict[Origin, int] = {}
-        self._leaves = {
-            each: [self._leaf_summary(value) for value in ir.inputs(each)] for each in self.statements
-        }
+        self._leaves = {each: [self._leaf_summary(value) for value in ir.inputs(each)] for each in self.statements}
         self._data = self._solve(with_control=False)
         self._influence = self._solve(with_control=True)
 
@@ -37,9 +35,7 @@ class Dependence:
                 self._find_guards(statement.body, tuple(dict.fromkeys(guards + exits)))
             else:
                 for nested in ir.bodies(statement):
-                    self._find_guards(
-                        nested, (*guards, statement) if isinstance(statement, ir.If) else guards
-                    )
+                    self._find_guards(nested, (*guards, statement) if isinstance(statement, ir.If) else guards)
             if ir.bodies(statement):
                 guards = tuple(dict.fromkeys(guards + _leaving([statement])))
 
@@ -108,15 +104,10 @@ class Dependence:
     def seeds(self) -> set[Origin]:
         """What is scrambled by `^` or a huge multiplier, and so is no size or offset."""
         mask = 0
-        for each in ir.subexpressions(
-            *(value for statement in self.statements for value in ir.inputs(statement))
-        ):
-            if isinstance(each, ir.Apply) and each.type.is_integer and each.operation in ("xor", "mul"):
-                if each.operation == "xor" or any(
-                    isinstance(factor, ir.Const) and abs(factor.value) >= _HUGE for factor in each.operands
-                ):
-                    bits, variables = self._leaf_summary(each)
-                    mask = reduce(or_, (self._data.get(variable, 0) for variable in variables), mask | bits)
+        values = (value for statement in self.statements for value in ir.inputs(statement))
+        for each in filter(_scrambles, ir.subexpressions(*values)):
+            bits, variables = self._leaf_summary(each)
+            mask = reduce(or_, (self._data.get(variable, 0) for variable in variables), mask | bits)
         return self._origins(mask)
 
     def trip_counts(self) -> set[ir.MemoryObject]:
@@ -127,10 +118,15 @@ class Dependence:
         """What bears on the statements' operands, by data or by control. Stored values are left out."""
         mask = 0
         for each in statements:
-            mask |= self._mask(
-                self._influence, each, slice(1 if isinstance(each, ir.Store | ir.Atomic) else None)
-            )
+            mask |= self._mask(self._influence, each, slice(1 if isinstance(each, ir.Store | ir.Atomic) else None))
         return self._origins(mask)
+
+
+def _scrambles(value: ir.Expr) -> bool:
+    if not isinstance(value, ir.Apply) or not value.type.is_integer:
+        return False
+    is_huge = any(isinstance(each, ir.Const) and abs(each.value) >= _HUGE for each in value.operands)
+    return value.operation == "xor" or (value.operation == "mul" and is_huge)
 
 
 def _buffers(origins: Iterable[Origin]) -> set[ir.MemoryObject]:
@@ -146,9 +142,7 @@ def _leaving(body: list[ir.Statement]) -> tuple[ir.If, ...]:
     outside = ir.escapes(body)
     if not outside:
         return ()
-    return tuple(
-        each for each in ir.statements(body) if isinstance(each, ir.If) and outside & ir.escapes([each])
-    )
+    return tuple(each for each in ir.statements(body) if isinstance(each, ir.If) and outside & ir.escapes([each]))
 
 
 def steering_variables(kernel: ir.Kernel) -> set[ir.Var]:
@@ -159,9 +153,7 @@ def steering_variables(kernel: ir.Kernel) -> set[ir.Var]:
         if isinstance(statement, ir.Assign):
             sources.setdefault(statement.target, []).extend(ir.variables(statement.value))
         else:
-            pending += ir.variables(
-                *ir.inputs(statement)[: 1 if isinstance(statement, ir.Store | ir.Atomic) else None]
-            )
+            pending += ir.variables(*ir.inputs(statement)[: 1 if isinstance(statement, ir.Store | ir.Atomic) else None])
     steering: set[ir.Var] = set()
     while pending:
         if (variable := pending.pop()) not in steering:

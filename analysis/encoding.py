@@ -73,6 +73,9 @@ class IntegerEncoding:
     def _apply(self, operator: str, operands: Iterable[Int]) -> str:
         return f"({operator} {' '.join([self.text(each) for each in operands])})"
 
+    def _at_most(self, *operands: Int) -> str:
+        return self._apply(self.operators["le"], operands)
+
     def _call(self, name: str, operands: Sequence[Int]) -> str:
         if name not in self._declared:
             self._declared.add(name)
@@ -95,13 +98,13 @@ class IntegerEncoding:
             case "not" | "all" | "any" | "ite":
                 return self._apply({"all": "and", "any": "or"}.get(operation, operation), operands)
             case "min":
-                return f"(ite {self._apply(self.operators['le'], operands)} {self.text(operands[0])} {self.text(operands[1])})"
+                return f"(ite {self._at_most(*operands)} {self.text(operands[0])} {self.text(operands[1])})"
             case "call":
                 return self._call(name_of(term.detail), operands)
             case "power":
                 text = self.number(term.high)
                 for exponent in reversed(range(term.low.bit_length() - 1, term.high.bit_length() - 1)):
-                    text = f"(ite {self._apply(self.operators['le'], (operands[0], exponent))} {self.number(1 << exponent)} {text})"
+                    text = f"(ite {self._at_most(operands[0], exponent)} {self.number(1 << exponent)} {text})"
                 return text
         return self._arithmetic(term)
 
@@ -123,11 +126,7 @@ class IntegerEncoding:
             return add(integers.mod(sub(operands[0], term.low), 1 << term.detail.bits), term.low)
         if operation in ("or", "xor") and not isinstance(operands[0], Term):
             return linear(
-                [
-                    (operands[0], 1),
-                    (operands[1], 1),
-                    (integers.bit_and(*operands), -1 if operation == "or" else -2),
-                ]
+                [(operands[0], 1), (operands[1], 1), (integers.bit_and(*operands), -1 if operation == "or" else -2)]
             )
         if operation in ("product", "div", "mod", "quot", "rem", *_BIT_OPERATIONS):
             return _by_cases(term, operands[operation in ("div", "mod", "quot", "rem") :])
@@ -135,30 +134,19 @@ class IntegerEncoding:
 
     def _constrain(self, term: Term) -> None:
         if term.operation in ("symbol", "call", *_BIT_OPERATIONS):
-            name, at_most = self._names[term], self.operators["le"]
-            self._lines.append(
-                f"(assert (and ({at_most} {self.number(term.low)} {name}) ({at_most} {name} {self.number(term.high)})))"
-            )
+            self._lines.append(f"(assert (and {self._at_most(term.low, term)} {self._at_most(term, term.high)}))")
         if term.operation == "call" and term.detail.table:
             index, name = self.text(term.operands[0]), self._names[term]
             low, high = bounds(term.operands[0])
             for at, value in term.detail.table.items():
                 if low <= at <= high:
-                    self._lines.append(
-                        f"(assert (=> (= {index} {self.number(at)}) (= {name} {self.number(value)})))"
-                    )
+                    self._lines.append(f"(assert (=> (= {index} {self.number(at)}) (= {name} {self.number(value)})))")
 
 
 def _by_cases(term: Term, operands: Sequence[Int]) -> Int | None:
     """Spell out the values of a power of two among `operands`, each of which makes `term` linear."""
-    atoms = [
-        factor for operand in operands for monomial in polynomial(operand)[0] for factor in factors(monomial)
-    ]
-    halved = [
-        each.operands[1]
-        for each in atoms
-        if each.operation == "div" and not isinstance(each.operands[0], Term)
-    ]
+    atoms = [factor for operand in operands for monomial in polynomial(operand)[0] for factor in factors(monomial)]
+    halved = [each.operands[1] for each in atoms if each.operation == "div" and not isinstance(each.operands[0], Term)]
     power = next((each for each in (*atoms, *halved) if is_a(each, "power")), None)
     if not isinstance(power, Term):
         return None
@@ -203,9 +191,7 @@ class BitEncoding(IntegerEncoding):
 
     @classmethod
     def fitting(cls, conditions: Sequence[Bool]) -> BitEncoding | None:
-        ends = (
-            end for term in subterms(*conditions) for each in (term, *term.operands) for end in bounds(each)
-        )
+        ends = (end for term in subterms(*conditions) for each in (term, *term.operands) for end in bounds(each))
         width = 2 + max((end.bit_length() for end in ends), default=0)
         return cls(width) if width <= _WIDEST else None
 

@@ -52,9 +52,7 @@ class Evaluator:
         self._functions: dict[Hashable, Unknown] = {}
         self.trips: tuple[Term, ...] = ()  # of the loops around what is being evaluated
 
-    def function(
-        self, key: Hashable, type_: Scalar, role: Role = Role.OTHER, about: object = None
-    ) -> Unknown:
+    def function(self, key: Hashable, type_: Scalar, role: Role = Role.OTHER, about: object = None) -> Unknown:
         """The function known by `key`; with a key of None, a new one."""
         if key is None or key not in self._functions:
             self._functions[key] = self._pool.unknown("unknown", role, type_.lowest, type_.highest, about)
@@ -68,9 +66,7 @@ class Evaluator:
     def determined_by(self, type_: Scalar, values: Iterable[Int], key: Hashable = None) -> Int:
         """A value about which nothing is known, but that it is fixed by whatever fixes `values`."""
         varying = (each for each in unknowns(*values) if each.role not in (Role.ARGUMENT, Role.SIZE))
-        symbols = sorted(
-            (self._pool.symbols[each] for each in varying if each in self._pool.symbols), key=hash
-        )
+        symbols = sorted((self._pool.symbols[each] for each in varying if each in self._pool.symbols), key=hash)
         return self._pool.call(self.function(key, type_), *symbols)
 
     def shallow(self, value: Int, type_: Scalar) -> Int:
@@ -110,9 +106,7 @@ class Evaluator:
         if name in summary.known:
             return encode(summary.known[name], type_)
         if name not in summary.arguments:
-            summary.arguments[name] = self._pool.symbol(
-                name, Role.ARGUMENT, type_.lowest, type_.highest, argument
-            )
+            summary.arguments[name] = self._pool.symbol(name, Role.ARGUMENT, type_.lowest, type_.highest, argument)
         return summary.arguments[name]
 
     def _query(self, query: ir.Query) -> Int:

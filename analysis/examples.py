@@ -82,11 +82,7 @@ _ARGUMENT_LIMITS = (16, 256, 4096, 1 << 16, 1 << 24)
 
 def _numbers(summary: Summary, values: Iterable[Int]) -> list[Term]:
     named = unknowns(*values)
-    return [
-        each
-        for each in summary.arguments.values()
-        if each.detail in named and not each.detail.about.type.is_float
-    ]
+    return [each for each in summary.arguments.values() if each.detail in named and not each.detail.about.type.is_float]
 
 
 def _example(summary: Summary, answer: Answer, numbers: Sequence[Term]) -> Example:
@@ -99,9 +95,7 @@ class Exercise:
 
     def __init__(self, summary: Summary, solver: Solver, premises: Sequence[Bool]) -> None:
         self._summary = summary
-        self._numbers = _numbers(
-            summary, (value for each in summary.records for value in (*each.path, *each.terms))
-        )
+        self._numbers = _numbers(summary, (value for each in summary.records for value in (*each.path, *each.terms)))
         sizes = [each for each in summary.num_groups if isinstance(each, Term)]
         self.wishes = Wishes(solver, premises, self._numbers + sizes if self._numbers or premises else [])
         self._is_needed = bool(self._numbers or premises)
@@ -115,17 +109,13 @@ class Exercise:
 
     def _runs(self, record: Record, someone: Rewriter) -> Bool:
         known = [
-            each
-            for each in self._summary.context(record)
-            if not has_role(each, Role.INPUT, Role.OTHER, Role.TICKET)
+            each for each in self._summary.context(record) if not has_role(each, Role.INPUT, Role.OTHER, Role.TICKET)
         ]
         return someone.condition(logic.all_of(known))
 
     def launch(self, num_groups: Triple) -> None:
         if self._is_needed:
-            self.wishes.grant_each(
-                [logic.eq(*each) for each in zip(self._summary.num_groups, num_groups, strict=True)]
-            )
+            self.wishes.grant_each([logic.eq(*each) for each in zip(self._summary.num_groups, num_groups, strict=True)])
 
     def split(self, bounds: Sequence[Bound]) -> None:
         """Each bound falls inside a group, the last if it can."""
@@ -139,9 +129,7 @@ class Exercise:
             alternatives = []
             for group in last, {each: summary.pool.twin(each) for each in last}:
                 one = self._someone(bound.guard, group)
-                other = self._someone(
-                    bound.guard, group | {each.trip: one(each.trip) for each in bound.guard.loops}
-                )
+                other = self._someone(bound.guard, group | {each.trip: one(each.trip) for each in bound.guard.loops})
                 parts = [
                     self._runs(bound.guard, one),
                     one.condition(bound.comparison),
@@ -204,9 +192,7 @@ def counterexample(
         *obligation.trips,
         *(each.operands[0] for each in loads),
     ]
-    wishes = Wishes(
-        solver, conditions, [*numbers, *loads, *(each for each in places if isinstance(each, Term))]
-    )
+    wishes = Wishes(solver, conditions, [*numbers, *loads, *(each for each in places if isinstance(each, Term))])
     if not wishes.answer.possible:
         return None
     if not wishes.grant(
@@ -215,11 +201,7 @@ def counterexample(
         wishes.keep_small(summary.num_groups, (4, 64, 4096, 1 << 16))
     wishes.keep_small(obligation.trips, (2, 32, 1024, 1 << 14))
     wishes.grant_each(
-        [
-            logic.eq(each, int(usual.scalars[each.detail.name]))
-            for each in numbers
-            if each.detail.name in usual.scalars
-        ]
+        [logic.eq(each, int(usual.scalars[each.detail.name])) for each in numbers if each.detail.name in usual.scalars]
     )
     wishes.grant_each([logic.le(0, each) for each in (*numbers, *loads[:8])])
     wishes.keep_small([*numbers, *loads], _ARGUMENT_LIMITS)
@@ -228,15 +210,13 @@ def counterexample(
     example = _example(summary, answer, numbers)
     example.scalars = usual.scalars | example.scalars
     example.groups = tuple(triple([answer.value(each) for each in group]) for group in obligation.groups)
-    example.trips = math.prod(
-        1 + answer.value(each) for each in obligation.trips[: len(obligation.records[0].loops)]
-    )
+    example.trips = math.prod(1 + answer.value(each) for each in obligation.trips[: len(obligation.records[0].loops)])
     for load in loads:
         memory, type_ = load.detail.about
         element, inside = divmod(answer.value(load.operands[0]), memory.stride)
         for position, leaf in enumerate(memory.leaves):
             if leaf.offset == inside and leaf.type.size == type_.size and abs(element) < 1 << 40:
-                example.elements.setdefault(memory.name, {})[element * len(memory.leaves) + position] = (
-                    decode(answer.value(load), leaf.type)
+                example.elements.setdefault(memory.name, {})[element * len(memory.leaves) + position] = decode(
+                    answer.value(load), leaf.type
                 )
     return example

@@ -111,14 +111,10 @@ class _Execution:
         ends = [end for arm, taken in arms if (end := self.run(arm, state.given(taken), exits))]
         return self._merge(state, ends, is_everyone=len(exits) == escaped)
 
-    def _join(
-        self, label: ir.Label, entry: State, ends: list[State], inner: Exits, exits: Exits
-    ) -> State | None:
+    def _join(self, label: ir.Label, entry: State, ends: list[State], inner: Exits, exits: Exits) -> State | None:
         outward = [each for each in inner if each[0] is not label]
         exits += outward
-        return self._merge(
-            entry, ends + [state for to, state in inner if to is label], is_everyone=not outward
-        )
+        return self._merge(entry, ends + [state for to, state in inner if to is label], is_everyone=not outward)
 
     def _merge(self, entry: State, ends: Sequence[State], *, is_everyone: bool) -> State | None:
         """`is_everyone` says that whoever came in at `entry` leaves through one of `ends`."""
@@ -133,18 +129,14 @@ class _Execution:
         path = entry.path if is_everyone else common + logic.conjuncts(logic.any_of(conditions))
         return State(environment, path, tuple(facts))
 
-    def _choose(
-        self, condition: Bool, chosen: Environment, other: Environment
-    ) -> Iterator[tuple[Holder, Int]]:
+    def _choose(self, condition: Bool, chosen: Environment, other: Environment) -> Iterator[tuple[Holder, Int]]:
         for holder in chosen | other:
             first, second = chosen.get(holder), other.get(holder)
             if first is second and first is not None:
                 yield holder, first
             elif holder.name or (first is not None and second is not None):
                 type_ = _type_of(holder)
-                first, second = (
-                    self._evaluator.anything(type_) if each is None else each for each in (first, second)
-                )
+                first, second = (self._evaluator.anything(type_) if each is None else each for each in (first, second))
                 yield holder, self._evaluator.shallow(logic.ite(condition, first, second), type_)
 
     def _loop(self, loop: ir.Loop, entry: State) -> Exits:
@@ -190,11 +182,7 @@ class _Execution:
 
         carried = {}
         for holder, symbol in symbols.items():
-            first = (
-                entry.environment[holder]
-                if holder in entry.environment
-                else evaluator.anything(_type_of(holder))
-            )
+            first = entry.environment[holder] if holder in entry.environment else evaluator.anything(_type_of(holder))
             carried[symbol] = Carried(_type_of(holder), first, end.environment[holder] if end else symbol)
         goes_on = end is not None and logic.all_of(each for each in end.path if each not in entry.path)
         repetition.terms = goes_on, True
@@ -205,9 +193,7 @@ class _Execution:
             symbol in recurrences.irregular for holder, symbol in symbols.items() if holder in self._steering
         )
         for _, state in exits:
-            recurrences.solve_for(
-                *state.environment.values(), *state.path, *(fact.condition for fact in state.facts)
-            )
+            recurrences.solve_for(*state.environment.values(), *state.path, *(fact.condition for fact in state.facts))
         solved = Rewriter(recurrences.solved)
         for record in records:
             record.rewrite(solved)
@@ -221,13 +207,9 @@ class _Execution:
     def _after(self, repetition: Repetition, entry: State, exits: Exits) -> Exits:
         """The exits as they are in the last trip. A loop that is entered is taken to end."""
         trip, pool = repetition.trip, self._summary.pool
-        leaves = logic.any_of(
-            logic.all_of(each for each in state.path if each not in entry.path) for _, state in exits
-        )
+        leaves = logic.any_of(logic.all_of(each for each in state.path if each not in entry.path) for _, state in exits)
         others = unknowns(leaves, repetition.goes_on) - {trip.detail}
-        last = self._evaluator.determined_by(
-            UINT, [pool.symbols[each] for each in others if each in pool.symbols]
-        )
+        last = self._evaluator.determined_by(UINT, [pool.symbols[each] for each in others if each in pool.symbols])
         assert isinstance(last, Term)
         last.high = last.detail.high = _MOST_TRIPS
         at_last = Rewriter({trip: last})
@@ -256,29 +238,21 @@ class _Execution:
                 state.facts += (Fact(None, premise.holds),)
             case ir.Collective() if statement.pattern == "reduce" or statement.source:
                 unit = (
-                    []
-                    if statement.among is ir.Scope.GROUP
-                    else [integers.div(summary.lane, summary.target.wave_size)]
+                    [] if statement.among is ir.Scope.GROUP else [integers.div(summary.lane, summary.target.wave_size)]
                 )
                 function = evaluator.function(None, statement.target.type)
-                return [
-                    summary.pool.call(function, *unit, *values[1:], *summary.group_symbols, *evaluator.trips)
-                ]
+                return [summary.pool.call(function, *unit, *values[1:], *summary.group_symbols, *evaluator.trips)]
             case ir.Opaque():
                 summary.opaque.append(statement.name)
         return [evaluator.anything(target.type) for target in ir.outputs(statement)]
 
-    def _touch(
-        self, access: ir.Access, memory: ir.MemoryObject, state: State, inside: Bool, *terms: Int
-    ) -> Touch:
+    def _touch(self, access: ir.Access, memory: ir.MemoryObject, state: State, inside: Bool, *terms: Int) -> Touch:
         order, loops, path, facts = self._here(state)
         touch = Touch(order, loops, path + logic.conjuncts(inside), facts, terms, access, memory)
         self._records.append(touch)
         return touch
 
-    def _access(
-        self, statement: ir.Load | ir.Store | ir.Atomic, values: list[Int], state: State
-    ) -> Sequence[Int]:
+    def _access(self, statement: ir.Load | ir.Store | ir.Atomic, values: list[Int], state: State) -> Sequence[Int]:
         access, (pointer, *operands) = statement.access, values
         results: Sequence[Int] = []
         targets = self._memory.targets(access, pointer)
@@ -286,13 +260,9 @@ class _Execution:
             self._touch(access, memory, state, inside, offset).values = tuple(operands)
             if isinstance(statement, ir.Load):
                 loaded = self._memory.load(access, memory, offset, state.environment)
-                results = [
-                    logic.ite(inside, new, old) for new, old in zip(loaded, results or loaded, strict=True)
-                ]
+                results = [logic.ite(inside, new, old) for new, old in zip(loaded, results or loaded, strict=True)]
             elif memory.space is ir.Space.PRIVATE:
-                stored = (
-                    operands if isinstance(statement, ir.Store) else [self._evaluator.anything(access.type)]
-                )
+                stored = operands if isinstance(statement, ir.Store) else [self._evaluator.anything(access.type)]
                 self._memory.store_private(access, memory, offset, stored, inside, state.environment)
             elif isinstance(statement, ir.Atomic) and statement.operation == "add" and len(targets) == 1:
                 results = [self._memory.ticket(statement, offset, operands[0])]
@@ -309,9 +279,7 @@ class _Execution:
             for memory, offset, inside in self._memory.targets(access, pointer):
                 step = access.size if memory.space is ir.Space.LOCAL else stride
                 copied = logic.all_of([inside, logic.lt(element, count)])
-                self._touch(
-                    access, memory, state, copied, add(offset, mul(element, step)), event
-                ).element = element
+                self._touch(access, memory, state, copied, add(offset, mul(element, step)), event).element = element
         return event
 
 
@@ -319,9 +287,7 @@ def _changed_in(loop: ir.Loop) -> list[Holder]:
     changed: dict[Holder, None] = {}
     for statement in ir.statements(loop.body):
         changed |= dict.fromkeys(ir.outputs(statement))
-        written = (
-            memory for access in ir.accesses(statement) if access.mode.writes for memory in access.objects
-        )
+        written = (memory for access in ir.accesses(statement) if access.mode.writes for memory in access.objects)
         changed |= dict.fromkeys(memory for memory in written if memory.space is ir.Space.PRIVATE)
     return list(changed)
 

@@ -7,20 +7,7 @@ from collections.abc import Sequence
 from lanelint.analysis import integers, logic
 from lanelint.analysis.rewriting import Rewriter, rebuild
 from lanelint.analysis.summary import Summary
-from lanelint.analysis.terms import (
-    Bool,
-    Int,
-    Role,
-    Term,
-    add,
-    factors,
-    has_role,
-    is_a,
-    linear,
-    mul,
-    polynomial,
-    sub,
-)
+from lanelint.analysis.terms import Bool, Int, Role, Term, add, factors, has_role, is_a, linear, mul, polynomial, sub
 from lanelint.analysis.wording import can_be_spelt
 
 _LARGEST = 1 << 24  # a bound past this says only that the value has a type
@@ -52,9 +39,7 @@ def limits_in(conditions: Sequence[Bool]) -> list[Int]:
 
 
 def _weight(value: Int) -> int:
-    return sum(
-        0 if can_be_spelt(term) else 8 if has_role(term, Role.TRIP) else 1 for term in polynomial(value)[0]
-    )
+    return sum(0 if can_be_spelt(term) else 8 if has_role(term, Role.TRIP) else 1 for term in polynomial(value)[0])
 
 
 def highest(value: Int, limits: Sequence[Int], summary: Summary) -> Int | None:

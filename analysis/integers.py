@@ -16,6 +16,7 @@ from lanelint.analysis.terms import (
     make,
     mul,
     polynomial,
+    product,
     sub,
 )
 from lanelint.model.scalars import Scalar
@@ -33,9 +34,7 @@ def _split(value: Int, divisor: int) -> tuple[Int, Int]:
 
 def _reduce_by_common_factor(value: Int, divisor: int) -> tuple[Int, int, Int] | None:
     """`whole`, a `factor` of the divisor and a `rest` below it, with `value == whole * factor + rest`."""
-    for factor in sorted(
-        {gcd(each, divisor) for each in polynomial(value)[0].values()} - {1, divisor}, reverse=True
-    ):
+    for factor in sorted({gcd(each, divisor) for each in polynomial(value)[0].values()} - {1, divisor}, reverse=True):
         whole, rest = _split(value, factor)
         if bounds(rest)[0] >= 0 and bounds(rest)[1] < factor:
             return whole, factor, rest
@@ -124,8 +123,7 @@ def _trailing_zeros(value: Int) -> int:
 
 def _are_disjoint(left: Int, right: Int) -> bool:
     return any(
-        bounds(a)[0] >= 0 and bounds(a)[1].bit_length() <= _trailing_zeros(b)
-        for a, b in ((left, right), (right, left))
+        bounds(a)[0] >= 0 and bounds(a)[1].bit_length() <= _trailing_zeros(b) for a, b in ((left, right), (right, left))
     )
 
 
@@ -133,6 +131,10 @@ def _bit_range(left: Int, right: Int) -> tuple[int, int]:
     ends = (*bounds(left), *bounds(right))
     size = 1 << max(end.bit_length() for end in ends)
     return -size if min(ends) < 0 else 0, size - 1
+
+
+def _masked(value: Int, mask: int) -> Int:
+    return linear((mod(div(value, 1 << start), 1 << end - start), 1 << start) for start, end in _bit_runs(mask))
 
 
 def bit_and(left: Int, right: Int) -> Int:
@@ -143,13 +145,11 @@ def bit_and(left: Int, right: Int) -> Int:
             return left & right
         if left.low >= 0 and right >= 0 and right.bit_length() >= left.high.bit_length():
             size = 1 << left.high.bit_length()
-            right = right % size - size * (right % size >= size // 2)  # so that `x & ~3u` is `x - x % 4`
+            right = (right + size // 2) % size - size // 2  # so that `x & ~3u` is `x / 4 * 4`
         if right < 0:
-            whole = _bit_runs(~right)[:1] == [(0, (~right).bit_length())]
-            return mul(div(left, -right), -right) if whole else sub(left, bit_and(left, ~right))
-        return linear(
-            (mod(div(left, 1 << start), 1 << end - start), 1 << start) for start, end in _bit_runs(right)
-        )
+            is_rounding = (-right).bit_count() == 1
+            return mul(div(left, -right), -right) if is_rounding else sub(left, _masked(left, ~right))
+        return _masked(left, right)
     assert isinstance(left, Term)
     if left is right or _are_disjoint(left, right):
         return left if left is right else 0
@@ -168,9 +168,7 @@ def bit_or(left: Int, right: Int) -> Int:
     if not isinstance(left, Term) and not isinstance(right, Term):
         return left | right
     return (
-        add(left, right)
-        if _are_disjoint(left, right)
-        else make("or", _sorted(left, right), *_bit_range(left, right))
+        add(left, right) if _are_disjoint(left, right) else make("or", _sorted(left, right), *_bit_range(left, right))
     )
 
 
@@ -178,9 +176,7 @@ def bit_xor(left: Int, right: Int) -> Int:
     if not isinstance(left, Term) and not isinstance(right, Term):
         return left ^ right
     return (
-        add(left, right)
-        if _are_disjoint(left, right)
-        else make("xor", _sorted(left, right), *_bit_range(left, right))
+        add(left, right) if _are_disjoint(left, right) else make("xor", _sorted(left, right), *_bit_range(left, right))
     )
 
 
@@ -193,12 +189,10 @@ def _without_wraps(value: Int, modulus: int) -> Int:
     monomials, constant = polynomial(value)
     if not any(is_idle(factor) for term in monomials for factor in factors(term)):
         return value
-    parts = []
-    for term, coefficient in monomials.items():
-        product: Int = 1
-        for factor in factors(term):
-            product = mul(product, factor.operands[0] if is_idle(factor) else factor)
-        parts.append((product, coefficient))
+    parts = [
+        (product(each.operands[0] if is_idle(each) else each for each in factors(term)), coefficient)
+        for term, coefficient in monomials.items()
+    ]
     return linear(parts, constant)
 
 

@@ -7,7 +7,6 @@ With these, each product can be an unknown of its own. Linear arithmetic then sh
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import reduce
 from itertools import combinations, islice
 from math import gcd
 
@@ -24,6 +23,7 @@ from lanelint.analysis.terms import (
     linear,
     mul,
     polynomial,
+    product,
     sub,
     subterms,
 )
@@ -56,32 +56,24 @@ def _is_stride(factor: Term) -> bool:
 def _without(monomial: Term, factor: Term) -> Int:
     rest = list(factors(monomial))
     rest.remove(factor)
-    return reduce(mul, rest, 1)  # type: ignore[arg-type]
+    return product(rest)
 
 
 def _multiple_of(stride: Int, count: Int) -> Iterator[Bool]:
     """A multiple of a stride is zero, or at least the stride away from it."""
-    product, is_positive = mul(stride, count), logic.le(0, stride)
-    yield logic.implies(logic.all_of([is_positive, logic.le(1, count)]), logic.le(stride, product))
-    yield logic.implies(
-        logic.all_of([is_positive, logic.le(count, -1)]), logic.at_most_zero(add(product, stride))
-    )
-    yield logic.implies(logic.is_zero(count), logic.is_zero(product))
+    multiple, is_positive = mul(stride, count), logic.le(0, stride)
+    yield logic.implies(logic.all_of([is_positive, logic.le(1, count)]), logic.le(stride, multiple))
+    yield logic.implies(logic.all_of([is_positive, logic.le(count, -1)]), logic.at_most_zero(add(multiple, stride)))
+    yield logic.implies(logic.is_zero(count), logic.is_zero(multiple))
 
 
 def _signs(value: Int) -> Iterator[Bool]:
     monomials = polynomial(value)[0]
     strides = (
-        factor
-        for each in monomials
-        if each.operation == "product"
-        for factor in factors(each)
-        if _is_stride(factor)
+        factor for each in monomials if each.operation == "product" for factor in factors(each) if _is_stride(factor)
     )
     for stride in dict.fromkeys(strides):
-        whole = linear(
-            (_without(each, stride), scale) for each, scale in monomials.items() if stride in factors(each)
-        )
+        whole = linear((_without(each, stride), scale) for each, scale in monomials.items() if stride in factors(each))
         parts, constant = polynomial(whole)
         for offset in dict.fromkeys((constant, 0)):
             unit = gcd(offset, *parts.values())
@@ -91,13 +83,11 @@ def _signs(value: Int) -> Iterator[Bool]:
 
 
 def _ranges(products: list[Term]) -> Iterator[Bool]:
-    for product in products:
-        for stride in filter(_is_stride, factors(product)):
-            count = _without(product, stride)
+    for each in products:
+        for stride in filter(_is_stride, factors(each)):
+            count = _without(each, stride)
             if isinstance(count, Term):
-                inside = logic.all_of(
-                    [logic.le(mul(stride, count.low), product), logic.le(product, mul(stride, count.high))]
-                )
+                inside = logic.all_of([logic.le(mul(stride, count.low), each), logic.le(each, mul(stride, count.high))])
                 yield logic.implies(logic.le(0, stride), inside)
                 yield from _multiple_of(stride, count)
 
@@ -105,10 +95,7 @@ def _ranges(products: list[Term]) -> Iterator[Bool]:
 def _scaled_limits(terms: list[Term], products: list[Term]) -> Iterator[Bool]:
     """From `y < h` follows `y * w <= (h - 1) * w`."""
     scaled = {
-        (stride, _without(each, stride)): None
-        for each in products
-        for stride in factors(each)
-        if _is_stride(stride)
+        (stride, _without(each, stride)): None for each in products for stride in factors(each) if _is_stride(stride)
     }
     for limit in (each for each in terms if each.operation == "le"):
         monomials = polynomial(limit.operands[0])[0]
@@ -133,8 +120,7 @@ def _divisions(formula: Bool) -> Iterator[Bool]:
             if term.operation in ("quot", "rem"):
                 parts.append(
                     logic.implies(
-                        logic.le(0, value),
-                        logic.eq(term, quotient if term.operation == "quot" else remainder),
+                        logic.le(0, value), logic.eq(term, quotient if term.operation == "quot" else remainder)
                     )
                 )
             yield logic.implies(logic.lt(0, divisor), logic.all_of(parts))

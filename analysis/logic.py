@@ -5,18 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from math import gcd
 
-from lanelint.analysis.terms import (
-    Bool,
-    Int,
-    Term,
-    bounds,
-    from_polynomial,
-    is_a,
-    linear,
-    make,
-    polynomial,
-    sub,
-)
+from lanelint.analysis.terms import Bool, Int, Term, bounds, from_polynomial, is_a, linear, make, polynomial, sub
 
 
 def _condition(operation: str, *operands: Term) -> Term:
@@ -36,9 +25,7 @@ def at_most_zero(value: Int) -> Bool:
     if choice := _between_constants(value):
         return choice[0] if choice[1] <= 0 else negate(choice[0])
     divisor = gcd(*monomials.values())
-    reduced = from_polynomial(
-        {term: each // divisor for term, each in monomials.items()}, -(-constant // divisor)
-    )
+    reduced = from_polynomial({term: each // divisor for term, each in monomials.items()}, -(-constant // divisor))
     assert isinstance(reduced, Term)
     return _condition("le", reduced)
 
@@ -53,9 +40,7 @@ def is_zero(value: Int) -> Bool:
     divisor = gcd(*monomials.values()) * (1 if next(iter(monomials.values())) > 0 else -1)
     if constant % divisor:
         return False
-    reduced = from_polynomial(
-        {term: each // divisor for term, each in monomials.items()}, constant // divisor
-    )
+    reduced = from_polynomial({term: each // divisor for term, each in monomials.items()}, constant // divisor)
     assert isinstance(reduced, Term)
     return _condition("eq", reduced)
 

@@ -42,9 +42,7 @@ class Memory:
             )
         return [each for each in found if each[2] is not False]
 
-    def load(
-        self, access: ir.Access, memory: ir.MemoryObject, offset: Int, environment: Environment
-    ) -> list[Int]:
+    def load(self, access: ir.Access, memory: ir.MemoryObject, offset: Int, environment: Environment) -> list[Int]:
         type_ = access.type
         offsets = [add(offset, at) for at in range(0, access.size, type_.size)]
         if memory.space is ir.Space.PRIVATE:
@@ -55,16 +53,13 @@ class Memory:
         role = Role.INPUT if memory.is_argument and memory.space is not ir.Space.LOCAL else Role.OTHER
         snapshot = self._evaluator.function(None, type_, role, (memory, type_))
         return [
-            self._pool.call(snapshot, each, *self._summary.group_symbols, *self._evaluator.trips)
-            for each in offsets
+            self._pool.call(snapshot, each, *self._summary.group_symbols, *self._evaluator.trips) for each in offsets
         ]
 
     def _first_contents(self, memory: ir.MemoryObject, type_: Scalar) -> Unknown:
         if (memory, type_) not in self._contents:
             role = Role.INPUT if memory.is_argument else Role.OTHER
-            function = self._contents[memory, type_] = self._evaluator.function(
-                None, type_, role, (memory, type_)
-            )
+            function = self._contents[memory, type_] = self._evaluator.function(None, type_, role, (memory, type_))
             size = memory.size or 0
             if (
                 memory.initial is not None
@@ -73,8 +68,7 @@ class Memory:
             ):
                 dtype = UNSIGNED[type_.size].dtype if type_.is_float else type_.dtype
                 numbers = [
-                    int(each)
-                    for each in np.frombuffer(memory.initial.ljust(size, b"\0"), dtype, size // type_.size)
+                    int(each) for each in np.frombuffer(memory.initial.ljust(size, b"\0"), dtype, size // type_.size)
                 ]
                 function.table = {at * type_.size: number for at, number in enumerate(numbers)}
                 function.low, function.high = min(numbers), max(numbers)

@@ -83,9 +83,7 @@ class Obligations:
             if not isinstance(barrier, ir.Barrier):
                 continue
             together = self._same_wave if barrier.among is ir.Scope.WAVE else True
-            description = (
-                f"that all work-items reach the {barrier.name} on line {barrier.site.span.line} alike"
-            )
+            description = f"that all work-items reach the {barrier.name} on line {barrier.site.span.line} alike"
             for record in (*sync.loops, sync):
                 if (record, barrier.among) in seen:
                     continue
@@ -132,11 +130,7 @@ class Obligations:
                 covered = min(a.scope, b.scope) if atomic and not among_atomics else ir.Scope.ITEM
                 if covered < ir.Scope.GROUP and not ordering.plainly_apart(first, second):
                     yield from self._within_group(first, second, ordering)
-                if (
-                    covered < ir.Scope.DEVICE
-                    and memory.space is ir.Space.GLOBAL
-                    and self._summary.group_symbols
-                ):
+                if covered < ir.Scope.DEVICE and memory.space is ir.Space.GLOBAL and self._summary.group_symbols:
                     yield from self._across_groups(first, second)
 
     @staticmethod
@@ -156,9 +150,7 @@ class Obligations:
                 ordering.segment(touch),
             )
 
-        updates = {
-            place(each) for each in touches if each.access.mode is ir.Mode.WRITE and each.access.is_update
-        }
+        updates = {place(each) for each in touches if each.access.mode is ir.Mode.WRITE and each.access.is_update}
         kept: dict[object, Touch] = {}
         for touch in touches:
             access = touch.access
@@ -171,9 +163,7 @@ class Obligations:
         summary, other = self._summary, self._neighbour
         if never_overlap(sub(first.offset, other(second.offset)), first.access.size, second.access.size):
             return
-        at_once = first is second and logic.all_of(
-            logic.eq(loop.trip, other(loop.trip)) for loop in first.loops
-        )
+        at_once = first is second and logic.all_of(logic.eq(loop.trip, other(loop.trip)) for loop in first.loops)
         if first.access.is_async or second.access.is_async:
             distinct = logic.negate(at_once)
         else:
@@ -200,13 +190,9 @@ class Obligations:
         if never_overlap(sub(first.offset, other(second.offset)), first.access.size, second.access.size):
             return
         if not forced_equal(first, second, lambda term: other(term) is term).issuperset(groups):
-            yield from self._race(
-                first, second, other, [logic.any_of(logic.ne(each, other(each)) for each in groups)]
-            )
+            yield from self._race(first, second, other, [logic.any_of(logic.ne(each, other(each)) for each in groups)])
 
-    def _race(
-        self, first: Touch, second: Touch, other: Rewriter, conditions: list[Bool]
-    ) -> Iterator[Obligation]:
+    def _race(self, first: Touch, second: Touch, other: Rewriter, conditions: list[Bool]) -> Iterator[Obligation]:
         summary, a, b = self._summary, first.access, second.access
         distance = sub(first.offset, other(second.offset))
         mine = summary.context(first, first.offset, *conditions)
@@ -218,17 +204,14 @@ class Obligations:
             [first.offset, *mine], [other(second.offset), *theirs], other is self._neighbour
         )
         lines = " and ".join(map(str, sorted({a.site.span.line, b.site.span.line})))
-        description = (
-            f"that work-items do not race on `{first.memory.name}` at line{'s' * ('and' in lines)} {lines}"
-        )
+        description = f"that work-items do not race on `{first.memory.name}` at line{'s' * ('and' in lines)} {lines}"
         obligation = self._obligation(first.memory, description, conditions, other, first, second)
-        if all(
-            each.mode is ir.Mode.WRITE and not each.is_update and not each.is_async for each in (a, b)
-        ) and (a.type, a.count) == (b.type, b.count):
+        if all(each.mode is ir.Mode.WRITE and not each.is_update and not each.is_async for each in (a, b)) and (
+            a.type,
+            a.count,
+        ) == (b.type, b.count):
             values = zip(map(self._wraps, first.values), map(self._wraps, second.values), strict=True)
-            obligation.differ = logic.any_of(
-                [logic.ne(distance, 0), *(logic.ne(x, other(y)) for x, y in values)]
-            )
+            obligation.differ = logic.any_of([logic.ne(distance, 0), *(logic.ne(x, other(y)) for x, y in values)])
         yield obligation
 
     def _ticket_facts(self, mine: list[Int], theirs: list[Int], same_group: bool) -> list[Bool]:
@@ -265,9 +248,7 @@ class Obligations:
 
     def _never_reset_between(self, a: Term, b: Term, counter: ir.MemoryObject, same_group: bool) -> Bool:
         statements = {
-            each.access: each
-            for each in ir.statements(self._summary.kernel.body)
-            if isinstance(each, ir.Atomic)
+            each.access: each for each in ir.statements(self._summary.kernel.body) if isinstance(each, ir.Atomic)
         }
         writes = [each for each in self._touches if each.memory is counter and each.access.mode.writes]
         rises = [each for each in writes if each.access.mode.is_atomic]
@@ -282,8 +263,7 @@ class Obligations:
         resets = [each for each in writes if not each.access.mode.is_atomic]
         outermost = {each.loops[0] for each in rises if each.loops}
         if not any(
-            rises[0].order < each.order < rises[-1].order or outermost.intersection(each.loops)
-            for each in resets
+            rises[0].order < each.order < rises[-1].order or outermost.intersection(each.loops) for each in resets
         ):
             return True
         # A reset in the same barrier interval as both tickets would be a race of its own.
@@ -297,13 +277,9 @@ class Obligations:
         """Accesses outside an array of known size. They do not bear on the proof, but may be faults."""
         for touch in self._touches:
             size = touch.memory.size
-            if size is None or (
-                bounds(touch.offset)[0] >= 0 and bounds(touch.offset)[1] + touch.access.size <= size
-            ):
+            if size is None or (bounds(touch.offset)[0] >= 0 and bounds(touch.offset)[1] + touch.access.size <= size):
                 continue
-            outside = logic.any_of(
-                [logic.lt(touch.offset, 0), logic.lt(size, add(touch.offset, touch.access.size))]
-            )
+            outside = logic.any_of([logic.lt(touch.offset, 0), logic.lt(size, add(touch.offset, touch.access.size))])
             conditions = [outside, *self._summary.context(touch, touch.offset)]
             if self._lanes.may_hold(conditions):
                 yield self._obligation(touch.memory, "", conditions, Rewriter({}), touch)

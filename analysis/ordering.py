@@ -56,15 +56,13 @@ class Ordering:
         return bisect_left(self._orders, touch.order)
 
     def _wall(self, touch: Touch) -> tuple[float, float]:
-        """The places of the nearest barriers that run before and after the access, in its own trip, whenever it runs."""
+        """The nearest barriers before and after the access that run in its trip whenever it does."""
         if touch not in self._walls:
             path = set(touch.path)
 
             def nearest(syncs: Sequence[Sync], otherwise: float) -> float:
                 for sync in syncs:
-                    is_whole = (
-                        isinstance(sync.statement, ir.Barrier) and sync.statement.among is ir.Scope.GROUP
-                    )
+                    is_whole = isinstance(sync.statement, ir.Barrier) and sync.statement.among is ir.Scope.GROUP
                     if (
                         is_whole
                         and touch.loops[: len(sync.loops)] == sync.loops
@@ -102,10 +100,7 @@ class Ordering:
                     for trips, reached in _nearby_trips(sync, touch, step):
                         seen = {loop: view(trip) for loop, trip in trips.items()}
                         between = logic.all_of(
-                            [
-                                _precedes(early, early_trips, sync, seen),
-                                _precedes(sync, seen, late, late_trips),
-                            ]
+                            [_precedes(early, early_trips, sync, seen), _precedes(sync, seen, late, late_trips)]
                         )
                         if between is False:
                             continue
@@ -120,11 +115,7 @@ class Ordering:
                             effect = logic.eq(view(at(sync.terms[0])), early_view(early.terms[1]))
                         elif isinstance(sync.statement, ir.Fence) or sync.statement.among is ir.Scope.WAVE:
                             effect = same_wave
-                        ways.append(
-                            logic.all_of(
-                                [between, effect, *(logic.as_condition(view(each)) for each in runs)]
-                            )
-                        )
+                        ways.append(logic.all_of([between, effect, *(logic.as_condition(view(each)) for each in runs)]))
         return logic.any_of(ways)
 
     def _instance(self, trips: Trips) -> Rewriter:

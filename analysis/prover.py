@@ -64,15 +64,11 @@ class Prover:
         self._summary = summary = summarize(kernel, shape, target, known)
         self._solver = solver
         self._strict = strict
-        written = {
-            each.memory for each in summary.all(Touch) if each.access.mode.writes and each.memory.is_shared
-        }
+        written = {each.memory for each in summary.all(Touch) if each.access.mode.writes and each.memory.is_shared}
         self._shared = [each for each in summary.all(Touch) if each.memory in written]
         self._wraps, elsewhere = WrapResolver(), WrapResolver()
         for record in summary.records:
-            is_proved = (
-                record.memory in written if isinstance(record, Touch) else not isinstance(record, Guard)
-            )
+            is_proved = record.memory in written if isinstance(record, Touch) else not isinstance(record, Guard)
             record.rewrite(self._wraps if is_proved else elsewhere)
         self._obligations = Obligations(summary, self._wraps)
         self._benefit = Benefit(summary, dependence.loop_exits, self._shared)
@@ -83,9 +79,7 @@ class Prover:
         ]
         self._exercise = Exercise(summary, solver, self._premises)
         self._indices = (
-            set()
-            if strict
-            else {each for each in dependence.store_indices() if each.name not in declared_buffers}
+            set() if strict else {each for each in dependence.store_indices() if each.name not in declared_buffers}
         )
         self._offered: list[Assumption] = []
         self._needed: dict[str, Assumption] = {}
@@ -104,9 +98,7 @@ class Prover:
         sensible = self._benefit.assumptions()
         granted += exercise.wishes.grant_each([each.condition for each in sensible])
         if not self._strict:
-            self._offered = [
-                each for each, is_granted in zip(fitting + sensible, granted, strict=True) if is_granted
-            ]
+            self._offered = [each for each, is_granted in zip(fitting + sensible, granted, strict=True) if is_granted]
         self._usual = exercise.example(num_groups)
         return self._usual
 
@@ -119,9 +111,7 @@ class Prover:
         found = self._benefit.bounds
         ragged = {each.guard.branch for each in found if each.is_ragged}
         local = {
-            each.guard.branch
-            for each in found
-            if has_role(each.comparison, Role.LOCAL_ID) and not each.is_loop_exit
+            each.guard.branch for each in found if has_role(each.comparison, Role.LOCAL_ID) and not each.is_loop_exit
         }
         return Usage(ragged, local - ragged, self._benefit.rotations())
 
@@ -131,9 +121,7 @@ class Prover:
         if not self._is_possible:
             yield Failure("no arguments were found that meet the assertions and assumptions")
         sources = [self._obligations.divergences()]
-        sources += [
-            self._obligations.races(memory) for memory in dict.fromkeys(each.memory for each in self._shared)
-        ]
+        sources += [self._obligations.races(memory) for memory in dict.fromkeys(each.memory for each in self._shared)]
         for source in sources:
             failed = 0
             for obligation in source:
@@ -141,9 +129,7 @@ class Prover:
                     obligation.subject in settled and isinstance(obligation.subject, ir.MemoryObject)
                 ):
                     break
-                if obligation.subject not in settled and (
-                    failure := self._discharge(obligation, with_examples)
-                ):
+                if obligation.subject not in settled and (failure := self._discharge(obligation, with_examples)):
                     failed += 1
                     yield failure
 
@@ -168,20 +154,13 @@ class Prover:
             offered = [each for each in offered if each is not evasive]
             possible = ask([*conditions, *(each.condition for each in offered)]).possible
         if possible is None:
-            return Failure(
-                f"the solver could not decide {obligation.description}", obligation.subject, gave_up=True
-            )
+            return Failure(f"the solver could not decide {obligation.description}", obligation.subject, gave_up=True)
         conditions += [each.condition for each in offered]
         example = (
-            counterexample(self._summary, self._solver, obligation, conditions, self._usual)
-            if with_example
-            else None
+            counterexample(self._summary, self._solver, obligation, conditions, self._usual) if with_example else None
         )
         return Failure(
-            f"it could not be proved {obligation.description}",
-            obligation.subject,
-            example,
-            sites=obligation.sites,
+            f"it could not be proved {obligation.description}", obligation.subject, example, sites=obligation.sites
         )
 
     def _relevant(self, conditions: Sequence[Bool]) -> list[Assumption]:
@@ -225,16 +204,13 @@ class Prover:
         texts += self._needed
         texts += [f"`{name}` touches no shared memory and does not synchronise" for name in summary.opaque]
         for memory in summary.kernel.objects:
-            if memory.is_argument and memory.space is ir.Space.LOCAL:
-                ends = [
-                    bounds(each.offset)[1] + each.access.size
-                    for each in summary.all(Touch)
-                    if each.memory is memory
-                ]
-                if ends and max(ends) <= 1 << 20:
-                    texts.append(
-                        f"`{memory.name}` has room for all its accesses, which {max(ends)} bytes ensure"
-                    )
+            if (
+                memory.is_argument
+                and memory.space is ir.Space.LOCAL
+                and any(each.memory is memory for each in self._shared)
+            ):
+                size = self._benefit.bytes_used(memory)
+                texts.append(f"`{memory.name}` holds " + (f"at least {size} bytes" if size else "all that is accessed"))
         if self._wraps.assumed:
             texts.append("indices and counters do not overflow")
         return texts
@@ -249,34 +225,23 @@ class Prover:
             if count == _MOST_OVERRUNS:
                 return
             if obligation.subject not in seen and (self._strict or not guessed):
-                conditions = [
-                    *obligation.conditions,
-                    *self._premises,
-                    *(each.condition for each in self._offered),
-                ]
+                conditions = [*obligation.conditions, *self._premises, *(each.condition for each in self._offered)]
                 if self._solver.ask(conditions).possible and (
-                    example := counterexample(
-                        self._summary, self._solver, obligation, conditions, self._usual
-                    )
+                    example := counterexample(self._summary, self._solver, obligation, conditions, self._usual)
                 ):
                     seen.add(obligation.subject)
                     yield example
 
     def uncontended_atomics(self) -> Iterator[UncontendedAtomic]:
         """Only of use once the kernel is proved, so that atomics can meet nothing but each other."""
-        for memory in dict.fromkeys(
-            each.memory for each in self._shared if each.memory.space is ir.Space.LOCAL
-        ):
+        for memory in dict.fromkeys(each.memory for each in self._shared if each.memory.space is ir.Space.LOCAL):
             atomics = tuple(
                 dict.fromkeys(
-                    each.access
-                    for each in self._shared
-                    if each.memory is memory and each.access.mode.is_atomic
+                    each.access for each in self._shared if each.memory is memory and each.access.mode.is_atomic
                 )
             )
             contentions = self._obligations.races(memory, among_atomics=True) if atomics else None
             if contentions and all(
-                self._solver.ask([*each.conditions, *self._premises]).possible is False
-                for each in contentions
+                self._solver.ask([*each.conditions, *self._premises]).possible is False for each in contentions
             ):
                 yield UncontendedAtomic(memory, atomics)

@@ -30,9 +30,7 @@ class Recurrences:
         self._evaluator = evaluator
 
     def _mentioned(self, *values: Int) -> list[Term]:
-        return sorted(
-            (self._by_unknown[each] for each in unknowns(*values) if each in self._by_unknown), key=hash
-        )
+        return sorted((self._by_unknown[each] for each in unknowns(*values) if each in self._by_unknown), key=hash)
 
     def solve_for(self, *values: Int) -> None:
         """Solve the variables that `values` mention."""
@@ -45,9 +43,7 @@ class Recurrences:
         found = dict.fromkeys(self._mentioned(self._carried[symbol].following))
         pending = list(found)
         while pending:
-            news = [
-                each for each in self._mentioned(self._carried[pending.pop()].following) if each not in found
-            ]
+            news = [each for each in self._mentioned(self._carried[pending.pop()].following) if each not in found]
             found |= dict.fromkeys(news)
             pending += news
         return list(found)
@@ -67,9 +63,7 @@ class Recurrences:
             form = self._cycle(symbol, cluster)
         if form is None:
             sources = [self._carried[each].first for each in cluster]
-            outer = unknowns(*(self._carried[each].following for each in cluster)).difference(
-                self._by_unknown
-            )
+            outer = unknowns(*(self._carried[each].following for each in cluster)).difference(self._by_unknown)
             sources += [symbol.pool.symbols[each] for each in outer if each in symbol.pool.symbols]
             later = self._evaluator.determined_by(type_, [self._trip, *sources])
             form = logic.ite(logic.eq(self._trip, 0), first, later)
@@ -90,11 +84,7 @@ class Recurrences:
             return integers.wrap(add(first, mul(step, self._trip)), type_)
         self.irregular.add(symbol)
         monomials, constant = polynomial(plain)
-        if (
-            not constant
-            and list(monomials) == [symbol]
-            and (growth := self._growth(monomials[symbol])) is not None
-        ):
+        if not constant and list(monomials) == [symbol] and (growth := self._growth(monomials[symbol])) is not None:
             return integers.wrap(mul(first, growth), type_)
         if is_a(following, "div", "quot") and following.operands[0] is symbol:
             growth = self._growth(following.operands[1])

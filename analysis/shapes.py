@@ -22,7 +22,7 @@ LARGEST_GUESS = 1024
 _MOST_SUGGESTED = 5
 _TOTAL = 3  # votes under this axis are for the global size in dimension 0
 _SMALLEST_TOTAL, _LARGEST_TOTAL = 64, 1 << 24
-_USUAL = {
+_USUAL: dict[int, list[tuple[int, ...]]] = {
     1: [(256,), (128,), (64,), (512,), (1024,)],
     2: [(16, 16), (8, 8), (32, 8), (32, 32), (64, 4)],
     3: [(8, 4, 4), (4, 4, 4), (8, 8, 8)],
@@ -53,8 +53,7 @@ class Questions:
             for each in ir.statements(kernel.body)
         )
         is_told_apart = bool(self._axes(Ask.WAVE_SIZE)) or any(
-            isinstance(each, ir.Barrier) and each.among is ir.Scope.GROUP
-            for each in ir.statements(kernel.body)
+            isinstance(each, ir.Barrier) and each.among is ir.Scope.GROUP for each in ir.statements(kernel.body)
         )
         self.may_be_one_wave = self.uses_waves and not is_told_apart
 
@@ -87,8 +86,7 @@ def guess_local_sizes(
     if questions.ignores_groups:
         return _with_totals([Guess(usual[0])], votes[_TOTAL], may_shrink=True)
     choices = [
-        [size for size, _ in votes[axis].most_common(4)] or sorted({each[axis] for each in usual})
-        for axis in axes
+        [size for size, _ in votes[axis].most_common(4)] or sorted({each[axis] for each in usual}) for axis in axes
     ]
 
     def merit(size: Triple) -> tuple[int, bool, bool, int]:
@@ -100,9 +98,7 @@ def guess_local_sizes(
             abs(total - 256),
         )
 
-    suggested = sorted(
-        (placed(each) for each in product(*choices) if math.prod(each) <= LARGEST_GUESS), key=merit
-    )
+    suggested = sorted((placed(each) for each in product(*choices) if math.prod(each) <= LARGEST_GUESS), key=merit)
     suggested = [each for each in suggested if merit(each)[0]][:_MOST_SUGGESTED]
     sizes = [*([triple(kernel.hinted_local_size)] if kernel.hinted_local_size else []), *suggested, *usual]
     sizes += [placed((target.wave_size,))] * questions.may_be_one_wave
@@ -114,32 +110,23 @@ def guess_local_sizes(
         return math.prod(size) <= target.wave_size and not is_stated and not questions.may_be_one_wave
 
     guesses = [
-        Guess(each, is_last_resort(each))
-        for each in dict.fromkeys(sizes)
-        if 1 < math.prod(each) <= LARGEST_GUESS
+        Guess(each, is_last_resort(each)) for each in dict.fromkeys(sizes) if 1 < math.prod(each) <= LARGEST_GUESS
     ]
-    return _with_totals(
-        sorted(guesses, key=lambda each: each.is_last_resort), votes[_TOTAL], may_shrink=False
-    )
+    return _with_totals(sorted(guesses, key=lambda each: each.is_last_resort), votes[_TOTAL], may_shrink=False)
 
 
 def _with_totals(guesses: list[Guess], totals: Counter[int], *, may_shrink: bool) -> list[Guess]:
     """Second in line come the launches whose global size is one that constants suggest."""
     x, y, z = guesses[0].local_size
     widths = [(math.gcd(x, total) if may_shrink else x, total) for total, _ in totals.most_common(2)]
-    fitted = [
-        Guess((width, y, z), num_groups=total // width) for width, total in widths if total % width == 0
-    ]
+    fitted = [Guess((width, y, z), num_groups=total // width) for width, total in widths if total % width == 0]
     return [guesses[0], *fitted, *guesses[1:]]
 
 
-def _votes(
-    kernel: ir.Kernel, questions: Questions, target: Target, known: Mapping[str, float]
-) -> list[Counter[int]]:
+def _votes(kernel: ir.Kernel, questions: Questions, target: Target, known: Mapping[str, float]) -> list[Counter[int]]:
     """Reads the indices of a run in which the size of the group is unknown."""
     local, groups = (
-        [None if axis in axes else 1 for axis in range(3)]
-        for axes in (questions.local_axes, questions.group_axes)
+        [None if axis in axes else 1 for axis in range(3)] for axes in (questions.local_axes, questions.group_axes)
     )
     votes: list[Counter[int]] = [Counter() for _ in range(_TOTAL + 1)]
     try:
@@ -167,23 +154,17 @@ def _evidence(summary: Summary) -> Iterator[tuple[int, int, int]]:
             continue
         value = plain(wraps(record.terms[0]))
         for term in subterms(value):
-            monomials, constant = polynomial(
-                term.operands[0] if term.operation in ("le", "mod", "rem") else term
-            )
+            monomials, constant = polynomial(term.operands[0] if term.operation in ("le", "mod", "rem") else term)
             for axis, lane in lanes:
                 if not (step := abs(monomials.get(lane, 0))):
                     continue
-                if (
-                    term.operation == "le" and len(monomials) == 1
-                ):  # `id < 64` may halve the group, or span it
+                if term.operation == "le" and len(monomials) == 1:  # `id < 64` may halve the group, or span it
                     edge = 1 - constant if monomials[lane] > 0 else constant
                     yield from ((axis, size, _HINT) for size in (edge, 2 * edge))
                 elif term.operation in ("mod", "rem") and isinstance(ring := term.operands[1], int):
                     yield axis, ring // step, _HINT
                 elif term.operation == "sum":
-                    yield from (
-                        (axis, size, weight) for size, weight in _strides(summary, axis, monomials, step)
-                    )
+                    yield from ((axis, size, weight) for size, weight in _strides(summary, axis, monomials, step))
         if isinstance(record, Touch) and record.memory.space is ir.Space.LOCAL and record.memory.size:
             yield from _capacities(record, value, lanes)
         if isinstance(record, Touch):
@@ -197,21 +178,15 @@ def _totals(summary: Summary, touch: Touch, offset: Int) -> Iterator[int]:
     steps = {monomials.get(term, 0) for term in ids}
     if len(ids) == 2 and len(steps) == 1 and (step := steps.pop()) > 0:
         strides = [
-            scale
-            for term, scale in monomials.items()
-            if term.operation == "symbol" and term.detail.role is Role.TRIP
+            scale for term, scale in monomials.items() if term.operation == "symbol" and term.detail.role is Role.TRIP
         ]
         yield from (
-            each // step
-            for each in (*strides, constant)
-            if each % step == 0 and each // step >= _SMALLEST_TOTAL
+            each // step for each in (*strides, constant) if each % step == 0 and each // step >= _SMALLEST_TOTAL
         )
         yield (touch.memory.size or 0) // step
 
 
-def _strides(
-    summary: Summary, axis: int, monomials: Mapping[Term, int], step: int
-) -> Iterator[tuple[int, int]]:
+def _strides(summary: Summary, axis: int, monomials: Mapping[Term, int], step: int) -> Iterator[tuple[int, int]]:
     """What steps over the whole group: the group id, a loop's trip, or the next axis."""
     for term, scale in monomials.items():
         if term.operation != "symbol" or scale % step:

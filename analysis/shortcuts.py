@@ -73,9 +73,7 @@ class Lanes:
         size = triple([each or 1 for each in summary.shape.local_size])
         self._lanes = np.arange(size[0] * size[1] * size[2])
         ids = zip(summary.local_id, unravel(self._lanes, size), strict=True)
-        self._values: dict[Term, Values | None] = {
-            term: values for term, values in ids if isinstance(term, Term)
-        }
+        self._values: dict[Term, Values | None] = {term: values for term, values in ids if isinstance(term, Term)}
         self._footprints: dict[Touch, tuple[Int, Values, Values] | None] = {}
 
     def value(self, term: Int) -> Values | None:
@@ -88,14 +86,11 @@ class Lanes:
     def _compute(self, term: Term) -> Values | None:
         if max(-term.low, term.high) >= _SAFE or term.operation == "symbol":
             return None
-        operands = [self.value(each) for each in term.operands]
+        operands: list[Values] = [self.value(each) for each in term.operands]
         if any(each is None for each in operands):
             return None
         if term.operation == "sum":
-            return (
-                sum(scale * each for scale, each in zip(term.detail[0], operands, strict=True))
-                + term.detail[1]
-            )
+            return sum(scale * each for scale, each in zip(term.detail[0], operands, strict=True)) + term.detail[1]
         if term.operation == "call":
             found = [(term.detail.table or {}).get(at) for at in np.ravel(operands[:1]).tolist()]
             return None if None in found or len(found) != len(self._lanes) else np.array(found)
@@ -120,12 +115,7 @@ class Lanes:
         if touch not in self._footprints:
             monomials, constant = polynomial(touch.offset)
             own = from_polynomial(
-                {
-                    term: scale
-                    for term, scale in monomials.items()
-                    if has_role(term, Role.LOCAL_ID, Role.TRIP)
-                },
-                constant,
+                {term: scale for term, scale in monomials.items() if has_role(term, Role.LOCAL_ID, Role.TRIP)}, constant
             )
             offsets, runs = self.value(own), self._running(touch.path)
             self._footprints[touch] = None

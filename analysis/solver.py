@@ -68,11 +68,7 @@ class Solver:
                 return relaxed
         encoding = IntegerEncoding()
         answer = self._check(encoding, formula, wanted, units)
-        if (
-            answer.possible is not False
-            and not encoding.is_exact
-            and (bits := BitEncoding.fitting([formula, *wanted]))
-        ):
+        if answer.possible is not False and not encoding.is_exact and (bits := BitEncoding.fitting([formula, *wanted])):
             exact = self._check(bits, formula, wanted, int(_BIT_QUERY_UNITS * effort))
             return answer if exact.possible is None else exact
         return answer
@@ -86,10 +82,7 @@ class Solver:
         z3 = self._z3
         encoding.require(formula)
         names = [encoding.text(each) for each in wanted]
-        outputs = [
-            f"(declare-const w{at} {encoding.sort}) (assert (= w{at} {name}))"
-            for at, name in enumerate(names)
-        ]
+        outputs = [f"(declare-const w{at} {encoding.sort}) (assert (= w{at} {name}))" for at, name in enumerate(names)]
         solver = z3.SimpleSolver(ctx=self._context)
         solver.set(rlimit=units, timeout=int(1000 * min(seconds, 3600)) + 1)
         solver.from_string("\n".join([encoding.script(), *outputs]))

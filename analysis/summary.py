@@ -30,10 +30,7 @@ class Shape(NamedTuple):
     @classmethod
     def of(cls, launch: Launch) -> Shape:
         return cls(
-            launch.local_size,
-            launch.num_groups,
-            launch.dimensions,
-            None if launch.is_even else launch.global_size,
+            launch.local_size, launch.num_groups, launch.dimensions, None if launch.is_even else launch.global_size
         )
 
 
@@ -155,15 +152,9 @@ class Summary:
         self.local_size = [
             size("get_local_size", axis, self.shape.local_size[axis], _LARGEST_GROUP) for axis in range(3)
         ]
-        self.num_groups = [
-            size("get_num_groups", axis, self.shape.num_groups[axis], _MOST_GROUPS) for axis in range(3)
-        ]
-        self.local_id = [
-            position("get_local_id", Role.LOCAL_ID, axis, self.local_size[axis]) for axis in range(3)
-        ]
-        self.group_id = [
-            position("get_group_id", Role.GROUP_ID, axis, self.num_groups[axis]) for axis in range(3)
-        ]
+        self.num_groups = [size("get_num_groups", axis, self.shape.num_groups[axis], _MOST_GROUPS) for axis in range(3)]
+        self.local_id = [position("get_local_id", Role.LOCAL_ID, axis, self.local_size[axis]) for axis in range(3)]
+        self.group_id = [position("get_group_id", Role.GROUP_ID, axis, self.num_groups[axis]) for axis in range(3)]
         self.global_id = [
             add(mul(self.group_id[axis], self.local_size[axis]), self.local_id[axis]) for axis in range(3)
         ]

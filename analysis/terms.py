@@ -40,9 +40,7 @@ class Unknown:
 class Term:
     __slots__ = ("depth", "detail", "high", "low", "number", "operands", "operation", "pool", "unknowns")
 
-    def __init__(
-        self, pool: Pool, operation: str, operands: tuple[Int, ...], detail: Any, low: int, high: int
-    ) -> None:
+    def __init__(self, pool: Pool, operation: str, operands: tuple[Int, ...], detail: Any, low: int, high: int) -> None:
         self.pool = pool
         self.operation = operation
         self.operands = operands
@@ -196,11 +194,16 @@ def mul(left: Int, right: Int) -> Int:
         return _product("times", (left, right))  # left unexpanded, or repeated squaring would never end
     parts: list[tuple[Int, int]] = [(left, b), (right, a)]
     parts += [
-        (_product("product", factors(x) + factors(y)), c * d)
-        for x, c in first.items()
-        for y, d in second.items()
+        (_product("product", factors(x) + factors(y)), c * d) for x, c in first.items() for y, d in second.items()
     ]
     return linear(parts, -a * b)
+
+
+def product(values: Iterable[Int], scale: int = 1) -> Int:
+    result: Int = scale
+    for value in values:
+        result = mul(result, value)
+    return result
 
 
 def _product(operation: str, operands: tuple[Term, ...]) -> Term:
@@ -217,6 +220,4 @@ def make(operation: str, operands: tuple[Int, ...], low: int, high: int, detail:
     """A term with these bounds. At least one operand is no constant."""
     if low == high:
         return low
-    return next(each for each in operands if isinstance(each, Term)).pool.make(
-        operation, operands, detail, low, high
-    )
+    return next(each for each in operands if isinstance(each, Term)).pool.make(operation, operands, detail, low, high)

@@ -20,9 +20,7 @@ def spell(value: Int, summary: Summary) -> str:
         case "le" | "eq":
             monomials, constant = polynomial(operands[0])
             larger = from_polynomial({term: -scale for term, scale in monomials.items() if scale < 0})
-            smaller = from_polynomial(
-                {term: scale for term, scale in monomials.items() if scale > 0}, constant
-            )
+            smaller = from_polynomial({term: scale for term, scale in monomials.items() if scale > 0}, constant)
             if larger == 0:
                 relation = "<=" if value.operation == "le" else "=="
                 return f"{spell(from_polynomial(monomials), summary)} {relation} {-constant}"
@@ -63,6 +61,4 @@ def _sum(value: Term, summary: Summary) -> str:
 
 def can_be_spelt(value: Int) -> bool:
     """Whether it speaks only of the arguments and the launch."""
-    return not isinstance(value, Term) or all(
-        each.role in (Role.ARGUMENT, Role.SIZE) for each in value.unknowns
-    )
+    return not isinstance(value, Term) or all(each.role in (Role.ARGUMENT, Role.SIZE) for each in value.unknowns)

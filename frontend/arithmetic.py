@@ -84,9 +84,7 @@ def binary(builder: Builder, symbol: str, left: Value, right: Value) -> Value:
     if symbol in _COMPARISONS:
         return truth_value(type_, [_compare(symbol, a, b) for a, b in pairs])
     if symbol in ("&&", "||"):
-        return truth_value(
-            type_, [apply("and" if symbol == "&&" else "or", truth(a), truth(b)) for a, b in pairs]
-        )
+        return truth_value(type_, [apply("and" if symbol == "&&" else "or", truth(a), truth(b)) for a, b in pairs])
     element = element_of(type_)
     assert element
     if symbol in _INTEGER_ONLY and element.is_float:

@@ -122,9 +122,7 @@ class Builder:
         finally:
             self.body = outer
 
-    def branch(
-        self, condition: ir.Expr, then: list[ir.Statement], otherwise: list[ir.Statement], site: Site
-    ) -> None:
+    def branch(self, condition: ir.Expr, then: list[ir.Statement], otherwise: list[ir.Statement], site: Site) -> None:
         if isinstance(condition, ir.Const):
             self.body += then if condition.value else otherwise
         else:

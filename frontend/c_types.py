@@ -140,14 +140,10 @@ def leaves(type_: Type, offset: int = 0, path: str = "") -> Iterator[Leaf]:
                 yield Leaf(offset + at, word, f"{path}.{at}" if at else path)
         case Struct():
             for member in type_.fields or ():
-                yield from leaves(
-                    member.type, offset + member.offset, f"{path}.{member.name}" if member.name else path
-                )
+                yield from leaves(member.type, offset + member.offset, f"{path}.{member.name}" if member.name else path)
         case Image():
             yield Leaf(offset, POINTER, path)
-            yield from (
-                Leaf(offset + 8 + 4 * at, INT, f"{path}.{name}") for at, name in enumerate(IMAGE_EXTENTS)
-            )
+            yield from (Leaf(offset + 8 + 4 * at, INT, f"{path}.{name}") for at, name in enumerate(IMAGE_EXTENTS))
 
 
 def element_of(type_: Type) -> Scalar | None:

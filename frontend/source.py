@@ -24,8 +24,6 @@ def decode(data: bytes, name: str) -> str:
     if len(data) > limits.FILE_BYTES:
         raise SourceError(f"the file is past the limit of {limits.FILE_BYTES >> 20} MiB", start_of(name))
     if b"\0" in data.rstrip(b"\0"):
-        raise SourceError(
-            "the file has NUL bytes, so it is binary or UTF-16; save it as UTF-8", start_of(name)
-        )
+        raise SourceError("the file has NUL bytes, so it is binary or UTF-16; save it as UTF-8", start_of(name))
     text = data.decode("utf-8-sig", errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -79,22 +79,16 @@ def zero(builder: Builder, type_: Type) -> Value:
 
 
 def registers(builder: Builder, type_: Type, name: str = "") -> InRegisters:
-    return InRegisters(
-        type_, tuple(ir.Var(name and name + leaf.path, leaf.type) for leaf in layout(builder, type_))
-    )
+    return InRegisters(type_, tuple(ir.Var(name and name + leaf.path, leaf.type) for leaf in layout(builder, type_)))
 
 
 def spill(builder: Builder, value: Value) -> InMemory:
-    place = InMemory(
-        value.type, ir.Address(builder.allocate("temporary", value.type, ir.Space.PRIVATE)), builder.site
-    )
+    place = InMemory(value.type, ir.Address(builder.allocate("temporary", value.type, ir.Space.PRIVATE)), builder.site)
     write(builder, place, value)
     return place
 
 
-def _accesses(
-    builder: Builder, place: InMemory | Components, mode: ir.Mode
-) -> Iterator[tuple[slice, ir.Access]]:
+def _accesses(builder: Builder, place: InMemory | Components, mode: ir.Mode) -> Iterator[tuple[slice, ir.Access]]:
     """One access for each run of neighbouring scalars of one type, with the parts that it covers."""
     memory = place if isinstance(place, InMemory) else place.vector
     scalars = layout(builder, memory.type)
@@ -133,9 +127,7 @@ def write(builder: Builder, place: Place, value: Value) -> Value:
     """Store a value of the place's type, and give the value of the assignment."""
     parts = value.parts
     if isinstance(place, InRegisters):
-        if any(
-            place.variables[at] in ir.variables(*parts[at + 1 :]) for at in range(min(len(parts), 16) - 1)
-        ):
+        if any(place.variables[at] in ir.variables(*parts[at + 1 :]) for at in range(min(len(parts), 16) - 1)):
             parts = tuple(map(builder.snapshot, parts))  # as in `v = v.yx`
         for target, part in zip(place.variables, parts, strict=True):
             builder.emit(ir.Assign(target, part))

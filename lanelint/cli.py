@@ -39,16 +39,12 @@ def run(arguments: Sequence[str]) -> int:
     from lanelint.model.spans import UsageError
     from lanelint.pipeline.options import FlagParser
 
-    parser = FlagParser(
-        prog="lanelint", description="A linter and race detector for GPU kernels.", allow_abbrev=False
-    )
+    parser = FlagParser(prog="lanelint", description="A linter and race detector for GPU kernels.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"lanelint {__version__}")
     subcommands = parser.add_subparsers(metavar="COMMAND")
     for module in check, replay, rule, targets, ir:
         name = module.__name__.rpartition(".")[2]
-        subcommand = subcommands.add_parser(
-            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
-        )
+        subcommand = subcommands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         module.configure(subcommand)
         subcommand.set_defaults(run=module.run)
     try:

@@ -91,6 +91,4 @@ class BadLaunch(NamedTuple):
     required: Triple | None  # the attribute that it contradicts; None if its size is uneven
 
 
-Hazard: TypeAlias = (
-    Race | MissingAcquire | Divergence | OutOfBounds | UninitializedRead | UncontendedAtomic | BadLaunch
-)
+Hazard: TypeAlias = Race | MissingAcquire | Divergence | OutOfBounds | UninitializedRead | UncontendedAtomic | BadLaunch

@@ -37,9 +37,7 @@ class Launch(NamedTuple):
 
     @property
     def num_groups(self) -> Triple:
-        return triple(
-            [-(-total // size) for total, size in zip(self.global_size, self.local_size, strict=True)]
-        )
+        return triple([-(-total // size) for total, size in zip(self.global_size, self.local_size, strict=True)])
 
     @property
     def group_size(self) -> int:

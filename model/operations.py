@@ -80,9 +80,7 @@ def _wide(x: Values) -> Values:
 
 def _root(x: Values, n: Values) -> Values:
     magnitude = np.abs(_wide(x)) ** (1.0 / n)
-    return np.where(
-        n == 0, np.nan, np.where(n & 1, np.copysign(magnitude, x), np.where(x < 0, np.nan, magnitude))
-    )
+    return np.where(n == 0, np.nan, np.where(n & 1, np.copysign(magnitude, x), np.where(x < 0, np.nan, magnitude)))
 
 
 def _sinpi(x: Values) -> Values:
@@ -221,9 +219,7 @@ def _saturate(x: Values, result: Scalar) -> Values:
     lowest, highest = result.of(result.lowest), result.of(result.highest)
     if x.dtype.kind == "f":
         x = np.where(np.isnan(x), 0, _wide(x))
-    return np.where(
-        x <= result.lowest, lowest, np.where(x >= result.highest, highest, x.astype(result.dtype))
-    )
+    return np.where(x <= result.lowest, lowest, np.where(x >= result.highest, highest, x.astype(result.dtype)))
 
 
 def _round_toward(x: Values, result: Scalar, direction: str) -> Values:

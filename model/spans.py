@@ -53,6 +53,4 @@ class UsageError(Exception):
 
 def unknown_name(kind: str, name: str, known: Iterable[str], otherwise: str) -> UsageError:
     nearest = difflib.get_close_matches(name, list(known), n=1)
-    return UsageError(
-        f"unknown {kind} `{name}`; " + (f"did you mean `{nearest[0]}`?" if nearest else otherwise)
-    )
+    return UsageError(f"unknown {kind} `{name}`; " + (f"did you mean `{nearest[0]}`?" if nearest else otherwise))

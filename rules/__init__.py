@@ -10,6 +10,7 @@ from lanelint.model.findings import Finding, Level
 from lanelint.model.spans import unknown_name
 from lanelint.rules import divergent_barrier, launch_size, needless_atomic, out_of_bounds, uninitialized_read
 from lanelint.rules.describe import Setting
+from lanelint.rules.race_rule import NamedRule
 from lanelint.rules.races import RACE_RULES, missing_acquire_finding, race_findings
 
 
@@ -27,7 +28,14 @@ class Rule(NamedTuple):
         return " ".join(self.manual.partition("## What it does\n")[2].partition("\n\n")[0].split())
 
 
-_MODULES = (*RACE_RULES, divergent_barrier, out_of_bounds, uninitialized_read, launch_size, needless_atomic)
+_MODULES: tuple[NamedRule, ...] = (
+    *RACE_RULES,
+    divergent_barrier,
+    out_of_bounds,
+    uninitialized_read,
+    launch_size,
+    needless_atomic,
+)
 RULES = {module.NAME: Rule(module.NAME, module.__doc__ or "") for module in _MODULES}
 # Names kept for rules about CUDA and hardware limits. They may be ignored, but report nothing.
 RESERVED = (
@@ -53,9 +61,7 @@ def findings_for(hazards: Sequence[seen.Hazard], setting: Setting) -> list[Findi
     # Memory that is unwritten because of a race or a divergence is no second fault.
     raced = {race.object for race in races if not race.same_value}
     diverged = any(isinstance(each, seen.Divergence) for each in hazards)
-    unwritten = (
-        h for h in hazards if isinstance(h, seen.UninitializedRead) and h.object not in raced and not diverged
-    )
+    unwritten = (h for h in hazards if isinstance(h, seen.UninitializedRead) and h.object not in raced and not diverged)
     findings += (uninitialized_read.finding(each, setting) for each in _by_object(unwritten))
     for hazard in hazards:
         match hazard:

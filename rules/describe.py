@@ -51,9 +51,7 @@ def action(touch: Touch, what: str, launch: Launch, *, with_group: bool = False)
 
 def trail(*sites: Site) -> list[Label]:
     """The calls and macros through which the kernel reaches the sites."""
-    calls = [
-        Label(call.span, f"`{call.name}` is called here") for site in sites for call in reversed(site.calls)
-    ]
+    calls = [Label(call.span, f"`{call.name}` is called here") for site in sites for call in reversed(site.calls)]
     macros = [Label(macro.span, f"in macro `{macro.name}`") for site in sites for macro in site.macros[-1:]]
     return list(dict.fromkeys(calls + macros))
 
@@ -63,16 +61,11 @@ def barrier_call(memory: ir.MemoryObject) -> str:
 
 
 def item_entry(item: WorkItem, launch: Launch) -> dict[str, object]:
-    ids = [
-        group * size + local
-        for group, size, local in zip(item.group, launch.local_size, item.local, strict=True)
-    ]
+    ids = [group * size + local for group, size, local in zip(item.group, launch.local_size, item.local, strict=True)]
     return {"group_id": list(item.group), "local_id": list(item.local), "global_id": ids}
 
 
-def access_witness(
-    memory: ir.MemoryObject, offset: int, touches: Iterable[Touch], launch: Launch
-) -> dict[str, object]:
+def access_witness(memory: ir.MemoryObject, offset: int, touches: Iterable[Touch], launch: Launch) -> dict[str, object]:
     return {
         "address": {
             "object": memory.name,
@@ -82,11 +75,7 @@ def access_witness(
         },
         "work_items": [
             item_entry(touch.item, launch)
-            | {
-                "access": touch.access.mode.value,
-                "line": touch.access.site.span.line,
-                "trips": dict(touch.trips),
-            }
+            | {"access": touch.access.mode.value, "line": touch.access.site.span.line, "trips": dict(touch.trips)}
             for touch in touches
         ],
     }

@@ -52,14 +52,11 @@ def finding(hazards: Sequence[OutOfBounds], setting: Setting) -> Finding:
 
     def label(hazard: OutOfBounds) -> Label:
         return Label(
-            hazard.touch.access.site.span,
-            action(hazard.touch, memory.element_name(hazard.offset), setting.launch),
+            hazard.touch.access.site.span, action(hazard.touch, memory.element_name(hazard.offset), setting.launch)
         )
 
     further = {
-        each.touch.access.site.span: label(each)
-        for each in rest
-        if each.touch.access.site.span != label(first).span
+        each.touch.access.site.span: label(each) for each in rest if each.touch.access.site.span != label(first).span
     }
     return Finding(
         NAME,

@@ -18,9 +18,11 @@ class Diagnosis(NamedTuple):
     sites: tuple[Site, ...] = ()  # of the labels, so that the calls that lead to them are shown
 
 
-class RaceRule(Protocol):
+class NamedRule(Protocol):
     NAME: str
 
+
+class RaceRule(NamedRule, Protocol):
     def fits(self, race: Race, *, wave_only: bool) -> bool:
         """`wave_only` says that lockstep would order every racing pair at these two accesses."""
 

@@ -10,14 +10,7 @@ from lanelint.model import ir
 from lanelint.model.findings import Finding, Label, Level
 from lanelint.model.hazards import MissingAcquire, Race
 from lanelint.model.spans import Site
-from lanelint.rules import (
-    barrier_scope,
-    fence_not_barrier,
-    global_race,
-    local_race,
-    lockstep_assumption,
-    lost_update,
-)
+from lanelint.rules import barrier_scope, fence_not_barrier, global_race, local_race, lockstep_assumption, lost_update
 from lanelint.rules.describe import Setting, access_witness, action, trail
 from lanelint.rules.race_rule import RaceRule
 
@@ -44,9 +37,7 @@ def race_findings(races: Sequence[Race], setting: Setting) -> Iterator[Finding]:
     for race in harmful:
         # If both accesses also race across waves, lockstep is not what the author relied on.
         wave_only = not _sites(race) <= exposed
-        groups[next(rule for rule in RACE_RULES if rule.fits(race, wave_only=wave_only)), race.object].append(
-            race
-        )
+        groups[next(rule for rule in RACE_RULES if rule.fits(race, wave_only=wave_only)), race.object].append(race)
     for (rule, _), members in groups.items():
         for cluster in _by_interval(members):
             yield _finding(rule, cluster, setting)

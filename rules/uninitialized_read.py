@@ -53,16 +53,13 @@ def finding(hazards: Sequence[UninitializedRead], setting: Setting) -> Finding:
     """`hazards` are those of one object."""
     first, memory = hazards[0], hazards[0].object
     site = first.touch.access.site
-    further = dict.fromkeys(
-        each.touch.access.site.span for each in hazards if each.touch.access.site.span != site.span
-    )
+    further = dict.fromkeys(each.touch.access.site.span for each in hazards if each.touch.access.site.span != site.span)
     return Finding(
         NAME,
         Level.ERROR,
         f"`{memory.name}` is read before it is written",
         Label(
-            site.span,
-            action(first.touch, memory.element_name(first.offset), setting.launch) + ", which is unwritten",
+            site.span, action(first.touch, memory.element_name(first.offset), setting.launch) + ", which is unwritten"
         ),
         (
             Label(first.use.span, f"the value {_USES[first.used_as]}"),

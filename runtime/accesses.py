@@ -33,9 +33,7 @@ class Port:
         self._pointer = compile_expression(access.pointer, flow)
         self._cells = [(memory, compile_cell(access.pointer, memory, flow)) for memory in access.objects]
         self._is_direct = len(access.objects) == 1 and not access.is_wild
-        self._is_one_cell = (
-            self._is_direct and access.size == access.objects[0].grain and access.type is not BOOL
-        )
+        self._is_one_cell = self._is_direct and access.size == access.objects[0].grain and access.type is not BOOL
         self._dtype = access.type.dtype
         self._counters = [(loop.counter.name, flow.slot(loop.counter)) for loop in loops if loop.counter]
 
@@ -97,12 +95,8 @@ class Port:
         faulty = outside if mask is None else outside & mask
         if faulty.any():
             if (key := (OutOfBounds, self.access, storage.memory)) not in machine.hazards:
-                offset, touch = machine.touch(
-                    self._reading(storage, index, cohort), cohort.layout.first(faulty)
-                )
-                machine.hazards[key] = OutOfBounds(
-                    storage.memory, offset, storage.limit * storage.memory.grain, touch
-                )
+                offset, touch = machine.touch(self._reading(storage, index, cohort), cohort.layout.first(faulty))
+                machine.hazards[key] = OutOfBounds(storage.memory, offset, storage.limit * storage.memory.grain, touch)
             mask = ~outside if mask is None else mask & ~outside
             if not mask.any():
                 return None
@@ -120,9 +114,7 @@ class Port:
     ) -> None:
         if storage.memory in machine.survey.may_race:
             counters = self._reading(storage, index, cohort).counters
-            machine.detector.access(
-                storage.memory, self.access, index, mask, cohort.layout, stored, counters, copy
-            )
+            machine.detector.access(storage.memory, self.access, index, mask, cohort.layout, stored, counters, copy)
 
     def fetch(
         self, storage: Storage, index: Values, mask: Values | None, cohort: Cohort, machine: Machine
@@ -136,9 +128,7 @@ class Port:
             if storage.unwritten is not None:
                 unwritten = storage.unwritten.take(cells)
                 if (unwritten if mask is None else unwritten & mask).any():
-                    poison = either(
-                        poison, machine.new_poison(self._reading(storage, index + part, cohort), unwritten)
-                    )
+                    poison = either(poison, machine.new_poison(self._reading(storage, index + part, cohort), unwritten))
             pieces.append(piece)
             poisons.append(poison)
         if (ratio := type_.size // grain) > 1:
@@ -232,13 +222,10 @@ class Port:
                     old, final = apply_in_turn(statement.operation, type_, cells, old, given)
                     writes = old == given[0] if statement.operation == "compare_exchange" else writes
                     keeps_poison = (
-                        statement.operation not in ("exchange", "store")
-                        and storage.memory.space is not ir.Space.GLOBAL
+                        statement.operation not in ("exchange", "store") and storage.memory.space is not ir.Space.GLOBAL
                     )
                     poisons = [tainted if keeps_poison else None]
-                    self.put(
-                        storage, index, mask, cohort, machine, [_scattered(final, mask, layout)], poisons
-                    )
+                    self.put(storage, index, mask, cohort, machine, [_scattered(final, mask, layout)], poisons)
                 result = np.where(np.True_ if mask is None else mask, _scattered(old, mask, layout), result)
                 poison = either(poison, tainted)
             if operand_poison is not None:
@@ -247,9 +234,7 @@ class Port:
                 machine.detector.atomic(statement, storage.memory, slots, cells, writes)
         return result, poison
 
-    def _taint(
-        self, storage: Storage, cells: Values, poison: Values, cohort: Cohort, machine: Machine
-    ) -> None:
+    def _taint(self, storage: Storage, cells: Values, poison: Values, cohort: Cohort, machine: Machine) -> None:
         """An atomic has mixed a poisoned operand into these cells."""
         if storage.memory.space is ir.Space.GLOBAL:
             machine.use_poison(poison, cohort, self.access.site, "store")
@@ -276,9 +261,7 @@ def _chosen(mask: Values, new: Values | None, old: Values | None) -> Values | No
 
 def _joined(pieces: list[Values], type_: Scalar) -> Values:
     word = UNSIGNED[type_.size].dtype
-    return reduce(
-        np.bitwise_or, (piece.astype(word) << 8 * piece.itemsize * at for at, piece in enumerate(pieces))
-    )
+    return reduce(np.bitwise_or, (piece.astype(word) << 8 * piece.itemsize * at for at, piece in enumerate(pieces)))
 
 
 def _split(value: Values, grain: int) -> Iterator[Values]:
@@ -290,13 +273,7 @@ def _split(value: Values, grain: int) -> Iterator[Values]:
 
 
 def run_copy(
-    source: Port,
-    destination: Port,
-    cohort: Cohort,
-    machine: Machine,
-    count: Values,
-    stride: Values,
-    event: Values,
+    source: Port, destination: Port, cohort: Cohort, machine: Machine, count: Values, stride: Values, event: Values
 ) -> Values:
     """Copy at once, and tell the detector that the copy lasts until it is waited for. Gives the event."""
     layout = cohort.layout
@@ -307,9 +284,7 @@ def run_copy(
     count = np.where(of_group(cohort.full_mask()), of_group(count), 0)
     copy = machine.detector.start_copy(of_group(event)[:, 0])
     if int(count.max()) * len(count) > _MOST_COPIED:
-        raise Stop(
-            f"the copy on line {source.access.site.span.line} is past the limit of {_MOST_COPIED:,} elements"
-        )
+        raise Stop(f"the copy on line {source.access.site.span.line} is past the limit of {_MOST_COPIED:,} elements")
     if count.max() > 0:
         steps = np.arange(int(count.max()))[None, :]
         engine = Cohort(

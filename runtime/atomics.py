@@ -34,9 +34,7 @@ def apply_in_turn(
     return old, final
 
 
-def _running(
-    operation: str, type_: Scalar, run: Values, starts: Values, initial: Values, operand: Values
-) -> Values:
+def _running(operation: str, type_: Scalar, run: Values, starts: Values, initial: Values, operand: Values) -> Values:
     """The value after each operation, by a scan within each run of equal places."""
     if operation in ("exchange", "store"):
         return operand

@@ -31,13 +31,7 @@ def _identity(operation: str, type_: Scalar) -> Values:
 
 
 def collect(
-    pattern: str,
-    operation: str,
-    type_: Scalar,
-    values: Values,
-    source: Values | None,
-    mask: Values,
-    width: int,
+    pattern: str, operation: str, type_: Scalar, values: Values, source: Values | None, mask: Values, width: int
 ) -> Values:
     lanes, identity = values.shape[1], _identity(operation, type_)
     units = by_unit(np.where(mask, values, identity), width, identity)

@@ -33,11 +33,7 @@ def compile_expression(expression: ir.Expr, flow: Flow) -> Evaluator:
 
 
 def _constant(expression: ir.Const | ir.Address) -> Values:
-    number = (
-        expression.value
-        if isinstance(expression, ir.Const)
-        else expression.object.base + expression.displacement
-    )
+    number = expression.value if isinstance(expression, ir.Const) else expression.object.base + expression.displacement
     return expression.type.of(number)
 
 
@@ -75,9 +71,7 @@ def compile_cell(pointer: ir.Expr, memory: ir.MemoryObject, flow: Flow) -> Evalu
     else:
         distance = ir.Apply("sub", (root, ir.Const(memory.base, LONG)), LONG)
         terms.append(ir.Apply("shr", (distance, ir.Const(memory.grain.bit_length() - 1, LONG)), LONG))
-    return compile_expression(
-        reduce(lambda total, term: ir.Apply("add", (total, term), LONG), terms[::-1]), flow
-    )
+    return compile_expression(reduce(lambda total, term: ir.Apply("add", (total, term), LONG), terms[::-1]), flow)
 
 
 def poison_of(expression: ir.Expr, flow: Flow, registers: Registers) -> Values | None:
@@ -85,9 +79,7 @@ def poison_of(expression: ir.Expr, flow: Flow, registers: Registers) -> Values |
     if isinstance(expression, ir.Var):
         return registers.get(-flow.slots[expression])
     if isinstance(expression, ir.Offset):
-        return either(
-            poison_of(expression.pointer, flow, registers), poison_of(expression.index, flow, registers)
-        )
+        return either(poison_of(expression.pointer, flow, registers), poison_of(expression.index, flow, registers))
     if not isinstance(expression, ir.Apply):
         return None
     poisons = [poison_of(operand, flow, registers) for operand in expression.operands]
@@ -98,9 +90,7 @@ def poison_of(expression: ir.Expr, flow: Flow, registers: Registers) -> Values |
         condition = compile_expression(expression.operands[0], flow)(registers)
         chosen, other = (0 if each is None else each for each in poisons[1:])
         return either(poisons[0], np.where(condition, chosen, other))
-    if expression.operation in ("and", "mul") or (
-        expression.operation == "or" and expression.type.kind == "bool"
-    ):
+    if expression.operation in ("and", "mul") or (expression.operation == "or" and expression.type.kind == "bool"):
         # A clean operand can decide the result alone, as in `inside && tile[i]` or `0 * tile[i]`.
         for operand, poison in zip(expression.operands, poisons, strict=True):
             decides = compile_expression(operand, flow)(registers) == (expression.operation == "or")

@@ -116,9 +116,7 @@ class Flow:
         while changed:
             changed = False
             for block, read, written in effects:
-                block.live_after = frozenset().union(
-                    *(each.live for each in (block.next, block.other) if each)
-                )
+                block.live_after = frozenset().union(*(each.live for each in (block.next, block.other) if each))
                 live = block.live_after - written | read
                 changed |= live != block.live
                 block.live = live

@@ -23,9 +23,7 @@ class Meetings:
         self._machine = machine
         self._layout = everyone.layout
         self._present = everyone.full_mask()
-        self._has_local = [
-            each for memory, each in machine.storages.items() if memory.space is ir.Space.LOCAL
-        ]
+        self._has_local = [each for memory, each in machine.storages.items() if memory.space is ir.Space.LOCAL]
 
     def _operands(self, block: BasicBlock, cohort: Cohort) -> list[Values]:
         return [operand(cohort.registers) for operand in self._program.compiled[block.number].operands]

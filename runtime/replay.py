@@ -88,10 +88,7 @@ def _groups_in_batch(program: Program, launch: Launch) -> int:
 def _run_batch(program: Program, machine: Machine, group_ids: Values, budget: Budget) -> None:
     launch = machine.scenario.launch
     layout = Layout(
-        np.arange(len(group_ids))[:, None],
-        np.arange(launch.group_size)[None, :],
-        group_ids,
-        launch.group_size,
+        np.arange(len(group_ids))[:, None], np.arange(launch.group_size)[None, :], group_ids, launch.group_size
     )
     instances = {ir.Space.PRIVATE: layout.size, ir.Space.LOCAL: len(group_ids)}
     for memory in program.kernel.objects:
@@ -120,9 +117,7 @@ def _first_registers(program: Program, machine: Machine, layout: Layout) -> Regi
         if slot not in program.flow.blocks[0].live:
             continue
         if isinstance(value, ir.Query):
-            registers[slot] = np.uint64(
-                answer(value, machine.scenario.launch, layout, machine.target.wave_size)
-            )
+            registers[slot] = np.uint64(answer(value, machine.scenario.launch, layout, machine.target.wave_size))
         else:
             number = machine.scenario.scalars.get(value.name, 0) if isinstance(value, ir.Argument) else 0
             registers[slot] = value.type.of(number)

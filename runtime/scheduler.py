@@ -52,9 +52,7 @@ class Scheduler:
     def _live(self, slots: frozenset[int]) -> Collection[int]:
         return [*slots, *(-slot for slot in slots)] if self._machine.is_poisoned else slots
 
-    def _park(
-        self, waiting: Waiting, block: BasicBlock, cohort: Cohort, live: frozenset[int] | None = None
-    ) -> None:
+    def _park(self, waiting: Waiting, block: BasicBlock, cohort: Cohort, live: frozenset[int] | None = None) -> None:
         if block in waiting:
             waiting[block].absorb(cohort, self._live(block.live if live is None else live))
         else:

@@ -98,9 +98,7 @@ def _collective(
     layout, mask, pattern = cohort.layout, cohort.full_mask(), statement.pattern
     width = layout.group_size if statement.among is ir.Scope.GROUP else machine.target.wave_size
     source = layout.spread(values[1]) if statement.source else None
-    result = collect(
-        pattern, statement.operation, statement.target.type, layout.spread(values[0]), source, mask, width
-    )
+    result = collect(pattern, statement.operation, statement.target.type, layout.spread(values[0]), source, mask, width)
     if poison is not None:
         poison = np.maximum(collect(pattern, "max", LONG, layout.spread(poison), source, mask, width), 0)
     return [result], poison
@@ -130,9 +128,7 @@ def _run(
             machine.detector.wait(cohort.full_mask()[:, 0], layout.spread(values[0])[:, 0])
         case ir.Opaque():
             fill = machine.scenario.opaque_results
-            return [
-                generate(fill, statement.name, layout.item, target.type) for target in statement.targets
-            ], None
+            return [generate(fill, statement.name, layout.item, target.type) for target in statement.targets], None
         case ir.Assume() if np.any(cohort.where(~values[0])):
             raise BrokenAssumption(statement)
     return [], None

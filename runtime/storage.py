@@ -60,10 +60,7 @@ class Storage:
             return self.data.take(index)
         if self.memory.space is ir.Space.LOCAL and not layout.is_packed and index.shape[:1] in ((), (1,)):
             columns = index.reshape(-1)  # the same in every group
-            if (
-                self.unwritten is None
-                or not self.unwritten.reshape(-1, self.limit).take(columns, axis=1).any()
-            ):
+            if self.unwritten is None or not self.unwritten.reshape(-1, self.limit).take(columns, axis=1).any():
                 return self.data.reshape(-1, self.limit).take(columns, axis=1)
         return None
 

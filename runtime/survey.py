@@ -16,9 +16,7 @@ class Survey:
         statements = list(ir.statements(kernel.body))
         self.accesses = [access for statement in statements for access in ir.accesses(statement)]
         self.written = {memory for access in self.accesses if access.mode.writes for memory in access.objects}
-        unprotected = {
-            memory for access in self.accesses for memory in access.objects if not _protects(access, memory)
-        }
+        unprotected = {memory for access in self.accesses for memory in access.objects if not _protects(access, memory)}
         self.may_race = {memory for memory in self.written & unprotected if memory.is_shared}
 
         atomics = [each for each in statements if isinstance(each, ir.Atomic)]

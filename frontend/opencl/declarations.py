@@ -39,9 +39,7 @@ class Declarations(TypeNames):
     def _variable(self, node: Node) -> None:
         declared = self.declared(node)
         at_file_scope = self.activation is self.file_scope
-        space = declared.space or (
-            ir.Space.GLOBAL if at_file_scope or "static" in node.storage else ir.Space.PRIVATE
-        )
+        space = declared.space or (ir.Space.GLOBAL if at_file_scope or "static" in node.storage else ir.Space.PRIVATE)
         if declared.type is VOID:
             self.fail(f"`{node.name}` cannot have the type void")
         is_sized = not isinstance(declared.type, Array) or declared.type.count is not None
@@ -52,9 +50,7 @@ class Declarations(TypeNames):
             value = None if node.init is None else self.initial_value(declared.type, node.init)
             self.define(node.name, declared, value)
             return
-        type_, pieces = (
-            (declared.type, None) if node.init is None else self.initializer(declared.type, node.init)
-        )
+        type_, pieces = (declared.type, None) if node.init is None else self.initializer(declared.type, node.init)
         self.locate(node)
         is_fixed = "const" in declared.qualifiers or space is ir.Space.CONSTANT
         is_volatile = "volatile" in declared.qualifiers
@@ -94,9 +90,7 @@ class Declarations(TypeNames):
         by_lane = isinstance(type_, Vector) and (f"{name}[" in assigned or f"{name}[" in addressed)
         place: Operand
         if isinstance(type_, Array | Struct) or name in addressed or by_lane:
-            place = InMemory(
-                type_, ir.Address(self.builder.allocate(name, type_, ir.Space.PRIVATE)), self.builder.site
-            )
+            place = InMemory(type_, ir.Address(self.builder.allocate(name, type_, ir.Space.PRIVATE)), self.builder.site)
         elif value is not None and not changes and all(map(is_invariant, value.parts)):
             self.bind(name, value)
             return value
@@ -132,9 +126,7 @@ class Declarations(TypeNames):
         if isinstance(item, c_ast.InitList):
             items.popleft()
             self._fill_members(type_, start, deque(item.exprs), pieces, braced=True)
-            if (
-                not item.exprs and 0 < size_of(type_) <= _UNROLLED_BYTES
-            ):  # it counts towards an array's length
+            if not item.exprs and 0 < size_of(type_) <= _UNROLLED_BYTES:  # it counts towards an array's length
                 pieces.append((start, zero(self.builder, type_)))
             return
         if (
@@ -212,10 +204,7 @@ class Declarations(TypeNames):
 
     def string_bytes(self, node: Node) -> bytes:
         text: str = node.value[1:-1]
-        return (
-            text.encode().decode("unicode_escape", errors="replace").encode("latin-1", errors="replace")
-            + b"\0"
-        )
+        return text.encode().decode("unicode_escape", errors="replace").encode("latin-1", errors="replace") + b"\0"
 
     def _bytes(self, type_: Type, pieces: Pieces) -> bytes:
         """The start of an object's first contents. The rest is zero."""

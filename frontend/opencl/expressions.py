@@ -207,9 +207,7 @@ class Expressions(Declarations):
         return lane if home is vector else read(self.builder, lane)
 
     def _member(self, node: Node) -> Operand:
-        base = (
-            self._dereference(self.value(node.name), node) if node.type == "->" else self.operand(node.name)
-        )
+        base = self._dereference(self.value(node.name), node) if node.type == "->" else self.operand(node.name)
         site, name = self.locate(node), node.field.name
         if isinstance(base.type, Vector):
             base = replace(base, site=site) if isinstance(base, InMemory) else base
@@ -269,15 +267,9 @@ class Expressions(Declarations):
         if node.op == "&":
             return self._address(node)
         if node.op in ("sizeof", "_Alignof", "vec_step"):
-            type_ = (
-                self.declared(node.expr).type
-                if isinstance(node.expr, c_ast.Typename)
-                else self.type_of(node.expr)
-            )
+            type_ = self.declared(node.expr).type if isinstance(node.expr, c_ast.Typename) else self.type_of(node.expr)
             if node.op == "vec_step":
-                return scalar(
-                    const(size_of(type_) // type_.element.size if isinstance(type_, Vector) else 1, INT)
-                )
+                return scalar(const(size_of(type_) // type_.element.size if isinstance(type_, Vector) else 1, INT))
             return scalar(const(size_of(type_) if node.op == "sizeof" else alignment_of(type_), ULONG))
         if node.op in ("+", "-", "~", "!"):
             return unary(self.builder, node.op, self.value(node.expr))
@@ -293,9 +285,7 @@ class Expressions(Declarations):
         place = self.operand(node.expr)
         if isinstance(place, Components) and isinstance(place.type, Scalar):
             place = replace(
-                place.vector,
-                type=place.type,
-                pointer=displace(place.vector.pointer, place.lanes[0] * place.type.size),
+                place.vector, type=place.type, pointer=displace(place.vector.pointer, place.lanes[0] * place.type.size)
             )
         if isinstance(place, Value) and isinstance(node.expr, c_ast.ID):
             place = self.constant_in_memory(node.expr.name, place)

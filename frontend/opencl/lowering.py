@@ -45,9 +45,7 @@ def lower_kernel(
 
 
 class _Lowering(Statements):
-    def kernel(
-        self, source: KernelSource, assumptions: Mapping[str, bool], aliases: Mapping[str, str]
-    ) -> ir.Kernel:
+    def kernel(self, source: KernelSource, assumptions: Mapping[str, bool], aliases: Mapping[str, str]) -> ir.Kernel:
         kernel = ir.Kernel(source.name or "", source.span, self.builder.body, [], self.builder.objects)
         tokens = self.unit.parser.tokens
         header = range(source.extent.start, next(at for at in source.extent if tokens[at].text == "{") + 1)
@@ -85,9 +83,7 @@ class _Lowering(Statements):
                     self.fail("functions with a variable number of arguments are not supported")
                 declared = self.declared(node)
                 if isinstance(declared.type, Array):
-                    pointer = Pointer(
-                        declared.type.element, declared.space, "volatile" in declared.qualifiers
-                    )
+                    pointer = Pointer(declared.type.element, declared.space, "volatile" in declared.qualifiers)
                     declared = Declared(pointer)
                 if declared.type is not VOID:
                     parameters.append((node, declared))
@@ -101,12 +97,8 @@ class _Lowering(Statements):
             kernel.arguments += scalars
             return Value(type_, tuple(scalars))
         if shared not in buffers:
-            element, space = (
-                (type_.target, type_.space) if isinstance(type_, Pointer) else (Vector(UINT, 4), None)
-            )
-            memory = buffers[shared] = self.builder.allocate(
-                name, Array(element, None), space or ir.Space.GLOBAL
-            )
+            element, space = (type_.target, type_.space) if isinstance(type_, Pointer) else (Vector(UINT, 4), None)
+            memory = buffers[shared] = self.builder.allocate(name, Array(element, None), space or ir.Space.GLOBAL)
             memory.is_argument, memory.is_image = True, isinstance(type_, Image)
         else:
             kernel.aliases[name] = buffers[shared].name
@@ -186,8 +178,7 @@ class _Lowering(Statements):
             self.fail(f"`{name}` takes {len(parameters)} arguments, not {len(arguments)}")
         self.builder.spend()
         values = [
-            cast(self.builder, value, declared.type)
-            for value, (_, declared) in zip(arguments, parameters, strict=True)
+            cast(self.builder, value, declared.type) for value, (_, declared) in zip(arguments, parameters, strict=True)
         ]
         result = registers(self.builder, self._result_type(definition.decl))
         start = len(self.builder.body)

@@ -37,12 +37,7 @@ _TOKEN_TYPES = {
     "kernel": "INLINE",
     "typeof": "TYPEOF",
 }
-_KIND_TYPES = {
-    "name": "ID",
-    "number": "INT_CONST_DEC",
-    "character": "INT_CONST_DEC",
-    "string": "STRING_LITERAL",
-}
+_KIND_TYPES = {"name": "ID", "number": "INT_CONST_DEC", "character": "INT_CONST_DEC", "string": "STRING_LITERAL"}
 
 
 class Attribute(NamedTuple):
@@ -158,9 +153,7 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         start = self._position()
         self._depth += nests
         if self._depth > limits.NESTING:
-            raise SourceError(
-                f"the code nests past the limit of {limits.NESTING} levels", self.tokens[start - 1].span
-            )
+            raise SourceError(f"the code nests past the limit of {limits.NESTING} levels", self.tokens[start - 1].span)
         node = production()
         self._depth -= nests
         self._extents.setdefault(node, (start, self._position()))
@@ -232,9 +225,7 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
 class UndefinedName(SourceError):
     def __init__(self, name: str, span: Span, missing_headers: Sequence[str] = ()) -> None:
         message = f"`{name}` is not defined; if the host supplies it, pass -D {name}=..., -I or --include"
-        super().__init__(
-            message + "".join(f" (`{header}` was not found)" for header in missing_headers[:1]), span
-        )
+        super().__init__(message + "".join(f" (`{header}` was not found)" for header in missing_headers[:1]), span)
 
 
 def _depth(roots: list[Node]) -> int:

@@ -112,11 +112,7 @@ def macro_definitions(version: int) -> list[str]:
     macros |= {f"__opencl_c_{name}": 1 for name in _FEATURES.split() if version >= 200}
     for first, names in (0x10B0, _CHANNEL_ORDERS), (0x10D0, _CHANNEL_TYPES):
         macros |= {f"CLK_{name}": number for number, name in enumerate(names.split(), first)}
-    for prefix, dtype, suffix, tag in (
-        ("FLT", "f4", "f", "_F"),
-        ("DBL", "f8", "", ""),
-        ("HALF", "f2", "h", "_H"),
-    ):
+    for prefix, dtype, suffix, tag in (("FLT", "f4", "f", "_F"), ("DBL", "f8", "", ""), ("HALF", "f2", "h", "_H")):
         facts = np.finfo(dtype)
         sizes = {"MAX": facts.max, "MIN": facts.smallest_normal, "EPSILON": facts.eps}
         counts = {

@@ -42,9 +42,7 @@ class Statements(Expressions):
             case c_ast.Return():
                 self._return(node)
             case c_ast.Break() | c_ast.Continue():
-                labels = (
-                    self.activation.breaks if isinstance(node, c_ast.Break) else self.activation.continues
-                )
+                labels = self.activation.breaks if isinstance(node, c_ast.Break) else self.activation.continues
                 if not labels:
                     self.locate(node)
                     self.fail("there is no loop here to leave")
@@ -142,9 +140,7 @@ class Statements(Expressions):
             self.fail(f"a switch needs an integer, not `{value.type}`")
         selector = scalar(self.builder.snapshot(cast(self.builder, value, LONG).only))
         items = node.stmt.block_items or [] if isinstance(node.stmt, c_ast.Compound) else [node.stmt]
-        marks = [
-            item for item in _flattened(items, in_switch=True) if isinstance(item, c_ast.Case | c_ast.Default)
-        ]
+        marks = [item for item in _flattened(items, in_switch=True) if isinstance(item, c_ast.Case | c_ast.Default)]
         if len(marks) > limits.CHAIN:
             self.fail(f"this switch is past the limit of {limits.CHAIN:,} cases")
         cases = {mark: ir.Label() for mark in marks}
@@ -154,9 +150,7 @@ class Statements(Expressions):
                 wanted = scalar(const(self.integer(mark.expr, "a case label"), promoted(value.only.type)))
                 equal = condition(self.builder, binary(self.builder, "==", selector, wanted))
                 self.builder.branch(equal, [ir.Break(cases[mark])], [], site)
-        self.builder.emit(
-            ir.Break(next((cases[mark] for mark in marks if isinstance(mark, c_ast.Default)), end))
-        )
+        self.builder.emit(ir.Break(next((cases[mark] for mark in marks if isinstance(mark, c_ast.Default)), end)))
         self.activation.breaks.append(end)
         self._sequence(items, cases, start)
         self.activation.breaks.pop()

@@ -51,9 +51,7 @@ class TypeNames(Context):
                 return self.declared(node.expr) if is_type else Declared(self.type_of(node.expr))
         self.locate(node)
         return self.fail(
-            "function pointers are not supported"
-            if isinstance(node, c_ast.FuncDecl)
-            else "this type is not supported"
+            "function pointers are not supported" if isinstance(node, c_ast.FuncDecl) else "this type is not supported"
         )
 
     def attribute_values(self, arguments: Sequence[Token]) -> list[int]:
@@ -68,9 +66,7 @@ class TypeNames(Context):
         if width and isinstance(declared.type, Scalar):
             count = max(2, min(self.attribute_values(width)[0], 16))
             declared = declared._replace(type=Vector(declared.type, count))
-        return declared._replace(
-            alignment=max(declared.alignment, self._alignment(attributes.get("aligned")))
-        )
+        return declared._replace(alignment=max(declared.alignment, self._alignment(attributes.get("aligned"))))
 
     def _named(self, words: list[str]) -> Declared:
         if len(words) == 1:

@@ -81,9 +81,7 @@ def _top_level(tokens: Sequence[Token]) -> Iterator[range]:
             start, depth = at, 0
         if token.text == "{" and not depth:
             in_function = (
-                at > start
-                and tokens[at - 1].text == ")"
-                and all(each.text != "=" for each in tokens[start:at])
+                at > start and tokens[at - 1].text == ")" and all(each.text != "=" for each in tokens[start:at])
             )
         depth += (token.text == "{") - (token.text == "}")
         if depth < 0 or (depth == 0 and (token.text == ";" or (token.text == "}" and in_function))):

@@ -30,9 +30,7 @@ def mark_polling(kernel: ir.Kernel) -> None:
             if any(derived.intersection(ir.variables(swap.operands[0])) for swap in same):
                 promoted.add(load)
     for body in (kernel.body, *(nested for each in statements for nested in ir.bodies(each))):
-        body[:] = [
-            _as_atomic(each) if isinstance(each, ir.Load) and each in promoted else each for each in body
-        ]
+        body[:] = [_as_atomic(each) if isinstance(each, ir.Load) and each in promoted else each for each in body]
 
 
 def _may_poll(statement: ir.Statement) -> bool:

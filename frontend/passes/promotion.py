@@ -15,9 +15,7 @@ def promote_private_objects(kernel: ir.Kernel) -> None:
     pinned: set[ir.MemoryObject] = set()
     for statement in ir.statements(kernel.body):
         others = ir.inputs(statement)
-        if isinstance(statement, ir.Load | ir.Store) and isinstance(
-            address := statement.access.pointer, ir.Address
-        ):
+        if isinstance(statement, ir.Load | ir.Store) and isinstance(address := statement.access.pointer, ir.Address):
             others = others[1:]
             type_ = statement.access.type
             for at in _offsets(address, statement.access):
@@ -29,17 +27,13 @@ def promote_private_objects(kernel: ir.Kernel) -> None:
     variables: dict[tuple[ir.MemoryObject, int], ir.Var] = {}
     for memory, used in slots.items():
         if memory.space is ir.Space.PRIVATE and memory not in pinned and _are_apart(memory, sorted(used)):
-            variables |= {
-                (memory, at): ir.Var(memory.element_name(at), type_) for (at, _), type_ in used.items()
-            }
+            variables |= {(memory, at): ir.Var(memory.element_name(at), type_) for (at, _), type_ in used.items()}
     _rewrite(kernel.body, variables)
     promoted = {memory for memory, _ in variables}
     kernel.objects = [
         memory
         for memory in kernel.objects
-        if memory.space is not ir.Space.PRIVATE
-        or memory in pinned
-        or (memory in slots and memory not in promoted)
+        if memory.space is not ir.Space.PRIVATE or memory in pinned or (memory in slots and memory not in promoted)
     ]
 
 

@@ -66,9 +66,7 @@ class _Condition:
     def _nested(self, parse: Callable[[], Const]) -> Const:
         self._depth += 1
         if self._depth > limits.NESTING:
-            raise SourceError(
-                f"this condition nests past the limit of {limits.NESTING} levels", self._directive.span
-            )
+            raise SourceError(f"this condition nests past the limit of {limits.NESTING} levels", self._directive.span)
         value = parse()
         self._depth -= 1
         return value
@@ -91,9 +89,7 @@ class _Condition:
             number = int(operand.value)
             if token.text == "!":
                 return Const(int(not number), LONG)
-            return Const(
-                operand.type.wrap({"+": number, "-": -number, "~": ~number}[token.text]), operand.type
-            )
+            return Const(operand.type.wrap({"+": number, "-": -number, "~": ~number}[token.text]), operand.type)
         if token.text == "defined":
             bracketed = self._accept("(")
             name = self._take().text

@@ -104,9 +104,7 @@ class Preprocessor:
             case "include":
                 yield from self._include(keyword, rest, depth + 1)
             case "error":
-                raise SourceError(
-                    f"`#error {spell(rest)}` is reached; a -D flag may be missing", keyword.span
-                )
+                raise SourceError(f"`#error {spell(rest)}` is reached; a -D flag may be missing", keyword.span)
             case "pragma":
                 if spell(rest) == "once":
                     self._once.add(Path(keyword.source.name).resolve())

@@ -98,9 +98,7 @@ class Macros:
         self._counter += 1
         return token._replace(kind="number", text=str(self._counter - 1))
 
-    def _replace(
-        self, name: Token, last: Token, macro: Macro, arguments: dict[str, list[Token]]
-    ) -> list[Token]:
+    def _replace(self, name: Token, last: Token, macro: Macro, arguments: dict[str, list[Token]]) -> list[Token]:
         hidden = name.hidden & last.hidden | {name.text}
         end = max(name.end, last.end) if last.source is name.source else name.end
         use = name._replace(end=end, hidden=hidden)
@@ -173,9 +171,7 @@ class Macros:
 def _is_assertion(name: str, macro: Macro) -> bool:
     """An assertion takes a condition and does nothing else that matters, such as waiting at a barrier."""
     effects = any(re.search("barrier|fence|atom|^return$", token.text) for token in macro.body)
-    return bool(
-        _ASSERT_LIKE.fullmatch(name) and macro.parameters and "static" not in name.lower() and not effects
-    )
+    return bool(_ASSERT_LIKE.fullmatch(name) and macro.parameters and "static" not in name.lower() and not effects)
 
 
 def _as_assertion(macro: Macro) -> Macro:
@@ -212,10 +208,7 @@ def _quoted(text: str) -> str:
 
 def _stringized(tokens: list[Token]) -> str:
     literals = ("string", "character")
-    escaped = [
-        token._replace(text=_quoted(token.text)[1:-1]) if token.kind in literals else token
-        for token in tokens
-    ]
+    escaped = [token._replace(text=_quoted(token.text)[1:-1]) if token.kind in literals else token for token in tokens]
     return f'"{spell(escaped)}"'
 
 

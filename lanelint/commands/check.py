@@ -15,19 +15,12 @@ from lanelint.pipeline.options import Options, add_launch_flags
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "paths",
-        nargs="*",
-        metavar="PATH",
-        help="files, or folders to search (default: .); - for standard input",
+        "paths", nargs="*", metavar="PATH", help="files, or folders to search (default: .); - for standard input"
     )
     parser.add_argument(
-        "--strict",
-        action="store_true",
-        help="give no benefit of the doubt: report any input that breaks a kernel",
+        "--strict", action="store_true", help="give no benefit of the doubt: report any input that breaks a kernel"
     )
-    parser.add_argument(
-        "--stdin-filename", metavar="FILE", help="read standard input as if it were this file"
-    )
+    parser.add_argument("--stdin-filename", metavar="FILE", help="read standard input as if it were this file")
     parser.add_argument(
         "--jobs", type=positive, default=os.cpu_count() or 1, metavar="N", help="files to check at once"
     )
@@ -38,9 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="the backstop for one file (default: 30)",
     )
-    parser.add_argument(
-        "--no-cache", action="store_true", help="store no results (none are stored in any case)"
-    )
+    parser.add_argument("--no-cache", action="store_true", help="store no results (none are stored in any case)")
     add_launch_flags(parser)
     add_source_flags(parser)
     add_report_flags(parser)

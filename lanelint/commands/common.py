@@ -21,9 +21,7 @@ from lanelint.rules import RULES, check_rule_names
 def add_source_flags(parser: argparse.ArgumentParser) -> None:
     flags = parser.add_argument_group("source")
     flags.add_argument("--kernel", action="append", default=[], metavar="NAME", help="only this kernel")
-    flags.add_argument(
-        "-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro"
-    )
+    flags.add_argument("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
     flags.add_argument(
         "-I", dest="folders", action="append", default=[], metavar="FOLDER", help="search here for headers"
     )
@@ -37,28 +35,16 @@ def add_source_flags(parser: argparse.ArgumentParser) -> None:
 def add_report_flags(parser: argparse.ArgumentParser) -> None:
     flags = parser.add_argument_group("report")
     flags.add_argument(
-        "--select",
-        type=check_rule_names,
-        action="extend",
-        metavar="RULES",
-        help="only these rules, comma-separated",
+        "--select", type=check_rule_names, action="extend", metavar="RULES", help="only these rules, comma-separated"
     )
     flags.add_argument(
-        "--ignore",
-        type=check_rule_names,
-        action="extend",
-        default=[],
-        metavar="RULES",
-        help="not these rules",
+        "--ignore", type=check_rule_names, action="extend", default=[], metavar="RULES", help="not these rules"
     )
     flags.add_argument("--notes", action="store_true", help="also show notes")
     flags.add_argument("--output-format", choices=["full", "concise", "json", "sarif"], default="full")
     flags.add_argument("--output-file", type=Path, metavar="FILE", help="write the report here")
     flags.add_argument(
-        "--fail-on",
-        choices=["error", "warning"],
-        default="warning",
-        help="the lowest level that fails the run",
+        "--fail-on", choices=["error", "warning"], default="warning", help="the lowest level that fails the run"
     )
     flags.add_argument("--error-on-skipped", action="store_true", help="fail the run if a kernel is skipped")
     flags.add_argument("--exit-zero", action="store_true", help="exit with 0 even if there are findings")
@@ -85,10 +71,7 @@ def source_options(flags: argparse.Namespace) -> SourceOptions:
         if not definition.partition("=")[0].partition("(")[0].isidentifier():
             raise UsageError(f"-D {definition}: expected NAME or NAME=VALUE")
     return SourceOptions(
-        tuple(flags.defines),
-        tuple(map(relative, flags.folders)),
-        tuple(map(relative, flags.include)),
-        flags.cl_std,
+        tuple(flags.defines), tuple(map(relative, flags.folders)), tuple(map(relative, flags.include)), flags.cl_std
     )
 
 
@@ -122,9 +105,7 @@ def tell(kind: str, message: str) -> None:
 
 def deliver(report: Report, options: Options, flags: argparse.Namespace) -> int:
     """Write the report, and give the exit status."""
-    unused = [
-        f"`{flag}` applies to no kernel" for flag in options.facts.flags() if flag not in report.used_flags
-    ]
+    unused = [f"`{flag}` applies to no kernel" for flag in options.facts.flags() if flag not in report.used_flags]
     found = {kernel.name for kernel in report.kernels}
     report.errors += [f"no kernel is named `{name}`" for name in options.kernels if name not in found]
     for warning in dict.fromkeys(report.warnings + unused):

@@ -10,14 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lanelint.commands.common import (
-    add_report_flags,
-    add_source_flags,
-    deliver,
-    jobs_in,
-    options_from,
-    positive,
-)
+from lanelint.commands.common import add_report_flags, add_source_flags, deliver, jobs_in, options_from, positive
 from lanelint.model.findings import Report
 from lanelint.model.launch import ZEROS, Fill
 from lanelint.model.spans import UsageError
@@ -34,10 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--save", type=Path, metavar="FOLDER", help="write each buffer's final contents to FOLDER/NAME.npy"
     )
     parser.add_argument(
-        "--only-groups",
-        type=_groups,
-        metavar="N,...",
-        help="run only these groups, numbered from 0 with x fastest",
+        "--only-groups", type=_groups, metavar="N,...", help="run only these groups, numbered from 0 with x fastest"
     )
     parser.add_argument(
         "--opaque",
@@ -47,11 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="what functions with no body return (default: constant:0)",
     )
     parser.add_argument(
-        "--max-steps",
-        type=positive,
-        default=DEFAULT_STEPS,
-        metavar="N",
-        help="the budget that ends an endless loop",
+        "--max-steps", type=positive, default=DEFAULT_STEPS, metavar="N", help="the budget that ends an endless loop"
     )
     add_launch_flags(parser)
     add_source_flags(parser)

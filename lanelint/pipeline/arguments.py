@@ -11,7 +11,7 @@ import numpy as np
 
 from lanelint.model import ir
 from lanelint.model.launch import FILL_PATTERNS, IMAGE_CHANNELS, Array, Fill, Scenario
-from lanelint.model.scalars import Scalar
+from lanelint.model.scalars import Scalar, Values
 from lanelint.model.spans import UsageError
 
 _FILL = re.compile(f"({'|'.join(FILL_PATTERNS)})(?::(-?[0-9]{{1,18}}))?")
@@ -90,13 +90,10 @@ def _bind_buffer(given: Given, memory: ir.MemoryObject, text: str) -> None:
         if memory.is_image:
             extents = (*reversed(array.data.shape[:-1]), 1, 1)
             given.scalars |= {
-                f"{memory.name}.{name}": size
-                for name, size in zip(("width", "height", "depth"), extents, strict=False)
+                f"{memory.name}.{name}": size for name, size in zip(("width", "height", "depth"), extents, strict=False)
             }
     else:
-        raise UsageError(
-            f"a buffer takes a .npy file, or one of {', '.join(f'{each}:N' for each in FILL_PATTERNS)}"
-        )
+        raise UsageError(f"a buffer takes a .npy file, or one of {', '.join(f'{each}:N' for each in FILL_PATTERNS)}")
 
 
 def _load(path: str, memory: ir.MemoryObject) -> Array:
@@ -111,20 +108,18 @@ def _load(path: str, memory: ir.MemoryObject) -> Array:
     types = {leaf.type for leaf in memory.leaves}
     if memory.is_image:
         if not 2 <= data.ndim <= 4 or data.shape[-1] != IMAGE_CHANNELS or data.itemsize != 4:
-            raise UsageError(
-                "an image takes an array of shape ([depth,] [height,] width, 4) with 32-bit channels"
-            )
-    elif (
-        len(types) == 1
-        and (type_ := types.pop()).size > 1
-        and data.dtype.kind != "V"
-        and data.dtype != np.uint8
-    ):
-        if data.itemsize != type_.size or (data.dtype.kind == "f") != type_.is_float:
-            raise UsageError(
-                f"the array holds {data.dtype}, but the kernel takes {type_}; convert it with astype('{type_.dtype}')"
-            )
+            raise UsageError("an image takes an array of shape ([depth,] [height,] width, 4) with 32-bit channels")
+    elif len(types) == 1 and not _can_hold(data, type_ := types.pop()):
+        advice = f"convert it with astype('{type_.dtype}')"
+        raise UsageError(f"the array holds {data.dtype}, but the kernel takes {type_}; {advice}")
     return Array(data, path)
+
+
+def _can_hold(data: Values, type_: Scalar) -> bool:
+    """Bytes and records can hold anything. Otherwise a mismatch is a slip, such as NumPy's default float64."""
+    if type_.size == 1 or data.dtype.kind == "V" or data.dtype == np.uint8:
+        return True
+    return bool(data.itemsize == type_.size and (data.dtype.kind == "f") == type_.is_float)
 
 
 def argument_texts(scenario: Scenario) -> Iterator[tuple[str, str]]:
@@ -133,8 +128,6 @@ def argument_texts(scenario: Scenario) -> Iterator[tuple[str, str]]:
     for name, contents in scenario.buffers.items():
         yield name, contents.path if isinstance(contents, Array) else str(contents)
     yield from (
-        (f"{name}[{at}]", repr(value))
-        for name, values in scenario.elements.items()
-        for at, value in values.items()
+        (f"{name}[{at}]", repr(value)) for name, values in scenario.elements.items() for at, value in values.items()
     )
     yield from ((name, str(size)) for name, size in scenario.local_bytes.items())

@@ -135,21 +135,14 @@ class Attempt:
             for example in prover.overruns():
                 self._try(example)
         if failures or self._settled:
-            self.reason = (
-                failures[0].reason if failures else "it has a race or divergence that is not reported"
-            )
+            self.reason = failures[0].reason if failures else "it has a race or divergence that is not reported"
             self.notes += [
-                note
-                for each in failures
-                if each.subject not in self._settled and (note := self._suspicion(each))
+                note for each in failures if each.subject not in self._settled and (note := self._suspicion(each))
             ]
         elif not self.is_possible:
             self.reason = "no inputs were found that meet the assertions and assumptions"
         else:
-            self.reason, self.assumptions = (
-                None,
-                [*self._launch_assumptions(self._shape), *prover.assumptions()],
-            )
+            self.reason, self.assumptions = (None, [*self._launch_assumptions(self._shape), *prover.assumptions()])
             if job.options.notes:
                 self.notes += job.findings(
                     list(prover.uncontended_atomics()), Scenario(self.reading.launch), self._case.target
@@ -204,9 +197,7 @@ class Attempt:
     def _launch_assumptions(self, shape: Shape) -> list[str]:
         job, readings, launch = self._case.job, self._case.readings, self.reading.launch
         questions, texts = readings.questions, []
-        if not job.local_size and not (
-            questions.ignores_groups and not questions.asks_size and questions.local_axes
-        ):
+        if not job.local_size and not (questions.ignores_groups and not questions.asks_size and questions.local_axes):
             texts.append(f"the local size is {sizes(launch.local_size, launch.dimensions)}")
         if not readings.grid_is_declared:
             counts = [each for each in shape.num_groups if each]
@@ -220,16 +211,12 @@ class Attempt:
                 flat = [str(axis) for axis in range(3) if shape.num_groups[axis]]
                 unused = [axis for axis in flat if launch.local_size[int(axis)] == 1]
                 texts += [f"there is one group in dimension {axis}" for axis in flat if axis not in unused]
-                texts += [
-                    f"the launch has size 1 in dimension{'s' * (len(unused) > 1)} {' and '.join(unused)}"
-                ] * bool(unused)
+                texts += [f"the launch has size 1 in dimension{'s' * (len(unused) > 1)} {' and '.join(unused)}"] * bool(
+                    unused
+                )
         if questions.uses_waves:
             texts.append(f"a sub-group has {self._case.target.wave_size} work-items")
-        pointers = [
-            each for each in job.kernel.objects if each.is_argument and each.space is not ir.Space.LOCAL
-        ]
+        pointers = [each for each in job.kernel.objects if each.is_argument and each.space is not ir.Space.LOCAL]
         if len(pointers) > 1 and job.program.survey.written.intersection(pointers):
-            texts.append(
-                "pointer arguments do not overlap" + ", but for those declared to" * bool(job.kernel.aliases)
-            )
+            texts.append("pointer arguments do not overlap" + ", but for those declared to" * bool(job.kernel.aliases))
         return texts

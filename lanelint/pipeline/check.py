@@ -58,9 +58,7 @@ def check_files(files: Sequence[str], options: Options, processes: int = 1) -> R
     for part in _reports(files, options, min(processes, len(files))):
         report.extend(part)
     # A kernel in a header is met once for each file that includes it.
-    report.kernels = list(
-        {(each.span, each.name, each.verdict, each.reason): each for each in report.kernels}.values()
-    )
+    report.kernels = list({(each.span, each.name, each.verdict, each.reason): each for each in report.kernels}.values())
     return report
 
 

@@ -24,11 +24,7 @@ def declared_scenario(job: Job, groups: tuple[int, ...] | None, opaque_results: 
             f"replay needs the launch of `{job.kernel.name}`: pass --local-size, and --num-groups or --global-size"
         )
     launch, given = job.launch(job.local_size, (1,)), job.given
-    used = {
-        each
-        for statement in ir.statements(job.kernel.body)
-        for each in ir.subexpressions(*ir.inputs(statement))
-    }
+    used = {each for statement in ir.statements(job.kernel.body) for each in ir.subexpressions(*ir.inputs(statement))}
     wanted = [each.name for each in job.kernel.arguments if each in used and each.type.kind != "pointer"]
     if missing := [name for name in wanted if name not in given.scalars]:
         raise UsageError(
@@ -37,9 +33,7 @@ def declared_scenario(job: Job, groups: tuple[int, ...] | None, opaque_results: 
         )
     if groups and max(groups) >= launch.group_count:
         raise UsageError(f"--only-groups names group {max(groups)}, but the launch has {launch.group_count}")
-    return Scenario(
-        launch, given.scalars, given.buffers, given.elements, given.local_bytes, groups, opaque_results
-    )
+    return Scenario(launch, given.scalars, given.buffers, given.elements, given.local_bytes, groups, opaque_results)
 
 
 def replay_in_full(

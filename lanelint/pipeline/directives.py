@@ -28,9 +28,7 @@ class Directives:
         self._ignored: set[tuple[str, str, int | None]] = set()  # rule, file and line; None for every line
         for comment in comments:
             if match := _DIRECTIVE.fullmatch(comment.text):
-                following = (
-                    k.span for k in kernels if k.span.file == comment.span.file and k.span > comment.span
-                )
+                following = (k.span for k in kernels if k.span.file == comment.span.file and k.span > comment.span)
                 self._add(comment, match["text"].strip(), bool(match["file"]), next(following, None))
 
     def _add(self, comment: Comment, text: str, whole_file: bool, kernel: Span | None) -> None:
@@ -42,9 +40,7 @@ class Directives:
             elif text.startswith("ignore"):
                 raise UsageError("name the rules to ignore, as in `ignore[local-race]`")
             elif whole_file or kernel:
-                self._facts[owner] = _parse(text, Path(place.file).parent).over(
-                    self._facts.get(owner, Facts())
-                )
+                self._facts[owner] = _parse(text, Path(place.file).parent).over(self._facts.get(owner, Facts()))
             else:
                 self.warnings.append(f"{place}: no kernel follows this directive")
         except UsageError as error:
@@ -64,9 +60,7 @@ class Directives:
     def silences(self, finding: Finding) -> bool:
         """An ignore on any of a finding's lines counts, since a race has no one true place."""
         spans = (finding.span, *(label.span for label in finding.related))
-        return any(
-            (finding.rule, span.file, line) in self._ignored for span in spans for line in (span.line, None)
-        )
+        return any((finding.rule, span.file, line) in self._ignored for span in spans for line in (span.line, None))
 
 
 def _parse(text: str, folder: Path) -> Facts:

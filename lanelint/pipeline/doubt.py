@@ -88,10 +88,7 @@ class Doubt:
                 continue
             spans = {finding.span, *(label.span for label in finding.related[:1])}
             about = (
-                self._statement(each)
-                for hazard in hazards
-                for each in _subjects(hazard)
-                if each.site.span in spans
+                self._statement(each) for hazard in hazards for each in _subjects(hazard) if each.site.span in spans
             )
             evidence.append(Evidence(finding, outcome.scenario, frozenset(about)))
         return evidence, notes
@@ -133,9 +130,7 @@ class Doubt:
         statements = set(evidence.statements)
         if evidence.finding.rule == "uninitialized-read":
             statements.update(
-                each
-                for access, each in self._dependence.owners.items()
-                if evidence.key[1].intersection(access.objects)
+                each for access, each in self._dependence.owners.items() if evidence.key[1].intersection(access.objects)
             )
         guards = {guard for each in statements for guard in self._dependence.guards[each]}
         return self._dependence.influences([*statements, *guards])
@@ -156,9 +151,7 @@ class Doubt:
             )
             origins = {origin for each in guards for origin in dependence.of_inputs(each)}
             addresses = (access for each in evidence.statements for access in ir.accesses(each))
-            origins.update(
-                origin for access in addresses if not tried for origin in dependence.of_address(access)
-            )
+            origins.update(origin for access in addresses if not tried for origin in dependence.of_address(access))
             origins -= dependence.seeds()
         return tuple(each.name for each in self._readings.open_numbers if each in origins)
 
@@ -170,12 +163,8 @@ class Doubt:
                 guard for each in evidence.statements for guard in self._dependence.guards[each]
             } - self._dependence.loop_exits
             accesses = (access for each in evidence.statements for access in ir.accesses(each))
-            origins = set().union(
-                *map(self._dependence.of_inputs, guards), *map(self._dependence.of_address, accesses)
-            )
-        origins = {
-            each for each in origins & self._open if getattr(each, "name", "") not in self.usage.rotations
-        }
+            origins = set().union(*map(self._dependence.of_inputs, guards), *map(self._dependence.of_address, accesses))
+        origins = {each for each in origins & self._open if getattr(each, "name", "") not in self.usage.rotations}
         sizes = origins - self._dependence.seeds()
         numbers = [each for each in self._readings.open_numbers if each in sizes and each.type.is_integer]
         pinned = {
@@ -199,11 +188,7 @@ class Doubt:
     def _exercises(self, other: Outcome, original: Outcome, statements: Iterable[ir.Statement]) -> bool:
         """Whether `other` runs the statements, and takes every guard each way that `original` does."""
         new, old = other.coverage, original.coverage
-        if (
-            other.broken
-            or not new.reached.issuperset(statements)
-            or not _overruns(other) <= _overruns(original)
-        ):
+        if other.broken or not new.reached.issuperset(statements) or not _overruns(other) <= _overruns(original):
             return False
         if not new.repeated >= old.repeated or (other.stopped and not original.stopped):
             return False

@@ -33,14 +33,10 @@ def proves_by_replay(
     def is_known(origin: Origin) -> bool:
         if isinstance(origin, ir.MemoryObject):  # what the kernel itself stored there has its own origins
             return origin.initial is not None or origin.space in (ir.Space.LOCAL, ir.Space.PRIVATE)
-        return isinstance(origin, ir.Query) or (
-            isinstance(origin, ir.Argument) and origin.name in job.given.scalars
-        )
+        return isinstance(origin, ir.Query) or (isinstance(origin, ir.Argument) and origin.name in job.given.scalars)
 
     steering = [
-        each
-        for each in dependence.statements
-        if isinstance(each, ir.If | ir.Barrier | ir.Fence | ir.Wait | ir.Assume)
+        each for each in dependence.statements if isinstance(each, ir.If | ir.Barrier | ir.Fence | ir.Wait | ir.Assume)
     ]
     origins = {origin for each in steering for origin in dependence.of_inputs(each)}
     origins.update(

@@ -30,7 +30,7 @@ def relative(path: str | Path) -> str:
 
 def find_files(paths: Sequence[str]) -> list[str]:
     """A file that is named is always taken. Folders are searched for kernel files that git would not ignore."""
-    found = []
+    found: list[Path] = []
     for path in map(Path, paths):
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
             raise UsageError(f"{path}: no such file or folder")
@@ -52,12 +52,7 @@ def _ignores_in(folder: Path) -> list[tuple[Path, GitIgnoreSpec]]:
 
 def _ignores_above(folder: Path) -> list[tuple[Path, GitIgnoreSpec]]:
     root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
-    return [
-        ignore
-        for each in reversed(folder.parents)
-        if each.is_relative_to(root)
-        for ignore in _ignores_in(each)
-    ]
+    return [ignore for each in reversed(folder.parents) if each.is_relative_to(root) for ignore in _ignores_in(each)]
 
 
 def _search(folder: Path, ignores: list[tuple[Path, GitIgnoreSpec]]) -> Iterator[Path]:

@@ -74,9 +74,7 @@ class Job:
             for each in findings
         ]
 
-    def result(
-        self, findings: Sequence[Finding], reason: str | None, assumptions: Sequence[str] = ()
-    ) -> KernelResult:
+    def result(self, findings: Sequence[Finding], reason: str | None, assumptions: Sequence[str] = ()) -> KernelResult:
         """With no `reason`, a kernel that has no finding is proved."""
         targets: dict[object, list[str]] = {}
         for each in findings:
@@ -126,11 +124,7 @@ class Job:
 
 
 def _source_flags(source: SourceOptions) -> Iterator[tuple[str, str]]:
-    for flag, values in (
-        ("-D", source.defines),
-        ("-I", source.include_folders),
-        ("--include", source.forced_includes),
-    ):
+    for flag, values in (("-D", source.defines), ("-I", source.include_folders), ("--include", source.forced_includes)):
         yield from ((flag, value) for value in values)
     if source.version != SourceOptions().version:
         yield "--cl-std", next(name for name, number in VERSIONS.items() if number == source.version)
@@ -138,11 +132,7 @@ def _source_flags(source: SourceOptions) -> Iterator[tuple[str, str]]:
 
 def skipped(name: str | None, span: Span, cause: SourceError | str) -> KernelResult:
     if isinstance(cause, SourceError):
-        where = (
-            f"line {cause.span.line}"
-            if cause.span.file == span.file
-            else f"{cause.span.file}:{cause.span.line}"
-        )
+        where = f"line {cause.span.line}" if cause.span.file == span.file else f"{cause.span.file}:{cause.span.line}"
         cause = f"{where}: {cause.message}"
     return KernelResult(name, span, Verdict.SKIPPED, cause)
 
@@ -169,17 +159,13 @@ def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -
             report.kernels.append(skipped(source.name, source.span, error))
         except UsageError as error:
             report.kernels.append(skipped(source.name, source.span, str(error)))
-            report.errors += (
-                [] if directives.problem(source) else [f"{source.span}: kernel `{source.name}`: {error}"]
-            )
+            report.errors += [] if directives.problem(source) else [f"{source.span}: kernel `{source.name}`: {error}"]
     blamed = {kernel.reason for kernel in report.kernels}
     unexplained = (skipped(None, error.span, error) for error in unit.suspects)
     report.kernels += [each for each in unexplained if each.reason not in blamed][:1]
 
 
-def _job(
-    file: str, unit: Unit, source: KernelSource, options: Options, directives: Directives, report: Report
-) -> Job:
+def _job(file: str, unit: Unit, source: KernelSource, options: Options, directives: Directives, report: Report) -> Job:
     if problem := directives.problem(source):
         raise UsageError(problem)
     own = directives.own_facts(source)
@@ -202,9 +188,7 @@ def _job(
     used |= {f"--assume {each.text}" for each in ir.statements(kernel.body) if isinstance(each, ir.Assume)}
     report.used_flags |= used
     report.warnings += [
-        f"{source.span}: `{flag}` does not apply to kernel `{source.name}`"
-        for flag in own.flags()
-        if flag not in used
+        f"{source.span}: `{flag}` does not apply to kernel `{source.name}`" for flag in own.flags() if flag not in used
     ]
     return Job(file, kernel, facts, given, options, directives)
 

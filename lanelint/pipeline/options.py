@@ -91,11 +91,7 @@ def add_launch_flags(parser: argparse.ArgumentParser) -> None:
         help="two pointer arguments are one buffer",
     )
     flags.add_argument(
-        "--target",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="a hardware model (default: portable); repeatable",
+        "--target", action="append", default=[], metavar="NAME", help="a hardware model (default: portable); repeatable"
     )
 
 
@@ -118,9 +114,7 @@ def _sizes(text: str) -> tuple[int, ...]:
     except ValueError:
         sizes = ()
     if not 1 <= len(sizes) <= 3 or min(sizes) < 1:
-        raise argparse.ArgumentTypeError(
-            f"expected one to three positive numbers, such as 16,16, not `{text}`"
-        )
+        raise argparse.ArgumentTypeError(f"expected one to three positive numbers, such as 16,16, not `{text}`")
     if math.prod(sizes) > LARGEST_LAUNCH:
         raise argparse.ArgumentTypeError(f"{text} is past the limit of {LARGEST_LAUNCH:,}")
     return sizes
@@ -128,9 +122,7 @@ def _sizes(text: str) -> tuple[int, ...]:
 
 def _local_size(text: str) -> tuple[int, ...]:
     if math.prod(sizes := _sizes(text)) > LARGEST_GROUP:
-        raise argparse.ArgumentTypeError(
-            f"{text} is past the limit of {LARGEST_GROUP:,} work-items in a group"
-        )
+        raise argparse.ArgumentTypeError(f"{text} is past the limit of {LARGEST_GROUP:,} work-items in a group")
     return sizes
 
 

@@ -39,22 +39,16 @@ class Readings:
         self._target = target
         self.questions = Questions(job.kernel)
         self._seed = zlib.crc32(job.kernel.name.encode()) % 1000
-        used = {
-            each for statement in dependence.statements for each in ir.subexpressions(*ir.inputs(statement))
-        }
+        used = {each for statement in dependence.statements for each in ir.subexpressions(*ir.inputs(statement))}
         self.open_numbers = [
             each
             for each in job.kernel.arguments
             if each in used and each.name not in job.given.scalars and each.type.kind != "pointer"
         ]
         touched = {memory for access in dependence.owners for memory in access.objects}
-        self.open_buffers = [
-            each for each in job.kernel.objects
-            if each.is_argument and each in touched and each.space is not ir.Space.LOCAL and each.name not in job.given.buffers
-        ]  # fmt: skip
-        self._counters = {
-            memory for access in dependence.owners if access.mode.is_atomic for memory in access.objects
-        }
+        buffers = [each for each in job.kernel.objects if each.is_argument and each.space is not ir.Space.LOCAL]
+        self.open_buffers = [each for each in buffers if each in touched and each.name not in job.given.buffers]
+        self._counters = {memory for access in dependence.owners if access.mode.is_atomic for memory in access.objects}
         self._indices = dependence.store_indices()
         self._trip_counts = dependence.trip_counts()
 
@@ -79,24 +73,18 @@ class Readings:
                 guesses = sorted(dict.fromkeys(fitted), key=lambda each: each not in guesses)
             if job.options.strict:
                 guesses = self._unkind(guesses[0].local_size, bool(grid))
-        for guess in (
-            guesses[:_MOST_READINGS] + [each for each in guesses[_MOST_READINGS:] if each.is_last_resort][:2]
-        ):
+        for guess in guesses[:_MOST_READINGS] + [each for each in guesses[_MOST_READINGS:] if each.is_last_resort][:2]:
             dimensions = max(
                 len(facts.local_size or ()),
                 len(grid),
                 self.questions.dimensions,
                 *(axis + 1 for axis in range(3) if guess.local_size[axis] > 1),
             )
-            axes = (
-                sorted({0, *self.questions.group_axes}) if job.options.strict else self.questions.group_axes
-            )
+            axes = sorted({0, *self.questions.group_axes}) if job.options.strict else self.questions.group_axes
             several = [(4 if len(axes) == 1 else 2) if axis in axes else 1 for axis in range(3)]
             several[0] = guess.num_groups or several[0]
             launch = job.launch(guess.local_size, several)._replace(
-                dimensions=dimensions
-                if not (facts.local_size and grid)
-                else max(len(facts.local_size), len(grid))
+                dimensions=dimensions if not (facts.local_size and grid) else max(len(facts.local_size), len(grid))
             )
             x, y, z = (None if axis in axes else 1 for axis in range(3))
             shape = Shape.of(launch) if grid else Shape(launch.local_size, (x, y, z), launch.dimensions)
@@ -110,18 +98,12 @@ class Readings:
 
     def scenario(self, reading: Reading, example: Example, variant: int = 0) -> Scenario:
         """Variants differ in their data, and in the numbers that the example leaves open."""
-        job, given = self._job, self._job.given
+        given = self._job.given
         launch = reading.launch
         if not self.grid_is_declared:
-            launch = Launch.of_groups(launch.local_size, example.num_groups)._replace(
-                dimensions=launch.dimensions
-            )
-        scalars = {
-            each.name: example.scalars.get(each.name, _default(each, variant)) for each in self.open_numbers
-        }
-        buffers: dict[str, Fill | Array] = {
-            each.name: self._fill(each, variant) for each in self.open_buffers
-        }
+            launch = Launch.of_groups(launch.local_size, example.num_groups)._replace(dimensions=launch.dimensions)
+        scalars = {each.name: example.scalars.get(each.name, _default(each, variant)) for each in self.open_numbers}
+        buffers: dict[str, Fill | Array] = {each.name: self._fill(each, variant) for each in self.open_buffers}
         elements = {name: values for name, values in example.elements.items() if name in buffers}
         for name, values in given.elements.items():
             elements[name] = elements.get(name, {}) | values
@@ -144,9 +126,7 @@ class Readings:
     def _groups(self, launch: Launch, wanted: Sequence[Triple]) -> tuple[int, ...] | None:
         """A few groups: those asked for, the first and its neighbours, and the last."""
         survey, count = self._job.program.survey, launch.group_count
-        most = (
-            _WAITING_GROUPS_UP_TO if survey.waits_for_groups or survey.has_handshakes else _ALL_GROUPS_UP_TO
-        )
+        most = _WAITING_GROUPS_UP_TO if survey.waits_for_groups or survey.has_handshakes else _ALL_GROUPS_UP_TO
         if count * launch.group_size <= most:
             return None
         x, y, _ = launch.num_groups
@@ -191,9 +171,7 @@ class Readings:
             )
 
         total = math.prod(launch.global_size)
-        sizes = list(
-            dict.fromkeys([launch.global_size[0], launch.local_size[0], total, 2 * total, 4, 1, 2, 16])
-        )
+        sizes = list(dict.fromkeys([launch.global_size[0], launch.local_size[0], total, 2 * total, 4, 1, 2, 16]))
         free = [each for each in numbers if each.name not in pinned]
         if len(free) > 1:
             yield from (given(dict.fromkeys(free, size)) for size in sizes[:6])

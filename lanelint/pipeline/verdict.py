@@ -92,9 +92,7 @@ def _is_better(attempt: Attempt, best: Attempt) -> bool:
 def _with_level(evidence: Evidence, case: Case, attempts: Sequence[Attempt]) -> Finding:
     """A finding is a warning if it rests on a guess."""
     job, launch = case.job, evidence.scenario.launch
-    guesses = {
-        f"{name}={evidence.scenario.scalars[name]}": ["--arg", f"{name}=..."] for name in evidence.guessed
-    }
+    guesses = {f"{name}={evidence.scenario.scalars[name]}": ["--arg", f"{name}=..."] for name in evidence.guessed}
     others = [each for each in attempts if each.is_possible and _exercises(each, [evidence])]
     is_general = all(any(each.key == evidence.key for each in other.evidence) for other in others)
     if not job.local_size and (not is_general or evidence.finding.rule in _MEMORY_RULES):
@@ -106,5 +104,5 @@ def _with_level(evidence: Evidence, case: Case, attempts: Sequence[Attempt]) -> 
     if not guesses:
         return evidence.finding
     directive = shlex.join(word for words in guesses.values() for word in words)
-    guess = f"this rests on guessing {' and '.join(guesses)}; settle it with `// lanelint: {directive}` above the kernel"
+    guess = f"this rests on guessing {' and '.join(guesses)}; settle it with `// lanelint: {directive}`"
     return replace(evidence.finding, level=Level.WARNING, guess=guess)

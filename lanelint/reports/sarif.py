@@ -24,23 +24,16 @@ def render(report: Report) -> str:
     notifications += [sarif.Notification(message=_message(error), level="error") for error in report.errors]
     run = sarif.Run(
         tool=sarif.Tool(
-            driver=sarif.ToolComponent(
-                name="lanelint", version=__version__, rules=list(map(_rule, RULES.values()))
-            )
+            driver=sarif.ToolComponent(name="lanelint", version=__version__, rules=list(map(_rule, RULES.values())))
         ),
         column_kind="unicodeCodePoints",
         results=list(map(_result, report.findings)),
         invocations=[
-            sarif.Invocation(
-                execution_successful=not report.errors, tool_execution_notifications=notifications
-            )
+            sarif.Invocation(execution_successful=not report.errors, tool_execution_notifications=notifications)
         ],
         properties={"kernels": list(map(kernel_entry, report.kernels))},
     )
-    return (
-        json.dumps(sarif.SarifLog(runs=[run], version="2.1.0", schema_uri=_SCHEMA), default=_fields, indent=2)
-        + "\n"
-    )
+    return json.dumps(sarif.SarifLog(runs=[run], version="2.1.0", schema_uri=_SCHEMA), default=_fields, indent=2) + "\n"
 
 
 def _fields(node: Any) -> dict[str, object]:
@@ -48,8 +41,7 @@ def _fields(node: Any) -> dict[str, object]:
     return {
         field.metadata["schema_property_name"]: value
         for field in attrs.fields(type(node))
-        if (value := getattr(node, field.name)) is not None
-        and (value != field.default or field.name == "level")
+        if (value := getattr(node, field.name)) is not None and (value != field.default or field.name == "level")
     }
 
 
@@ -64,9 +56,7 @@ def _message(text: str) -> Any:
 
 def _rule(rule: Rule) -> Any:
     def text(plain: str, markdown: str | None = None) -> Any:
-        return sarif.MultiformatMessageString(
-            text=plain.replace("{", "{{").replace("}", "}}"), markdown=markdown
-        )
+        return sarif.MultiformatMessageString(text=plain.replace("{", "{{").replace("}", "}}"), markdown=markdown)
 
     return sarif.ReportingDescriptor(
         id=rule.name,
@@ -88,14 +78,9 @@ def _location(span: Span, **details: object) -> Any:
 
 def _result(finding: Finding) -> Any:
     related = list(enumerate(finding.related, 1))
-    story = [
-        _escaped(finding.label.message),
-        *(f"[{_escaped(label.message)}]({number})" for number, label in related),
-    ]
+    story = [_escaped(finding.label.message), *(f"[{_escaped(label.message)}]({number})" for number, label in related)]
     notes = [
-        _escaped(note[0].upper() + note[1:])
-        for note in (finding.explanation, finding.guess, finding.advice)
-        if note
+        _escaped(note[0].upper() + note[1:]) for note in (finding.explanation, finding.guess, finding.advice) if note
     ]
     headline = _escaped(f"In kernel {finding.kernel}, {finding.message}")
     return sarif.Result(
@@ -104,9 +89,7 @@ def _result(finding: Finding) -> Any:
         level=finding.level.value,
         message=sarif.Message(text=". ".join([f"{headline}: {'; '.join(story)}", *notes]) + "."),
         locations=[
-            _location(
-                finding.span, logical_locations=[sarif.LogicalLocation(name=finding.kernel, kind="function")]
-            )
+            _location(finding.span, logical_locations=[sarif.LogicalLocation(name=finding.kernel, kind="function")])
         ],
         related_locations=[
             _location(label.span, id=number, message=_message(label.message)) for number, label in related

@@ -23,8 +23,7 @@ def plain(text: str) -> str:
 
 def concise(report: Report) -> str:
     lines = [
-        f"{each.span}: {each.level}[{each.rule}] {each.message} (kernel {each.kernel})"
-        for each in report.findings
+        f"{each.span}: {each.level}[{each.rule}] {each.message} (kernel {each.kernel})" for each in report.findings
     ]
     lines += [_verdict(kernel) for kernel in report.kernels if kernel.verdict is Verdict.SKIPPED]
     return "".join(f"{plain(line)}\n" for line in [*lines, _summary(report)])
@@ -89,12 +88,8 @@ class _Page:
         yield self._paint(f"{finding.level}[{finding.rule}]", _COLORS[finding.level]) + self._paint(
             f": {finding.message}", "1"
         )
-        yield self._paint(f"{gutter}--> ", _MARGIN) + plain(
-            f"{finding.span}, in kernel {finding.kernel}{targets}"
-        )
-        labels.sort(
-            key=lambda label: (label.span.file != finding.span.file, label.span.file, label.span.line)
-        )
+        yield self._paint(f"{gutter}--> ", _MARGIN) + plain(f"{finding.span}, in kernel {finding.kernel}{targets}")
+        labels.sort(key=lambda label: (label.span.file != finding.span.file, label.span.file, label.span.line))
         before = finding.span.file, 0
         for (file, line), on_line in groupby(labels, key=lambda label: (label.span.file, label.span.line)):
             if file != before[0]:
@@ -115,14 +110,10 @@ class _Page:
             if text:
                 yield self._paint(f"{gutter} = ", _MARGIN) + plain(f"{heading}: {text}")
 
-    def _excerpt(
-        self, file: str, line: int, labels: list[Label], finding: Finding, gutter: str
-    ) -> Iterator[str]:
+    def _excerpt(self, file: str, line: int, labels: list[Label], finding: Finding, gutter: str) -> Iterator[str]:
         text = self._source_line(file, line)
         cut = (
-            max(0, min((label.span.column for label in labels), default=0) - _WIDEST // 4)
-            if len(text) > _WIDEST
-            else 0
+            max(0, min((label.span.column for label in labels), default=0) - _WIDEST // 4) if len(text) > _WIDEST else 0
         )
         text = text[cut : cut + _WIDEST]
         yield (self._paint(f"{line:>{len(gutter)}} | ", _MARGIN) + plain(text.expandtabs(4))).rstrip()
@@ -131,7 +122,5 @@ class _Page:
             start = _width(text[: span.column - 1 - cut])
             end = _width(text[: span.end_column - 1 - cut] if span.end_line == line else text)
             mark = ("^" if is_primary else "-") * max(1, end - start)
-            painted = self._paint(
-                f"{mark} {label.message}", _COLORS[finding.level] if is_primary else _MARGIN
-            )
+            painted = self._paint(f"{mark} {label.message}", _COLORS[finding.level] if is_primary else _MARGIN)
             yield self._paint(f"{gutter} | ", _MARGIN) + " " * start + painted

@@ -21,12 +21,8 @@ from lanelint.runtime.survey import Survey
 
 
 class Detector:
-    def __init__(
-        self, survey: Survey, launch: Launch, target: Target, hazards: dict[Hashable, Hazard]
-    ) -> None:
-        self._judge = Judge(
-            survey.accesses, launch, target, hazards, has_finer_ordering=survey.has_finer_ordering
-        )
+    def __init__(self, survey: Survey, launch: Launch, target: Target, hazards: dict[Hashable, Hazard]) -> None:
+        self._judge = Judge(survey.accesses, launch, target, hazards, has_finer_ordering=survey.has_finer_ordering)
         self._watched = survey.may_race
         self._kinds = {memory.fence_flags for memory in survey.may_race}
         if survey.has_handshakes:
@@ -164,17 +160,13 @@ class Detector:
         """A barrier does not finish a copy, so the copy is part of the next interval too."""
         for memory, event in self._in_flight:
             if memory.fence_flags in kinds:
-                self._traces[memory].log(
-                    event._replace(time=self._tick(), clock=self._clock, mask=_unfinished(event))
-                )
+                self._traces[memory].log(event._replace(time=self._tick(), clock=self._clock, mask=_unfinished(event)))
 
     def abandon(self, groups: Values) -> None:
         """These groups of the batch have diverged."""
         since = np.broadcast_to(self._clock.barrier, (len(groups), 1))[groups, 0]
         self._judge.abandoned |= zip(
-            self._layout.group_ids[groups].tolist(),
-            np.maximum(since, self._clock.started).tolist(),
-            strict=True,
+            self._layout.group_ids[groups].tolist(), np.maximum(since, self._clock.started).tolist(), strict=True
         )
 
 

@@ -42,9 +42,7 @@ class Handshakes:
 
     def begin_batch(self, items: Values) -> None:
         self._items, self.views = items, np.zeros(items.shape, np.int64)
-        self._released = {
-            scope: _Released(*np.zeros((3, *items.shape), np.int64)) for scope in Scope if scope
-        }
+        self._released = {scope: _Released(*np.zeros((3, *items.shape), np.int64)) for scope in Scope if scope}
         self._relayed = {}
 
     def _new(self, view: dict[int, int]) -> int:
@@ -76,15 +74,9 @@ class Handshakes:
         fresh = mask & (released.time > since) & (width == size)
         for row in np.flatnonzero(fresh.any(axis=1)).tolist():
             chosen = fresh[row]
-            view = dict(
-                zip(self._items[row, chosen].tolist(), released.time[row, chosen].tolist(), strict=True)
-            )
+            view = dict(zip(self._items[row, chosen].tolist(), released.time[row, chosen].tolist(), strict=True))
             view[~(int(self._items[row, 0]) // size)] = int(released.epoch[row, chosen].max())
-            parts = [
-                self._relayed.get(row, 0),
-                self._new(view),
-                *np.unique(released.view[row, chosen]).tolist(),
-            ]
+            parts = [self._relayed.get(row, 0), self._new(view), *np.unique(released.view[row, chosen]).tolist()]
             self._relayed[row] = self._join_all(parts)
         views = self.views.copy()
         for row in np.flatnonzero((mask & (views != 0)).any(axis=1)).tolist():
@@ -111,11 +103,7 @@ class Handshakes:
         for slot, place, changes in zip(slots, places, writes, strict=True):
             at = divmod(slot, size)
             item = int(self._items[at])
-            audiences = {
-                Scope.WAVE: item - at[1] % self._wave_size,
-                Scope.GROUP: item // size,
-                Scope.DEVICE: 0,
-            }
+            audiences = {Scope.WAVE: item - at[1] % self._wave_size, Scope.GROUP: item // size, Scope.DEVICE: 0}
             reached = [audience for audience in audiences.items() if audience[0] <= atomic.access.scope]
             published = self._published.setdefault(place, {})
             if atomic.operation == "store":  # unlike an update, it passes no earlier release on
@@ -130,9 +118,7 @@ class Handshakes:
                     time, view, epoch = releases_at[0], int(views[at]), int(releases_at[1][at])
                 known = self._join(published.get(audience, 0), self._relayed.get(at[0], 0))
                 if time > self._views[known].get(item, 0):
-                    known = self._join(
-                        known, self._join(view, self._new({item: time, ~(item // size): epoch}))
-                    )
+                    known = self._join(known, self._join(view, self._new({item: time, ~(item // size): epoch})))
                 if known:
                     published[audience] = known
         if learnt:

@@ -20,9 +20,7 @@ from lanelint.runtime.storage import Storage
 
 
 def trips_at(counters: Sequence[tuple[str, Values]], layout: Layout, position: tuple[int, int]) -> Trips:
-    return tuple(
-        (name, layout.spread(value)[position].item()) for name, value in counters if value is not None
-    )
+    return tuple((name, layout.spread(value)[position].item()) for name, value in counters if value is not None)
 
 
 class Judge:
@@ -57,9 +55,7 @@ class Judge:
     def number(self, access: ir.Access) -> int:
         return self._numbers[access]
 
-    def compare(
-        self, storage: Storage, rows: Rows, first: Values, second: Values, events: Mapping[int, Event]
-    ) -> None:
+    def compare(self, storage: Storage, rows: Rows, first: Values, second: Values, events: Mapping[int, Event]) -> None:
         """`first` and `second` are positions in `rows`, the earlier in `first`."""
         conflicts = self.writes[rows.access[first]] | self.writes[rows.access[second]]
         conflicts &= (rows.item[first] != rows.item[second]) | (rows.copy[first] != rows.copy[second])
@@ -84,8 +80,7 @@ class Judge:
         if not races.any():
             return
         plain_stores = [
-            self.writes[each.access] & ~self.atomic[each.access] & ~self._updates[each.access]
-            for each in (a, b)
+            self.writes[each.access] & ~self.atomic[each.access] & ~self._updates[each.access] for each in (a, b)
         ]
         same_value = plain_stores[0] & plain_stores[1] & (a.value == b.value)
         same_instant = a.time == b.time

@@ -15,14 +15,7 @@ from lanelint.model.scalars import Values
 from lanelint.runtime.lanes import active
 from lanelint.runtime.races.clock import Event, at_positions
 from lanelint.runtime.races.judge import Judge
-from lanelint.runtime.races.pairs import (
-    Rows,
-    all_pairs,
-    classes,
-    concatenate,
-    neighbouring_pairs,
-    representatives,
-)
+from lanelint.runtime.races.pairs import Rows, all_pairs, classes, concatenate, neighbouring_pairs, representatives
 from lanelint.runtime.storage import Storage
 
 FOLD_AT = 2 << 20  # logged positions; past this and the object's own size, the log is reduced
@@ -155,13 +148,8 @@ class Trace:
                     clock.started,
                 )
                 wide = [cells, layout.item, stored]
-                narrow = [
-                    np.int32(each) for each in (*labels, *(at_positions(each, layout) for each in times))
-                ]
-                columns = [
-                    layout.spread(each)[chosen] if each.ndim else np.full(count, each)
-                    for each in wide + narrow
-                ]
+                narrow = [np.int32(each) for each in (*labels, *(at_positions(each, layout) for each in times))]
+                columns = [layout.spread(each)[chosen] if each.ndim else np.full(count, each) for each in wide + narrow]
                 tables.append(Rows(*columns))
         return concatenate(tables)
 

@@ -103,7 +103,4 @@ LONG = {
 @pytest.mark.parametrize("name", LONG)
 def test_long_code_within_the_limits_runs(name):
     body, expected = LONG[name]
-    assert (
-        replay_source(kernel(body), (2,), (2,), {"out": np.zeros(2, "i4")}).buffers["out"].tolist()
-        == expected
-    )
+    assert replay_source(kernel(body), (2,), (2,), {"out": np.zeros(2, "i4")}).buffers["out"].tolist() == expected

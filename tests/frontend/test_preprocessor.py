@@ -98,9 +98,7 @@ def test_generated_conditions(conditions):
     assert ours(text) == cpp(text)
 
 
-WORDS = st.sampled_from(
-    ["A", "B", "F", "G", "x", "y", "1", "F(x)", "G(x, A)", "F(F)", "G(,B)", "(x)", "F(G)"]
-)
+WORDS = st.sampled_from(["A", "B", "F", "G", "x", "y", "1", "F(x)", "G(x, A)", "F(F)", "G(,B)", "(x)", "F(G)"])
 BODIES = st.lists(WORDS, max_size=4).map(" ".join)
 
 
@@ -131,9 +129,7 @@ def test_includes(folder):
 
 
 def test_an_access_is_located_through_macros_calls_and_includes(folder):
-    Path("sub/put.h").write_text(
-        "#define AT(i) p[i]\n#define PUT(i) AT(i) = 1\nvoid f(global int *p) {\n  PUT(2);\n}"
-    )
+    Path("sub/put.h").write_text("#define AT(i) p[i]\n#define PUT(i) AT(i) = 1\nvoid f(global int *p) {\n  PUT(2);\n}")
     kernel = lower(
         "#include <put.h>\nkernel void k(global int *p) {\n\tf(p);\n  p[\\\n3] = 0;\n}",
         include_folders=("sub",),

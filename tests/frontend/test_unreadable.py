@@ -47,8 +47,7 @@ def errors_by_kernel(source):
 def test_only_the_kernel_that_reaches_it_is_skipped(declaration, use, words):
     kernels = {"before": "*p = 1;", "user": use, "again": use, "after": "*p = 2;"}
     errors = errors_by_kernel(
-        declaration
-        + "".join(f"\nkernel void {name}(global int *p) {{ {body} }}" for name, body in kernels.items())
+        declaration + "".join(f"\nkernel void {name}(global int *p) {{ {body} }}" for name, body in kernels.items())
     )
     assert (errors["before"], errors["after"]) == (None, None)
     for name in "user", "again":
@@ -98,9 +97,7 @@ def mutated(rows, choices):
         row, at, token = choices.choice(tokens)
         alike = choices.choice([other for _, _, other in tokens if other.kind == token.kind]).text
         other = choices.choice(tokens)[2].text
-        texts[row][at] = choices.choice(
-            ["", f"{token.text} {other}", other, choices.choice(ODD_TOKENS), *[alike] * 4]
-        )
+        texts[row][at] = choices.choice(["", f"{token.text} {other}", other, choices.choice(ODD_TOKENS), *[alike] * 4])
     return "\n".join(
         "".join(" " * token.spaced + text for token, text in zip(row, line, strict=True))
         for row, line in zip(rows, texts, strict=True)

@@ -83,9 +83,7 @@ def test_exact_float_functions():
         same = calls("ceil floor rint round trunc fabs sign logb", "a") + calls("fma bitselect", "a, b, c")
         same += calls("copysign fdim fmax fmin maxmag minmag nextafter step", "a, b")
         same += ["ldexp(a, 5)", "ldexp(a, -140)", "a + b", "a - b", "a * b"]
-        same += [
-            f"({{ {name} t; {each}(a, &t){tail}; }})" for each in ("fract", "modf") for tail in ("", ", t")
-        ]
+        same += [f"({{ {name} t; {each}(a, &t){tail}; }})" for each in ("fract", "modf") for tail in ("", ", t")]
         same += [f"({{ {whole} e; frexp(a, &e); }})"]
         tests = calls("isfinite isinf isnan isnormal signbit", "a")
         tests += calls("isequal isnotequal isless islessequal isgreater isgreaterequal", "a, b")
@@ -98,9 +96,7 @@ def test_exact_float_functions():
 
 @pytest.mark.parametrize("name", ["float", "double"])
 def test_math_functions_at_edge_values(name):
-    unary = (
-        "acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt cos cosh cospi erf erfc exp exp2 exp10"
-    )
+    unary = "acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt cos cosh cospi erf erfc exp exp2 exp10"
     unary += " expm1 lgamma log log2 log10 log1p rsqrt sin sinh sinpi sqrt tan tanh tanpi tgamma"
     expressions = calls(unary, "a") + calls("atan2 atan2pi fmod hypot pow powr remainder", "a, b")
     expressions += [f"{each}(a, {n})" for each in ("pown", "rootn") for n in (2, 3, -3)]
@@ -120,9 +116,7 @@ def test_common_and_geometric_functions():
         cases[name] = typed(name, same + ["cross(a, b)"] * (name[-1] in "34"))
         cases[name] += typed(element, ["dot(a, b)", "length(a)", "distance(a, b)"])
     cases["float4"] += typed("float", ["fast_length(a)", "fast_distance(a, b)"])
-    cases["float"] += typed(
-        "float", ["native_divide(a, 4.f)", "half_exp(a / 8)", "native_recip(fabs(a) + 1)"]
-    )
+    cases["float"] += typed("float", ["native_divide(a, 4.f)", "half_exp(a / 8)", "native_recip(fabs(a) + 1)"])
     cases["float"] += typed("int", ["({ int q; remquo(a, b, &q); b != 0 ? q % 8 : 0; })"])
     cases["float"] += typed("int", ["({ int s; lgamma_r(a, &s); a > 0 || a != floor(a) ? s : 0; })"])
     assert_agree(cases, exact=False, values=moderate_values)
@@ -160,9 +154,7 @@ def test_reinterpretation_shuffles_and_swizzles():
             ("uint3", "as_uint3(a)"),
             ("uint8", "shuffle2(a, b, (uint8)(c, a))"),
             *typed("uint4", ["shuffle(a, b)", "a.wzyx", "a.s0033", "(uint4)(a.hi, b.x, 7)", "(uint4)(a.y)"]),
-            *typed(
-                "uint4", ["(uint4)(a.even, b.odd)", "(uint4)(a.xyz, 1).yzwx", "(uint4)(a[1], b[3], c.lo)"]
-            ),
+            *typed("uint4", ["(uint4)(a.even, b.odd)", "(uint4)(a.xyz, 1).yzwx", "(uint4)(a[1], b[3], c.lo)"]),
         ],
         "short16": [("short4", "a.sFa07"), ("short2", "a.hi.odd.lo"), ("short8", "a.even")],
         "float4": [("float4", "select(a, b, isless(a, c))"), ("float2", "shuffle(a, (uint2)(3, 6))")],

@@ -63,9 +63,7 @@ def kernel_source(random):
     ]
     calls = [f"mine[{2 * n}] = f{n}(in, mine + {2 * n + 1}, n);" for n in range(FUNCTIONS)]
     head = "kernel void k(global uint *in, global uint *out, uint n) {"
-    return "\n".join(
-        [*functions, head, f"global uint *mine = out + {2 * FUNCTIONS} * get_global_id(0);", *calls, "}"]
-    )
+    return "\n".join([*functions, head, f"global uint *mine = out + {2 * FUNCTIONS} * get_global_id(0);", *calls, "}"])
 
 
 @seeded(6, shrink=False)

@@ -80,9 +80,7 @@ def test_sub_group_shuffles():
 def test_a_broadcast_in_the_partial_groups_of_a_grid():
     y, x = np.divmod(np.arange(7 * 6), 7)
     expected = VALUES[(y // 4 * 4 + 1) * 7 + x // 4 * 4 + 2]
-    np.testing.assert_array_equal(
-        computed("result = work_group_broadcast(x, 2, 1)", (4, 4), (7, 6)), expected
-    )
+    np.testing.assert_array_equal(computed("result = work_group_broadcast(x, 2, 1)", (4, 4), (7, 6)), expected)
 
 
 def test_sub_groups_in_the_partial_groups_of_a_grid():
@@ -112,9 +110,7 @@ def test_a_fill_is_the_same_however_its_buffer_is_stored(pattern):
         kernel void k(global Pair *in, global float *out) {{
             int i = get_global_id(0); global Pair *p = in + 1000 * i - 5; out[i] = p->a + p->b; {extra}
         }}"""
-        return replay_source(source, (4,), (8,), {"in": Fill(pattern, 3), "out": np.zeros(8, "f4")}).buffers[
-            "out"
-        ]
+        return replay_source(source, (4,), (8,), {"in": Fill(pattern, 3), "out": np.zeros(8, "f4")}).buffers["out"]
 
     assert seen("").all()
     np.testing.assert_array_equal(seen("p->b = 0;"), seen(""))

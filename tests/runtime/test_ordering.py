@@ -80,9 +80,7 @@ def test_a_handshake_needs_a_release_that_reaches_the_reader(name, release, orde
 
 
 def test_a_missing_acquire_is_no_race():
-    body = (
-        HANDSHAKES["flag"].replace("RELEASE", "FENCE(release, device)").replace("FENCE(acquire, device)", "")
-    )
+    body = HANDSHAKES["flag"].replace("RELEASE", "FENCE(release, device)").replace("FENCE(acquire, device)", "")
     assert [type(hazard) for hazard in run(body).outcome.hazards] == [MissingAcquire]
 
 
@@ -100,8 +98,7 @@ def test_a_missing_acquire_is_no_race():
 )
 def test_a_release_covers_only_what_came_before_it(writer, races):
     assert (
-        racing(f"if (i == 0) {{ {writer} }} if (i == 8) {{ while (!atomic_load(flag)); out[0] = data[0]; }}")
-        == races
+        racing(f"if (i == 0) {{ {writer} }} if (i == 8) {{ while (!atomic_load(flag)); out[0] = data[0]; }}") == races
     )
 
 
@@ -140,9 +137,7 @@ def test_atomics_are_atomic_only_within_their_scope(groups, races):
 
 @pytest.mark.parametrize(("partner", "flags", "races"), [(1, 1, set()), (32, 1, {"tile"}), (1, 2, {"tile"})])
 def test_a_sub_group_barrier_orders_its_wave(partner, flags, races):
-    assert (
-        racing(f"tile[l] = l; sub_group_barrier({flags}); out[i] = tile[l ^ {partner}];", group=64) == races
-    )
+    assert racing(f"tile[l] = l; sub_group_barrier({flags}); out[i] = tile[l ^ {partner}];", group=64) == races
 
 
 @pytest.mark.parametrize(
@@ -183,9 +178,7 @@ def test_a_copy_lasts_until_it_is_waited_for(body, races):
 
 
 def test_a_race_names_what_lies_between_its_accesses():
-    (race,) = run(
-        "barrier(1);\ntile[l] = l;\nmem_fence(1);\nbarrier(2);\nint x = tile[l ^ 1];", groups=1
-    ).hazards(Race)
+    (race,) = run("barrier(1);\ntile[l] = l;\nmem_fence(1);\nbarrier(2);\nint x = tile[l ^ 1];", groups=1).hazards(Race)
     between = race.interval, race.first.access, race.fence, race.barrier, race.second.access
     assert [each.site.span.line - HEAD.count("\n") for each in between] == [1, 2, 3, 4, 5]
     assert race.first.item.local[0] == race.second.item.local[0] ^ 1 == race.offset // 4

@@ -148,9 +148,7 @@ def replayed_races(program, entry="1"):
 
     def sides(race):
         touches = race.first, race.second
-        return frozenset(
-            (each.access.site.span.line, each.item.group[0], each.item.local[0]) for each in touches
-        )
+        return frozenset((each.access.site.span.line, each.item.group[0], each.item.local[0]) for each in touches)
 
     return {(race.object.name, race.offset, sides(race), race.same_value) for race in races}
 

@@ -22,6 +22,4 @@ _BY_PATTERN = [(pattern, builtin) for pattern, builtin in _ENTRIES if "(" in pat
 
 
 def find_builtin(name: str) -> Builtin | None:
-    return _BY_NAME.get(name) or next(
-        (each for pattern, each in _BY_PATTERN if re.fullmatch(pattern, name)), None
-    )
+    return _BY_NAME.get(name) or next((each for pattern, each in _BY_PATTERN if re.fullmatch(pattern, name)), None)

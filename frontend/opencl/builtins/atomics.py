@@ -48,9 +48,7 @@ def _ordered(call: Call, operation: str, operands: list[ir.Expr], plain: int, or
     """`plain` is the number of arguments before the memory orders."""
     counts = (plain + orders, plain + orders + 1) if call.name.endswith("_explicit") else (plain,)
     call.expect(*counts)
-    return _emit(
-        call, operation, operands, order_at(call, plain), scope_at(call, plain + orders, ir.Scope.DEVICE)
-    )
+    return _emit(call, operation, operands, order_at(call, plain), scope_at(call, plain + orders, ir.Scope.DEVICE))
 
 
 def _with_operand(call: Call) -> Value:

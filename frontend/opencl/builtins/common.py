@@ -45,9 +45,7 @@ class Call:
             self.fail(f"needs a pointer as argument {position + 1}, not `{value.type}`")
         return InMemory(value.type.target, value.only, self.builder.site, value.type.volatile)
 
-    def unified(
-        self, values: Sequence[Value], *, floats: bool | None = None
-    ) -> tuple[Type, list[tuple[ir.Expr, ...]]]:
+    def unified(self, values: Sequence[Value], *, floats: bool | None = None) -> tuple[Type, list[tuple[ir.Expr, ...]]]:
         """The overload that the values select, and each lane's operands in its type."""
         types = [value.type for value in values]
         type_: Type = common_type(self.builder, *types)

@@ -23,11 +23,7 @@ _TO_WHOLE = {"e": "rint", "p": "ceil", "n": "floor", "z": "trunc"}
 
 def _converted(value: ir.Expr, type_: Scalar, rounding: str | None, *, saturates: bool = False) -> ir.Expr:
     if type_.is_float:
-        return (
-            convert(value, type_)
-            if rounding in (None, "e")
-            else apply(f"convert_rt{rounding}", value, type=type_)
-        )
+        return convert(value, type_) if rounding in (None, "e") else apply(f"convert_rt{rounding}", value, type=type_)
     if value.type.is_float and rounding:
         value = apply(_TO_WHOLE[rounding], value)
     return apply("convert_sat", value, type=type_) if saturates else convert(value, type_)
@@ -40,10 +36,7 @@ def _convert(call: Call) -> Value:
     element = element_of(type_)
     assert element
     common_type(call.builder, value.type)
-    parts = [
-        _converted(part, element, match["rounding"], saturates=bool(match["saturates"]))
-        for part in value.parts
-    ]
+    parts = [_converted(part, element, match["rounding"], saturates=bool(match["saturates"])) for part in value.parts]
     return cast(call.builder, vector_of(parts), type_)
 
 
@@ -60,11 +53,7 @@ def _reinterpret(call: Call) -> Value:
         bits = [call.builder.shared(bitcast(part, UNSIGNED[given.size])) for part in parts]
         if given.size > element.size:
             shifts = range(0, given.bits, element.bits)
-            parts = [
-                convert(apply("shr", part, const(shift, part.type)), word)
-                for part in bits
-                for shift in shifts
-            ]
+            parts = [convert(apply("shr", part, const(shift, part.type)), word) for part in bits for shift in shifts]
         else:
             ratio = element.size // given.size
             parts = [_packed(bits[at : at + ratio], word) for at in range(0, len(bits), ratio)]
@@ -90,9 +79,7 @@ def _transfer(call: Call) -> Value:
         call.fail(f"needs a pointer to a scalar, not to `{element}`")
     type_: Type = Vector(element, count) if count > 1 else element
     stride = size_of(type_) if match["aligned"] else count * element.size
-    place = InMemory(
-        type_, offset(start.pointer, call.scalar(stores, LONG), stride), start.site, start.volatile
-    )
+    place = InMemory(type_, offset(start.pointer, call.scalar(stores, LONG), stride), start.site, start.volatile)
     if not stores:
         loaded = read(call.builder, place)
         return vector_of([convert(part, FLOAT) for part in loaded.parts]) if match["half"] else loaded

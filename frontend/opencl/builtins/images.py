@@ -126,9 +126,7 @@ class _Sampling:
         for corner in product(*axes):
             weight = self._builder.shared(reduce(mul, (each for _, each in corner)))
             texel = self._texel([index for index, _ in corner] + layer)
-            total = [
-                add(so_far, mul(weight, channel)) for so_far, channel in zip(total, texel.parts, strict=True)
-            ]
+            total = [add(so_far, mul(weight, channel)) for so_far, channel in zip(total, texel.parts, strict=True)]
         return vector_of(total)
 
     def _texel(self, position: list[ir.Expr]) -> Value:

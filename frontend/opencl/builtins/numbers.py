@@ -177,17 +177,13 @@ def _geometric(call: Call) -> Value:
         return vector_of([select(truth(length), div(part, length), part) for part in first])
     if len(lanes) not in (3, 4):
         call.fail("needs vectors of three or four lanes")
-    products = [
-        sub(mul(lanes[i][0], lanes[j][1]), mul(lanes[j][0], lanes[i][1])) for i, j in ((1, 2), (2, 0), (0, 1))
-    ]
+    products = [sub(mul(lanes[i][0], lanes[j][1]), mul(lanes[j][0], lanes[i][1])) for i, j in ((1, 2), (2, 0), (0, 1))]
     return vector_of([*products, _like(first[0], 0)][: len(lanes)])
 
 
 def _vote(call: Call) -> Value:
     _, lanes = call.unified(call.expect(1), floats=False)
-    return truth_value(
-        INT, [reduce(_operation("and" if call.name == "all" else "or"), (top_bit(x) for (x,) in lanes))]
-    )
+    return truth_value(INT, [reduce(_operation("and" if call.name == "all" else "or"), (top_bit(x) for (x,) in lanes))])
 
 
 def _select(call: Call) -> Value:
@@ -224,9 +220,7 @@ BUILTINS: dict[str, Builtin] = {
     "min": _lanewise(2, low, floats=None),
     "max": _lanewise(2, high, floats=None),
     "clamp": _lanewise(3, lambda x, least, most: low(high(x, least), most), floats=None),
-    "abs": _lanewise(
-        1, lambda x: apply("fabs", x) if x.type.is_float else _distance(x, _like(x, 0)), floats=None
-    ),
+    "abs": _lanewise(1, lambda x: apply("fabs", x) if x.type.is_float else _distance(x, _like(x, 0)), floats=None),
     "abs_diff": _lanewise(2, _distance, floats=False),
     "mul24|mad24": _multiply_24,
     "hadd": _lanewise(2, _halving_add("and"), floats=False),

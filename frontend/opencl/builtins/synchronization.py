@@ -43,9 +43,7 @@ def _barrier(call: Call) -> Value:
     counts = (1,) if call.name == "barrier" else (1, 2)
     call.expect(*counts)
     scope = scope_at(call, 1, _among(call))
-    call.builder.emit(
-        ir.Barrier(call.name, _among(call), call.scalar(0, UINT), call.builder.site, scope=scope)
-    )
+    call.builder.emit(ir.Barrier(call.name, _among(call), call.scalar(0, UINT), call.builder.site, scope=scope))
     return NOTHING
 
 
@@ -61,9 +59,7 @@ def _fence(call: Call) -> Value:
     return NOTHING
 
 
-def _collect(
-    call: Call, pattern: str, operation: str, value: ir.Expr, source: ir.Expr | None = None
-) -> ir.Var:
+def _collect(call: Call, pattern: str, operation: str, value: ir.Expr, source: ir.Expr | None = None) -> ir.Var:
     target = ir.Var("", value.type)
     call.builder.emit(ir.Collective(target, _among(call), pattern, operation, value, source))
     return target
@@ -81,9 +77,7 @@ def _combine(call: Call) -> Value:
     assert match
     type_, lanes = call.unified(call.expect(1), floats=False if match[2] in ("and", "or", "xor") else None)
     _meet(call)
-    return Value(
-        type_, tuple(_collect(call, match[1].removeprefix("scan_"), match[2], part) for (part,) in lanes)
-    )
+    return Value(type_, tuple(_collect(call, match[1].removeprefix("scan_"), match[2], part) for (part,) in lanes))
 
 
 def _broadcast(call: Call) -> Value:

@@ -27,9 +27,7 @@ def _by_dimension(call: Call) -> Value:
     dimension = call.builder.shared(call.scalar(0, UINT))
     result: ir.Expr = const(not call.name.endswith("_id"), ULONG)
     for each in range(3):
-        result = select(
-            apply("eq", dimension, const(each, UINT)), ir.Query(_BY_DIMENSION[call.name], each), result
-        )
+        result = select(apply("eq", dimension, const(each, UINT)), ir.Query(_BY_DIMENSION[call.name], each), result)
     return scalar(result)
 
 
@@ -54,9 +52,7 @@ def _sub_group(call: Call) -> Value:
         "get_sub_group_id": apply("div", item, width),
         "get_sub_group_local_id": apply("rem", item, width),
         "get_max_sub_group_size": apply("min", width, items),
-        "get_sub_group_size": apply(
-            "min", width, apply("sub", items, apply("sub", item, apply("rem", item, width)))
-        ),
+        "get_sub_group_size": apply("min", width, apply("sub", items, apply("sub", item, apply("rem", item, width)))),
     }
     return scalar(convert(answers.get(call.name, count), UINT))
 
