@@ -154,8 +154,8 @@ def bit_and(left: Int, right: Int) -> Int:
     if left is right or _are_disjoint(left, right):
         return left if left is right else 0
     for value, mask in (left, right), (right, left):
-        if is_a(size := add(mask, 1), "power"):
-            return mod(value, size)
+        if is_a(modulus := add(mask, 1), "power"):
+            return mod(value, modulus)
     caps = [each.high for each in (left, right) if each.low >= 0]
     return make("and", _sorted(left, right), *((0, min(caps)) if caps else _bit_range(left, right)))
 

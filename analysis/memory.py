@@ -63,6 +63,7 @@ class Memory:
             size = memory.size or 0
             if (
                 memory.initial is not None
+                and memory.space is not ir.Space.GLOBAL  # another kernel may have changed it
                 and type_.size <= size <= _LARGEST_TABLE * type_.size
                 and memory.grain >= type_.size
             ):

@@ -11,8 +11,22 @@ from lanelint.analysis.ordering import Ordering
 from lanelint.analysis.rewriting import Rewriter, WrapResolver
 from lanelint.analysis.shortcuts import Lanes, forced_equal, never_overlap
 from lanelint.analysis.summary import Record, Repetition, Summary, Sync, Touch
-from lanelint.analysis.terms import Bool, Int, Role, Term, TooLarge, add, bounds, has_role, sub, subterms
+from lanelint.analysis.terms import (
+    Bool,
+    Int,
+    Role,
+    Term,
+    TooLarge,
+    add,
+    bounds,
+    has_role,
+    is_a,
+    polynomial,
+    sub,
+    subterms,
+)
 from lanelint.model import ir
+from lanelint.model.scalars import Scalar
 from lanelint.model.spans import Site
 
 _MOST_PAIRS = 200_000
@@ -257,7 +271,7 @@ class Obligations:
             if (
                 atomic.operation != "add"
                 or each.access.type is not a.detail.about.access.type
-                or bounds(each.values[0])[0] < 0
+                or not _is_a_rise(each.values[0], each.access.type)
             ):
                 return False
         resets = [each for each in writes if not each.access.mode.is_atomic]
@@ -283,6 +297,15 @@ class Obligations:
             conditions = [outside, *self._summary.context(touch, touch.offset)]
             if self._lanes.may_hold(conditions):
                 yield self._obligation(touch.memory, "", conditions, Rewriter({}), touch)
+
+
+def _is_a_rise(amount: Int, type_: Scalar) -> bool:
+    """A negative amount counts down, even once it is converted to an unsigned type."""
+    if is_a(amount, "wrap"):
+        monomials, constant = polynomial(amount.operands[0])
+        if type_.kind == "unsigned" and max(monomials.values()) < 0 and constant <= 0:
+            return False
+    return type_.is_integer and 0 <= bounds(amount)[0] <= type_.highest // 2
 
 
 def _overlap(distance: Int, first_size: int, second_size: int) -> Bool:

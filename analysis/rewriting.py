@@ -70,7 +70,8 @@ class WrapResolver(Rewriter):
     """Models each wrap-around exactly, or assumes that the arithmetic does not overflow.
 
     Exact are narrow types, conversions of inputs, unsigned results just below zero, and whatever looks meant
-    to wrap: a huge multiplier, or arithmetic on ids alone that passes the type's range.
+    to wrap: a huge multiplier, arithmetic on ids alone that passes the type's range, or a test of whether
+    shifting has left any bit.
     """
 
     def __init__(self) -> None:
@@ -81,6 +82,10 @@ class WrapResolver(Rewriter):
         return not term.operands
 
     def _rewrite(self, term: Term, operands: tuple[Int, ...]) -> Int:
+        if (shifted := _shifted_out(term)) is not None:
+            monomials, constant = polynomial(term.operands[0])
+            exact = _wrapped(self(shifted.operands[0]), shifted.detail)
+            return rebuild(term, (linear([(exact, monomials[shifted])], constant),))
         result = rebuild(term, operands)
         if term.operation == "wrap" and isinstance(result, Term) and result.operation == "wrap":
             return self._resolve(result.operands[0], result.detail)
@@ -98,14 +103,32 @@ class WrapResolver(Rewriter):
             return logic.ite(logic.le(value, type_.highest), value, sub(value, size))
         if low >= type_.lowest - size and high <= type_.highest:
             return logic.ite(logic.lt(value, type_.lowest), add(value, size), value)
-        return add(integers.mod(sub(value, type_.lowest), size), type_.lowest)
+        return _wrapped(value, type_)
+
+
+def _wrapped(value: Int, type_: Scalar) -> Int:
+    return add(integers.mod(sub(value, type_.lowest), 1 << type_.bits), type_.lowest)
+
+
+def _shifted_out(condition: Term) -> Term | None:
+    """The wrap of a shifted value that `condition` compares with zero, as the test in `while (bits <<= 1)` does."""
+    if condition.operation not in ("eq", "le"):
+        return None
+    monomials, constant = polynomial(condition.operands[0])
+    tested, *others = monomials
+    if others or abs(constant) > 1 or tested.operation != "wrap":
+        return None
+    shifted = polynomial(tested.operands[0])[0]
+    return tested if all(any(each.operation == "power" for each in factors(term)) for term in shifted) else None
 
 
 def _is_exact(value: Int, type_: Scalar) -> bool:
     assert isinstance(value, Term)
     monomials, constant = polynomial(value)
-    if type_.size < 4 or value.operation in ("call", "and", "or", "xor", "mod", "ite"):
-        return value.operation != "call" or value.detail.role is not Role.TICKET
+    if type_.size < 4 or value.operation in ("and", "or", "xor", "mod", "ite"):
+        return True
+    if value.operation == "call":
+        return value.detail.role is not Role.TICKET
     if value.operation == "symbol" and value.detail.role is Role.ARGUMENT:
         return True
     if max(abs(constant), *map(abs, monomials.values())) >= 1 << type_.bits - 8:

@@ -70,10 +70,12 @@ class Lanes:
     """Evaluates terms that depend on the local id alone, for the whole group at once."""
 
     def __init__(self, summary: Summary) -> None:
-        size = triple([each or 1 for each in summary.shape.local_size])
+        size = triple([each or 2 for each in summary.shape.local_size])  # two lanes stand for an unknown number
         self._lanes = np.arange(size[0] * size[1] * size[2])
         ids = zip(summary.local_id, unravel(self._lanes, size), strict=True)
-        self._values: dict[Term, Values | None] = {term: values for term, values in ids if isinstance(term, Term)}
+        self._values: dict[Term, Values | None] = {}
+        if all(summary.shape.local_size):
+            self._values |= {term: values for term, values in ids if isinstance(term, Term)}
         self._footprints: dict[Touch, tuple[Int, Values, Values] | None] = {}
 
     def value(self, term: Int) -> Values | None:

@@ -1,0 +1,43 @@
+"""A proof of a generated kernel is never contradicted by replays over small inputs."""
+
+import os
+import re
+from collections import Counter
+from itertools import product
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from support.kernels import LOCAL_SIZE, NUM_GROUPS, SIGNATURE, random_kernel
+from support.properties import seeded
+from support.proving import faults, is_proved
+from support.replaying import lower, replay_kernel
+
+EXAMPLES = int(os.environ.get("LANELINT_EXAMPLES", "120"))
+CONTENTS = [0, 0, 0, 0], [3, 2, 1, 0], [2, 5, 2, 1]
+
+
+def breaking_inputs(kernel, source):
+    named = set(re.findall(r"\w+", source.removeprefix(SIGNATURE)))
+    choices = {"n": (-1, 0, 1, 2, 3, 5), "m": (0, 1, 2, 3), "in": CONTENTS}
+    for n, m, contents in product(*(values if name in named else values[:1] for name, values in choices.items())):
+        arguments = {"in": np.array(contents, np.int32), "n": n, "m": m}
+        replayed = replay_kernel(kernel, [LOCAL_SIZE], [LOCAL_SIZE * NUM_GROUPS], arguments, steps=3000)
+        if faults(replayed):
+            return arguments
+    return None
+
+
+def test_no_replay_contradicts_a_proof():
+    verdicts = Counter()
+
+    @seeded(EXAMPLES, shrink=False)
+    @given(st.randoms(use_true_random=True).map(random_kernel))
+    def holds(source):
+        kernel = lower(source)
+        proved = is_proved(kernel, LOCAL_SIZE, NUM_GROUPS, units=600_000)
+        verdicts[proved] += 1
+        assert not proved or breaking_inputs(kernel, source) is None, source
+
+    holds()
+    assert min(verdicts[True], verdicts[False]) > verdicts.total() / 5

@@ -1,0 +1,30 @@
+"""Asks the prover alone, with no replay that could hide a false proof."""
+
+import math
+
+from lanelint.analysis.dependence import Dependence
+from lanelint.analysis.prover import Prover
+from lanelint.analysis.solver import Solver
+from lanelint.analysis.summary import Shape
+from lanelint.analysis.terms import TooLarge
+from lanelint.model.hazards import Divergence, Race
+from lanelint.model.launch import Launch
+from lanelint.model.targets import find_target
+from lanelint.pipeline.recursion import deep_recursion
+
+
+def is_proved(kernel, local_size, num_groups, *, target="portable", units=4_000_000):
+    """For any arguments, as under --strict."""
+    shape = Shape.of(Launch.of_groups([local_size], [num_groups]))
+    with deep_recursion():
+        try:
+            solver = Solver(units, math.inf)
+            prover = Prover(kernel, Dependence(kernel), shape, find_target(target), {}, solver, strict=True)
+            return next(prover.failures((), with_examples=False), None) is None
+        except TooLarge:
+            return False
+
+
+def faults(replayed):
+    """The hazards that a proof rules out."""
+    return [race for race in replayed.hazards(Race) if not race.same_value] + replayed.hazards(Divergence)
