@@ -105,7 +105,9 @@ def tell(kind: str, message: str) -> None:
 
 def deliver(report: Report, options: Options, flags: argparse.Namespace) -> int:
     """Write the report, and give the exit status."""
-    unused = [f"`{flag}` applies to no kernel" for flag in options.facts.flags() if flag not in report.used_flags]
+    # An error may have kept a kernel from taking its flags.
+    wanted = [] if report.errors else options.facts.flags()
+    unused = [f"`{flag}` applies to no kernel" for flag in wanted if flag not in report.used_flags]
     found = {kernel.name for kernel in report.kernels}
     report.errors += [f"no kernel is named `{name}`" for name in options.kernels if name not in found]
     for warning in dict.fromkeys(report.warnings + unused):

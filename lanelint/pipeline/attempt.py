@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -65,7 +64,8 @@ class Attempt:
         # The number of groups is part of a reading. Only --strict searches for one that breaks the kernel.
         self._shape = reading.shape if case.job.options.strict else Shape.of(reading.launch)
         self._stopped: str | None = None
-        self._settled: set[object] = set()
+        self._faulty: set[object] = set()  # the objects and barriers at which a replay showed a fault
+        self._settled: set[object] = set()  # those of them that need no further search
         self._prover: Prover | None = None
         self._usual = Example(reading.launch.num_groups)
         self._doubt = Doubt(case.job, case.target, case.dependence, case.readings, Usage(), case.run)
@@ -101,9 +101,11 @@ class Attempt:
         self.notes += notes
         for hazard in outcome.hazards if evidence else ():
             if isinstance(hazard, Divergence):
-                self._settled.add(hazard.barrier)
+                self._faulty.add(hazard.barrier)
             elif isinstance(hazard, Race) and not hazard.same_value:
-                self._settled.add(hazard.object)
+                self._faulty.add(hazard.object)
+        if not all(each.is_ignored for each in evidence):  # an ignored fault must not hide another
+            self._settled |= self._faulty
         self._stopped = outcome.stopped
         return bool(evidence)
 
@@ -123,7 +125,7 @@ class Attempt:
             for example, variant in (longer, 0), (self._usual, 1), (self._usual, 2):
                 if variant or example != self._usual:
                     self._try(example, variant)
-        if not self.evidence and not self._settled:
+        if not self.evidence and not self._faulty:
             self._prove_by_replay()
         if self.reason and self._stopped:
             self.reason += f"; in the replay {self._stopped}"
@@ -134,10 +136,10 @@ class Attempt:
         if not self.evidence:
             for example in prover.overruns():
                 self._try(example)
-        if failures or self._settled:
-            self.reason = failures[0].reason if failures else "it has a race or divergence that is not reported"
+        if failures or self._faulty:
+            self.reason = "it has a race or divergence that is not reported" if self._faulty else failures[0].reason
             self.notes += [
-                note for each in failures if each.subject not in self._settled and (note := self._suspicion(each))
+                note for each in failures if each.subject not in self._faulty and (note := self._suspicion(each))
             ]
         elif not self.is_possible:
             self.reason = "no inputs were found that meet the assertions and assumptions"
@@ -197,26 +199,29 @@ class Attempt:
     def _launch_assumptions(self, shape: Shape) -> list[str]:
         job, readings, launch = self._case.job, self._case.readings, self.reading.launch
         questions, texts = readings.questions, []
-        if not job.local_size and not (questions.ignores_groups and not questions.asks_size and questions.local_axes):
+        # A proof for any number of groups holds for any grouping, if the kernel sees only its global id.
+        is_any_size = not any(shape.num_groups[axis] for axis in questions.local_axes)
+        is_any_grouping = questions.ignores_groups and not questions.asks_size and questions.local_axes and is_any_size
+        if not job.local_size and not is_any_grouping:
             texts.append(f"the local size is {sizes(launch.local_size, launch.dimensions)}")
         if not readings.grid_is_declared:
-            counts = [each for each in shape.num_groups if each]
-            if len(counts) == 3:
-                texts.append(
-                    "there is one group"
-                    if math.prod(counts) == 1
-                    else f"there are {sizes(counts, launch.dimensions)} groups"
-                )
-            else:
-                flat = [str(axis) for axis in range(3) if shape.num_groups[axis]]
-                unused = [axis for axis in flat if launch.local_size[int(axis)] == 1]
-                texts += [f"there is one group in dimension {axis}" for axis in flat if axis not in unused]
-                texts += [f"the launch has size 1 in dimension{'s' * (len(unused) > 1)} {' and '.join(unused)}"] * bool(
-                    unused
-                )
+            texts += _grid_assumptions(shape)
         if questions.uses_waves:
             texts.append(f"a sub-group has {self._case.target.wave_size} work-items")
         pointers = [each for each in job.kernel.objects if each.is_argument and each.space is not ir.Space.LOCAL]
         if len(pointers) > 1 and job.program.survey.written.intersection(pointers):
             texts.append("pointer arguments do not overlap" + ", but for those declared to" * bool(job.kernel.aliases))
         return texts
+
+
+def _grid_assumptions(shape: Shape) -> list[str]:
+    counts = [each for each in shape.num_groups if each]
+    if counts == [1, 1, 1]:
+        return ["there is one group"]
+    if len(counts) == 3:
+        return [f"there are {sizes(counts, shape.dimensions)} groups"]
+    flat = [axis for axis in range(3) if shape.num_groups[axis]]
+    texts = [f"there is one group in dimension {axis}" for axis in flat if shape.local_size[axis] != 1]
+    if unused := [str(axis) for axis in flat if shape.local_size[axis] == 1]:
+        texts.append(f"the launch has size 1 in dimension{'s' * (len(unused) > 1)} {' and '.join(unused)}")
+    return texts

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from lanelint.frontend.source import start_of
-from lanelint.model.findings import Report
+from lanelint.model.findings import KernelResult, Report
 from lanelint.model.spans import Span, UsageError
 from lanelint.pipeline.files import LANGUAGES
 from lanelint.pipeline.jobs import read_jobs, skipped
@@ -58,8 +58,13 @@ def check_files(files: Sequence[str], options: Options, processes: int = 1) -> R
     for part in _reports(files, options, min(processes, len(files))):
         report.extend(part)
     # A kernel in a header is met once for each file that includes it.
-    report.kernels = list({(each.span, each.name, each.verdict, each.reason): each for each in report.kernels}.values())
+    report.kernels = list({_gist(each): each for each in report.kernels}.values())
     return report
+
+
+def _gist(kernel: KernelResult) -> Hashable:
+    findings = tuple((each.rule, each.level, each.span) for each in kernel.findings)
+    return kernel.span, kernel.name, kernel.verdict, kernel.reason, kernel.assumptions, findings
 
 
 def _reports(files: Sequence[str], options: Options, processes: int) -> Iterator[Report]:

@@ -19,6 +19,10 @@ _DIRECTIVE = re.compile(r"/[/*][/*!]?\s*lanelint(?P<file>-file)?:(?P<text>.*?)(?
 _IGNORE = re.compile(r"ignore\[([^]]*)\]")
 
 
+def has_directive(comments: Sequence[Comment]) -> bool:
+    return any(_DIRECTIVE.fullmatch(comment.text) for comment in comments)
+
+
 class Directives:
     def __init__(self, comments: Sequence[Comment], kernels: Sequence[KernelSource]) -> None:
         self.errors: list[str] = []

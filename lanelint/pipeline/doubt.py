@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from lanelint.analysis.dependence import Dependence, Origin
@@ -11,7 +11,6 @@ from lanelint.model import ir
 from lanelint.model.findings import Finding, Level
 from lanelint.model.hazards import Divergence, Hazard, OutOfBounds, Race, UninitializedRead
 from lanelint.model.launch import Fill, Scenario
-from lanelint.model.spans import Span
 from lanelint.model.targets import Target
 from lanelint.pipeline.jobs import Job
 from lanelint.pipeline.readings import Readings
@@ -28,15 +27,18 @@ class Evidence:
     finding: Finding
     scenario: Scenario
     statements: frozenset[ir.Statement]  # that it is about
+    is_ignored: bool
     guessed: tuple[str, ...] = ()  # the arguments whose guessed values it rests on
 
     @property
-    def key(self) -> tuple[str, frozenset[ir.MemoryObject | Span]]:
+    def objects(self) -> frozenset[ir.MemoryObject]:
+        accesses = (access for each in self.statements for access in ir.accesses(each))
+        return frozenset(memory for access in accesses for memory in access.objects)
+
+    @property
+    def key(self) -> Hashable:
         """The same for one fault, whichever of its accesses a replay happens to show first."""
-        objects = frozenset(
-            memory for each in self.statements for access in ir.accesses(each) for memory in access.objects
-        )
-        return self.finding.rule, objects or frozenset([self.finding.span])
+        return self.finding.rule, self.objects or self.finding.span, self.is_ignored
 
 
 class Doubt:
@@ -90,7 +92,7 @@ class Doubt:
             about = (
                 self._statement(each) for hazard in hazards for each in _subjects(hazard) if each.site.span in spans
             )
-            evidence.append(Evidence(finding, outcome.scenario, frozenset(about)))
+            evidence.append(Evidence(finding, outcome.scenario, frozenset(about), self._job.ignores(finding)))
         return evidence, notes
 
     def _statement(self, subject: ir.Access | ir.Barrier) -> ir.Statement:
@@ -130,7 +132,9 @@ class Doubt:
         statements = set(evidence.statements)
         if evidence.finding.rule == "uninitialized-read":
             statements.update(
-                each for access, each in self._dependence.owners.items() if evidence.key[1].intersection(access.objects)
+                each
+                for access, each in self._dependence.owners.items()
+                if evidence.objects.intersection(access.objects)
             )
         guards = {guard for each in statements for guard in self._dependence.guards[each]}
         return self._dependence.influences([*statements, *guards])

@@ -32,7 +32,8 @@ def proves_by_replay(
 
     def is_known(origin: Origin) -> bool:
         if isinstance(origin, ir.MemoryObject):  # what the kernel itself stored there has its own origins
-            return origin.initial is not None or origin.space in (ir.Space.LOCAL, ir.Space.PRIVATE)
+            is_table = origin.space is ir.Space.CONSTANT and origin.initial is not None
+            return is_table or origin.space in (ir.Space.LOCAL, ir.Space.PRIVATE)
         return isinstance(origin, ir.Query) or (isinstance(origin, ir.Argument) and origin.name in job.given.scalars)
 
     steering = [

@@ -19,7 +19,7 @@ from lanelint.model.launch import ZEROS, Launch, Scenario, triple
 from lanelint.model.spans import SourceError, Span, UsageError
 from lanelint.model.targets import Target
 from lanelint.pipeline.arguments import Given, argument_texts, bind_arguments
-from lanelint.pipeline.directives import Directives
+from lanelint.pipeline.directives import Directives, has_directive
 from lanelint.pipeline.options import LARGEST_GROUP, Facts, Options
 from lanelint.rules import distinct, findings_for
 from lanelint.rules.describe import Setting, sizes
@@ -74,6 +74,9 @@ class Job:
             for each in findings
         ]
 
+    def ignores(self, finding: Finding) -> bool:
+        return finding.rule in self.options.ignored or self.directives.silences(finding)
+
     def result(self, findings: Sequence[Finding], reason: str | None, assumptions: Sequence[str] = ()) -> KernelResult:
         """With no `reason`, a kernel that has no finding is proved."""
         targets: dict[object, list[str]] = {}
@@ -82,7 +85,7 @@ class Job:
         kept = [
             replace(each, targets=tuple(dict.fromkeys(targets[each.rule, each.span])))
             for each in distinct(findings)
-            if each.rule not in self.options.ignored and not self.directives.silences(each)
+            if not self.ignores(each)
         ]
         shown = tuple(each for each in kept if self.options.notes or each.level is not Level.NOTE)
         name, span = self.kernel.name, self.kernel.span
@@ -140,9 +143,10 @@ def skipped(name: str | None, span: Span, cause: SourceError | str) -> KernelRes
 def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -> Iterator[Job]:
     """What cannot become a job goes into `report`. `data` is None if the file is still to be read."""
     try:
-        unit = parse_unit(
-            file, read_source(file) if data is None else decode(data, file), options.source, options.kernels
-        )
+        text = read_source(file) if data is None else decode(data, file)
+        unit = parse_unit(file, text, options.source, options.kernels)
+        if options.kernels and has_directive(unit.preprocessor.comments):
+            unit = parse_unit(file, text, options.source)  # or one would pass from a kernel left out to the next
     except SourceError as error:
         report.kernels.append(skipped(None, error.span if error.span.file == file else start_of(file), error))
         return

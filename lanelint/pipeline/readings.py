@@ -151,14 +151,14 @@ class Readings:
     def _alternatives(
         self, scenario: Scenario, numbers: Sequence[ir.Argument], pinned: set[str], origins: set[object]
     ) -> Iterator[Scenario]:
-        launch = scenario.launch
+        launch, declared = scenario.launch, self._job.given.elements
         indices = [each.name for each in self.open_buffers if each in self._indices and each in origins]
         for step in (1, 17, launch.group_size, 4099) if indices else ():
             elements = {name: values for name, values in scenario.elements.items() if name not in indices}
             yield replace(
                 scenario,
                 buffers={**scenario.buffers, **dict.fromkeys(indices, Fill("rising", step))},
-                elements=elements,
+                elements=elements | {name: declared[name] for name in indices if name in declared},
             )
 
         def given(values: Mapping[ir.Argument, int]) -> Scenario:

@@ -1,0 +1,49 @@
+"""Runs the command line in this process."""
+
+import io
+import json
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+from lanelint.cli import run
+
+
+class Done(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def kernels(self):
+        return json.loads(self.out)["kernels"]
+
+    @property
+    def findings(self):
+        return json.loads(self.out)["findings"]
+
+    @property
+    def verdicts(self):
+        return [kernel["verdict"] for kernel in self.kernels]
+
+    @property
+    def rules(self):
+        return [finding["rule"] for finding in self.findings]
+
+
+def lanelint(*words):
+    out, err = io.StringIO(), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err):
+        status = run(list(map(str, words)))
+    return Done(status, out.getvalue(), err.getvalue())
+
+
+def check(*words):
+    """With JSON output, and no time limit that a slow machine could reach."""
+    return lanelint("check", "--output-format", "json", "--jobs", 1, "--timeout", 3600, *words)
+
+
+def check_source(source, *flags):
+    """Writes `kernel.cl` in the working folder, which must be a scratch one."""
+    Path("kernel.cl").write_text(source, encoding="utf-8")
+    return check("kernel.cl", *flags)
