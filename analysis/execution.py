@@ -200,9 +200,8 @@ class _Execution:
             if isinstance(record, Touch):
                 record.values = tuple(map(solved, record.values))
         repetition.terms = repetition.goes_on, _reached(trip, repetition.goes_on)
-        return self._after(
-            repetition, entry, [(label, _rewritten(state, solved)) for label, state in exits]
-        ), is_regular
+        exits = [(label, _rewritten(state, solved)) for label, state in exits]
+        return self._after(repetition, entry, exits), is_regular
 
     def _after(self, repetition: Repetition, entry: State, exits: Exits) -> Exits:
         """The exits as they are in the last trip. A loop that is entered is taken to end."""
@@ -237,9 +236,8 @@ class _Execution:
                 self._records.append(premise)
                 state.facts += (Fact(None, premise.holds),)
             case ir.Collective() if statement.pattern == "reduce" or statement.source:
-                unit = (
-                    [] if statement.among is ir.Scope.GROUP else [integers.div(summary.lane, summary.target.wave_size)]
-                )
+                wave = integers.div(summary.lane, summary.target.wave_size)
+                unit = [] if statement.among is ir.Scope.GROUP else [wave]
                 function = evaluator.function(None, statement.target.type)
                 return [summary.pool.call(function, *unit, *values[1:], *summary.group_symbols, *evaluator.trips)]
             case ir.Opaque():

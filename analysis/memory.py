@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lanelint.analysis import logic
+from lanelint.analysis import integers, logic
 from lanelint.analysis.evaluation import Environment, Evaluator
 from lanelint.analysis.summary import Summary
 from lanelint.analysis.terms import Bool, Int, Role, Term, Unknown, add, is_a, sub
@@ -16,6 +16,7 @@ from lanelint.model.scalars import LONG, UNSIGNED, Scalar
 _HALF_OBJECT = 1 << ir.OFFSET_BITS - 1
 _LARGEST_TABLE = 1024
 _FURTHEST_FORWARDING = 64
+_MOST_CHOICES = 4  # among stores that a read of a private array may or may not meet
 
 
 class Memory:
@@ -79,19 +80,21 @@ class Memory:
         # Unwritten private memory has no defined value, so no program can rely on its differing.
         return environment.setdefault(memory, self._pool.call(self._evaluator.function(memory, LONG)))
 
-    def _read_private(self, contents: Int, offset: Int, type_: Scalar) -> Int:
-        earlier = contents
+    def _read_private(self, contents: Int, offset: Int, type_: Scalar, choices: int = _MOST_CHOICES) -> Int:
+        """The value of the last store to `offset`, as far as the stores before it can be told apart."""
         for _ in range(_FURTHEST_FORWARDING):
-            if not is_a(earlier, "call") or not isinstance(stored := earlier.detail.about, Scalar):
+            if not is_a(contents, "call") or not isinstance(stored := contents.detail.about, Scalar):
                 break
-            before, place, value = earlier.operands
+            before, place, value = contents.operands
             distance = sub(offset, place)
             if distance == 0 and stored is type_:
                 return value
+            if isinstance(distance, Term) and choices and stored is type_ and integers.mod(distance, type_.size) == 0:
+                return logic.ite(logic.is_zero(distance), value, self._read_private(before, offset, type_, choices - 1))
             if isinstance(distance, Term) or -type_.size < distance < stored.size:
                 break
-            earlier = before
-        return self._pool.call(self._evaluator.function(("read", type_), type_), earlier, offset)
+            contents = before
+        return self._pool.call(self._evaluator.function(("read", type_), type_), contents, offset)
 
     def store_private(
         self,

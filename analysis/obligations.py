@@ -102,29 +102,26 @@ class Obligations:
                 if (record, barrier.among) in seen:
                     continue
                 seen.add((record, barrier.among))
-                if isinstance(record, Repetition):
-                    mine = [*summary.context(record, record.goes_on), record.reached]
-                    conditions = [
-                        *mine,
-                        *map(other.condition, mine),
-                        record.goes_on,
-                        logic.negate(other.condition(record.goes_on)),
-                    ]
-                else:
-                    agrees = [logic.eq(each, other(each)) for each in record.terms]
-                    follows = logic.all_of(
-                        [*(other.condition(each) for each in record.path if other(each) is not each), *agrees]
-                    )
-                    mine = summary.context(record, *record.terms)
-                    # What the other work-item knows holds only for the loops that it has entered.
-                    theirs = [
-                        summary.exists,
-                        *(logic.implies(logic.all_of(loop.path), loop.reached) for loop in record.loops),
-                    ]
-                    theirs += [fact.condition for fact in record.facts if fact.condition in mine]
-                    conditions = [*mine, *map(other.condition, theirs), logic.negate(follows)]
+                conditions = self._trips_differ(record) if isinstance(record, Repetition) else self._misses(sync)
                 if logic.all_of(conditions) is not False:
                     yield self._obligation(barrier, description, [*conditions, together], other, sync)
+
+    def _trips_differ(self, loop: Repetition) -> list[Bool]:
+        """Both reach a trip, and only one goes on to the next."""
+        other = self._companion.condition
+        mine = [*self._summary.context(loop, loop.goes_on), loop.reached]
+        return [*mine, *map(other, mine), loop.goes_on, logic.negate(other(loop.goes_on))]
+
+    def _misses(self, sync: Sync) -> list[Bool]:
+        """One arrives, and the other does not, or with other operands."""
+        summary, other = self._summary, self._companion
+        agrees = [logic.eq(each, other(each)) for each in sync.terms]
+        follows = logic.all_of([*(other.condition(each) for each in sync.path if other(each) is not each), *agrees])
+        mine = summary.context(sync, *sync.terms)
+        # What the other work-item knows holds only for the loops that it has entered.
+        theirs = [summary.exists, *(logic.implies(logic.all_of(loop.path), loop.reached) for loop in sync.loops)]
+        theirs += [fact.condition for fact in sync.facts if fact.condition in mine]
+        return [*mine, *map(other.condition, theirs), logic.negate(follows)]
 
     def races(self, memory: ir.MemoryObject, *, among_atomics: bool = False) -> Iterator[Obligation]:
         """With `among_atomics`, the races that plain accesses in their place would have."""
@@ -178,24 +175,17 @@ class Obligations:
         if never_overlap(sub(first.offset, other(second.offset)), first.access.size, second.access.size):
             return
         at_once = first is second and logic.all_of(logic.eq(loop.trip, other(loop.trip)) for loop in first.loops)
-        if first.access.is_async or second.access.is_async:
+        has_copy = first.access.is_async or second.access.is_async
+        if has_copy:
             distinct = logic.negate(at_once)
         else:
             forced = forced_equal(first, second, lambda term: other(term) is term)
             if forced.issuperset(summary.local_symbols) or self._lanes.never_meet(first, second):
                 return
             distinct = logic.any_of(logic.ne(each, other(each)) for each in summary.local_symbols)
-        ordered = [
-            ordering.separated(
-                first,
-                second,
-                other,
-                self._same_wave if not second.access.is_async and not first.access.is_async else False,
-            )
-        ]
-        if summary.target.lockstep and all(
-            each.access.volatile or each.access.mode.is_atomic for each in (first, second)
-        ):
+        ordered = [ordering.separated(first, second, other, same_wave=False if has_copy else self._same_wave)]
+        is_kept_in_order = all(each.access.volatile or each.access.mode.is_atomic for each in (first, second))
+        if summary.target.lockstep and is_kept_in_order:
             ordered.append(logic.all_of([self._same_wave, logic.negate(at_once)]))
         yield from self._race(first, second, other, [distinct, logic.negate(logic.any_of(ordered))])
 
@@ -220,10 +210,8 @@ class Obligations:
         lines = " and ".join(map(str, sorted({a.site.span.line, b.site.span.line})))
         description = f"that work-items do not race on `{first.memory.name}` at line{'s' * ('and' in lines)} {lines}"
         obligation = self._obligation(first.memory, description, conditions, other, first, second)
-        if all(each.mode is ir.Mode.WRITE and not each.is_update and not each.is_async for each in (a, b)) and (
-            a.type,
-            a.count,
-        ) == (b.type, b.count):
+        are_stores = all(each.mode is ir.Mode.WRITE and not each.is_update and not each.is_async for each in (a, b))
+        if are_stores and a.type is b.type and a.count == b.count:
             values = zip(map(self._wraps, first.values), map(self._wraps, second.values), strict=True)
             obligation.differ = logic.any_of([logic.ne(distance, 0), *(logic.ne(x, other(y)) for x, y in values)])
         yield obligation
@@ -238,22 +226,15 @@ class Obligations:
         facts = []
         for a, b in product(tickets(mine), tickets(theirs)):
             counter = a.detail.about.access.objects
-            if (
-                a is b
-                or len(counter) != 1
-                or counter != b.detail.about.access.objects
-                or not (same_group or counter[0].space is ir.Space.GLOBAL)
-            ):
+            if a is b or len(counter) != 1 or counter != b.detail.about.access.objects:
                 continue
+            if not same_group and counter[0].space is not ir.Space.GLOBAL:
+                continue
+            # A ticket's operands are the counter's offset, the amount, the ids and the trips.
             ids = slice(2, 2 + len(self._summary.local_symbols) + len(self._summary.group_symbols))
             different = logic.any_of(map(logic.ne, a.operands[ids], b.operands[ids]))
-            premise = logic.all_of(
-                [
-                    different,
-                    logic.eq(a.operands[0], b.operands[0]),
-                    self._never_reset_between(a, b, counter[0], same_group),
-                ]
-            )
+            one_counter = logic.eq(a.operands[0], b.operands[0])
+            premise = logic.all_of([different, one_counter, self._never_reset_between(a, b, counter[0], same_group)])
             apart = logic.any_of(logic.le(add(x, x.operands[1]), y) for x, y in ((a, b), (b, a)))
             if premise is not False:
                 self._wraps.assumed = True

@@ -99,9 +99,8 @@ class Recurrences:
 
     def _cycle(self, symbol: Term, cluster: list[Term]) -> Int | None:
         """Swapped buffers and toggled flags soon come back to their first values."""
-        if len(cluster) > _LONGEST_CYCLE or self._trip.detail in unknowns(
-            *(self._carried[each].following for each in cluster)
-        ):
+        named = unknowns(*(self._carried[each].following for each in cluster))
+        if len(cluster) > _LONGEST_CYCLE or self._trip.detail in named:
             return None
         states = [{each: self._carried[each].first for each in cluster}]
         while len(states) <= _LONGEST_CYCLE:

@@ -74,21 +74,20 @@ class Readings:
             if job.options.strict:
                 guesses = self._unkind(guesses[0].local_size, bool(grid))
         for guess in guesses[:_MOST_READINGS] + [each for each in guesses[_MOST_READINGS:] if each.is_last_resort][:2]:
-            dimensions = max(
-                len(facts.local_size or ()),
-                len(grid),
-                self.questions.dimensions,
-                *(axis + 1 for axis in range(3) if guess.local_size[axis] > 1),
-            )
             axes = sorted({0, *self.questions.group_axes}) if job.options.strict else self.questions.group_axes
             several = [(4 if len(axes) == 1 else 2) if axis in axes else 1 for axis in range(3)]
             several[0] = guess.num_groups or several[0]
-            launch = job.launch(guess.local_size, several)._replace(
-                dimensions=dimensions if not (facts.local_size and grid) else max(len(facts.local_size), len(grid))
-            )
+            launch = job.launch(guess.local_size, several)._replace(dimensions=self._dimensions(guess, grid))
             x, y, z = (None if axis in axes else 1 for axis in range(3))
             shape = Shape.of(launch) if grid else Shape(launch.local_size, (x, y, z), launch.dimensions)
             yield Reading(launch, shape, guess.is_last_resort)
+
+    def _dimensions(self, guess: Guess, grid: Sequence[int]) -> int:
+        local_size = self._job.facts.local_size or ()
+        declared = max(len(local_size), len(grid))
+        if local_size and grid:
+            return declared
+        return max(declared, self.questions.dimensions, *(axis + 1 for axis in range(3) if guess.local_size[axis] > 1))
 
     def _unkind(self, likeliest: Triple, has_grid: bool) -> list[Guess]:
         """The likeliest shape, and others that nothing in the kernel rules out."""
@@ -130,15 +129,8 @@ class Readings:
         if count * launch.group_size <= most:
             return None
         x, y, _ = launch.num_groups
-        chosen = [ravel(each, launch.num_groups) for each in wanted] or [
-            0,
-            count - 1,
-            1,
-            x,
-            x * y,
-            count - 2,
-            count // 2,
-        ]
+        telling = [0, count - 1, 1, x, x * y, count - 2, count // 2]
+        chosen = [ravel(each, launch.num_groups) for each in wanted] or telling
         chosen = [each for each in dict.fromkeys(chosen) if 0 <= each < count]
         return tuple(sorted(chosen[: max(3, _SAMPLED_ITEMS // launch.group_size)]))
 
@@ -184,8 +176,6 @@ class Readings:
 def _default(argument: ir.Argument, variant: int) -> float:
     if argument.name.endswith((".width", ".height", ".depth")):
         return _IMAGE_EXTENT
-    return (
-        ((1.5, -0.75, 0.0) if argument.type.is_float else (3, 1, 0))[variant]
-        if argument.type.kind != "bool"
-        else 1 - variant % 2
-    )
+    if argument.type.kind == "bool":
+        return 1 - variant % 2
+    return ((1.5, -0.75, 0.0) if argument.type.is_float else (3, 1, 0))[variant]

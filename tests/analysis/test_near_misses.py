@@ -74,6 +74,7 @@ PAIRS = {
     "private array in a loop": (
         "int own[2] = {0, 0}; for (int i = 0; i < n; i++) { if (own[0]) SYNC; own[i & 1] = lid; }", "= lid", "= i",
     ),
+    "private table": ("int own[2] = {0, 2}; t[2 * lid + own[lid & 1]] = lid;", "0, 2", "0, 1"),
     "private word over bytes": ("int own[1] = {0}; ((char *)own)[1] = lid; if (own[0]) SYNC;", "= lid", "= n"),
     "same value in other trips": ("for (int i = 0; i < n; i++) t[0] = i;", "= i;", "= n;"),
     "same value in other groups": ("out[0] = get_group_id(0);", "get_group_id(0)", "n"),
@@ -87,7 +88,7 @@ PAIRS = {
         "if (lid == 1) t[atomic_inc(&counter)] = lid;", "-(uint)", "(uint)",
     ),
     "ticket of no width": ("t[atomic_add(&counter, 0)] = lid;", ", 0", ", 2"),
-    "ticket too narrow": ("uint at = atomic_inc(&counter); t[at] = t[at + 1] = lid;", "inc(&counter", "add(&counter, 2"),
+    "ticket too narrow": ("uint a = atomic_inc(&counter); t[a] = t[a + 1] = lid;", "inc(&counter", "add(&counter, 2"),
     "local ticket for global memory": ("out[atomic_inc(&counter)] = gid;", "out", "t"),
     "ticket after a reset": (
         "uint a = atomic_inc(&counter); SYNC; if (lid == 0) counter = 1; SYNC; t[a] = lid; "
