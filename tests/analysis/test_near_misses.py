@@ -23,6 +23,8 @@ kernel void k(global int *out, global const int *in, int n) {{
 PAIRS = {
     "tail of a trip and head of the next": ("for (int i = 0; i < n; i++) { PUT; SYNC; GET; /**/ }", "/**/", "SYNC;"),
     "loop of no trips": ("PUT; for (int i = 3; i < n; i++) SYNC; /**/ GET;", "/**/", "SYNC;"),
+    "no trip before the first": ("PUT; /**/ for (int i = 0; i < n; i++) { GET; SYNC; }", "/**/", "SYNC;"),
+    "no trip after the last": ("for (int i = 0;; i++) { SYNC; PUT; if (i == n) break; } /**/ GET;", "/**/", "SYNC;"),
     "inner loop of no trips": (
         "for (int i = 0; i < n; i++) { PUT; SYNC; GET; for (int j = 0; j < i + 0; j++) SYNC; }", "+ 0", "+ 1",
     ),
