@@ -135,7 +135,7 @@ class Benefit:
         ]
 
     def rotations(self) -> set[str]:
-        """Arguments and buffers that indices use only modulo a small number, so that any value is as likely."""
+        """Arguments and buffers that pick a place, as in a ring or a butterfly, so that any value is as likely."""
         offsets = [each.offset for each in self._shared]
         outside: set[Term] = set()
         pending = offsets.copy()
@@ -144,7 +144,17 @@ class Benefit:
                 outside.add(term)
                 is_ring = term.operation in ("mod", "rem") and bounds(term.operands[1])[1] <= _LARGEST_RING
                 pending += term.operands[is_ring:]
-        return _names(subterms(*offsets)) - _names(outside)
+        exponents = [each.operands[0] for each in subterms(*offsets) if each.operation == "power"]
+        return _names(subterms(*offsets)) - _names(outside) | _names(subterms(*exponents)) | self._positions()
+
+    def _positions(self) -> set[str]:
+        """Arguments that name a row and a column, as `r` does in `a[r * n + r]`, and so are no offsets."""
+        found: list[Term] = []
+        for touch in self._shared:
+            fixed = [each for each in polynomial(self._plain(touch.offset))[0] if _is_fixed(each)]
+            rows = {factor for each in fixed if each.operation == "product" for factor in factors(each)}
+            found += [each for each in fixed if each in rows]
+        return _names(found)
 
     def _signs(self) -> Iterator[Bool]:
         offsets = [each.offset for each in self._shared]
@@ -198,7 +208,8 @@ class Benefit:
                 if span is None:
                     break
                 unit = gcd(*polynomial(steps)[0].values())
-                yield logic.le(add(span, touch.access.size), mul(stride, unit))
+                if not is_a(stride, "power"):
+                    yield logic.le(add(span, touch.access.size), mul(stride, unit))
                 reach = highest(steps, limits, self._summary)
                 span = None if reach is None else add(span, mul(stride, reach))
 
@@ -246,8 +257,14 @@ class Benefit:
                 regions[touch.memory][
                     from_polynomial({term: scale for term, scale in monomials.items() if _is_fixed(term)})
                 ].append(touch)
+        # An argument that the ids are compared with lies among the ids, not beyond them.
+        inside = self.rotations() | {
+            each.detail.name for bound in self.bounds if bound.is_ragged for each in bound.arguments
+        }
         for by_start in regions.values():
             for a, b in combinations(list(by_start)[:_MOST_OF_A_KIND], 2):
+                if _names(subterms(sub(a, b))) <= inside:
+                    continue
                 below, above = (
                     by_start[each] for each in ((a, b) if list(polynomial(sub(b, a))[0].values())[-1] > 0 else (b, a))
                 )

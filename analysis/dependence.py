@@ -19,7 +19,7 @@ class Dependence:
         self.statements = list(ir.statements(kernel.body))
         self.owners = {access: each for each in self.statements for access in ir.accesses(each)}
         self.guards: dict[ir.Statement, tuple[ir.If, ...]] = {}  # the branches that decide whether it runs
-        self.loop_exits: set[ir.If] = set()
+        self.loop_exits: dict[ir.If, ir.Loop] = {}
         self._find_guards(kernel.body, ())
         self._bits: dict[Origin, int] = {}
         self._leaves = {each: [self._leaf_summary(value) for value in ir.inputs(each)] for each in self.statements}
@@ -31,7 +31,7 @@ class Dependence:
             self.guards[statement] = guards
             if isinstance(statement, ir.Loop):
                 exits = _leaving(statement.body)
-                self.loop_exits.update(each for each in exits if statement.label in ir.escapes([each]))
+                self.loop_exits |= {each: statement for each in exits if statement.label in ir.escapes([each])}
                 self._find_guards(statement.body, tuple(dict.fromkeys(guards + exits)))
             else:
                 for nested in ir.bodies(statement):
@@ -92,14 +92,36 @@ class Dependence:
         statement = self.owners[access]
         return self._origins(self._mask(self._data, statement, slice(None if access.is_async else 1)))
 
+    def of_addresses(self, statements: Iterable[ir.Statement]) -> set[Origin]:
+        return {origin for each in statements for access in ir.accesses(each) for origin in self.of_address(access)}
+
+    def loops_around(self, access: ir.Access) -> set[ir.Loop]:
+        return {self.loop_exits[each] for each in self.guards[self.owners[access]] if each in self.loop_exits}
+
+    def choices(self, statements: Iterable[ir.Statement]) -> set[ir.If]:
+        """The guards of the statements, but for those that only end a loop."""
+        return {guard for each in statements for guard in self.guards[each] if guard not in self.loop_exits}
+
     def store_indices(self) -> set[ir.MemoryObject]:
-        """The argument buffers whose contents steer a plain store to shared memory."""
+        """The argument buffers whose contents steer a plain store to shared memory, and could all differ."""
         stores = [
             each
             for each in self.owners
             if each.mode is ir.Mode.WRITE and any(memory.is_shared for memory in each.objects)
         ]
-        return _buffers(origin for access in stores for origin in self.of_address(access))
+        steering = _buffers(origin for access in stores for origin in self.of_address(access))
+        return steering - _buffers(
+            origin for access in filter(self._is_tally, stores) for origin in self.of_address(access)
+        )
+
+    def _is_tally(self, store: ir.Access) -> bool:
+        """An update that counts, or that sums into few bins. It would be pointless if no two indices were equal."""
+        if not store.is_update:
+            return False
+        address = self.of_address(store)
+        counts = self.of_inputs(self.owners[store]) <= address.union(store.objects)
+        is_coarse = all(leaf.type.is_float or leaf.type.size == 1 for each in _buffers(address) for leaf in each.leaves)
+        return counts or is_coarse or all(each.size is not None for each in store.objects)
 
     def seeds(self) -> set[Origin]:
         """What is scrambled by `^` or a huge multiplier, and so is no size or offset."""

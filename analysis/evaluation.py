@@ -114,6 +114,10 @@ class Evaluator:
         if query.ask is Ask.LOCAL_SIZE and summary.shape.global_size:
             left = sub(summary.global_size[axis], mul(summary.group_id[axis], summary.local_size[axis]))
             return logic.minimum(summary.local_size[axis], left)
+        if query.ask is Ask.LINEAR_ID:
+            sizes = [self._query(ir.Query(Ask.LOCAL_SIZE, each)) for each in range(2)]
+            x, y, z = summary.local_id
+            return add(x, mul(sizes[0], add(y, mul(sizes[1], z))))
         if query.ask in (Ask.DIMENSIONS, Ask.WAVE_SIZE):
             return summary.shape.dimensions if query.ask is Ask.DIMENSIONS else summary.target.wave_size
         answers: dict[Ask, Sequence[Int]] = {

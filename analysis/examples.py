@@ -199,6 +199,7 @@ def counterexample(
         logic.all_of(logic.eq(*each) for each in zip(summary.num_groups, usual.num_groups, strict=True))
     ):
         wishes.keep_small(summary.num_groups, (4, 64, 4096, 1 << 16))
+    wishes.grant(logic.negate(obligation.same_wave))  # or the race would pass for a reliance on lockstep
     wishes.keep_small(obligation.trips, (2, 32, 1024, 1 << 14))
     wishes.grant_each(
         [logic.eq(each, int(usual.scalars[each.detail.name])) for each in numbers if each.detail.name in usual.scalars]

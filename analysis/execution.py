@@ -53,7 +53,7 @@ Exits: TypeAlias = list[tuple[ir.Label, State]]
 
 def summarize(kernel: ir.Kernel, shape: Shape, target: Target, known: Mapping[str, float]) -> Summary:
     """Raises `TooLarge` if the kernel is past the budget."""
-    summary = Summary(kernel, shape, target, known)
+    summary = Summary(kernel, shape, target, known, gaps=kernel.gaps.copy())
     _Execution(summary).run(kernel.body, State({}, (), ()), [])
     return summary
 
@@ -92,6 +92,10 @@ class _Execution:
                     state = self._join(statement.label, state, [end] if end else [], inner, exits)
                 case ir.Loop():
                     state = self._join(statement.label, state, [], self._loop(statement, state), exits)
+                case ir.Retire():
+                    # It counts as arriving everywhere, so it goes on with the rest; but it makes no more accesses.
+                    state.facts += (Fact(None, logic.negate(logic.all_of(state.path))),)
+                    return state
                 case ir.Break():
                     exits.append((statement.label, state))
                     return None
@@ -227,6 +231,8 @@ class _Execution:
                 return values
             case ir.Load() | ir.Store() | ir.Atomic():
                 return self._access(statement, values, state)
+            case ir.Barrier(mask=mask) if mask and integers.mod(add(values[-1], 1), 1 << summary.target.wave_size) != 0:
+                summary.gaps.append(f"the mask on line {statement.site.span.line} does not name the whole warp")
             case ir.Barrier() | ir.Fence() | ir.Wait():
                 self._records.append(Sync(*self._here(state), tuple(values), statement))
             case ir.AsyncCopy():
@@ -246,6 +252,7 @@ class _Execution:
 
     def _touch(self, access: ir.Access, memory: ir.MemoryObject, state: State, inside: Bool, *terms: Int) -> Touch:
         order, loops, path, facts = self._here(state)
+        path += tuple(part for each in facts if each.subject is None for part in logic.conjuncts(each.condition))
         touch = Touch(order, loops, path + logic.conjuncts(inside), facts, terms, access, memory)
         self._records.append(touch)
         return touch

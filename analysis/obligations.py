@@ -42,6 +42,7 @@ class Obligation:
     groups: tuple[Sequence[Int], Sequence[Int]]  # of the two work-items
     trips: list[Term]
     records: tuple[Record, ...]
+    same_wave: Bool = False
     differ: Bool = True  # for two stores: that they do not store the same value
 
     @property
@@ -210,6 +211,7 @@ class Obligations:
         lines = " and ".join(map(str, sorted({a.site.span.line, b.site.span.line})))
         description = f"that work-items do not race on `{first.memory.name}` at line{'s' * ('and' in lines)} {lines}"
         obligation = self._obligation(first.memory, description, conditions, other, first, second)
+        obligation.same_wave = other is self._neighbour and self._same_wave
         are_stores = all(each.mode is ir.Mode.WRITE and not each.is_update and not each.is_async for each in (a, b))
         if are_stores and a.type is b.type and a.count == b.count:
             values = zip(map(self._wraps, first.values), map(self._wraps, second.values), strict=True)

@@ -43,7 +43,9 @@ class Usage:
 
     ragged: set[ir.If] = field(default_factory=set)  # guards for a last group or tile that is not full
     local_bounds: set[ir.If] = field(default_factory=set)  # guards that may hold for the whole group
-    rotations: set[str] = field(default_factory=set)  # arguments and buffers that only pick a place in a ring
+    rotations: set[str] = field(default_factory=set)  # arguments and buffers of which no value is likelier
+    # For each access, the loops whose trips move its address. One that is not listed may be moved by any.
+    walks: dict[ir.Access, set[object]] = field(default_factory=dict)
 
 
 class Prover:
@@ -63,7 +65,9 @@ class Prover:
     ) -> None:
         self._summary = summary = summarize(kernel, shape, target, known)
         self._solver = solver
+        self._dependence = dependence
         self._strict = strict
+        self._declared = declared_buffers
         written = {each.memory for each in summary.all(Touch) if each.access.mode.writes and each.memory.is_shared}
         self._shared = [each for each in summary.all(Touch) if each.memory in written]
         self._wraps, elsewhere = WrapResolver(), WrapResolver()
@@ -102,6 +106,11 @@ class Prover:
         self._usual = exercise.example(num_groups)
         return self._usual
 
+    @property
+    def is_contradictory(self) -> bool:
+        """Whether no arguments meet the assertions and assumptions."""
+        return self._is_possible is False
+
     def longer_inputs(self) -> Example:
         """The usual inputs with more trips, for faults that only some trips show."""
         return self._exercise.example(self._usual.num_groups, _LONGER_TRIPS)
@@ -113,7 +122,12 @@ class Prover:
         local = {
             each.guard.branch for each in found if has_role(each.comparison, Role.LOCAL_ID) and not each.is_loop_exit
         }
-        return Usage(ragged, local - ragged, self._benefit.rotations())
+        walks: dict[ir.Access, set[object]] = {}
+        for touch in self._summary.all(Touch):
+            loops = walks.setdefault(touch.access, set())
+            loops.update(each.about for each in unknowns(touch.offset) if each.role is Role.TRIP)
+            loops.update(self._dependence.loops_around(touch.access) - {each.loop for each in touch.loops})  # unrolled
+        return Usage(ragged, local - ragged, self._benefit.rotations(), walks)
 
     def failures(self, settled: Collection[object], *, with_examples: bool = True) -> Iterator[Failure]:
         """With none, the kernel is proved. Objects and barriers that are `settled` are not looked at; it may grow."""

@@ -5,17 +5,22 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import product
 from typing import NamedTuple
 
+from lanelint.analysis import logic
+from lanelint.analysis.examples import Wishes
 from lanelint.analysis.execution import summarize
 from lanelint.analysis.extents import WithoutWraps
 from lanelint.analysis.rewriting import WrapResolver
-from lanelint.analysis.summary import Guard, Shape, Summary, Touch
+from lanelint.analysis.solver import Solver
+from lanelint.analysis.summary import Guard, Premise, Shape, Summary, Touch
 from lanelint.analysis.terms import Int, Role, Term, TooLarge, has_role, polynomial, subterms
+from lanelint.analysis.wording import can_be_spelt
 from lanelint.model import ir
 from lanelint.model.ir import Ask
-from lanelint.model.launch import Triple, triple
+from lanelint.model.launch import Launch, Triple, triple
 from lanelint.model.targets import Target
 
 LARGEST_GUESS = 1024
@@ -41,11 +46,11 @@ class Questions:
             each.space is ir.Space.LOCAL for each in kernel.objects
         )
         self.group_axes = self._axes(Ask.GROUP_ID, Ask.GLOBAL_ID)
-        self.local_axes = self._axes(Ask.LOCAL_ID) or self._axes(Ask.GLOBAL_ID)
+        self.local_axes = self._axes(Ask.LOCAL_ID) or self._axes(Ask.GLOBAL_ID) or self._axes(Ask.LINEAR_ID)
         self.dimensions = 1 + max((*self.local_axes, *self.group_axes), default=0)
         # Such a kernel sees only its global id, so any way of grouping it is the same.
         self.ignores_groups = not cooperates and not self._axes(
-            Ask.LOCAL_ID, Ask.GROUP_ID, Ask.LOCAL_SIZE, Ask.FULL_LOCAL_SIZE, Ask.NUM_GROUPS
+            Ask.LOCAL_ID, Ask.LINEAR_ID, Ask.GROUP_ID, Ask.LOCAL_SIZE, Ask.FULL_LOCAL_SIZE, Ask.NUM_GROUPS
         )
         self.asks_size = bool(self._axes(Ask.GLOBAL_SIZE))
         self.uses_waves = bool(self._axes(Ask.WAVE_SIZE)) or any(
@@ -79,9 +84,6 @@ def guess_local_sizes(
         return triple([dict(zip(axes, sizes, strict=False)).get(axis, 1) for axis in range(3)])
 
     usual = [placed(each) for each in _USUAL[len(axes)]]
-    if len(axes) == 3:  # the kernel may only have asked for its linear id
-        flat = [placed(each) for each in _USUAL[1][:3]]
-        usual = flat + usual if questions.uses_waves else usual + flat
     votes = _votes(kernel, questions, target, known)
     if questions.ignores_groups:
         return _with_totals([Guess(usual[0])], votes[_TOTAL], may_shrink=True)
@@ -113,6 +115,26 @@ def guess_local_sizes(
         Guess(each, is_last_resort(each)) for each in dict.fromkeys(sizes) if 1 < math.prod(each) <= LARGEST_GUESS
     ]
     return _with_totals(sorted(guesses, key=lambda each: each.is_last_resort), votes[_TOTAL], may_shrink=False)
+
+
+def fit_to_premises(
+    kernel: ir.Kernel, launch: Launch, target: Target, known: Mapping[str, float], solver: Solver
+) -> tuple[Triple, Triple]:
+    """The local size and number of groups that are nearest to the launch's and meet the kernel's assertions."""
+    with suppress(TooLarge):
+        summary = summarize(kernel, Shape((None, None, None), (None, None, None), launch.dimensions), target, known)
+        sizes = [*summary.local_size, *summary.num_groups]
+        premises = [WrapResolver().condition(each.holds) for each in summary.all(Premise) if can_be_spelt(each.holds)]
+        wishes = Wishes(solver, premises, [each for each in sizes if isinstance(each, Term)])
+        if wishes.answer.possible:
+            wishes.grant_each(
+                [logic.eq(*pair) for pair in zip(sizes, (*launch.local_size, *launch.num_groups), strict=True)]
+            )
+            wishes.grant(logic.le(launch.local_size[0] // 4, sizes[0]))
+            wishes.keep_small(summary.num_groups, (4, 64, 4096))
+            values = [wishes.answer.value(each) for each in sizes]
+            return triple(values[:3]), triple(values[3:])
+    return launch.local_size, launch.num_groups
 
 
 def _with_totals(guesses: list[Guess], totals: Counter[int], *, may_shrink: bool) -> list[Guess]:
@@ -216,6 +238,8 @@ def _capacities(touch: Touch, offset: Int, lanes: list[tuple[int, Term]]) -> Ite
     ):
         return
     axis = max(steps, key=lambda each: abs(steps[each]))
+    if any(has_role(term, Role.TRIP) and abs(scale) >= abs(steps[axis]) for term, scale in monomials.items()):
+        return  # a loop fills the rest
     room = (touch.memory.size or 0) - touch.access.size - constant if steps[axis] > 0 else constant
     size = room // abs(steps[axis]) + 1
     yield from ((axis, each, weight) for each, weight in _without_padding(size, _CAPACITY))

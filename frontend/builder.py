@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import NoReturn
@@ -134,6 +134,39 @@ class Builder:
         with self.nested() as body:
             yield
         self.branch(condition, body, [], site)
+
+    def short_circuit(
+        self, symbol: str, first: ir.Expr, effects: list[ir.Statement], second: ir.Expr, site: Site
+    ) -> ir.Expr:
+        """`first && second` or `first || second`, where `second` needs `effects` to run first."""
+        if not effects:
+            return apply("and" if symbol == "&&" else "or", first, second)
+        result = ir.Var("", BOOL)
+        long_way: list[ir.Statement] = [*effects, ir.Assign(result, second)]
+        short_way: list[ir.Statement] = [ir.Assign(result, const(symbol == "||", BOOL))]
+        self.branch(first if symbol == "&&" else negate(first), long_way, short_way, site)
+        return result
+
+    def land(self, jumps: Sequence[ir.Break], start: int) -> bool:
+        """Make the `goto`s continue here; False unless all are among the statements from `start` on."""
+        if not set(ir.statements(self.body[start:])).issuperset(jumps):
+            return False
+        label = ir.Label()
+        for jump in jumps:
+            jump.label = label
+        self.close_block(label, start)
+        return True
+
+    def loop(self, end: ir.Label, body: list[ir.Statement], test: ir.Expr, site: Site) -> None:
+        """`body` breaks to `end` once `test` fails."""
+        if isinstance(test, ir.Const) and not test.value:  # as in `do { ... } while (0)`
+            start = len(self.body)
+            self.body += body
+            self.close_block(end, start)
+            return
+        changed = {target for each in ir.statements(body) for target in ir.outputs(each)}
+        counter = next((each for each in ir.variables(test) if each in changed and each.name), None)
+        self.emit(ir.Loop(end, body, site, counter))
 
     def close_block(self, label: ir.Label, start: int = 0) -> None:
         """Make a `Break` to `label` among the statements from `start` on continue here."""

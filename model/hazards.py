@@ -59,9 +59,26 @@ class Divergence(NamedTuple):
     barrier: Barrier
     waiting: WorkItem
     other: WorkItem
-    cause: str  # ended, elsewhere, trip or arguments
+    cause: str  # ended, elsewhere, trip or arguments; for a mask also omitted
     elsewhere: Barrier | None = None
     branch: Site | None = None  # where the two parted
+
+
+class EarlyReturn(NamedTuple):
+    """`other` returned before `barrier`, which the language excuses."""
+
+    barrier: Barrier
+    other: WorkItem
+    site: Site
+
+
+class AbsentLane(NamedTuple):
+    """`item` shuffled a value from a lane that took no part, and the value was used."""
+
+    site: Site
+    item: WorkItem
+    source: WorkItem
+    use: Site
 
 
 class OutOfBounds(NamedTuple):
@@ -91,4 +108,14 @@ class BadLaunch(NamedTuple):
     required: Triple | None  # the attribute that it contradicts; None if its size is uneven
 
 
-Hazard: TypeAlias = Race | MissingAcquire | Divergence | OutOfBounds | UninitializedRead | UncontendedAtomic | BadLaunch
+Hazard: TypeAlias = (
+    Race
+    | MissingAcquire
+    | Divergence
+    | EarlyReturn
+    | AbsentLane
+    | OutOfBounds
+    | UninitializedRead
+    | UncontendedAtomic
+    | BadLaunch
+)

@@ -125,6 +125,7 @@ class Argument:
 
 class Ask(Enum):
     LOCAL_ID = "local_id"
+    LINEAR_ID = "linear_id"  # within the group
     GROUP_ID = "group_id"
     GLOBAL_ID = "global_id"
     LOCAL_SIZE = "local_size"  # smaller in the last group of an uneven launch
@@ -230,7 +231,9 @@ class Store:
 
 @dataclass(eq=False, repr=False)
 class Atomic:
-    """`operation` is load, store, exchange, compare_exchange or a binary one. `target` gets the old value."""
+    """`operation` is load, store, exchange, compare_exchange, increment, decrement or a binary one.
+
+    `target` gets the old value."""
 
     target: Var | None
     operation: str
@@ -259,6 +262,13 @@ class Barrier:
     site: Site
     agreed: tuple[Expr, ...] = ()
     scope: Scope = Scope.GROUP  # of the fence that it includes
+    # The lanes of the wave that are to meet, in any trip. Lanes that have ended are not waited for.
+    mask: Expr | None = None
+
+    @property
+    def is_named_barrier(self) -> bool:
+        """Collectives meet too, but nobody takes them for a fence."""
+        return "barrier" in self.name or self.name.startswith("__sync")
 
 
 @dataclass(eq=False, repr=False)
@@ -274,6 +284,7 @@ class Collective:
     operation: str
     value: Expr
     source: Expr | None = None
+    site: Site | None = None  # given if a value from a lane that is absent is undefined
 
 
 @dataclass(eq=False, repr=False)
@@ -291,6 +302,13 @@ class AsyncCopy:
 @dataclass(eq=False, repr=False)
 class Wait:
     event: Expr
+
+
+@dataclass(eq=False, repr=False)
+class Retire:
+    """The work-item is about to return, and counts as arrived at the barriers that it has yet to reach."""
+
+    site: Site
 
 
 @dataclass(eq=False, repr=False)
@@ -344,7 +362,7 @@ class Break:
 
 
 Statement: TypeAlias = (
-    Assign | Load | Store | Atomic | Fence | Barrier | Collective | AsyncCopy | Wait | Opaque | Assume
+    Assign | Load | Store | Atomic | Fence | Barrier | Collective | AsyncCopy | Wait | Retire | Opaque | Assume
     | If | Block | Loop | Break
 )  # fmt: skip
 
@@ -359,6 +377,8 @@ class Kernel:
     required_local_size: tuple[int, ...] | None = None
     hinted_local_size: tuple[int, ...] | None = None
     aliases: dict[str, str] = field(default_factory=dict)  # pointer arguments that share another's object
+    language: str = "opencl"
+    gaps: list[str] = field(default_factory=list)  # what the IR only approximates, and so prevents a proof
 
 
 def statements(body: list[Statement]) -> Iterator[Statement]:
@@ -410,7 +430,7 @@ def inputs(statement: Statement) -> tuple[Expr, ...]:
         case Fence():
             return (statement.flags,)
         case Barrier():
-            return statement.flags, *statement.agreed
+            return statement.flags, *statement.agreed, *([statement.mask] if statement.mask else [])
         case Collective():
             return (statement.value,) if statement.source is None else (statement.value, statement.source)
         case AsyncCopy():

@@ -104,6 +104,8 @@ class _Printer:
                 return f"copy {operands}"
             case ir.Wait():
                 return f"wait {operands}"
+            case ir.Retire():
+                return "retire"
             case ir.Opaque():
                 return f"opaque {statement.name}"
             case ir.Assume():

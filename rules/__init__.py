@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from lanelint.model import hazards as seen
 from lanelint.model.findings import Finding, Level
 from lanelint.model.spans import unknown_name
-from lanelint.rules import divergent_barrier, launch_size, needless_atomic, out_of_bounds, uninitialized_read
+from lanelint.rules import divergent_barrier, launch_size, needless_atomic, out_of_bounds, sync_mask, uninitialized_read
 from lanelint.rules.describe import Setting
 from lanelint.rules.race_rule import NamedRule
 from lanelint.rules.races import RACE_RULES, missing_acquire_finding, race_findings
@@ -31,15 +31,15 @@ class Rule(NamedTuple):
 _MODULES: tuple[NamedRule, ...] = (
     *RACE_RULES,
     divergent_barrier,
+    sync_mask,
     out_of_bounds,
     uninitialized_read,
     launch_size,
     needless_atomic,
 )
 RULES = {module.NAME: Rule(module.NAME, module.__doc__ or "") for module in _MODULES}
-# Names kept for rules about CUDA and hardware limits. They may be ignored, but report nothing.
+# Names kept for rules about hardware limits. They may be ignored, but report nothing.
 RESERVED = (
-    "sync-mask",
     "gws-count",
     "gws-init",
     "grid-residency",
@@ -65,6 +65,12 @@ def findings_for(hazards: Sequence[seen.Hazard], setting: Setting) -> list[Findi
     findings += (uninitialized_read.finding(each, setting) for each in _by_object(unwritten))
     for hazard in hazards:
         match hazard:
+            case seen.Divergence() if hazard.barrier.mask:
+                findings.append(sync_mask.finding(hazard, setting))
+            case seen.AbsentLane():
+                findings.append(sync_mask.absent_lane_finding(hazard, setting))
+            case seen.EarlyReturn():
+                findings.append(divergent_barrier.early_return_finding(hazard, setting))
             case seen.Divergence():
                 findings.append(divergent_barrier.finding(hazard, setting))
             case seen.MissingAcquire():

@@ -47,12 +47,13 @@ def fits(race: Race, *, wave_only: bool) -> bool:
 def diagnose(race: Race, setting: Setting) -> Diagnosis:
     assert race.barrier
     site, space = race.barrier.site, race.object.space.value
+    wave = "warp" if setting.language == "cuda" else "sub-group"
     if race.barrier.among is ir.Scope.WAVE and not race.same_wave:
         return Diagnosis(
-            "this barrier spans only a sub-group",
-            f"the two work-items are in different sub-groups of {setting.target.wave_size}",
-            f"use {barrier_call(race.object)} on line {site.span.line}, where the whole group must reach it",
-            (Label(site.span, "waits for the caller's sub-group only"),),
+            f"this barrier spans only a {wave}",
+            f"the two work-items are in different {wave}s of {setting.target.wave_size}",
+            f"use {barrier_call(race.object, setting)} on line {site.span.line}, where the whole group must reach it",
+            (Label(site.span, f"waits for the caller's {wave} only"),),
             (site,),
         )
     return Diagnosis(

@@ -19,6 +19,7 @@ class Setting(NamedTuple):
     kernel: Span
     launch: Launch
     target: Target
+    language: str = "opencl"
 
 
 def sizes(numbers: Iterable[int], dimensions: int = 3) -> str:
@@ -56,8 +57,8 @@ def trail(*sites: Site) -> list[Label]:
     return list(dict.fromkeys(calls + macros))
 
 
-def barrier_call(memory: ir.MemoryObject) -> str:
-    return f"barrier(CLK_{memory.space.name}_MEM_FENCE)"
+def barrier_call(memory: ir.MemoryObject, setting: Setting) -> str:
+    return "__syncthreads()" if setting.language == "cuda" else f"barrier(CLK_{memory.space.name}_MEM_FENCE)"
 
 
 def item_entry(item: WorkItem, launch: Launch) -> dict[str, object]:

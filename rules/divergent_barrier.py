@@ -6,7 +6,8 @@ reach, or that they reach in different trips of a loop, or with different flags 
 
 ## Why it matters
 The behaviour is undefined. The kernel may hang, or pair this barrier with a later one and go on with
-stale data. OpenCL does not excuse a work-item that has returned.
+stale data. OpenCL does not excuse a work-item that has returned. In CUDA and HIP such a thread counts as
+arrived, which is a note except under `--strict`.
 
 ## Example
 ```opencl
@@ -36,7 +37,7 @@ from __future__ import annotations
 
 from lanelint.model import ir
 from lanelint.model.findings import Finding, Label, Level
-from lanelint.model.hazards import Divergence
+from lanelint.model.hazards import Divergence, EarlyReturn
 from lanelint.rules.describe import Setting, item_entry, trail, who
 
 NAME = "divergent-barrier"
@@ -78,4 +79,15 @@ def finding(hazard: Divergence, setting: Setting) -> Finding:
                 item_entry(hazard.other, launch) | {"cause": hazard.cause},
             ]
         },
+    )
+
+
+def early_return_finding(hazard: EarlyReturn, setting: Setting) -> Finding:
+    site = hazard.barrier.site
+    return Finding(
+        NAME,
+        Level.NOTE,
+        "some threads have returned before this barrier",
+        Label(site.span, "a thread that has returned counts as arrived, but OpenCL would not allow this"),
+        (Label(hazard.site.span, f"{who(hazard.other, setting.launch)} returns here"), *trail(site)),
     )

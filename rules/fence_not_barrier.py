@@ -63,11 +63,12 @@ def diagnose(race: Race, setting: Setting) -> Diagnosis:
         )
     else:
         explanation = f"{fast} can pass the fence before {slow} has made its access"
-    advice = f"use {barrier_call(race.object)} on line {line}, where the whole group must reach it"
+    advice = f"use {barrier_call(race.object, setting)} on line {line}, where the whole group must reach it"
     if apart:
         advice = "no barrier spans groups: split the kernel in two, or publish the data with a fence and an atomic"
         if race.fence.scope < ir.Scope.DEVICE:
-            advice += "; that fence needs memory_scope_device, and this one covers less"
+            wider = "be __threadfence()" if setting.language == "cuda" else "have memory_scope_device"
+            advice += f"; that fence must {wider}, and this one covers less"
     label = Label(race.fence.site.span, "orders only the caller's own accesses")
     return Diagnosis(
         "a fence does not make work-items wait for each other", explanation, advice, (label,), (race.fence.site,)

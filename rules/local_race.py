@@ -48,7 +48,7 @@ def fits(race: Race, *, wave_only: bool) -> bool:
 def diagnose(race: Race, setting: Setting) -> Diagnosis:
     first, second = race.first.access, race.second.access
     explanation = "no barrier lies between these accesses, so either can come first"
-    advice = f"put {barrier_call(race.object)} between the accesses, where the whole group reaches it"
+    advice = f"put {barrier_call(race.object, setting)} between the accesses, where the whole group reaches it"
     if first.is_async:
         explanation, advice = "the copy may still be under way", "call wait_group_events first"
     elif first.mode.is_atomic and second.mode.is_atomic:

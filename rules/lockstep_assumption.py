@@ -52,8 +52,11 @@ def diagnose(race: Race, setting: Setting) -> Diagnosis:
     shared = f"the work-items that race here share a wave of {target.wave_size}"
     if target.lockstep:
         explanation = f"{shared}, but lockstep orders only volatile or fenced accesses"
-        advice = f"make `{race.object.name}` volatile, or put {barrier_call(race.object)} between the accesses"
+        advice = f"make `{race.object.name}` volatile, or put {barrier_call(race.object, setting)} between the accesses"
     else:
         explanation = f"{shared}, but on the target `{target.name}` a wave's lanes need not run together"
-        advice = f"put {barrier_call(race.object)} or a sub_group_barrier between the accesses"
+        narrower = "__syncwarp()" if setting.language == "cuda" else "a sub_group_barrier"
+        advice = f"put {barrier_call(race.object, setting)} or {narrower} between the accesses"
+        if race.first.access.volatile and race.second.access.volatile:
+            explanation += "; volatile keeps the values in memory, but does not keep the lanes in step"
     return Diagnosis(f"accesses to `{race.object.name}` rely on lockstep", explanation, advice)

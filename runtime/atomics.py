@@ -25,6 +25,8 @@ def apply_in_turn(
     current, operands = held[order][starts], [operand[order] for operand in operands]
     if operation == "compare_exchange":
         found = _swap_in_turn(type_, run, current, *operands)
+    elif operation in ("increment", "decrement"):
+        found = _count_in_turn(operation, run, starts, current, operands[0])
     else:
         after = _running(operation, type_, run, starts, current, operands[0])
         found = np.where(is_first, current[run], np.roll(after, 1))
@@ -32,6 +34,19 @@ def apply_in_turn(
     old, final = np.empty_like(held), np.empty_like(held)
     old[order], final[order] = found, current[run]
     return old, final
+
+
+def _count_in_turn(operation: str, run: Values, starts: Values, current: Values, limit: Values) -> Values:
+    """Counters that wrap around at a limit. Each round moves the next work-item at each place."""
+    found, rank = np.empty_like(limit), np.arange(len(run)) - starts[run]
+    order = np.argsort(rank, kind="stable")
+    for turn in np.split(order, np.flatnonzero(np.diff(rank[order])) + 1):
+        old = found[turn] = current[run[turn]]
+        if operation == "increment":
+            current[run[turn]] = np.where(old >= limit[turn], 0, old + 1)
+        else:
+            current[run[turn]] = np.where((old == 0) | (old > limit[turn]), limit[turn], old - 1)
+    return found
 
 
 def _running(operation: str, type_: Scalar, run: Values, starts: Values, initial: Values, operand: Values) -> Values:

@@ -20,6 +20,7 @@ class BasicBlock:
     branch: ir.If | None = None
     barrier: ir.Barrier | None = None  # waited at before going on
     trips: tuple[ir.Var, ...] = ()  # on which the work-items at `barrier` must agree
+    retires: tuple[ir.Retire, tuple[ir.If, ...]] | None = None  # with the branches around it
     enters: ir.Loop | None = None
     repeats: ir.Loop | None = None  # `next` is the start of this loop
     live: frozenset[int] = frozenset()  # on entry
@@ -36,6 +37,7 @@ class Flow:
         self.slots: dict[ir.Var | ir.Argument | ir.Query, int] = {}
         self._loops: tuple[ir.Loop, ...] = ()
         self._trips: tuple[ir.Var, ...] = ()
+        self._branches: tuple[ir.If, ...] = ()
         self._exits: dict[ir.Label, BasicBlock] = {}
         self._start(self._new())
         self._add(kernel.body)
@@ -70,9 +72,11 @@ class Flow:
                     join = self._new()
                     current.branch, current.other = statement, self._new()
                     self._go(self._new())
+                    self._branches += (statement,)
                     self._add(statement.then)
                     self._go(join, current.other)
                     self._add(statement.otherwise)
+                    self._branches = self._branches[:-1]
                     self._go(join)
                 case ir.Block():
                     self._exits[statement.label] = self._new()
@@ -82,8 +86,11 @@ class Flow:
                     self._loop(statement)
                 case ir.Break():
                     self._go(self._exits[statement.label], self._new())
+                case ir.Retire():
+                    current.retires = statement, self._branches
+                    self._go(self._new())
                 case ir.Barrier():
-                    current.barrier, current.trips = statement, self._trips
+                    current.barrier, current.trips = statement, () if statement.mask else self._trips
                     self._go(self._new())
                 case _:
                     current.statements.append(statement)
@@ -127,7 +134,7 @@ def _skip_empty(block: BasicBlock | None) -> BasicBlock | None:
     if (
         block
         and block.next
-        and not (block.statements or block.branch or block.barrier or block.repeats or block.enters)
+        and not (block.statements or block.branch or block.barrier or block.retires or block.repeats or block.enters)
     ):
         return block.next
     return block

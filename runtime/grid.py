@@ -48,6 +48,7 @@ def answer(query: Query, launch: Launch, layout: Layout, wave_size: int) -> Valu
         return group * size + local
     answers = {
         Ask.LOCAL_ID: local,
+        Ask.LINEAR_ID: layout.lane,
         Ask.GROUP_ID: group,
         Ask.LOCAL_SIZE: extents[axis],
         Ask.FULL_LOCAL_SIZE: size,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lanelint.model import ir
-from lanelint.model.hazards import Hazard, Touch, UninitializedRead, WorkItem
+from lanelint.model.hazards import AbsentLane, Hazard, Touch, UninitializedRead, WorkItem
 from lanelint.model.launch import Scenario
 from lanelint.model.scalars import Values
 from lanelint.model.spans import Site
@@ -38,7 +38,7 @@ class Went(IntFlag):
 class Coverage:
     branches: dict[ir.If, int] = field(default_factory=dict)
     repeated: set[ir.Loop] = field(default_factory=set)  # loops that made two trips
-    reached: set[ir.Statement] = field(default_factory=set)
+    reached: dict[ir.Statement, int] = field(default_factory=dict)  # with the most work-items that ran it at once
 
 
 class BrokenAssumption(Exception):
@@ -56,6 +56,14 @@ class Reading(NamedTuple):
     counters: tuple[tuple[str, Values], ...]
 
 
+class Shuffling(NamedTuple):
+    """One execution of a shuffle, kept for the same reason."""
+
+    site: Site
+    source: Values  # the lane of the group that each work-item read from
+    layout: Layout
+
+
 class Machine:
     def __init__(self, survey: Survey, scenario: Scenario, target: Target) -> None:
         self.survey = survey
@@ -68,7 +76,7 @@ class Machine:
         self.strays: set[ir.Access] = set()  # accesses through a pointer to no known object
         self.steps_left = 0
         self.is_poisoned = False
-        self._poison_sources: list[Reading] = []
+        self._poison_sources: list[Reading | Shuffling] = []
 
     def work_item(self, layout: Layout, position: tuple[int, int]) -> WorkItem:
         return work_item(self.scenario.launch, int(layout.spread(layout.item)[position]))
@@ -81,7 +89,7 @@ class Machine:
             reading.access, self.work_item(layout, position), trips_at(reading.counters, layout, position)
         )
 
-    def new_poison(self, reading: Reading, unwritten: Values) -> Values | None:
+    def new_poison(self, reading: Reading | Shuffling, unwritten: Values) -> Values | None:
         """A poison names the load and the position at which it met unwritten memory."""
         if len(self._poison_sources) == _MOST_POISON_SOURCES:
             return None
@@ -98,6 +106,12 @@ class Machine:
             first = int(cohort.layout.spread(poison)[cohort.layout.first(used)])
             source, position = divmod(first, 1 << _SLOT_BITS)
             reading = self._poison_sources[source - 1]
-            if (key := (UninitializedRead, reading.access)) not in self.hazards:
+            if isinstance(reading, Shuffling):
+                at = divmod(position, reading.layout.shape[1])
+                items = (self.work_item(reading.layout, each) for each in (at, (at[0], int(reading.source[at]))))
+                self.hazards.setdefault(
+                    (AbsentLane, reading.site), AbsentLane(reading.site, next(items), next(items), site)
+                )
+            elif (key := (UninitializedRead, reading.access)) not in self.hazards:
                 offset, touch = self.touch(reading, divmod(position, reading.layout.shape[1]))
                 self.hazards[key] = UninitializedRead(reading.memory, offset, touch, site, used_as)

@@ -47,6 +47,6 @@ class Program:
         self.packable = {
             loop
             for loop in loops
-            if not ir.contains(loop.body, ir.Barrier, ir.Collective)
+            if not ir.contains(loop.body, ir.Barrier, ir.Collective, ir.Retire)
             and not any(isinstance(each, ir.Loop) and each.polls for each in ir.statements([loop]))
         }

@@ -40,6 +40,7 @@ class Outcome:
     storages: dict[ir.MemoryObject, Storage]
     stopped: str | None = None  # why the replay did not reach the end
     broken: ir.Assume | None = None  # the scenario contradicts this, so it shows nothing
+    steps: int = 0  # of the last batch
     has_strays: bool = False  # some access went through a pointer to no known object
 
 
@@ -75,6 +76,7 @@ def replay(
             return outcome
         machine.detector.close(ir.Space.LOCAL)
         machine.detector.close(ir.Space.GLOBAL)
+    outcome.steps = budget.steps - machine.steps_left
     outcome.hazards, outcome.has_strays = list(machine.hazards.values()), bool(machine.strays)
     return outcome
 
@@ -106,8 +108,9 @@ def _run_batch(program: Program, machine: Machine, group_ids: Values, budget: Bu
     try:
         scheduler.run()
     finally:
-        for block in scheduler.visited:
-            machine.coverage.reached.update(block.statements, [block.barrier] if block.barrier else [])
+        for block, count in scheduler.visited.items():
+            for statement in (*block.statements, *([block.barrier] if block.barrier else [])):
+                machine.coverage.reached[statement] = max(count, machine.coverage.reached.get(statement, 0))
     machine.detector.close(ir.Space.LOCAL)
 
 

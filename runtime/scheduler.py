@@ -35,7 +35,7 @@ class Scheduler:
         self._lanes_per_step = lanes_per_step
         self._spinning: Waiting = {}
         self._laps: dict[ir.Loop, int] = {}
-        self.visited: set[BasicBlock] = set()
+        self.visited: dict[BasicBlock, int] = {}
 
     def run(self) -> None:
         waiting: Waiting = {self._program.flow.blocks[0]: self._everyone}
@@ -70,9 +70,11 @@ class Scheduler:
         machine, compiled = self._machine, self._program.compiled
         weight = 1 + cohort.layout.size // self._lanes_per_step
         horizon = min((each.number for each in waiting), default=len(compiled))
+        visited, count = self.visited, cohort.count()
         while True:
             code = compiled[block.number]
-            self.visited.add(block)
+            if visited.get(block, 0) < count:
+                visited[block] = count
             machine.steps_left -= code.cost * weight
             for step in code.steps:
                 step(cohort, machine)
@@ -84,6 +86,8 @@ class Scheduler:
                 live = block.live_after | self._program.flow.used(*block.final_inputs())
                 self._park(self._meetings.parked, block, cohort, live)
                 return
+            elif block.retires:
+                self._meetings.retire(cohort, *block.retires)
             elif block.enters:
                 self._laps[block.enters] = 0
             elif block.repeats and self._hand_over(block, block.repeats, cohort, waiting):

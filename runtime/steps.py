@@ -16,7 +16,7 @@ from lanelint.runtime.contents import generate
 from lanelint.runtime.evaluation import compile_expression, either, poison_of
 from lanelint.runtime.flow import BasicBlock, Flow
 from lanelint.runtime.lanes import Cohort, Registers
-from lanelint.runtime.machine import BrokenAssumption, Machine
+from lanelint.runtime.machine import BrokenAssumption, Machine, Shuffling
 
 Step: TypeAlias = Callable[[Cohort, Machine], None]
 _FORGET_EVERY = 16  # statements; dead registers would otherwise pile up in a long block
@@ -101,6 +101,11 @@ def _collective(
     result = collect(pattern, statement.operation, statement.target.type, layout.spread(values[0]), source, mask, width)
     if poison is not None:
         poison = np.maximum(collect(pattern, "max", LONG, layout.spread(poison), source, mask, width), 0)
+    if source is not None and statement.site and not (mask.all() and layout.group_size % width == 0):
+        is_there = collect(pattern, "max", LONG, layout.spread(np.int64(1)), source, mask, width) == 1
+        if (absent := mask & ~is_there).any():
+            lanes = np.minimum(layout.lane - layout.lane % width + source.astype(int) % width, layout.group_size - 1)
+            poison = either(poison, machine.new_poison(Shuffling(statement.site, lanes, layout), absent))
     return [result], poison
 
 

@@ -32,7 +32,9 @@ class Storage:
         self.memory = memory
         self.data = data
         self.limit = limit  # cells in one instance; None if it has no bounds
-        self.unwritten: Values | None = np.ones(len(data), bool) if memory.space is ir.Space.LOCAL else None
+        self.unwritten: Values | None = None
+        if memory.space is ir.Space.LOCAL and memory.initial is None:
+            self.unwritten = np.ones(len(data), bool)
         self.poison: Values | None = None
 
     def owner(self, layout: Layout) -> Values | None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pycparser import c_ast
 
 from lanelint.frontend.arithmetic import binary, cast, common_type, condition, unary
-from lanelint.frontend.builder import apply, const, convert, displace, negate, offset, select
+from lanelint.frontend.builder import const, convert, displace, offset, select
 from lanelint.frontend.c_types import VOID, Array, Pointer, Struct, Type, Vector, alignment_of, size_of
 from lanelint.frontend.literals import parse_literal
 from lanelint.frontend.opencl.builtins.common import top_bit
@@ -32,7 +32,7 @@ from lanelint.frontend.values import (
     write,
 )
 from lanelint.model import ir
-from lanelint.model.scalars import BOOL, CHAR, INT, ULONG, Scalar
+from lanelint.model.scalars import CHAR, INT, ULONG, Scalar
 from lanelint.model.spans import Site
 
 _LINKS_IN_EXPRESSION = 64
@@ -123,13 +123,7 @@ class Expressions(Declarations):
             self.builder.body += effects
             return binary(self.builder, node.op, left, right)
         second = condition(self.builder, right)
-        if not effects:
-            return scalar(convert(apply("and" if node.op == "&&" else "or", first, second), INT))
-        result = ir.Var("", BOOL)
-        long_way: list[ir.Statement] = [*effects, ir.Assign(result, second)]
-        short_way: list[ir.Statement] = [ir.Assign(result, const(node.op == "||", BOOL))]
-        self.builder.branch(first if node.op == "&&" else negate(first), long_way, short_way, site)
-        return scalar(convert(result, INT))
+        return scalar(convert(self.builder.short_circuit(node.op, first, effects, second, site), INT))
 
     def _conditional(self, node: Node) -> Value:
         test = self.value(node.cond)

@@ -81,13 +81,8 @@ class Statements(Expressions):
                 self.statement(item)
 
     def _label(self, name: str, start: int) -> None:
-        inside = set(ir.statements(self.builder.body[start:]))
-        jumps = self.activation.gotos.get(name, [])
-        if all(jump in inside for jump, _ in jumps):
-            label = ir.Label()
-            for jump, _ in self.activation.gotos.pop(name, []):
-                jump.label = label
-            self.builder.close_block(label, start)
+        if self.builder.land([jump for jump, _ in self.activation.gotos.get(name, [])], start):
+            self.activation.gotos.pop(name, None)
 
     def _if(self, node: Node) -> None:
         test = self.condition(node.cond)
@@ -118,14 +113,7 @@ class Statements(Expressions):
             self.statement(getattr(node, "next", None))
             if tests_last:
                 test = self._leave_unless(node.cond, end)
-        if isinstance(test, ir.Const) and not test.value:  # as in `do { ... } while (0)`
-            start = len(self.builder.body)
-            self.builder.body += body
-            self.builder.close_block(end, start)
-            return
-        changed = {target for each in ir.statements(body) for target in ir.outputs(each)}
-        counter = next((each for each in ir.variables(test) if each in changed and each.name), None)
-        self.builder.emit(ir.Loop(end, body, site, counter))
+        self.builder.loop(end, body, test, site)
 
     def _leave_unless(self, node: Node, label: ir.Label) -> ir.Expr:
         test = self.condition(node)

@@ -26,7 +26,9 @@ def add_source_flags(parser: argparse.ArgumentParser) -> None:
         "-I", dest="folders", action="append", default=[], metavar="FOLDER", help="search here for headers"
     )
     flags.add_argument("--include", action="append", default=[], metavar="FILE", help="read this file first")
-    flags.add_argument("--language", choices=["opencl"], help="the language, whatever the file is called")
+    flags.add_argument(
+        "--language", choices=["opencl", "cuda", "hip"], help="the language, whatever the file is called"
+    )
     flags.add_argument(
         "--cl-std", type=_version, default="CL1.2", metavar="VERSION", help="CL1.2 (default), CL2.0 or CL3.0"
     )
@@ -108,6 +110,7 @@ def deliver(report: Report, options: Options, flags: argparse.Namespace) -> int:
     # An error may have kept a kernel from taking its flags.
     wanted = [] if report.errors else options.facts.flags()
     unused = [f"`{flag}` applies to no kernel" for flag in wanted if flag not in report.used_flags]
+    unused *= not report.errors  # a kernel that failed may well have had them
     found = {kernel.name for kernel in report.kernels}
     report.errors += [f"no kernel is named `{name}`" for name in options.kernels if name not in found]
     for warning in dict.fromkeys(report.warnings + unused):

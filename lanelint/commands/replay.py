@@ -6,6 +6,7 @@ import argparse
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max-steps", type=positive, default=DEFAULT_STEPS, metavar="N", help="the budget that ends an endless loop"
     )
+    parser.add_argument("--instance", type=int, default=0, metavar="N", help="which instance of a CUDA kernel, from 0")
+    parser.add_argument(
+        "--strict", action="store_true", help="do not excuse a CUDA thread that returns before a barrier"
+    )
     add_launch_flags(parser)
     add_source_flags(parser)
     add_report_flags(parser)
@@ -57,9 +62,12 @@ def _fill(text: str) -> Fill:
 
 
 def run(flags: argparse.Namespace) -> int:
-    options, report = options_from(flags), Report()
+    options, report = replace(options_from(flags), strict=flags.strict), Report()
     with deep_recursion():
-        job, *others = jobs_in(flags.file, options, report)
+        jobs = [each for each in jobs_in(flags.file, options, report) if each.instance == flags.instance]
+        if not jobs:
+            raise UsageError(f"there is no instance {flags.instance}")
+        job, *others = jobs
         if others:
             raise UsageError(
                 f"choose one kernel with --kernel: {', '.join(each.kernel.name for each in (job, *others))}"

@@ -18,17 +18,19 @@ from lanelint.model.findings import Finding, Label, Level
 from lanelint.model.hazards import Divergence, Race
 from lanelint.model.launch import Scenario
 from lanelint.model.targets import Target
-from lanelint.pipeline.doubt import Doubt, Evidence
+from lanelint.pipeline.doubt import LANES_PER_STEP, Doubt, Evidence
 from lanelint.pipeline.exhaustive import proves_by_replay
 from lanelint.pipeline.jobs import Job
 from lanelint.pipeline.readings import Reading, Readings
+from lanelint.rules import lockstep_assumption
 from lanelint.rules.describe import sizes
 from lanelint.runtime.replay import Budget, Outcome, replay
 
-_QUICK = Budget(40_000, 1024)
+_QUICK = Budget(40_000, LANES_PER_STEP)
 _STEPS_FOR_A_TRIP = 400  # that the solver asks for
 _MOST_STEPS = 2_000_000
 _SOLVER_UNITS = 4_000_000
+_LOCKSTEP = lockstep_assumption.NAME
 _TOO_LARGE = "the kernel is too large for the symbolic analysis"
 
 
@@ -75,9 +77,13 @@ class Attempt:
         case.solver.renew()
         prover = Prover(
             job.kernel, case.dependence, shape, case.target, job.given.scalars, case.solver,
-            strict=job.options.strict, declared_buffers=job.given.buffers,
+            strict=job.options.strict, declared_buffers={*job.given.buffers, *job.given.local_bytes},
         )  # fmt: skip
         return prover, prover.usual_inputs(self.reading.launch.num_groups)
+
+    @property
+    def is_contradictory(self) -> bool:
+        return bool(self._prover and self._prover.is_contradictory)
 
     def try_usual_inputs(self) -> None:
         try:
@@ -94,10 +100,16 @@ class Attempt:
         if outcome.broken:
             return False
         self.is_possible = True
-        self.reached |= outcome.coverage.reached
+        self.reached.update(outcome.coverage.reached)
         known = {each.key for each in self.evidence}
         evidence, notes = self._doubt.weigh(outcome, known)
         self.evidence += [each for each in evidence if each.key not in known]
+        crossing = [each.statements for each in self.evidence if each.finding.rule.endswith(("-race", "-update"))]
+        self.evidence = [
+            each
+            for each in self.evidence
+            if each.finding.rule != _LOCKSTEP or not any(each.statements <= others for others in crossing)
+        ]
         self.notes += notes
         for hazard in outcome.hazards if evidence else ():
             if isinstance(hazard, Divergence):
@@ -105,7 +117,9 @@ class Attempt:
             elif isinstance(hazard, Race) and not hazard.same_value:
                 self._faulty.add(hazard.object)
         if not all(each.is_ignored for each in evidence):  # an ignored fault must not hide another
-            self._settled |= self._faulty
+            # A race that lockstep would hide may cross waves with other arguments, so the search goes on.
+            unsure = {memory for each in self.evidence if each.finding.rule == _LOCKSTEP for memory in each.objects}
+            self._settled |= self._faulty - unsure
         self._stopped = outcome.stopped
         return bool(evidence)
 
@@ -138,9 +152,15 @@ class Attempt:
                 self._try(example)
         if failures or self._faulty:
             self.reason = "it has a race or divergence that is not reported" if self._faulty else failures[0].reason
+            shown = {each.span for each in self.notes}
+            suspicions = (self._suspicion(each) for each in failures if each.subject not in self._faulty)
             self.notes += [
-                note for each in failures if each.subject not in self._faulty and (note := self._suspicion(each))
+                each
+                for each in suspicions
+                if each and shown.isdisjoint(label.span for label in (each.label, *each.related))
             ]
+            if not self._faulty and job.program.survey.has_handshakes:
+                self.reason += "; a proof takes no account of handshakes"
         elif not self.is_possible:
             self.reason = "no inputs were found that meet the assertions and assumptions"
         else:

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from lanelint.frontend.opencl.unit import KernelSource
 from lanelint.frontend.preprocessor.tokens import Comment
 from lanelint.model.findings import Finding
 from lanelint.model.spans import Span, UsageError
@@ -24,7 +23,7 @@ def has_directive(comments: Sequence[Comment]) -> bool:
 
 
 class Directives:
-    def __init__(self, comments: Sequence[Comment], kernels: Sequence[KernelSource]) -> None:
+    def __init__(self, comments: Sequence[Comment], kernels: Sequence[Span]) -> None:
         self.errors: list[str] = []
         self.warnings: list[str] = []
         self._facts: dict[Span | None, Facts] = {}  # by kernel; None for the whole file
@@ -32,8 +31,10 @@ class Directives:
         self._ignored: set[tuple[str, str, int | None]] = set()  # rule, file and line; None for every line
         for comment in comments:
             if match := _DIRECTIVE.fullmatch(comment.text):
-                following = (k.span for k in kernels if k.span.file == comment.span.file and k.span > comment.span)
+                following = (each for each in kernels if each.file == comment.span.file and each > comment.span)
                 self._add(comment, match["text"].strip(), bool(match["file"]), next(following, None))
+            elif re.match(r"//\s*lanelint(-file)?\s+(--|ignore\[)", comment.text):
+                self.warnings.append(f"{comment.span}: a directive needs a colon, as in `// lanelint: ...`")
 
     def _add(self, comment: Comment, text: str, whole_file: bool, kernel: Span | None) -> None:
         owner, place = None if whole_file else kernel, comment.span
@@ -52,11 +53,11 @@ class Directives:
             if not text.startswith("ignore"):
                 self._broken[owner] = f"the directive on line {place.line} is wrong: {error}"
 
-    def problem(self, kernel: KernelSource) -> str | None:
-        return self._broken.get(kernel.span) or self._broken.get(None)
+    def problem(self, kernel: Span) -> str | None:
+        return self._broken.get(kernel) or self._broken.get(None)
 
-    def own_facts(self, kernel: KernelSource) -> Facts:
-        return self._facts.get(kernel.span, Facts())
+    def own_facts(self, kernel: Span) -> Facts:
+        return self._facts.get(kernel, Facts())
 
     def file_facts(self) -> Facts:
         return self._facts.get(None, Facts())

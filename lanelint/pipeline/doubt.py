@@ -15,9 +15,12 @@ from lanelint.model.targets import Target
 from lanelint.pipeline.jobs import Job
 from lanelint.pipeline.readings import Readings
 from lanelint.runtime.machine import Went
-from lanelint.runtime.replay import Outcome
+from lanelint.runtime.replay import Budget, Outcome
 
-_ABOUT_SIZES = ("divergent-barrier", "uninitialized-read", "out-of-bounds")
+LANES_PER_STEP = 1024
+_SPARE_STEPS = 3000
+_CROWD = 16  # work-items; with fewer, a kernel may be clean only because they are few
+_ABOUT_SIZES = ("divergent-barrier", "sync-mask", "uninitialized-read", "out-of-bounds")
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Doubt:
         dependence: Dependence,
         readings: Readings,
         usage: Usage,
-        run: Callable[[Scenario], Outcome],
+        run: Callable[[Scenario, Budget], Outcome],
     ) -> None:
         self.usage = usage
         self._job = job
@@ -64,7 +67,7 @@ class Doubt:
         evidence, notes = self._split(outcome)
         if evidence and ir.contains(self._job.kernel.body, ir.Opaque):
             # Only what holds whether an unknown function's results are all alike or all different.
-            other = self._run(replace(outcome.scenario, opaque_results=Fill("rising", 4099)))
+            other = self._run(replace(outcome.scenario, opaque_results=Fill("rising", 4099)), _budget_after(outcome))
             confirmed = {each.key for each in self._split(other)[0]}
             evidence = [each for each in evidence if each.key in confirmed or not self._rests_on_opaque(each)]
         if self._job.options.strict:
@@ -102,30 +105,21 @@ class Doubt:
         """An index that comes from the caller is the caller's to keep in range."""
         if not isinstance(hazard, OutOfBounds | UninitializedRead):
             return False
-        statement = self._statement(hazard.touch.access)
-        origins = self._dependence.influences([statement])
-        if any(isinstance(each, ir.Opaque) for each in origins):
+        dependence, access = self._dependence, hazard.touch.access
+        statement = self._statement(access)
+        if any(isinstance(each, ir.Opaque) for each in dependence.influences([statement])):
             return True
         if self._job.options.strict:
             return False
+        address = dependence.of_address(access)
+        exits = [each for each in dependence.guards[statement] if each in dependence.loop_exits]
         if isinstance(hazard, UninitializedRead):
-            origins = self._dependence.of_address(hazard.touch.access) | self._dependence.influences(
-                self._loop_exits(statement)
-            )
-            return not origins.isdisjoint(self._readings.open_buffers)
-        origins = self._dependence.of_address(hazard.touch.access)
-        guards = [
-            each
-            for each in self._dependence.guards[statement]
-            if each not in self.usage.ragged or each in self._dependence.loop_exits
-        ]
-        counted = any(isinstance(each, ir.Atomic) for each in origins)
-        return not self._open.isdisjoint(origins | self._dependence.influences(guards)) or (
-            counted and not self._job.local_size
-        )
-
-    def _loop_exits(self, statement: ir.Statement) -> list[ir.If]:
-        return [each for each in self._dependence.guards[statement] if each in self._dependence.loop_exits]
+            return not (address | dependence.influences(exits)).isdisjoint(self._readings.open_buffers)
+        walks = self.usage.walks.get(access)
+        limits = [each for each in exits if walks is None or dependence.loop_exits[each] in walks]
+        limits += dependence.choices([statement]) - self.usage.ragged
+        is_counted = any(isinstance(each, ir.Atomic) for each in address) and not self._job.local_size
+        return is_counted or not self._open.isdisjoint(address | dependence.influences(limits))
 
     def _origins(self, evidence: Evidence) -> set[Origin]:
         """What bears on the finding's own statements; for unwritten memory, also on the stores to it."""
@@ -148,39 +142,26 @@ class Doubt:
         origins = self._origins(evidence)
         if rule not in _ABOUT_SIZES:
             # That loops run and that guards for a ragged edge pass is no guess.
-            guards = (
-                {guard for each in evidence.statements for guard in dependence.guards[each]}
-                - dependence.loop_exits
-                - self.usage.ragged
-            )
+            guards = dependence.choices(evidence.statements) - self.usage.ragged
             origins = {origin for each in guards for origin in dependence.of_inputs(each)}
-            addresses = (access for each in evidence.statements for access in ir.accesses(each))
-            origins.update(origin for access in addresses if not tried for origin in dependence.of_address(access))
+            origins |= set() if tried else dependence.of_addresses(evidence.statements)
             origins -= dependence.seeds()
         return tuple(each.name for each in self._readings.open_numbers if each in origins)
 
     def _against_alternatives(self, evidence: Evidence, outcome: Outcome) -> Evidence | None:
         """None if sensible inputs run the same code without the fault."""
-        origins = self._origins(evidence)
+        dependence, origins = self._dependence, self._origins(evidence)
         if evidence.finding.rule not in _ABOUT_SIZES:  # a loop may make as many trips as the race needs
-            guards = {
-                guard for each in evidence.statements for guard in self._dependence.guards[each]
-            } - self._dependence.loop_exits
-            accesses = (access for each in evidence.statements for access in ir.accesses(each))
-            origins = set().union(*map(self._dependence.of_inputs, guards), *map(self._dependence.of_address, accesses))
+            guards = dependence.choices(evidence.statements)
+            origins = dependence.of_addresses(evidence.statements).union(*map(dependence.of_inputs, guards))
         origins = {each for each in origins & self._open if getattr(each, "name", "") not in self.usage.rotations}
-        sizes = origins - self._dependence.seeds()
+        # A size that the ids are compared with keeps its value: a smaller one would only leave work-items idle.
+        sizes = origins.difference(dependence.seeds(), *map(dependence.of_inputs, self.usage.ragged))
         numbers = [each for each in self._readings.open_numbers if each in sizes and each.type.is_integer]
-        pinned = {
-            each.name
-            for guard in self.usage.ragged
-            for each in self._dependence.of_inputs(guard)
-            if isinstance(each, ir.Argument)
-        }
         tried = False
         faults = {each.key for each in self._split(outcome)[0]}
-        for scenario in self._readings.alternatives(outcome.scenario, numbers, pinned, set(origins)):
-            other = self._run(scenario)
+        for scenario in self._readings.alternatives(outcome.scenario, numbers, set(origins)):
+            other = self._run(scenario, _budget_after(outcome))
             if not self._exercises(other, outcome, evidence.statements):
                 continue
             found = {each.key for each in self._split(other)[0]}
@@ -192,7 +173,8 @@ class Doubt:
     def _exercises(self, other: Outcome, original: Outcome, statements: Iterable[ir.Statement]) -> bool:
         """Whether `other` runs the statements, and takes every guard each way that `original` does."""
         new, old = other.coverage, original.coverage
-        if other.broken or not new.reached.issuperset(statements) or not _overruns(other) <= _overruns(original):
+        is_crowded = all(new.reached.get(each, 0) >= min(old.reached.get(each, 1), _CROWD) for each in statements)
+        if other.broken or not is_crowded or not _overruns(other) <= _overruns(original):
             return False
         if not new.repeated >= old.repeated or (other.stopped and not original.stopped):
             return False
@@ -205,6 +187,11 @@ class Doubt:
             if went & ~new.branches.get(branch, 0):
                 return False
         return True
+
+
+def _budget_after(outcome: Outcome) -> Budget:
+    """Inputs that take far longer than those in doubt are no alternative to them."""
+    return Budget(_SPARE_STEPS + 2 * outcome.steps, LANES_PER_STEP)
 
 
 def _subjects(hazard: Hazard) -> Sequence[ir.Access | ir.Barrier]:

@@ -49,6 +49,7 @@ def proves_by_replay(
     if (
         math.prod(scenario.launch.global_size) > _MOST_ITEMS
         or not all(map(is_known, origins))
+        or job.kernel.gaps
         or job.program.survey.has_handshakes
         or ir.contains(job.kernel.body, ir.Opaque, ir.Assume)
     ):

@@ -8,9 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from lanelint.frontend.opencl.lowering import lower_kernel
 from lanelint.frontend.opencl.predefined import VERSIONS
-from lanelint.frontend.opencl.unit import KernelSource, SourceOptions, Unit, parse_unit
+from lanelint.frontend.opencl.unit import SourceOptions
 from lanelint.frontend.source import decode, read_source, start_of
 from lanelint.model import ir
 from lanelint.model.findings import Finding, KernelResult, Level, Report, Verdict
@@ -19,7 +18,8 @@ from lanelint.model.launch import ZEROS, Launch, Scenario, triple
 from lanelint.model.spans import SourceError, Span, UsageError
 from lanelint.model.targets import Target
 from lanelint.pipeline.arguments import Given, argument_texts, bind_arguments
-from lanelint.pipeline.directives import Directives, has_directive
+from lanelint.pipeline.directives import Directives
+from lanelint.pipeline.languages import Candidate, Parsed, parse
 from lanelint.pipeline.options import LARGEST_GROUP, Facts, Options
 from lanelint.rules import distinct, findings_for
 from lanelint.rules.describe import Setting, sizes
@@ -34,6 +34,8 @@ class Job:
     given: Given
     options: Options
     directives: Directives
+    instance: int = 0
+    premises: tuple[str, ...] = ()  # what the reading of the source assumed
 
     @cached_property
     def program(self) -> Program:
@@ -62,7 +64,7 @@ class Job:
 
     def findings(self, hazards: Sequence[Hazard], scenario: Scenario, target: Target) -> list[Finding]:
         """With their witnesses, and including those that the user ignores."""
-        findings = findings_for(hazards, Setting(self.kernel.span, scenario.launch, target))
+        findings = findings_for(hazards, Setting(self.kernel.span, scenario.launch, target, self.kernel.language))
         run = self._describe(scenario, target) if findings else {}
         return [
             replace(
@@ -92,7 +94,7 @@ class Job:
         if any(each.level is not Level.NOTE for each in kept):
             return KernelResult(name, span, Verdict.FAULTY, findings=shown)
         verdict = Verdict.TESTED if reason else Verdict.PROVED
-        return KernelResult(name, span, verdict, reason, tuple(dict.fromkeys(assumptions)), shown)
+        return KernelResult(name, span, verdict, reason, tuple(dict.fromkeys((*self.premises, *assumptions))), shown)
 
     def _describe(self, scenario: Scenario, target: Target) -> Mapping[str, object]:
         launch, arguments = scenario.launch, dict(argument_texts(scenario))
@@ -108,7 +110,11 @@ class Job:
         words += [sizes(launch.num_groups if launch.is_even else launch.global_size, launch.dimensions)]
         if scenario.groups is not None:
             words += ["--only-groups", ",".join(map(str, scenario.groups))]
+        words += ["--strict"] * (self.options.strict and self.kernel.language == "cuda")
         flags = [
+            *([("--instance", str(self.instance))] if self.instance else []),
+            *([("--language", self.options.language)] if self.options.language else []),
+            *([("--dynamic-shared", str(size))] if (size := self.options.facts.dynamic_shared) is not None else []),
             *(("--arg", f"{name}={text}") for name, text in arguments.items()),
             *(("--alias", "=".join(pair)) for pair in self.options.facts.aliases),
             *([("--target", target.name)] if self.facts.targets else []),
@@ -143,18 +149,16 @@ def skipped(name: str | None, span: Span, cause: SourceError | str) -> KernelRes
 def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -> Iterator[Job]:
     """What cannot become a job goes into `report`. `data` is None if the file is still to be read."""
     try:
-        text = read_source(file) if data is None else decode(data, file)
-        unit = parse_unit(file, text, options.source, options.kernels)
-        if options.kernels and has_directive(unit.preprocessor.comments):
-            unit = parse_unit(file, text, options.source)  # or one would pass from a kernel left out to the next
+        unit = parse(file, read_source(file) if data is None else decode(data, file), options)
     except SourceError as error:
         report.kernels.append(skipped(None, error.span if error.span.file == file else start_of(file), error))
         return
-    directives = Directives(unit.preprocessor.comments, unit.kernels)
-    report.sources |= unit.preprocessor.texts
+    directives = Directives(unit.comments, [each.span for each in unit.candidates])
+    report.sources |= unit.texts
     report.errors += directives.errors
     report.warnings += directives.warnings
-    for source in unit.kernels:
+    report.warnings += [f"{file}: the header `{each}` was not found" for each in unit.missing_headers]
+    for source in unit.candidates:
         if source.name is not None and options.kernels and source.name not in options.kernels:
             continue
         try:
@@ -163,24 +167,20 @@ def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -
             report.kernels.append(skipped(source.name, source.span, error))
         except UsageError as error:
             report.kernels.append(skipped(source.name, source.span, str(error)))
-            report.errors += [] if directives.problem(source) else [f"{source.span}: kernel `{source.name}`: {error}"]
+            report.errors += (
+                [] if directives.problem(source.span) else [f"{source.span}: kernel `{source.name}`: {error}"]
+            )
     blamed = {kernel.reason for kernel in report.kernels}
     unexplained = (skipped(None, error.span, error) for error in unit.suspects)
     report.kernels += [each for each in unexplained if each.reason not in blamed][:1]
 
 
-def _job(file: str, unit: Unit, source: KernelSource, options: Options, directives: Directives, report: Report) -> Job:
-    if problem := directives.problem(source):
+def _job(file: str, unit: Parsed, source: Candidate, options: Options, directives: Directives, report: Report) -> Job:
+    if problem := directives.problem(source.span):
         raise UsageError(problem)
-    own = directives.own_facts(source)
-    facts = options.facts.over(own.over(directives.file_facts()))
-    kernel = lower_kernel(
-        unit,
-        source,
-        facts.assumptions,
-        _buffers_shared(facts.aliases),
-        optional=set(facts.assumptions) - set(own.assumptions),
-    )
+    own = directives.own_facts(source.span)
+    facts = options.facts.over(own.over(directives.file_facts().over(source.host)))
+    kernel = source.lower(facts, set(facts.assumptions) - set(own.assumptions))
     if math.prod(kernel.required_local_size or ()) > LARGEST_GROUP:
         raise SourceError(
             f"the required size is past the limit of {LARGEST_GROUP:,} work-items in a group", kernel.span
@@ -194,13 +194,8 @@ def _job(file: str, unit: Unit, source: KernelSource, options: Options, directiv
     report.warnings += [
         f"{source.span}: `{flag}` does not apply to kernel `{source.name}`" for flag in own.flags() if flag not in used
     ]
-    return Job(file, kernel, facts, given, options, directives)
-
-
-def _buffers_shared(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
-    """For each aliased argument, a name that all those of its buffer share."""
-    names: dict[str, str] = {}
-    for a, b in pairs:
-        old, new = names.setdefault(b, b), names.setdefault(a, a)
-        names = {name: new if buffer == old else buffer for name, buffer in names.items()}
-    return names
+    premises = [f"the missing header `{each}` would change nothing" for each in unit.missing_headers]
+    premises += [f"the instance is {source.choice}"] * bool(source.choice)
+    if source.host.local_size and facts.local_size is source.host.local_size:
+        premises.append(f"the local size is {sizes(facts.local_size)}, as the host code launches it")
+    return Job(file, kernel, facts, given, options, directives, source.instance, tuple(premises))

@@ -25,6 +25,7 @@ class Facts:
     assumptions: tuple[str, ...] = ()
     aliases: tuple[tuple[str, str], ...] = ()
     targets: tuple[Target, ...] = ()
+    dynamic_shared: int | None = None
 
     def over(self, weaker: Facts) -> Facts:
         grid = self if self.num_groups or self.global_size else weaker
@@ -36,6 +37,7 @@ class Facts:
             tuple(dict.fromkeys(weaker.assumptions + self.assumptions)),
             weaker.aliases + self.aliases,
             self.targets or weaker.targets,
+            weaker.dynamic_shared if self.dynamic_shared is None else self.dynamic_shared,
         )
 
     def flags(self) -> list[str]:
@@ -75,6 +77,7 @@ def add_launch_flags(parser: argparse.ArgumentParser) -> None:
     grid = flags.add_mutually_exclusive_group()
     grid.add_argument("--num-groups", type=_sizes, metavar="X[,Y[,Z]]", help="the number of work-groups")
     grid.add_argument("--global-size", type=_sizes, metavar="X[,Y[,Z]]", help="the number of work-items")
+    flags.add_argument("--dynamic-shared", type=_bytes, metavar="BYTES", help="the size of extern __shared__ memory")
     flags.add_argument(
         "--arg", type=_assignment, action="append", default=[], metavar="NAME=VALUE",
         help="a number; for a buffer, a .npy file or a fill such as random:1; for a local pointer, its bytes",
@@ -105,6 +108,7 @@ def facts_from(flags: argparse.Namespace) -> Facts:
         tuple(flags.assume),
         tuple(flags.alias),
         targets,
+        flags.dynamic_shared,
     )
 
 
@@ -124,6 +128,12 @@ def _local_size(text: str) -> tuple[int, ...]:
     if math.prod(sizes := _sizes(text)) > LARGEST_GROUP:
         raise argparse.ArgumentTypeError(f"{text} is past the limit of {LARGEST_GROUP:,} work-items in a group")
     return sizes
+
+
+def _bytes(text: str) -> int:
+    if not (text.isascii() and text.isdecimal() and len(text) < 10):
+        raise argparse.ArgumentTypeError(f"expected a number of bytes, not `{text}`")
+    return int(text)
 
 
 def _assignment(text: str) -> tuple[str, str]:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from lanelint.analysis.dependence import Dependence
 from lanelint.analysis.examples import Example
-from lanelint.analysis.shapes import Guess, Questions, guess_local_sizes
+from lanelint.analysis.shapes import Guess, Questions, fit_to_premises, guess_local_sizes
+from lanelint.analysis.solver import Solver
 from lanelint.analysis.summary import Shape
 from lanelint.model import ir
 from lanelint.model.launch import ZEROS, Array, Fill, Launch, Scenario, Triple, ravel, triple
@@ -50,13 +51,17 @@ class Readings:
         self.open_buffers = [each for each in buffers if each in touched and each.name not in job.given.buffers]
         self._counters = {memory for access in dependence.owners if access.mode.is_atomic for memory in access.objects}
         self._indices = dependence.store_indices()
+        assertions = (each for each in dependence.statements if isinstance(each, ir.Assume))
+        self._asserts_launch = any(
+            isinstance(origin, ir.Query) for each in assertions for origin in dependence.of_inputs(each)
+        )
         self._trip_counts = dependence.trip_counts()
 
     @property
     def grid_is_declared(self) -> bool:
         return bool(self._job.facts.num_groups or self._job.facts.global_size)
 
-    def launches(self) -> Iterator[Reading]:
+    def launches(self, solver: Solver) -> Iterator[Reading]:
         """The likeliest first."""
         job, facts = self._job, self._job.facts
         grid = facts.num_groups or facts.global_size or ()
@@ -78,6 +83,10 @@ class Readings:
             several = [(4 if len(axes) == 1 else 2) if axis in axes else 1 for axis in range(3)]
             several[0] = guess.num_groups or several[0]
             launch = job.launch(guess.local_size, several)._replace(dimensions=self._dimensions(guess, grid))
+            if self._asserts_launch and not (job.local_size and grid):
+                local_size, num_groups = fit_to_premises(job.kernel, launch, self._target, job.given.scalars, solver)
+                launch = job.launch(job.local_size or local_size, num_groups)._replace(dimensions=launch.dimensions)
+                axes = [axis for axis in range(3) if axis in axes or launch.num_groups[axis] > 1]
             x, y, z = (None if axis in axes else 1 for axis in range(3))
             shape = Shape.of(launch) if grid else Shape(launch.local_size, (x, y, z), launch.dimensions)
             yield Reading(launch, shape, guess.is_last_resort)
@@ -135,13 +144,13 @@ class Readings:
         return tuple(sorted(chosen[: max(3, _SAMPLED_ITEMS // launch.group_size)]))
 
     def alternatives(
-        self, scenario: Scenario, numbers: Sequence[ir.Argument], pinned: set[str], origins: set[object]
+        self, scenario: Scenario, numbers: Sequence[ir.Argument], origins: set[object]
     ) -> Iterator[Scenario]:
         """Other sensible values for `numbers` and for the index buffers among `origins`."""
-        return islice(self._alternatives(scenario, numbers, pinned, origins), _MOST_ALTERNATIVES)
+        return islice(self._alternatives(scenario, numbers, origins), _MOST_ALTERNATIVES)
 
     def _alternatives(
-        self, scenario: Scenario, numbers: Sequence[ir.Argument], pinned: set[str], origins: set[object]
+        self, scenario: Scenario, numbers: Sequence[ir.Argument], origins: set[object]
     ) -> Iterator[Scenario]:
         launch, declared = scenario.launch, self._job.given.elements
         indices = [each.name for each in self.open_buffers if each in self._indices and each in origins]
@@ -164,10 +173,9 @@ class Readings:
 
         total = math.prod(launch.global_size)
         sizes = list(dict.fromkeys([launch.global_size[0], launch.local_size[0], total, 2 * total, 4, 1, 2, 16]))
-        free = [each for each in numbers if each.name not in pinned]
-        if len(free) > 1:
-            yield from (given(dict.fromkeys(free, size)) for size in sizes[:6])
-            for order in free, free[::-1]:  # strides, each spanning the one before
+        if len(numbers) > 1:
+            yield from (given(dict.fromkeys(numbers, size)) for size in sizes[:6])
+            for order in numbers, numbers[::-1]:  # strides, each spanning the one before
                 yield given({each: (2 * max(launch.global_size)) ** rank for rank, each in enumerate(order)})
         for size in sizes:
             yield from (given({each: size}) for each in numbers if scenario.scalars[each.name] != size)

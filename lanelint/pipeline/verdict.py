@@ -10,6 +10,7 @@ from lanelint.analysis.dependence import Dependence
 from lanelint.analysis.solver import OutOfTime
 from lanelint.model.findings import Finding, KernelResult, Level
 from lanelint.model.launch import Scenario
+from lanelint.model.spans import UsageError
 from lanelint.pipeline.attempt import Attempt, Case
 from lanelint.pipeline.doubt import Evidence
 from lanelint.pipeline.jobs import Job, skipped
@@ -36,6 +37,8 @@ def judge(job: Job, deadline: float) -> KernelResult:
             # A fault stands only if no reading that is still to be tried could excuse it.
             chosen = attempts if job.options.strict or job.local_size else []
             reasons.append(_OUT_OF_TIME)
+        if job.facts.assumptions and all(each.is_contradictory for each in attempts):
+            raise UsageError(f"no launch and arguments of `{job.kernel.name}` meet what is declared and assumed")
         for attempt in chosen:
             findings += [_with_level(each, case, attempts) for each in attempt.evidence] + attempt.notes
             reasons += [attempt.reason] if attempt.reason else []
@@ -48,7 +51,7 @@ def judge(job: Job, deadline: float) -> KernelResult:
 
 def _strictly(case: Case, attempts: list[Attempt]) -> list[Attempt]:
     """Every reading counts."""
-    for reading in case.readings.launches():
+    for reading in case.readings.launches(case.solver):
         attempts.append(attempt := Attempt(case, reading))
         attempt.try_usual_inputs()
         attempt.finish()
@@ -58,7 +61,7 @@ def _strictly(case: Case, attempts: list[Attempt]) -> list[Attempt]:
 def _kindly(case: Case, attempts: list[Attempt]) -> list[Attempt]:
     """One reading that runs the code without a fault excuses the kernel."""
     best: Attempt | None = None
-    for reading in case.readings.launches():
+    for reading in case.readings.launches(case.solver):
         if reading.is_last_resort and best and not _has_overrun(best):
             break
         attempts.append(attempt := Attempt(case, reading))

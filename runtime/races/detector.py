@@ -120,7 +120,7 @@ class Detector:
                     if memory.space is ir.Space.LOCAL:
                         trace.close()
         clock = clock._replace(epoch=epochs) if whole_group else clock._replace(wave_epoch=epochs)
-        if "barrier" in statement.name:  # collectives meet too, but nobody takes them for a fence
+        if statement.is_named_barrier:
             clock = clock._replace(barrier=self._stamp(clock.barrier, mask))
         self._clock = clock._replace(view=self._views())
         self._continue_copies(ordered)

@@ -104,15 +104,17 @@ class Judge:
                 )
 
     def _ordered(self, a: Rows, b: Rows, same_group: Values, same_wave: Values, fenced: Values) -> Values:
-        ordered = same_group & (a.epoch != b.epoch) | same_wave & (a.wave_epoch != b.wave_epoch)
+        ordered = same_group & (a.epoch != b.epoch) | same_wave & (b.wave_epoch > a.time)
         needed = np.where(same_wave, ir.Scope.WAVE, np.where(same_group, ir.Scope.GROUP, ir.Scope.DEVICE))
         in_scope = np.minimum(self._scopes[a.access], self._scopes[b.access]) >= needed
         ordered |= self.atomic[a.access] & self.atomic[b.access] & in_scope
         if self._target.lockstep:
             kept_in_order = fenced | (self._volatile[a.access] & self._volatile[b.access])
             ordered |= same_wave & (a.time != b.time) & kept_in_order
-        for number in np.unique(a.copy[a.copy > 0]).tolist():
-            copy, chosen = self.copies[number], (a.copy == number) & same_group
+        copied = np.flatnonzero((a.copy > 0) & same_group)
+        copied = copied[np.argsort(a.copy[copied], kind="stable")]
+        for chosen in np.split(copied, np.flatnonzero(np.diff(a.copy[copied])) + 1) if len(copied) else ():
+            copy = self.copies[int(a.copy[chosen[0]])]
             done = copy.done[copy.group_ids.searchsorted(a.item[chosen] // self.group_size)]
             ordered[chosen] |= (done != NEVER) & (done < b.time[chosen])
         if self.abandoned:

@@ -10,17 +10,19 @@ from lanelint.rules import RULES
 
 
 def example(rule, heading):
-    return re.search(f"## {heading}\n.*?```opencl\n(.*?)```", RULES[rule].manual, re.DOTALL)[1]
+    """The source, and the flags that give its language."""
+    language, source = re.search(f"## {heading}\n.*?```(\\w+)\n(.*?)```", RULES[rule].manual, re.DOTALL).groups()
+    return source, "--language", language
 
 
 @pytest.mark.parametrize("rule", RULES)
 def test_the_bad_example_breaks_the_rule(rule):
-    assert check_source(example(rule, "Example"), "--notes").rules == [rule]
+    assert check_source(*example(rule, "Example"), "--notes").rules == [rule]
 
 
 @pytest.mark.parametrize("rule", RULES)
 def test_the_good_example_is_proved(rule):
-    report = check_source(example(rule, "Use instead"), "--notes")
+    report = check_source(*example(rule, "Use instead"), "--notes")
     assert report.findings == []
     assert set(report.verdicts) == {"proved"}
 

@@ -39,7 +39,7 @@ def _linear(position: Ask, size: Ask) -> ir.Expr:
 
 
 def local_linear_id() -> ir.Expr:
-    return _linear(Ask.LOCAL_ID, Ask.LOCAL_SIZE)
+    return ir.Query(Ask.LINEAR_ID)
 
 
 def _sub_group(call: Call) -> Value:

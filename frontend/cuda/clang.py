@@ -1,0 +1,277 @@
+"""The only module that knows libclang. It offers the syntax tree as nodes that are read on demand."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from clang import cindex
+
+from lanelint.model.spans import Span
+
+_KEEP_GOING = 0x200
+_FLAGS = (
+    "-x cuda --cuda-device-only -nocudainc -nocudalib -std=c++20 -ffreestanding -nostdinc -ferror-limit=0 "
+    "-fno-spell-checking -w -Wno-c++11-narrowing -Wno-register -fno-access-control"
+)
+_UNARY = ("", "p++", "p--", "++", "--", "&", "*", "+", "-", "~", "!", "", "", "+")
+_INTEGER, _FLOAT = 1, 2
+
+
+@cache
+def _function(name: str, result: Any, *arguments: Any) -> Any:
+    """One of libclang's functions that its Python package leaves out."""
+    function = cindex.conf.lib[f"clang_{name}"]
+    function.restype, function.argtypes = result, arguments
+    return function
+
+
+class Problem(NamedTuple):
+    message: str
+    span: Span
+
+
+class Tree:
+    def __init__(self, name: str, files: Mapping[str, str], flags: Sequence[str]) -> None:
+        """`files` stand in for those on disk. Raises OSError if libclang gives up."""
+        self.texts = dict(files)
+        self._lines: dict[str, list[bytes]] = {}
+        self._nodes: dict[int, list[Node]] = {}
+        try:
+            self._unit = cindex.Index.create().parse(name, [*_FLAGS.split(), *flags], list(files.items()), _KEEP_GOING)
+        except (cindex.TranslationUnitLoadError, UnicodeError) as error:
+            raise OSError(str(error)) from None
+        self.root = self.node(self._unit.cursor)
+        errors = (each for each in self._unit.diagnostics if each.severity >= cindex.Diagnostic.Error)
+        self.problems = [Problem(each.spelling, self.span(each.location, each.location)) for each in errors]
+
+    def node(self, cursor: Any) -> Node:
+        """Each declaration has one node, so that nodes can be compared and used as keys."""
+        if not cursor.kind.is_declaration():
+            return Node(self, cursor)
+        known = self._nodes.setdefault(cursor.hash, [])
+        if not (found := [each for each in known if each.cursor == cursor]):
+            known += (found := [Node(self, cursor)])
+        return found[0]
+
+    def text(self, file: str) -> str:
+        if file not in self.texts:
+            data = Path(file).read_bytes() if Path(file).is_file() else b""
+            self._lines[file] = data.splitlines()
+            self.texts[file] = "\n".join(line.decode("utf-8-sig", errors="replace") for line in self._lines[file])
+        return self.texts[file]
+
+    def span(self, start: Any, end: Any) -> Span:
+        file = start.file.name if start.file else ""
+        if not end.file or end.file.name != file or end.offset < start.offset:
+            end = start
+        if file not in self._lines:
+            self._lines.setdefault(file, [line.encode(errors="replace") for line in self.text(file).split("\n")])
+
+        def column(place: Any) -> int:  # libclang counts bytes
+            line = b"".join(self._lines[file][place.line - 1 : place.line])
+            return len(line[: place.column - 1].decode("utf-8-sig", errors="replace")) + 1
+
+        first, last = column(start), column(end)
+        return Span(file, start.line, first, end.line, last + ((start.line, first) == (end.line, last)))
+
+    def excerpt(self, span: Span) -> str:
+        lines = self.text(span.file).split("\n", span.end_line)[span.line - 1 : span.end_line] or [""]
+        lines[-1] = lines[-1][: span.end_column - 1]
+        return "\n".join(lines)[span.column - 1 :]
+
+
+class TypeInfo:
+    """A type with its typedefs resolved."""
+
+    def __init__(self, tree: Tree, type_: Any) -> None:
+        self._tree = tree
+        self._type = type_.get_canonical()
+        self.kind: str = self._type.kind.name
+
+    @cached_property
+    def spelling(self) -> str:
+        return str(self._type.spelling)
+
+    @property
+    def is_reference(self) -> bool:
+        return self.kind in ("LVALUEREFERENCE", "RVALUEREFERENCE")
+
+    @property
+    def is_const(self) -> bool:
+        return bool(self._type.is_const_qualified())
+
+    @property
+    def is_volatile(self) -> bool:
+        return bool(self._type.is_volatile_qualified())
+
+    @property
+    def target(self) -> TypeInfo:
+        """Of a pointer, reference, array or enum."""
+        if self.kind == "ENUM":
+            return TypeInfo(self._tree, self._type.get_declaration().enum_type)
+        return TypeInfo(self._tree, self._type.element_type if "ARRAY" in self.kind else self._type.get_pointee())
+
+    @property
+    def count(self) -> int | None:
+        return int(self._type.element_count) if self.kind == "CONSTANTARRAY" else None
+
+    @property
+    def layout(self) -> tuple[int, int]:
+        """Size and alignment; negative if the type is incomplete."""
+        return self._type.get_size(), self._type.get_align()
+
+    @property
+    def declaration(self) -> Node:
+        return self._tree.node(self._type.get_declaration())
+
+    def fields(self) -> list[tuple[Node, int]]:
+        return [(self._tree.node(each), each.get_field_offsetof() // 8) for each in self._type.get_fields()]
+
+    def bases(self) -> list[tuple[TypeInfo, int]]:
+        owner = self._type.get_declaration()
+        return [
+            (TypeInfo(self._tree, each.type), each.get_base_offsetof(owner) // 8) for each in self._type.get_bases()
+        ]
+
+    def methods(self) -> list[Node]:
+        return [self._tree.node(each) for each in self._type.get_methods()]
+
+
+class Node:
+    def __init__(self, tree: Tree, cursor: Any) -> None:
+        self.tree = tree
+        self.cursor = cursor
+        self.kind: str = cursor.kind.name
+
+    @cached_property
+    def children(self) -> list[Node]:
+        return [self.tree.node(each) for each in self.cursor.get_children()]
+
+    @cached_property
+    def operands(self) -> list[Node]:
+        return [each for each in self.children if each.is_expression]
+
+    @cached_property
+    def is_expression(self) -> bool:
+        return bool(self.cursor.kind.is_expression())
+
+    @cached_property
+    def name(self) -> str:
+        return str(self.cursor.spelling)
+
+    @cached_property
+    def type(self) -> TypeInfo:
+        return TypeInfo(self.tree, self.cursor.type)
+
+    @property
+    def result_type(self) -> TypeInfo:
+        return TypeInfo(self.tree, self.cursor.result_type)
+
+    @cached_property
+    def file(self) -> str:
+        file = self.cursor.location.file
+        return str(file.name) if file else ""
+
+    @cached_property
+    def span(self) -> Span:
+        extent = self.cursor.extent
+        return self.tree.span(extent.start, extent.end)
+
+    @property
+    def name_span(self) -> Span:
+        span = self.tree.span(self.cursor.location, self.cursor.location)
+        return span._replace(end_column=span.column + len(self.name))
+
+    def _other(self, cursor: Any) -> Node | None:
+        return None if cursor is None or cursor.is_null() else self.tree.node(cursor)
+
+    @cached_property
+    def referenced(self) -> Node | None:
+        return self._other(self.cursor.referenced)
+
+    @cached_property
+    def definition(self) -> Node | None:
+        return self._other(self.cursor.get_definition())
+
+    @property
+    def first_declaration(self) -> Node:
+        return self.tree.node(self.cursor.canonical)
+
+    @cached_property
+    def parent(self) -> Node | None:
+        return self._other(self.cursor.semantic_parent)
+
+    @cached_property
+    def arguments(self) -> list[Node]:
+        """Of a call; of a function, its parameters."""
+        return [self.tree.node(each) for each in self.cursor.get_arguments()]
+
+    @cached_property
+    def initializer(self) -> Node | None:
+        cursor = _function("Cursor_getVarDeclInitializer", cindex.Cursor, cindex.Cursor)(self.cursor)
+        cursor._tu = self.cursor._tu
+        return self._other(cursor)
+
+    @property
+    def body(self) -> Node | None:
+        return next((each for each in reversed(self.children) if each.kind == "COMPOUND_STMT"), None)
+
+    @property
+    def unary_operator(self) -> str:
+        return _UNARY[_function("getCursorUnaryOperatorKind", ctypes.c_int, cindex.Cursor)(self.cursor) % len(_UNARY)]
+
+    @property
+    def is_invalid(self) -> bool:
+        return bool(_function("isInvalidDeclaration", ctypes.c_uint, cindex.Cursor)(self.cursor))
+
+    @property
+    def is_static(self) -> bool:
+        """Whether a variable outlives the call that declares it."""
+        return bool(_function("Cursor_hasVarDeclGlobalStorage", ctypes.c_int, cindex.Cursor)(self.cursor) == 1)
+
+    @property
+    def is_extern(self) -> bool:
+        return bool(self.cursor.storage_class.name == "EXTERN")
+
+    def has(self, attribute: str) -> bool:
+        """`attribute` is global, device, shared or constant."""
+        return any(each.kind == f"CUDA{attribute.upper()}_ATTR" for each in self.children)
+
+    def says(self, question: str) -> bool:
+        """One of libclang's predicates on a declaration, such as `default_method` or `bitfield`."""
+        return bool(getattr(self.cursor, f"is_{question}")())
+
+    def evaluate(self) -> float | None:
+        """The value of a constant. Side effects are ignored, so the caller must know that there are none."""
+        handle = ctypes.c_void_p
+        result = _function("Cursor_Evaluate", handle, cindex.Cursor)(self.cursor)
+        if not result:
+            return None
+        kind = _function("EvalResult_getKind", ctypes.c_int, handle)(result)
+        value: float | None = None
+        if kind == _INTEGER:
+            value = _function("EvalResult_getAsLongLong", ctypes.c_longlong, handle)(result)
+        elif kind == _FLOAT:
+            value = _function("EvalResult_getAsDouble", ctypes.c_double, handle)(result)
+        _function("EvalResult_dispose", None, handle)(result)
+        return value
+
+    def assembly(self) -> tuple[str, int]:
+        """The text of an `asm` statement, and how many of its operands are outputs."""
+        text = _function("Cursor_getGCCAssemblyTemplate", cindex._CXString, cindex.Cursor)(self.cursor)
+        outputs = _function("Cursor_getGCCAssemblyNumOutputs", ctypes.c_uint, cindex.Cursor)(self.cursor)
+        return cindex._CXString.from_result(text), outputs
+
+    def printed(self) -> str:
+        """A declaration as clang prints it, with its macros expanded."""
+        return str(self.cursor.pretty_printed(cindex.PrintingPolicy.create(self.cursor)))
+
+    def walk(self) -> Iterator[Node]:
+        pending = [self]
+        while pending:
+            yield (node := pending.pop())
+            pending += reversed(node.children)

@@ -1,0 +1,180 @@
+"""The prelude's functions that have no body. The rest of the CUDA library is written with these, in C++."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeAlias
+
+from lanelint.frontend.builder import apply, bitcast, const, convert, offset
+from lanelint.frontend.c_types import Array, Field, Struct, Type, size_of
+from lanelint.frontend.opencl.builtins import find_builtin
+from lanelint.frontend.opencl.builtins.common import Call
+from lanelint.frontend.values import NOTHING, InMemory, Value, read, registers, scalar, write
+from lanelint.model import ir
+from lanelint.model.scalars import BOOL, LONG, UCHAR, UINT, ULONG, UNSIGNED, Scalar
+
+Intrinsic: TypeAlias = Callable[[Call, Type, ir.Kernel], Value]  # with the type of the result
+_ALL_MEMORY = const(ir.LOCAL_FENCE | ir.GLOBAL_FENCE, UINT)
+_NO_MEMORY = const(0, UINT)
+_ATOMICS = (
+    "load",
+    "store",
+    "exchange",
+    "add",
+    "sub",
+    "min",
+    "max",
+    "and",
+    "or",
+    "xor",
+    "compare_exchange",
+    "increment",
+    "decrement",
+)
+
+
+def _block_barrier(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    call.builder.emit(ir.Barrier("__syncthreads", ir.Scope.GROUP, _ALL_MEMORY, call.builder.site))
+    return NOTHING
+
+
+def _warp_meeting(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    """Of the warp's intrinsics, only __syncwarp orders memory."""
+    orders = call.name == "__syncwarp"
+    name, flags = ("__syncwarp", _ALL_MEMORY) if orders else ("warp intrinsic", _NO_MEMORY)
+    call.builder.emit(
+        ir.Barrier(name, ir.Scope.WAVE, flags, call.builder.site, scope=ir.Scope.WAVE, mask=call.scalar(0, ULONG))
+    )
+    return NOTHING
+
+
+def _fence(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    scope, releases, acquires = (call.constant(position, 0) for position in range(3))
+    call.builder.emit(ir.Fence(_ALL_MEMORY, ir.Scope(scope), call.builder.site, bool(releases), bool(acquires)))
+    return NOTHING
+
+
+def _collective(among: ir.Scope, pattern: str, operation: str) -> Intrinsic:
+    def intrinsic(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+        source = call.builder.shared(call.scalar(1, ULONG)) if pattern == "shuffle" else None
+        targets = registers(call.builder, result)
+        for target, part in zip(targets.variables, call.arguments[0].parts, strict=True):
+            call.builder.emit(ir.Collective(target, among, pattern, operation, part, source, call.builder.site))
+        return read(call.builder, targets)
+
+    return intrinsic
+
+
+def _atomic(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    """Takes the operation, pointer, two operands, scope, and whether it releases and acquires."""
+    operation, place = _ATOMICS[call.constant(0, 0)], call.pointee(1)
+    if not isinstance(result, Scalar):
+        call.fail(f"cannot be applied to `{result}`")
+    count = {"load": 0, "compare_exchange": 2}.get(operation, 1)
+    mode = ir.Mode.ATOMIC_READ if operation == "load" else ir.Mode.ATOMIC_WRITE
+    access = ir.Access(mode, place.pointer, result, 1, place.site, scope=ir.Scope(call.constant(4, 0)))
+    operands = tuple(call.scalar(2 + position, result) for position in range(count))
+    target = ir.Var("", result)
+    call.builder.emit(
+        ir.Atomic(target, operation, operands, access, bool(call.constant(5, 0)), bool(call.constant(6, 0)))
+    )
+    return scalar(target)
+
+
+def _bits(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    assert isinstance(result, Scalar)
+    return scalar(bitcast(call.arguments[0].only, result))
+
+
+def _unknown(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    """A value that may be anything, such as a texel or a random number: a read from a buffer of its own."""
+    name = f"{call.name.removeprefix('__lane_')}_{result}".replace(" ", "_")
+    memory = next((each for each in call.builder.objects if each.name == name), None)
+    if memory is None:
+        memory = call.builder.allocate(name, Array(result, None), ir.Space.CONSTANT)
+        memory.is_argument = True
+    return read(
+        call.builder,
+        InMemory(result, offset(ir.Address(memory), call.scalar(0, LONG), size_of(result)), call.builder.site),
+    )
+
+
+def _surface(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    """The memory behind a surface, which is known by the argument or variable that holds its handle."""
+    handle = call.arguments[0].only
+    name = f"{handle.name.partition('.')[0]}_pixels" if isinstance(handle, ir.Argument) else "surface"
+    memory = next((each for each in call.builder.objects if each.name == name), None)
+    if memory is None:
+        memory = call.builder.allocate(name, Array(UCHAR, None), ir.Space.GLOBAL)
+        memory.is_argument = True
+    return Value(result, (ir.Address(memory),))
+
+
+def _unmodelled(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    kernel.gaps.append(f"the asynchronous copy on line {call.builder.site.span.line} is taken to finish at once")
+    return NOTHING
+
+
+def _copy(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    """memcpy and memset, in the widest words that the size allows."""
+    builder, count = call.builder, call.builder.shared(call.scalar(2, LONG))
+    size = int(count.value) if isinstance(count, ir.Const) else 1
+    word = UNSIGNED[min(size & -size, 4) or 1]
+    at_once = isinstance(count, ir.Const) and size <= _LARGEST_COPY
+    type_ = Array(word, size // word.size if at_once else 1)
+    index, label = ir.Var("", LONG), ir.Label()
+    position = const(0, LONG) if at_once else index
+
+    def chunk(argument: int) -> InMemory:
+        whole = Struct("", fields=[Field("words", type_, 0)], size=size_of(type_))
+        return InMemory(whole, offset(builder.shared(call.arguments[argument].only), position, 1), builder.site)
+
+    with builder.nested() as body:
+        with builder.when(const(0, BOOL) if at_once else apply("le", count, index)):
+            builder.emit(ir.Break(label))
+        place = chunk(0)
+        if call.name.endswith("memset"):
+            filler = builder.shared(
+                apply("mul", convert(call.scalar(1, UCHAR), word), const(word.highest // 255, word))
+            )
+            value = Value(place.type, (filler,) * (type_.count or 0))
+        else:
+            value = read(builder, chunk(1))
+        write(builder, place, value)
+    if at_once:
+        builder.body += body
+    else:
+        body.append(ir.Assign(index, apply("add", index, const(word.size, LONG))))
+        builder.body += [ir.Assign(index, const(0, LONG)), ir.Loop(label, body, builder.site)]
+    return call.arguments[0]
+
+
+_LARGEST_COPY = 256
+_INTRINSICS: dict[str, Intrinsic] = {
+    "__lane_block_barrier": _block_barrier,
+    "__syncwarp": _warp_meeting,
+    "__lane_meet": _warp_meeting,
+    "__lane_fence": _fence,
+    "__lane_block_sum": _collective(ir.Scope.GROUP, "reduce", "add"),
+    "__lane_warp_or": _collective(ir.Scope.WAVE, "reduce", "or"),
+    "__lane_shuffle": _collective(ir.Scope.WAVE, "shuffle", ""),
+    "__lane_atomic": _atomic,
+    "__lane_bits": _bits,
+    "__lane_texels": _unknown,
+    "__lane_random": _unknown,
+    "__lane_surface": _surface,
+    "__lane_unmodelled_copy": _unmodelled,
+    "__lane_rank": lambda call, result, kernel: scalar(ir.Query(ir.Ask.LINEAR_ID)),
+    "__lane_wave_size": lambda call, result, kernel: scalar(ir.Query(ir.Ask.WAVE_SIZE)),
+    "__builtin_expect": lambda call, result, kernel: call.arguments[0],
+    **dict.fromkeys(("memcpy", "memset", "__builtin_memcpy", "__builtin_memset"), _copy),
+}
+
+
+def find_intrinsic(name: str) -> Intrinsic | None:
+    """`__lane_cl_NAME` is OpenCL's built-in of that name, so that its meaning is stated once."""
+    short = name.removeprefix("__lane_cl_")
+    if short != name and (builtin := find_builtin(short)):
+        return lambda call, result, kernel: builtin(replace(call, name=short))
+    return _INTRINSICS.get(name)

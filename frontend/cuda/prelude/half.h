@@ -1,0 +1,63 @@
+// Half and bfloat16 numbers. Arithmetic goes through float.
+struct __half {
+    _Float16 value;
+    __half() = default;
+    template <__lane_number T> __half(T x) : value(float(x)) {}
+    operator float() const { return value; }
+};
+struct __nv_bfloat16 {
+    unsigned short upper;
+    __nv_bfloat16() = default;
+    template <__lane_number T> __nv_bfloat16(T x) {
+        unsigned bits = __lane_bits<unsigned>(float(x));
+        upper = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+    }
+    operator float() const { return __lane_bits<float>(unsigned(upper) << 16); }
+};
+struct __align__(4) __half2 { __half x, y; };
+struct __align__(4) __nv_bfloat162 { __nv_bfloat16 x, y; };
+typedef __half half;
+typedef __half2 half2;
+typedef __nv_bfloat16 nv_bfloat16, __hip_bfloat16;
+typedef __nv_bfloat162 nv_bfloat162;
+
+template <class T> concept __lane_small = __is_same(T, __half) || __is_same(T, __nv_bfloat16);
+template <class T> concept __lane_smalls = __lane_small<T> || __is_same(T, __half2) || __is_same(T, __nv_bfloat162);
+#define __LANE_SMALL_OPERATOR(op, name) \
+    template <__lane_small T> T operator op(T a, T b) { return float(a) op float(b); } \
+    template <__lane_small T, class B> T &operator op##=(T &a, B b) { return a = float(a) op float(b); } \
+    template <__lane_smalls T> T __h##name(T a, T b) { return a op b; } \
+    template <__lane_smalls T> T __h##name##2(T a, T b) { return a op b; }
+__LANE_SMALL_OPERATOR(+, add) __LANE_SMALL_OPERATOR(-, sub) __LANE_SMALL_OPERATOR(*, mul) __LANE_SMALL_OPERATOR(/, div)
+template <__lane_smalls T> T __hfma(T a, T b, T c) { return a * b + c; }
+template <__lane_smalls T> T __hfma2(T a, T b, T c) { return a * b + c; }
+template <__lane_small T> T __hmax(T a, T b) { return fmaxf(a, b); }
+template <__lane_small T> T __hmin(T a, T b) { return fminf(a, b); }
+template <__lane_smalls T> T __hmax2(T a, T b) { return {__hmax(a.x, b.x), __hmax(a.y, b.y)}; }
+template <__lane_small T> T __hneg(T a) { return -float(a); }
+template <__lane_small T> T __habs(T a) { return fabsf(a); }
+template <__lane_small T> T hexp(T a) { return expf(a); }
+template <__lane_small T> T hsqrt(T a) { return sqrtf(a); }
+template <__lane_small T> bool __hgt(T a, T b) { return a > b; }
+template <__lane_small T> bool __hlt(T a, T b) { return a < b; }
+template <__lane_small T> bool __heq(T a, T b) { return a == b; }
+template <__lane_smalls T> float __low2float(T a) { return a.x; }
+template <__lane_smalls T> float __high2float(T a) { return a.y; }
+
+#define __LANE_SMALL(name, One, Two) \
+    __LANE_OWN One __float2##name(float x) { return x; } \
+    __LANE_OWN One __float2##name##_rn(float x) { return x; } \
+    __LANE_OWN One __int2##name##_rn(int x) { return x; } \
+    __LANE_OWN float __##name##2float(One x) { return x; } \
+    __LANE_OWN float2 __##name##22float2(Two v) { return {v.x, v.y}; } \
+    __LANE_OWN Two __float22##name##2_rn(float2 v) { return {One(v.x), One(v.y)}; } \
+    __LANE_OWN Two __floats2##name##2_rn(float x, float y) { return {One(x), One(y)}; } \
+    __LANE_OWN Two __float2##name##2_rn(float x) { return {One(x), One(x)}; } \
+    __LANE_OWN Two __##name##2##name##2(One x) { return {x, x}; } \
+    __LANE_OWN Two __halves2##name##2(One x, One y) { return {x, y}; } \
+    __LANE_OWN Two make_##name##2(One x, One y) { return {x, y}; } \
+    __LANE_OWN One __low2##name(Two v) { return v.x; } \
+    __LANE_OWN One __high2##name(Two v) { return v.y; } \
+    __LANE_OWN unsigned short __##name##_as_ushort(One x) { return *(unsigned short *)&x; } \
+    __LANE_OWN One __ushort_as_##name(unsigned short x) { return *(One *)&x; }
+__LANE_SMALL(half, __half, __half2) __LANE_SMALL(bfloat16, __nv_bfloat16, __nv_bfloat162)

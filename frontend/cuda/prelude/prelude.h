@@ -1,0 +1,38 @@
+// What a CUDA or HIP compiler and its headers provide, declared afresh for lanelint.
+// Functions named __lane_* that have no body are the front end's intrinsics.
+#define __host__ __attribute__((host))
+#define __device__ __attribute__((device))
+#define __global__ __attribute__((global))
+#define __shared__ __attribute__((shared))
+#define __constant__ __attribute__((constant))
+#define __managed__ __device__
+#define __forceinline__ inline
+#define __noinline__
+#define __grid_constant__
+#define __launch_bounds__(...)
+#define __align__(n) __attribute__((aligned(n)))
+#define __builtin_align__(n) __align__(n)
+#define __CUDACC_VER_MAJOR__ 12
+#define __CUDACC_VER_MINOR__ 4
+#define CUDA_VERSION 12040
+#define CUDART_VERSION 12040
+#define assert(...) __lane_assume(bool(__VA_ARGS__))
+#define __builtin_assume(...) assert(__VA_ARGS__)
+
+// Everything here exists on both sides, so host code and device code may use it alike.
+#pragma clang force_cuda_host_device begin
+void __lane_assume(bool);
+template <class To, class From> To __lane_bits(From);
+#include "standard.h"
+#include "vectors.h"
+#include "math.h"
+#include "half.h"
+#include "synchronization.h"
+#include "groups.h"
+#include "collectives.h"
+#include "resources.h"
+#pragma clang force_cuda_host_device end
+
+typedef struct __lane_stream *cudaStream_t, *hipStream_t;
+extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = 0);
+extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, cudaStream_t = 0);

@@ -1,0 +1,112 @@
+// The parts of the C and C++ libraries that device code uses.
+typedef unsigned long size_t, uintptr_t, uint64_t, ulong;
+typedef long ptrdiff_t, intptr_t, int64_t, ssize_t, clock_t;
+typedef signed char int8_t;
+typedef short int16_t;
+typedef int int32_t;
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t, ushort;
+typedef unsigned uint32_t, uint;
+
+#define NULL __null
+#define offsetof(type, member) ((size_t)&((type *)0)->member)
+#define CHAR_BIT 8
+#define CHAR_MAX 127
+#define UCHAR_MAX 255
+#define SHRT_MAX 32767
+#define SHRT_MIN (-32768)
+#define USHRT_MAX 65535
+#define INT_MAX 2147483647
+#define INT_MIN (-INT_MAX - 1)
+#define UINT_MAX 4294967295u
+#define LONG_MAX 9223372036854775807l
+#define LLONG_MAX 9223372036854775807ll
+#define ULONG_MAX 18446744073709551615ul
+#define ULLONG_MAX 18446744073709551615ull
+#define SIZE_MAX ULONG_MAX
+#define INT32_MAX INT_MAX
+#define INT32_MIN INT_MIN
+#define INT64_MAX LONG_MAX
+#define UINT32_MAX UINT_MAX
+#define UINT64_MAX ULONG_MAX
+#define RAND_MAX INT_MAX
+#define FLT_MAX __FLT_MAX__
+#define FLT_MIN __FLT_MIN__
+#define FLT_EPSILON __FLT_EPSILON__
+#define DBL_MAX __DBL_MAX__
+#define DBL_MIN __DBL_MIN__
+#define DBL_EPSILON __DBL_EPSILON__
+#define INFINITY 1e100f
+#define HUGE_VALF INFINITY
+#define HUGE_VAL 1e999
+#define NAN __lane_bits<float>(0x7fffffff)
+
+extern "C" int printf(const char *, ...);
+extern "C" void *memcpy(void *, const void *, size_t);
+extern "C" void *memset(void *, int, size_t);
+
+namespace std {
+using ::size_t, ::ptrdiff_t, ::uintptr_t, ::intptr_t, ::int8_t, ::int16_t, ::int32_t, ::int64_t;
+using ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t, ::printf, ::memcpy, ::memset;
+using nullptr_t = decltype(nullptr);
+
+template <class T, T V> struct integral_constant {
+    using value_type = T;
+    static constexpr T value = V;
+    constexpr operator T() const { return V; }
+    constexpr T operator()() const { return V; }
+};
+template <bool V> using bool_constant = integral_constant<bool, V>;
+using true_type = bool_constant<true>;
+using false_type = bool_constant<false>;
+template <class A, class B> struct is_same : bool_constant<__is_same(A, B)> {};
+template <class A, class B> constexpr bool is_same_v = __is_same(A, B);
+#define __LANE_TEST(name) \
+    template <class T> struct name : bool_constant<__##name(T)> {}; \
+    template <class T> constexpr bool name##_v = __##name(T);
+__LANE_TEST(is_integral) __LANE_TEST(is_floating_point) __LANE_TEST(is_arithmetic) __LANE_TEST(is_signed)
+__LANE_TEST(is_unsigned) __LANE_TEST(is_pointer) __LANE_TEST(is_void) __LANE_TEST(is_trivially_copyable)
+#define __LANE_CHANGE(name, builtin) \
+    template <class T> using name##_t = builtin(T); \
+    template <class T> struct name { using type = builtin(T); };
+__LANE_CHANGE(remove_cv, __remove_cv) __LANE_CHANGE(remove_const, __remove_const) __LANE_CHANGE(decay, __decay)
+__LANE_CHANGE(remove_reference, __remove_reference_t) __LANE_CHANGE(remove_pointer, __remove_pointer)
+__LANE_CHANGE(make_unsigned, __make_unsigned) __LANE_CHANGE(make_signed, __make_signed)
+template <bool, class T = void> struct enable_if {};
+template <class T> struct enable_if<true, T> { using type = T; };
+template <bool B, class T = void> using enable_if_t = typename enable_if<B, T>::type;
+template <bool, class A, class B> struct conditional { using type = A; };
+template <class A, class B> struct conditional<false, A, B> { using type = B; };
+template <bool C, class A, class B> using conditional_t = typename conditional<C, A, B>::type;
+template <class T> struct type_identity { using type = T; };
+template <class T> using type_identity_t = typename type_identity<T>::type;
+
+template <class T> T &&declval();
+template <class T> constexpr T &&forward(remove_reference_t<T> &value) { return (T &&)value; }
+template <class T> constexpr remove_reference_t<T> &&move(T &&value) { return (remove_reference_t<T> &&)value; }
+template <class T> void swap(T &a, T &b) { T kept = a; a = b; b = kept; }
+template <class T> constexpr T min(T a, T b) { return b < a ? b : a; }
+template <class T> constexpr T max(T a, T b) { return a < b ? b : a; }
+template <class T> constexpr T clamp(T x, T low, T high) { return min(max(x, low), high); }
+template <class A, class B> struct pair { A first; B second; };
+template <class T, size_t N> struct array {
+    T items[N];
+    constexpr T &operator[](size_t at) { return items[at]; }
+    constexpr const T &operator[](size_t at) const { return items[at]; }
+    constexpr T *data() { return items; }
+    constexpr size_t size() const { return N; }
+};
+
+template <class T> struct numeric_limits {
+    static constexpr bool is_float = __is_floating_point(T), is_wide = sizeof(T) > 4;
+    static constexpr T max() {
+        if constexpr (is_float) return is_wide ? DBL_MAX : FLT_MAX;
+        else return T(~0ull >> (64 - 8 * sizeof(T) + __is_signed(T)));
+    }
+    static constexpr T lowest() { return is_float ? -max() : __is_signed(T) ? -max() - 1 : 0; }
+    static constexpr T min() { return is_float ? T(is_wide ? DBL_MIN : FLT_MIN) : lowest(); }
+    static constexpr T epsilon() { return is_wide ? DBL_EPSILON : FLT_EPSILON; }
+    static constexpr T infinity() { return is_float ? T(HUGE_VAL) : 0; }
+};
+}  // namespace std
+namespace cuda { namespace std { using namespace ::std; } }

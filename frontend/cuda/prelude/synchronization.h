@@ -1,0 +1,190 @@
+// Barriers, fences, warp intrinsics and atomics.
+enum { __lane_block = 2, __lane_device = 3 };
+enum {
+    __lane_load, __lane_store, __lane_exchange, __lane_add, __lane_sub, __lane_min, __lane_max, __lane_and, __lane_or,
+    __lane_xor, __lane_swap, __lane_increment, __lane_decrement
+};
+typedef unsigned long long __lane_mask;
+#ifdef __HIPCC__
+typedef unsigned long long __lane_ballot;
+#else
+typedef unsigned __lane_ballot;
+#endif
+
+void __lane_block_barrier();
+#define __syncthreads __lane_block_barrier
+void __syncwarp(__lane_mask mask = ~0ull);
+void __lane_meet(__lane_mask);
+void __lane_fence(int scope, bool releases, bool acquires);
+int __lane_block_sum(int);
+unsigned __lane_wave_size();
+__lane_ballot __lane_warp_or(__lane_ballot);
+template <class T> T __lane_shuffle(T value, int lane);
+template <class T> T __lane_atomic(int operation, T *, T first, T second, int scope, bool releases, bool acquires);
+
+unsigned __lane_rank();
+inline unsigned __lane_threads() { return blockDim.x * blockDim.y * blockDim.z; }
+inline unsigned __lane_laneid() { return __lane_rank() % __lane_wave_size(); }
+inline unsigned __lane_warpid() { return __lane_rank() / __lane_wave_size(); }
+inline unsigned __lane_id() { return __lane_laneid(); }
+inline unsigned __lane_lanemask_eq() { return 1u << __lane_laneid(); }
+inline unsigned __lane_lanemask_lt() { return __lane_lanemask_eq() - 1; }
+inline unsigned __lane_lanemask_le() { return __lane_lanemask_lt() | __lane_lanemask_eq(); }
+inline unsigned __lane_lanemask_gt() { return ~__lane_lanemask_le(); }
+inline unsigned __lane_lanemask_ge() { return ~__lane_lanemask_lt(); }
+
+inline void __threadfence_block() { __lane_fence(__lane_block, true, true); }
+inline void __threadfence() { __lane_fence(__lane_device, true, true); }
+inline void __threadfence_system() { __threadfence(); }
+inline int __syncthreads_count(int holds) { __syncthreads(); return __lane_block_sum(holds != 0); }
+inline int __syncthreads_or(int holds) { return __syncthreads_count(holds) != 0; }
+inline int __syncthreads_and(int holds) { return __syncthreads_count(!holds) == 0; }
+inline void __nanosleep(unsigned) {}
+inline void __trap() { __lane_assume(false); }
+
+// The forms with no mask take whichever lanes are present.
+inline __lane_ballot __ballot(int holds) { return __lane_warp_or(__lane_ballot(holds != 0) << __lane_laneid()); }
+inline __lane_ballot __activemask() { return __ballot(1); }
+inline int __any(int holds) { return __ballot(holds) != 0; }
+inline int __all(int holds) { return __ballot(!holds) == 0; }
+inline __lane_ballot __ballot_sync(__lane_mask mask, int holds) { __lane_meet(mask); return __ballot(holds) & mask; }
+inline int __any_sync(__lane_mask mask, int holds) { return __ballot_sync(mask, holds) != 0; }
+inline int __all_sync(__lane_mask mask, int holds) { return __ballot_sync(mask, !holds) == 0; }
+
+#define __LANE_SHUFFLE(name, source) \
+    template <class T> T name(T value, int by, int width = __lane_wave_size()) { \
+        int lane = __lane_laneid(), place = lane % width; \
+        return __lane_shuffle(value, source); \
+    } \
+    template <class T> T name##_sync(__lane_mask mask, T value, int by, int width = __lane_wave_size()) { \
+        __lane_meet(mask); \
+        return name(value, by, width); \
+    }
+__LANE_SHUFFLE(__shfl, lane - place + unsigned(by) % width)
+__LANE_SHUFFLE(__shfl_up, place < by ? lane : lane - by)
+__LANE_SHUFFLE(__shfl_down, place + by < width ? lane + by : lane)
+__LANE_SHUFFLE(__shfl_xor, (lane ^ by) < lane - place + width ? lane ^ by : lane)
+
+// Folds the values of the lanes in `mask` that are present.
+template <class R, class T, class F> R __lane_fold(__lane_mask mask, T value, R total, F combine) {
+    __lane_ballot present = __ballot_sync(mask, 1);
+    for (int lane = 0; lane < int(__lane_wave_size()); lane++) {
+        R next = combine(total, __lane_shuffle(value, lane), lane);
+        total = present >> lane & 1 ? +next : +total;
+    }
+    return total;
+}
+template <class T> __lane_ballot __match_any_sync(__lane_mask mask, T value) {
+    return __lane_fold(mask, value, __lane_ballot(0), [&](__lane_ballot found, T other, int lane) {
+        return found | __lane_ballot(other == value) << lane;
+    });
+}
+template <class T> __lane_ballot __match_all_sync(__lane_mask mask, T value, int *same) {
+    *same = __match_any_sync(mask, value) == (__activemask() & mask);
+    return *same ? mask : 0;
+}
+#define __LANE_REDUCE(name, start, step) \
+    template <class T> T __reduce_##name##_sync(__lane_mask mask, T value) { \
+        return __lane_fold(mask, value, T(start), [](T a, T b, int) { return T(step); }); \
+    }
+__LANE_REDUCE(add, 0, a + b) __LANE_REDUCE(min, value, min(a, b)) __LANE_REDUCE(max, value, max(a, b))
+__LANE_REDUCE(and, value, a & b) __LANE_REDUCE(or, 0, a | b) __LANE_REDUCE(xor, 0, a ^ b)
+
+#define __LANE_ATOMIC_IN(name, operation, scope) \
+    template <__lane_number T> T name(volatile T *at, std::type_identity_t<T> value) { \
+        return __lane_atomic(operation, (T *)at, value, value, scope, false, false); \
+    }
+#define __LANE_ATOMIC(name, operation) \
+    __LANE_ATOMIC_IN(name, operation, __lane_device) __LANE_ATOMIC_IN(name##_block, operation, __lane_block) \
+    __LANE_ATOMIC_IN(name##_system, operation, __lane_device)
+__LANE_ATOMIC(atomicAdd, __lane_add) __LANE_ATOMIC(atomicSub, __lane_sub) __LANE_ATOMIC(atomicExch, __lane_exchange)
+__LANE_ATOMIC(atomicMin, __lane_min) __LANE_ATOMIC(atomicMax, __lane_max) __LANE_ATOMIC(atomicAnd, __lane_and)
+__LANE_ATOMIC(atomicOr, __lane_or) __LANE_ATOMIC(atomicXor, __lane_xor) __LANE_ATOMIC(atomicInc, __lane_increment)
+__LANE_ATOMIC(atomicDec, __lane_decrement)
+#define __LANE_SWAP(name, scope) \
+    template <__lane_number T> T name(volatile T *at, std::type_identity_t<T> expected, std::type_identity_t<T> value) { \
+        return __lane_atomic(__lane_swap, (T *)at, expected, value, scope, false, false); \
+    }
+__LANE_SWAP(atomicCAS, __lane_device) __LANE_SWAP(atomicCAS_block, __lane_block) __LANE_SWAP(atomicCAS_system, __lane_device)
+// Only the access is modelled here, not the sum.
+template <__lane_smalls T> T atomicAdd(T *at, std::type_identity_t<T> value) {
+    atomicXor((std::conditional_t<sizeof(T) == 2, unsigned short, unsigned> *)at, 1);
+    return value;
+}
+
+// A barrier for some threads only is a handshake on a counter, which is how the hardware keeps it too.
+inline unsigned __lane_arrive(unsigned *counter, int scope) {
+    return __lane_atomic(__lane_add, counter, 1u, 0u, scope, true, true);
+}
+inline void __lane_await(unsigned *counter, unsigned ticket, unsigned count, int scope) {
+    while (__lane_atomic(__lane_load, counter, 0u, 0u, scope, false, true) < (ticket / count + 1) * count) {}
+}
+__device__ inline unsigned *__lane_named_barrier(unsigned id) {
+    __shared__ unsigned __lane_zeroed_barriers[16];
+    return &__lane_zeroed_barriers[id % 16];
+}
+inline void __lane_bar_all(unsigned) { __syncthreads(); }
+__device__ inline void __lane_bar_arrive(unsigned id, unsigned) { __lane_arrive(__lane_named_barrier(id), __lane_block); }
+__device__ inline void __lane_bar_sync(unsigned id, unsigned count) {
+    unsigned *counter = __lane_named_barrier(id);
+    __lane_await(counter, __lane_arrive(counter, __lane_block), count, __lane_block);
+}
+
+void __lane_unmodelled_copy();
+inline void __pipeline_memcpy_async(void *to, const void *from, size_t size, size_t = 0) {
+    __lane_unmodelled_copy();
+    memcpy(to, from, size);
+}
+inline void __pipeline_commit() {}
+inline void __pipeline_wait_prior(size_t) {}
+
+namespace std {
+enum memory_order {
+    memory_order_relaxed, memory_order_consume, memory_order_acquire, memory_order_release, memory_order_acq_rel,
+    memory_order_seq_cst
+};
+}
+namespace cuda {
+using ::std::memory_order;
+using enum ::std::memory_order;
+enum thread_scope { thread_scope_thread = 0, thread_scope_block = 2, thread_scope_device = 3, thread_scope_system = 4 };
+constexpr bool __lane_releases(memory_order order) { return order >= memory_order_release; }
+constexpr bool __lane_acquires(memory_order order) { return order != memory_order_relaxed && order != memory_order_release; }
+inline void atomic_thread_fence(memory_order order, thread_scope scope = thread_scope_system) {
+    __lane_fence(min(scope, 3), __lane_releases(order), __lane_acquires(order));
+}
+
+#define __LANE_ORDERED(name, operation) \
+    T name(T value, memory_order order = memory_order_seq_cst) const { return apply(operation, value, value, order); }
+#define __LANE_ATOMIC_METHODS(address) \
+    T apply(int operation, T first, T second, memory_order order) const { \
+        bool releases = operation != __lane_load && __lane_releases(order); \
+        return __lane_atomic(operation, (T *)address, first, second, min(Scope, 3), releases, __lane_acquires(order)); \
+    } \
+    __LANE_ORDERED(store, __lane_store) __LANE_ORDERED(exchange, __lane_exchange) __LANE_ORDERED(fetch_add, __lane_add) \
+    __LANE_ORDERED(fetch_sub, __lane_sub) __LANE_ORDERED(fetch_min, __lane_min) __LANE_ORDERED(fetch_max, __lane_max) \
+    __LANE_ORDERED(fetch_and, __lane_and) __LANE_ORDERED(fetch_or, __lane_or) __LANE_ORDERED(fetch_xor, __lane_xor) \
+    T load(memory_order order = memory_order_seq_cst) const { return apply(__lane_load, T(), T(), order); } \
+    bool compare_exchange_strong(T &expected, T value, memory_order order = memory_order_seq_cst, memory_order = {}) const { \
+        T wanted = expected; \
+        return (expected = apply(__lane_swap, wanted, value, order)) == wanted; \
+    } \
+    bool compare_exchange_weak(T &expected, T value, memory_order order = memory_order_seq_cst, memory_order = {}) const { \
+        return compare_exchange_strong(expected, value, order); \
+    } \
+    operator T() const { return load(); } \
+    T operator=(T value) const { store(value); return value; } \
+    T operator+=(T value) const { return fetch_add(value) + value; } \
+    T operator-=(T value) const { return fetch_sub(value) - value; } \
+    T operator++() const { return fetch_add(1) + 1; } \
+    T operator++(int) const { return fetch_add(1); }
+template <class T, thread_scope Scope = thread_scope_system> struct atomic {
+    T held;
+    __LANE_ATOMIC_METHODS(&held)
+};
+template <class T, thread_scope Scope = thread_scope_system> struct atomic_ref {
+    T *at;
+    explicit atomic_ref(T &object) : at(&object) {}
+    __LANE_ATOMIC_METHODS(at)
+};
+}  // namespace cuda

@@ -1,0 +1,126 @@
+"""The front ends, behind one interface."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from lanelint.frontend.opencl import unit as opencl
+from lanelint.frontend.opencl.lowering import lower_kernel
+from lanelint.frontend.preprocessor.tokens import Comment, Source, lines
+from lanelint.model import ir
+from lanelint.model.spans import Site, SourceError, Span
+from lanelint.pipeline.directives import has_directive
+from lanelint.pipeline.files import LANGUAGES
+from lanelint.pipeline.options import LARGEST_GROUP, LARGEST_LAUNCH, Facts, Options
+
+if TYPE_CHECKING:
+    from lanelint.frontend.cuda import unit as cuda
+
+_CUDA_SIZES = {"blockDim": "get_local_size", "gridDim": "get_num_groups"}
+
+
+class Candidate(NamedTuple):
+    """A kernel, or one instance of it, that is still to be lowered."""
+
+    name: str | None
+    span: Span
+    lower: Callable[[Facts, Collection[str]], ir.Kernel]  # also takes the assumptions that need not apply
+    host: Facts = Facts()  # what host code says of its launch
+    instance: int = 0  # counted within the kernel
+    choice: str = ""  # the template arguments, if they were guessed
+
+
+class Parsed(NamedTuple):
+    candidates: list[Candidate]
+    comments: Sequence[Comment]
+    texts: Mapping[str, str]
+    suspects: Sequence[SourceError] = ()  # errors in code that may hide a kernel
+    missing_headers: Sequence[str] = ()
+
+
+def parse(file: str, text: str, options: Options) -> Parsed:
+    language = options.language or LANGUAGES.get(Path(file).suffix.lower(), "opencl")
+    return (
+        _opencl(file, text, options) if language == "opencl" else _cuda(file, text, options, is_hip=language == "hip")
+    )
+
+
+def _opencl(file: str, text: str, options: Options) -> Parsed:
+    unit = opencl.parse_unit(file, text, options.source, options.kernels)
+    if options.kernels and has_directive(unit.preprocessor.comments):
+        unit = opencl.parse_unit(file, text, options.source)  # or one would pass from a kernel left out to the next
+
+    def lower(source: opencl.KernelSource, facts: Facts, optional: Collection[str]) -> ir.Kernel:
+        return lower_kernel(unit, source, facts.assumptions, _buffers_shared(facts.aliases), optional)
+
+    candidates = [Candidate(each.name, each.span, partial(lower, each)) for each in unit.kernels]
+    preprocessor = unit.preprocessor
+    return Parsed(candidates, preprocessor.comments, preprocessor.texts, unit.suspects, preprocessor.missing_headers)
+
+
+def _cuda(file: str, text: str, options: Options, *, is_hip: bool) -> Parsed:
+    from lanelint.frontend.cuda.lowering import lower_instance  # libclang is slow to load
+    from lanelint.frontend.cuda.unit import parse_unit
+
+    unit = parse_unit(file, text, options.source, is_hip=is_hip)
+
+    def lower(instance: cuda.Instance, facts: Facts, optional: Collection[str]) -> ir.Kernel:
+        aliases = _buffers_shared(facts.aliases)
+        kernel = lower_instance(unit, instance, aliases, facts.dynamic_shared, excuses_returns=not options.strict)
+        kernel.body[:0] = _assumptions(kernel, facts.assumptions, optional)
+        return kernel
+
+    candidates: list[Candidate] = []
+    for each in unit.instances:
+        is_sane = (
+            math.prod(each.local_size or ()) <= LARGEST_GROUP and math.prod(each.num_groups or ()) <= LARGEST_LAUNCH
+        )
+        host = Facts(each.local_size, each.num_groups, dynamic_shared=each.dynamic_shared) if is_sane else Facts()
+        number = sum(earlier.span == each.span for earlier in candidates)
+        candidates.append(Candidate(each.name, each.span, partial(lower, each), host, number, each.choice))
+    comments: list[Comment] = []
+    for name in dict.fromkeys([file, *(each.span.file for each in candidates)]):
+        with suppress(SourceError):  # a raw string may look like an unclosed comment
+            for _ in lines(Source(name, text if name == file else unit.tree.text(name)), comments):
+                pass
+    return Parsed(candidates, comments, unit.tree.texts, missing_headers=unit.missing_headers)
+
+
+def _assumptions(kernel: ir.Kernel, texts: Sequence[str], optional: Collection[str]) -> list[ir.Statement]:
+    """A condition on numbers is the same in both languages, so an empty OpenCL kernel can read it."""
+    if not texts:
+        return []
+    parameters = ", ".join(
+        f"{each.type} {each.name}"
+        for each in kernel.arguments
+        if each.name.isidentifier() and each.type.kind != "pointer"
+    )
+    unit = opencl.parse_unit(kernel.span.file, f"kernel void assumptions({parameters}) {{}}", opencl.SourceOptions())
+    spelt = {
+        re.sub(
+            r"\b(blockDim|gridDim)\.([xyz])\b", lambda match: f"{_CUDA_SIZES[match[1]]}({'xyz'.index(match[2])})", text
+        ): text
+        for text in texts
+    }
+    body = lower_kernel(
+        unit, unit.kernels[0], list(spelt), {}, [each for each in spelt if spelt[each] in optional]
+    ).body
+    for each in body:
+        if isinstance(each, ir.Assume):
+            each.text, each.site = spelt[each.text], Site(kernel.span)
+    return body
+
+
+def _buffers_shared(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
+    """For each aliased argument, a name that all those of its buffer share."""
+    names: dict[str, str] = {}
+    for a, b in pairs:
+        old, new = names.setdefault(b, b), names.setdefault(a, a)
+        names = {name: new if buffer == old else buffer for name, buffer in names.items()}
+    return names
