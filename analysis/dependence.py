@@ -102,7 +102,7 @@ class Dependence:
         """The guards of the statements, but for those that only end a loop."""
         return {guard for each in statements for guard in self.guards[each] if guard not in self.loop_exits}
 
-    def store_indices(self) -> set[ir.MemoryObject]:
+    def store_indices(self, *, is_one_group: bool) -> set[ir.MemoryObject]:
         """The argument buffers whose contents steer a plain store to shared memory, and could all differ."""
         stores = [
             each
@@ -110,18 +110,21 @@ class Dependence:
             if each.mode is ir.Mode.WRITE and any(memory.is_shared for memory in each.objects)
         ]
         steering = _buffers(origin for access in stores for origin in self.of_address(access))
-        return steering - _buffers(
-            origin for access in filter(self._is_tally, stores) for origin in self.of_address(access)
-        )
+        tallies = (each for each in stores if self._is_tally(each, is_one_group))
+        return steering - _buffers(origin for access in tallies for origin in self.of_address(access))
 
-    def _is_tally(self, store: ir.Access) -> bool:
+    def _is_tally(self, store: ir.Access, is_one_group: bool) -> bool:
         """An update that counts, or that sums into few bins. It would be pointless if no two indices were equal."""
         if not store.is_update:
             return False
         address = self.of_address(store)
-        counts = self.of_inputs(self.owners[store]) <= address.union(store.objects)
+        sums = (each for each in ir.subexpressions(*ir.inputs(self.owners[store])[1:2]) if isinstance(each, ir.Apply))
+        step = next((each for each in sums if each.operation != "convert"), None)
+        counts = step is not None and step.operation in ("add", "sub") and isinstance(step.operands[1], ir.Const)
         is_coarse = all(leaf.type.is_float or leaf.type.size == 1 for each in _buffers(address) for leaf in each.leaves)
-        return counts or is_coarse or all(each.size is not None for each in store.objects)
+        asks = {each.ask for each in address if isinstance(each, ir.Query)}
+        is_from_many = not is_one_group and not asks.isdisjoint((ir.Ask.GROUP_ID, ir.Ask.GLOBAL_ID))
+        return counts or is_coarse or (is_from_many and all(each.size is not None for each in store.objects))
 
     def seeds(self) -> set[Origin]:
         """What is scrambled by `^` or a huge multiplier, and so is no size or offset."""

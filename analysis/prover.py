@@ -82,9 +82,8 @@ class Prover:
             if can_be_spelt(each.holds) and not each.loops and each.holds is not True
         ]
         self._exercise = Exercise(summary, solver, self._premises)
-        self._indices = (
-            set() if strict else {each for each in dependence.store_indices() if each.name not in declared_buffers}
-        )
+        indices = () if strict else dependence.store_indices(is_one_group=not summary.group_symbols)
+        self._indices = {each for each in indices if each.name not in declared_buffers}
         self._offered: list[Assumption] = []
         self._needed: dict[str, Assumption] = {}
         self._usual = Example((1, 1, 1))
@@ -218,11 +217,8 @@ class Prover:
         texts += self._needed
         texts += [f"`{name}` touches no shared memory and does not synchronise" for name in summary.opaque]
         for memory in summary.kernel.objects:
-            if (
-                memory.is_argument
-                and memory.space is ir.Space.LOCAL
-                and any(each.memory is memory for each in self._shared)
-            ):
+            is_open = memory.is_argument and memory.space is ir.Space.LOCAL and memory.name not in self._declared
+            if is_open and any(each.memory is memory for each in self._shared):
                 size = self._benefit.bytes_used(memory)
                 texts.append(f"`{memory.name}` holds " + (f"at least {size} bytes" if size else "all that is accessed"))
         if self._wraps.assumed:

@@ -28,7 +28,7 @@ _MOST_SUGGESTED = 5
 _TOTAL = 3  # votes under this axis are for the global size in dimension 0
 _SMALLEST_TOTAL, _LARGEST_TOTAL = 64, 1 << 24
 _USUAL: dict[int, list[tuple[int, ...]]] = {
-    1: [(256,), (128,), (64,), (512,), (1024,)],
+    1: [(256,), (128,), (64,)],
     2: [(16, 16), (8, 8), (32, 8), (32, 32), (64, 4)],
     3: [(8, 4, 4), (4, 4, 4), (8, 8, 8)],
 }

@@ -22,6 +22,7 @@ from lanelint.runtime.races.judge import trips_at
 from lanelint.runtime.storage import Storage
 from lanelint.runtime.survey import Survey
 
+COUNTED_TRIPS = 8
 _SLOT_BITS = 32
 _MOST_POISON_SOURCES = 4096
 
@@ -37,7 +38,7 @@ class Went(IntFlag):
 @dataclass(eq=False, repr=False)
 class Coverage:
     branches: dict[ir.If, int] = field(default_factory=dict)
-    repeated: set[ir.Loop] = field(default_factory=set)  # loops that made two trips
+    trips: dict[ir.Loop, int] = field(default_factory=dict)  # the most that each loop made, up to `COUNTED_TRIPS`
     reached: dict[ir.Statement, int] = field(default_factory=dict)  # with the most work-items that ran it at once
 
 

@@ -15,7 +15,7 @@ from lanelint.model.scalars import Values
 from lanelint.runtime.evaluation import poison_of
 from lanelint.runtime.flow import BasicBlock
 from lanelint.runtime.lanes import Cohort, Packing
-from lanelint.runtime.machine import Machine, Went
+from lanelint.runtime.machine import COUNTED_TRIPS, Machine, Went
 from lanelint.runtime.meetings import Meetings
 from lanelint.runtime.program import Program
 from lanelint.runtime.storage import Stop
@@ -129,8 +129,9 @@ class Scheduler:
         if self._machine.steps_left < 0:
             raise Stop(f"the step budget ran out in the loop on line {loop.site.span.line}")
         self._laps[loop] = laps = self._laps.get(loop, 0) + 1
-        if laps == 2:
-            self._machine.coverage.repeated.add(loop)
+        if laps <= COUNTED_TRIPS:
+            trips = self._machine.coverage.trips
+            trips[loop] = max(laps, trips.get(loop, 0))
         if loop.polls:  # let those run that it may be waiting for
             self._park(self._spinning, block.next, cohort)
             return True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -77,6 +78,10 @@ class Tree:
 
         first, last = column(start), column(end)
         return Span(file, start.line, first, end.line, last + ((start.line, first) == (end.line, last)))
+
+    def word_at(self, span: Span) -> str:
+        rest = self.excerpt(span._replace(end_line=span.line, end_column=span.column + 200))
+        return re.split(r"\W", rest, maxsplit=1)[0]
 
     def excerpt(self, span: Span) -> str:
         lines = self.text(span.file).split("\n", span.end_line)[span.line - 1 : span.end_line] or [""]

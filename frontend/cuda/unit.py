@@ -19,6 +19,7 @@ from lanelint.frontend.source import start_of
 from lanelint.model.spans import SourceError, Span
 
 _STAND_INS = f"{PRELUDE_FOLDER}/missing"
+_RENAMES = f"{PRELUDE_FOLDER}/renames.h"
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)', re.MULTILINE)
 _MISSING = re.compile(r"'(.+)' file not found")
 _KERNEL = re.compile(r"\b__global__\b(?:\s|\w+\s*\([^()]*\)(?=\s*[\w])|[\w:])*?(\w+)\s*\((?![^()]*\)\s*\w+\s*\()")
@@ -53,31 +54,44 @@ def _prelude() -> dict[str, str]:
     return {f"{PRELUDE_FOLDER}/{path.name}": path.read_text(encoding="utf-8") for path in sorted(folder.glob("*.h"))}
 
 
+@cache
+def _prelude_words() -> set[str]:
+    return set(re.findall(r"\w+", without_comments("".join(_prelude().values()))))
+
+
 class _Parser:
     def __init__(self, name: str, text: str, options: SourceOptions, *, is_hip: bool) -> None:
         self._name = name
         self._text = text
         self._missing = set(_INCLUDE.findall(text))
+        self._redefined: set[str] = set()
         self._flags = [
             "--cuda-gpu-arch=sm_80",
             *(["-D__HIPCC__", "-D__HIP__", "-D__HIP_DEVICE_COMPILE__"] if is_hip else ["-D__CUDACC__"]),
-            *("-include", f"{PRELUDE_FOLDER}/prelude.h", "-idirafter", _STAND_INS),
+            *("-include", f"{PRELUDE_FOLDER}/prelude.h", "-include", _RENAMES, "-idirafter", _STAND_INS),
             *(f"-D{each}" for each in options.defines),
             *(word for each in options.include_folders for word in ("-I", each)),
             *(word for each in options.forced_includes for word in ("-include", each)),
         ]
 
     def parse(self, probes: str = "") -> Tree:
-        """A header that is not found stops template instantiation, so an empty one stands in for it."""
+        """A header that is not found stops template instantiation, so an empty one stands in for it.
+
+        A name that the program defines again is renamed, since the prelude declares more than any one header does.
+        """
         for passes in count(1):
             files = _prelude() | {f"{_STAND_INS}/{each}": "\n" for each in sorted(self._missing) if ".." not in each}
+            files[_RENAMES] = "".join(f"#define {each} __lane_own_{each}\n" for each in sorted(self._redefined))
             try:
                 tree = Tree(self._name, files | {self._name: f"{self._text}\n\n{probes}"}, self._flags)
             except OSError as error:
                 raise SourceError(f"clang cannot read the file: {error}", start_of(self._name)) from None
             missing = {match[1] for each in tree.problems if (match := _MISSING.match(each.message))} - self._missing
+            clashes = {tree.word_at(each.span) for each in tree.problems if "redefinition" in each.message}
+            clashes = {each for each in clashes if each in _prelude_words()} - self._redefined
             self._missing |= missing
-            if not missing or passes == _MOST_PASSES:
+            self._redefined |= clashes
+            if not (missing or clashes) or passes == _MOST_PASSES:
                 break
         return tree
 

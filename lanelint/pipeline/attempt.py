@@ -46,11 +46,15 @@ class Case:
 
     def __post_init__(self) -> None:
         self.solver = Solver(_SOLVER_UNITS, self.deadline)
+        self._outcomes: dict[str, Outcome] = {}
 
     def run(self, scenario: Scenario, budget: Budget = _QUICK) -> Outcome:
         if time.monotonic() > self.deadline:
             raise OutOfTime
-        return replay(self.job.program, scenario, self.target, budget)
+        key = repr((scenario, budget))  # the solver often proposes the same inputs twice
+        if key not in self._outcomes:
+            self._outcomes[key] = replace(replay(self.job.program, scenario, self.target, budget), storages={})
+        return self._outcomes[key]
 
 
 class Attempt:
@@ -62,6 +66,7 @@ class Attempt:
         self.reason: str | None = "it was not analysed"  # None once it is proved
         self.assumptions: list[str] = []
         self.is_possible = False  # whether any inputs met the assertions
+        self.is_cramped = False  # whether the group overran a local array
         self._case = case
         # The number of groups is part of a reading. Only --strict searches for one that breaks the kernel.
         self._shape = reading.shape if case.job.options.strict else Shape.of(reading.launch)
@@ -100,6 +105,7 @@ class Attempt:
         if outcome.broken:
             return False
         self.is_possible = True
+        self.is_cramped |= example is self._usual and self._doubt.is_cramped(outcome)
         self.reached.update(outcome.coverage.reached)
         known = {each.key for each in self.evidence}
         evidence, notes = self._doubt.weigh(outcome, known)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from lanelint.analysis.dependence import Dependence, Origin
 from lanelint.analysis.prover import Usage
@@ -14,11 +15,12 @@ from lanelint.model.launch import Fill, Scenario
 from lanelint.model.targets import Target
 from lanelint.pipeline.jobs import Job
 from lanelint.pipeline.readings import Readings
-from lanelint.runtime.machine import Went
+from lanelint.runtime.machine import COUNTED_TRIPS, Went
 from lanelint.runtime.replay import Budget, Outcome
 
 LANES_PER_STEP = 1024
 _SPARE_STEPS = 3000
+_SECOND_LOOK = 2
 _CROWD = 16  # work-items; with fewer, a kernel may be clean only because they are few
 _ABOUT_SIZES = ("divergent-barrier", "sync-mask", "uninitialized-read", "out-of-bounds")
 
@@ -37,6 +39,11 @@ class Evidence:
     def objects(self) -> frozenset[ir.MemoryObject]:
         accesses = (access for each in self.statements for access in ir.accesses(each))
         return frozenset(memory for access in accesses for memory in access.objects)
+
+    @property
+    def spans_groups(self) -> bool:
+        items = self.finding.witness.get("work_items")
+        return isinstance(items, list) and items[0]["group_id"] != items[-1]["group_id"]
 
     @property
     def key(self) -> Hashable:
@@ -97,6 +104,14 @@ class Doubt:
             )
             evidence.append(Evidence(finding, outcome.scenario, frozenset(about), self._job.ignores(finding)))
         return evidence, notes
+
+    def is_cramped(self, outcome: Outcome) -> bool:
+        """Whether the group is too large for a local array, even if some guard would excuse that."""
+        overruns = (
+            each for each in outcome.hazards if isinstance(each, OutOfBounds) and each.object.space is ir.Space.LOCAL
+        )
+        addresses = (self._dependence.of_address(each.touch.access) for each in overruns)
+        return any(each and all(isinstance(origin, ir.Query) for origin in each) for each in addresses)
 
     def _statement(self, subject: ir.Access | ir.Barrier) -> ir.Statement:
         return self._dependence.owners[subject] if isinstance(subject, ir.Access) else subject
@@ -160,23 +175,32 @@ class Doubt:
         numbers = [each for each in self._readings.open_numbers if each in sizes and each.type.is_integer]
         tried = False
         faults = {each.key for each in self._split(outcome)[0]}
-        for scenario in self._readings.alternatives(outcome.scenario, numbers, set(origins)):
+        # A fault that stood under another reading of the launch has met most of these already.
+        most = _SECOND_LOOK if evidence.key in self._readings.standing else None
+        for scenario in islice(self._readings.alternatives(outcome.scenario, numbers, set(origins)), most):
             other = self._run(scenario, _budget_after(outcome))
-            if not self._exercises(other, outcome, evidence.statements):
+            if not self._exercises(other, outcome, evidence):
                 continue
             found = {each.key for each in self._split(other)[0]}
             if found <= faults - {evidence.key}:
                 return None
             tried |= evidence.key in found
+        self._readings.standing.add(evidence.key)
         return replace(evidence, guessed=self._guessed(evidence, tried=tried))
 
-    def _exercises(self, other: Outcome, original: Outcome, statements: Iterable[ir.Statement]) -> bool:
+    def _exercises(self, other: Outcome, original: Outcome, evidence: Evidence) -> bool:
         """Whether `other` runs the statements, and takes every guard each way that `original` does."""
         new, old = other.coverage, original.coverage
-        is_crowded = all(new.reached.get(each, 0) >= min(old.reached.get(each, 1), _CROWD) for each in statements)
+        crowd = original.scenario.launch.group_size + 1 if evidence.spans_groups else _CROWD
+        is_crowded = all(
+            new.reached.get(each, 0) >= min(old.reached.get(each, 1), crowd) for each in evidence.statements
+        )
         if other.broken or not is_crowded or not _overruns(other) <= _overruns(original):
             return False
-        if not new.repeated >= old.repeated or (other.stopped and not original.stopped):
+        # A race may need all the trips that showed it. For other faults two are enough.
+        needed = 2 if evidence.finding.rule in _ABOUT_SIZES else COUNTED_TRIPS
+        is_shorter = any(new.trips.get(loop, 0) < min(trips, needed) for loop, trips in old.trips.items())
+        if is_shorter or (other.stopped and not original.stopped):
             return False
         for branch, went in old.branches.items():
             origins = self._dependence.of_inputs(branch)
@@ -191,7 +215,7 @@ class Doubt:
 
 def _budget_after(outcome: Outcome) -> Budget:
     """Inputs that take far longer than those in doubt are no alternative to them."""
-    return Budget(_SPARE_STEPS + 2 * outcome.steps, LANES_PER_STEP)
+    return Budget(_SPARE_STEPS + 3 * outcome.steps // 2, LANES_PER_STEP)
 
 
 def _subjects(hazard: Hazard) -> Sequence[ir.Access | ir.Barrier]:

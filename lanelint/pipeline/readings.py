@@ -39,6 +39,7 @@ class Readings:
         self._dependence = dependence
         self._target = target
         self.questions = Questions(job.kernel)
+        self.standing: set[object] = set()  # the faults that no alternative has excused
         self._seed = zlib.crc32(job.kernel.name.encode()) % 1000
         used = {each for statement in dependence.statements for each in ir.subexpressions(*ir.inputs(statement))}
         self.open_numbers = [
@@ -50,7 +51,8 @@ class Readings:
         buffers = [each for each in job.kernel.objects if each.is_argument and each.space is not ir.Space.LOCAL]
         self.open_buffers = [each for each in buffers if each in touched and each.name not in job.given.buffers]
         self._counters = {memory for access in dependence.owners if access.mode.is_atomic for memory in access.objects}
-        self._indices = dependence.store_indices()
+        is_one_group = job.local_size and self.grid_is_declared and job.launch(job.local_size, ()).group_count == 1
+        self._indices = dependence.store_indices(is_one_group=bool(is_one_group))
         assertions = (each for each in dependence.statements if isinstance(each, ir.Assume))
         self._asserts_launch = any(
             isinstance(origin, ir.Query) for each in assertions for origin in dependence.of_inputs(each)

@@ -70,13 +70,13 @@ def _kindly(case: Case, attempts: list[Attempt]) -> list[Attempt]:
             attempt.finish()
         if attempt.is_possible and (best is None or _is_better(attempt, best)):
             best = attempt
-        if best and not best.evidence:
+        if best and not best.evidence and not best.is_cramped:
             break
     return [best or attempts[0]]
 
 
 def _has_overrun(attempt: Attempt) -> bool:
-    return any(each.finding.rule == "out-of-bounds" for each in attempt.evidence)
+    return attempt.is_cramped or any(each.finding.rule == "out-of-bounds" for each in attempt.evidence)
 
 
 def _exercises(attempt: Attempt, evidence: Sequence[Evidence]) -> bool:
@@ -85,9 +85,9 @@ def _exercises(attempt: Attempt, evidence: Sequence[Evidence]) -> bool:
 
 def _is_better(attempt: Attempt, best: Attempt) -> bool:
     """A group too large for its arrays is a worse reading than any other."""
-    if not _exercises(attempt, best.evidence):
+    if not _exercises(attempt, best.evidence) or (attempt.is_cramped and not _has_overrun(best)):
         return False
-    is_faulty_otherwise = any(each.finding.rule in _MEMORY_RULES for each in attempt.evidence)
+    is_faulty_otherwise = attempt.is_cramped or any(each.finding.rule in _MEMORY_RULES for each in attempt.evidence)
     fewer = {each.key for each in attempt.evidence} < {each.key for each in best.evidence}
     return fewer or (_has_overrun(best) and not is_faulty_otherwise)
 
@@ -100,9 +100,7 @@ def _with_level(evidence: Evidence, case: Case, attempts: Sequence[Attempt]) -> 
     is_general = all(any(each.key == evidence.key for each in other.evidence) for other in others)
     if not job.local_size and (not is_general or evidence.finding.rule in _MEMORY_RULES):
         guesses[f"a local size of {sizes(launch.local_size, launch.dimensions)}"] = ["--local-size", "..."]
-    items = evidence.finding.witness.get("work_items")
-    spans_groups = isinstance(items, list) and items[0]["group_id"] != items[-1]["group_id"]
-    if spans_groups and not case.readings.grid_is_declared and not case.readings.questions.group_axes:
+    if evidence.spans_groups and not case.readings.grid_is_declared and not case.readings.questions.group_axes:
         guesses["several groups"] = ["--num-groups", "..."]
     if not guesses:
         return evidence.finding

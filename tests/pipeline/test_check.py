@@ -202,7 +202,8 @@ class TestFacts:
 
     @pytest.mark.parametrize("fact", ["stride > 0 && stride < 0", "get_local_id(0) < 1", "0"])
     def test_a_fact_that_cannot_hold_proves_nothing(self, fact):
-        assert check_source(STRIDED, *LAUNCH, "--assume", fact).verdicts == ["tested"]
+        report = check_source(STRIDED, *LAUNCH, "--assume", fact)
+        assert (report.verdicts, report.status) == (["skipped"], 2)
 
     def test_aliased_arguments_are_one_buffer(self):
         assert "pointer arguments do not overlap" in check_source(SHIFT, "--strict", *LAUNCH).kernels[0]["assumptions"]

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 FOLDER = Path(__file__).parents[1] / "cases" / "opencl"
-_KERNEL = re.compile(r"kernel\s+(?:__attribute__\S*\(\(.*?\)\)\)\s+)?void\s+(\w+)\(([^)]*)\)")
+CUDA_FOLDER = FOLDER.with_name("cuda")
+_KERNEL = re.compile(r"(?:kernel|__global__)\s+(?:__attribute__\S*\(\(.*?\)\)\)\s+)?void\s+(\w+)\(([^)]*)\)")
 _MARKER = re.compile(r"// expect(?:\((\w+)\))?: (\S+)")
 
 
@@ -48,3 +49,4 @@ def _cases_in(path):
 CASES = [case for path in sorted(FOLDER.glob("*.cl")) for case in _cases_in(path)]
 FAULTY = [case for case in CASES if case.rules]
 CORRECT = [case for case in CASES if not case.rules]
+CUDA_CASES = [case for path in sorted(CUDA_FOLDER.glob("*.cu")) for case in _cases_in(path)]

@@ -1,0 +1,117 @@
+"""CUDA and HIP files, from source to verdict."""
+
+import shlex
+from functools import cache
+from pathlib import Path
+
+import pytest
+from support.cases import CUDA_CASES
+from support.linting import check, lanelint
+
+UNPROVED = {
+    "ticket_with_fence", "mask_from_ballot", "meet_from_two_branches",
+    "producer_and_consumer", "whole_grid", "locked_update",
+}  # fmt: skip
+report_on = cache(check)
+
+
+@pytest.mark.parametrize("case", CUDA_CASES, ids=str)
+def test_a_case_gets_what_its_comments_mark(case):
+    report = report_on(case.path)
+    (verdict,) = (each["verdict"] for each in report.kernels if each["name"] == case.name)
+    findings = [each for each in report.findings if each["kernel"] == case.name]
+    assert {each["rule"] for each in findings} <= case.rules
+    if not case.rules:
+        assert verdict in (("proved", "tested") if case.name in UNPROVED else ("proved",))
+        return
+    assert verdict == "faulty"
+    assert all({place["line"] for place in (each, *each["related"])} & case.lines for each in findings)
+
+
+@pytest.mark.parametrize("name", ["masks.cu", "block_reduce.cu"])
+def test_the_reproduce_command_shows_the_same_rule(name):
+    path = next(case.path for case in CUDA_CASES if case.path.name == name)
+    findings = check(path).findings
+    assert findings
+    for finding in findings:
+        assert (
+            finding["rule"]
+            in lanelint(*shlex.split(finding["witness"]["command"])[1:], "--output-format", "json").rules
+        )
+
+
+def check_cuda(source, *flags, name="kernel.cu"):
+    Path(name).write_text(source, encoding="utf-8")
+    return check(name, *flags)
+
+
+@pytest.mark.parametrize(
+    ("before", "inside"),
+    [
+        ("__device__ Missing helper(int *p) { p[0] = threadIdx.x; }", "helper(out);"),
+        ("typedef Missing index_t;", "index_t i = threadIdx.x; out[i] = 1;"),
+        ("typedef Missing index_t;\n#define INDEX index_t", "INDEX i = threadIdx.x; out[i] = 1;"),
+        ("struct Box { Missing inner; int at; };", "Box box; out[box.at] = 1;"),
+        ("", "WAIT_FOR_ALL; out[threadIdx.x] = 1;"),
+        ("__device__ void elsewhere(int *);", "elsewhere(out);"),
+        ("", 'asm volatile("st.global.u32 [%0], 1;" :: "l"(out));'),
+    ],
+)
+def test_a_kernel_that_is_not_understood_is_skipped(before, inside):
+    sound = "__global__ void sound(int *out) { out[threadIdx.x] = 1; }"
+    report = check_cuda(f"{before}\n__global__ void damaged(int *out) {{ {inside} }}\n{sound}")
+    assert report.verdicts == ["skipped", "proved"]
+
+
+def test_a_kernel_with_an_unknown_type_in_its_signature_is_listed():
+    (kernel,) = check_cuda("__global__ void lost(at::Half *out) { out[0] = 1; }").kernels
+    assert (kernel["name"], kernel["verdict"]) == ("lost", "skipped")
+
+
+ROTATE = """template <class T, int N> __global__ void rotate(T *out) {
+    __shared__ T tile[N];
+    tile[threadIdx.x] = threadIdx.x;
+    if (N > 64) __syncthreads();
+    out[threadIdx.x] = tile[(threadIdx.x + 1) % N];
+}
+"""
+
+
+def test_each_launch_gives_an_instance_and_a_fault_is_reported_once():
+    launches = "rotate<int, 128><<<1, 128>>>(0); rotate<int, 64><<<1, 64>>>(0); rotate<float, 64><<<1, 64>>>(0);"
+    report = check_cuda(f"{ROTATE}void run() {{ {launches} }}")
+    assert (report.verdicts, report.rules) == (["faulty"], ["local-race"])
+    assert "--instance 1" in report.findings[0]["witness"]["command"]
+
+
+def test_a_hip_launch_is_read_through_local_variables():
+    host = "void run() { int n = 128; dim3 block(n); hipLaunchKernelGGL((rotate<int, 128>), 1, block, 0, 0, 0); }"
+    (kernel,) = check_cuda(ROTATE + host, name="kernel.hip").kernels
+    assert kernel["verdict"] == "proved"
+    assert "the local size is 128, as the host code launches it" in kernel["assumptions"]
+
+
+def test_chosen_template_arguments_are_stated():
+    (kernel,) = check_cuda("template <class T> __global__ void halve(T *out) { out[threadIdx.x] %= 2; }").kernels
+    assert "the instance is halve<int>" in kernel["assumptions"]
+
+
+EARLY = """__global__ void early(int *out, int n) {
+    if (threadIdx.x >= n) return;
+    __syncthreads();
+    out[threadIdx.x] = 1;
+}"""
+
+
+def test_an_early_return_is_a_note_unless_strict():
+    flags = "--local-size", "64", "--num-groups", "1", "--arg", "n=40", "--notes"
+    assert [(each["rule"], each["level"]) for each in check_cuda(EARLY, *flags).findings] == [
+        ("divergent-barrier", "note")
+    ]
+    assert check_cuda(EARLY, *flags, "--strict").verdicts == ["faulty"]
+
+
+def test_an_assumption_may_speak_of_the_block():
+    flags = "--local-size", "64", "--num-groups", "1", "--strict"
+    assert check_cuda(EARLY, *flags).verdicts == ["faulty"]
+    assert check_cuda(EARLY, *flags, "--assume", "n >= (int)blockDim.x").verdicts == ["proved"]
