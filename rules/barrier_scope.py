@@ -56,6 +56,14 @@ def diagnose(race: Race, setting: Setting) -> Diagnosis:
             (Label(site.span, f"waits for the caller's {wave} only"),),
             (site,),
         )
+    if race.barrier.mask:
+        return Diagnosis(
+            "this barrier spans only the lanes in its mask",
+            "the two work-items are in one warp, but neither waits for the other",
+            f"name both lanes in the mask on line {site.span.line}, or use a wider tile",
+            (Label(site.span, "waits for the named lanes only"),),
+            (site,),
+        )
     return Diagnosis(
         f"this barrier does not order {space} memory",
         f"`{race.object.name}` is in {space} memory, and a barrier orders only the memory that its flags name",

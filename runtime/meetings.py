@@ -34,8 +34,8 @@ class Meetings:
     def _width(self, barrier: ir.Barrier) -> int:
         return self._layout.group_size if barrier.among is ir.Scope.GROUP else self._machine.target.wave_size
 
-    def _pass(self, barrier: ir.Barrier, mask: Values | None, flags: Values) -> None:
-        self._machine.detector.barrier(barrier, mask, flags)
+    def _pass(self, barrier: ir.Barrier, mask: Values | None, flags: Values, named: Values | None = None) -> None:
+        self._machine.detector.barrier(barrier, mask, flags, named)
         for storage in self._has_local:
             storage.settle()
         if self._retired and barrier.among is ir.Scope.GROUP and (EarlyReturn, barrier) not in self._machine.hazards:
@@ -108,7 +108,8 @@ class Meetings:
         assert block.barrier
         self._keep(block, cohort.full_mask() & ~passing)
         mask = None if passing.all() else passing
-        self._pass(block.barrier, mask, self._operands(block, cohort)[0])
+        operands = self._operands(block, cohort)
+        self._pass(block.barrier, mask, operands[0], operands[-1] if block.barrier.mask else None)
         return cohort.part(mask)
 
     def _named_lanes(self) -> tuple[Values, Values]:

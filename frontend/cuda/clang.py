@@ -15,8 +15,8 @@ from lanelint.model.spans import Span
 
 _KEEP_GOING = 0x200
 _FLAGS = (
-    "-x cuda --cuda-device-only -nocudainc -nocudalib -std=c++20 -ffreestanding -nostdinc -ferror-limit=0 "
-    "-fno-spell-checking -w -Wno-c++11-narrowing -Wno-register -fno-access-control"
+    "-x cuda --cuda-device-only -nocudainc -nocudalib -std=c++20 -ffreestanding -nostdinc "
+    "-ferror-limit=0 -fno-spell-checking -w -Wno-c++11-narrowing -Wno-register -fno-access-control"
 )
 _UNARY = ("", "p++", "p--", "++", "--", "&", "*", "+", "-", "~", "!", "", "", "+")
 _INTEGER, _FLOAT = 1, 2

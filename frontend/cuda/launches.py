@@ -63,7 +63,23 @@ def mentions(text: str, name: str) -> Iterator[Mention]:
         if arguments or configuration:
             # Only the enclosing function's variables are in scope. It starts after the last brace in the margin.
             scope = text[text.rfind("\n}", 0, match.start()) + 1 : match.start()]
+            scope = _with_references_marked(scope, text)
             yield Mention(*([_resolved(each, scope) for each in parts if each] for parts in (arguments, configuration)))
+
+
+def _with_references_marked(scope: str, text: str) -> str:
+    """With `&` before each variable that is passed to a function with a reference parameter, or read by `>>`."""
+    changing = {
+        match[1]
+        for match in re.finditer(r"\b(\w+)\s*\(([^(){};]*)\)", text)
+        if re.search(rf"(?:^|,)\s*(?:{_TYPES}\s*)+&", match[2])
+    }
+
+    def marked(call: re.Match[str]) -> str:
+        return re.sub(r"([(,])\s*(?=\w+\s*[,)])", r"\1&", call[0]) if call[1] in changing else call[0]
+
+    scope = re.sub(r"\bcin\b[^;]*", lambda read: read[0].replace(">>", ",&"), scope)
+    return re.sub(r"\b(\w+)\s*\([^(){};]*\)", marked, scope)
 
 
 def _resolved(expression: str, scope: str, depth: int = 0) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from lanelint.frontend.cuda.clang import Node, Tree
 from lanelint.frontend.cuda.context import PRELUDE_FOLDER, is_builtin
@@ -27,6 +27,7 @@ _CONTAINERS = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL", "STRUCT_DECL", "CL
 _TOOLKIT = ("cuda", "hip/", "cub/", "curand", "device_", "cooperative_groups", "math", "vector_")
 _MOST_INSTANCES = 3
 _MOST_PASSES = 4
+_Item = TypeVar("_Item")
 
 
 class Instance(NamedTuple):
@@ -68,7 +69,8 @@ class _Parser:
         self._flags = [
             "--cuda-gpu-arch=sm_80",
             *(["-D__HIPCC__", "-D__HIP__", "-D__HIP_DEVICE_COMPILE__"] if is_hip else ["-D__CUDACC__"]),
-            *("-include", f"{PRELUDE_FOLDER}/prelude.h", "-include", _RENAMES, "-idirafter", _STAND_INS),
+            *("-include", f"{PRELUDE_FOLDER}/prelude.h", "-include", _RENAMES),
+            *("-isystem", _STAND_INS),  # given none, the bindings add their own C++ library, which the prelude replaces
             *(f"-D{each}" for each in options.defines),
             *(word for each in options.include_folders for word in ("-I", each)),
             *(word for each in options.forced_includes for word in ("-include", each)),
@@ -133,12 +135,17 @@ def parse_unit(name: str, text: str, options: SourceOptions, *, is_hip: bool = F
                     is_settled = False
             error = SourceError("no template arguments were found with which the kernel compiles", kernel.name_span)
             fallback = Instance(kernel.name, kernel.name_span, error if ways else kernel)
-            instances += list(dict.fromkeys(filter(None, found)))[:_MOST_INSTANCES] or [fallback]
+            instances += _ends(list(dict.fromkeys(filter(None, found))), _MOST_INSTANCES) or [fallback]
         if is_settled:
             break
     instances += _lost_kernels(tree, name, code, {kernel.name for kernel in kernels})
     library = {each.name: each for each in tree.root.children if each.kind == "FUNCTION_DECL" and is_builtin(each)}
     return Unit(tree, Damage(tree, declarations), library, instances, _missing_headers(name, text, options))
+
+
+def _ends(items: list[_Item], most: int) -> list[_Item]:
+    """The first few and the last, since launches tend to be listed in order of size."""
+    return items if len(items) <= most else [*items[: most - 1], items[-1]]
 
 
 def _missing_headers(file: str, text: str, options: SourceOptions) -> list[str]:
@@ -158,7 +165,7 @@ class _Plan(NamedTuple):
 
 
 def _plans(kernel: Node, code: str) -> list[list[_Plan]]:
-    found = list({repr(each): each for each in mentions(code, kernel.name)}.values())[: 2 * _MOST_INSTANCES]
+    found = _ends(list({repr(each): each for each in mentions(code, kernel.name)}.values()), 2 * _MOST_INSTANCES)
     if kernel.kind != "FUNCTION_TEMPLATE":
         return [[_Plan("", each.configuration)] for each in found if each.configuration]
     name, scope = kernel.name, kernel.parent

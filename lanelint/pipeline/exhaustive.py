@@ -22,6 +22,11 @@ class Exhaustive(NamedTuple):
     is_proof: bool
 
 
+def _may_order_some_lanes(statement: ir.Statement) -> bool:
+    """The replay is lenient about which lanes such a barrier orders."""
+    return isinstance(statement, ir.Barrier) and statement.is_named_barrier and statement.mask is not None
+
+
 def proves_by_replay(
     job: Job, dependence: Dependence, scenario: Scenario, run: Callable[[Scenario, Budget], Outcome]
 ) -> Exhaustive | None:
@@ -50,6 +55,7 @@ def proves_by_replay(
         math.prod(scenario.launch.global_size) > _MOST_ITEMS
         or not all(map(is_known, origins))
         or job.kernel.gaps
+        or any(map(_may_order_some_lanes, steering))
         or job.program.survey.has_handshakes
         or ir.contains(job.kernel.body, ir.Opaque, ir.Assume)
     ):

@@ -198,4 +198,6 @@ def _job(file: str, unit: Parsed, source: Candidate, options: Options, directive
     premises += [f"the instance is {source.choice}"] * bool(source.choice)
     if source.host.local_size and facts.local_size is source.host.local_size:
         premises.append(f"the local size is {sizes(facts.local_size)}, as the host code launches it")
+    if source.host.num_groups and facts.num_groups is source.host.num_groups:
+        premises.append(f"the number of groups is {sizes(facts.num_groups)}, as the host code launches it")
     return Job(file, kernel, facts, given, options, directives, source.instance, tuple(premises))

@@ -95,11 +95,13 @@ class Detector:
             if statement.acquires:
                 self._clock = self._clock._replace(unfenced=self._clock.unfenced & ~mask)
 
-    def barrier(self, statement: ir.Barrier, mask: Values | None, flags: Values) -> None:
-        """The work-items in `mask`, which are whole groups or waves, pass a barrier."""
+    def barrier(self, statement: ir.Barrier, mask: Values | None, flags: Values, named: Values | None) -> None:
+        """The work-items in `mask` pass a barrier: whole groups or waves, or the lanes that each has `named`."""
         self._judge.barriers[self._tick()] = statement
         clock, whole_group = self._clock, statement.among is ir.Scope.GROUP
         epochs = dict(clock.epoch if whole_group else clock.wave_epoch)
+        if not whole_group and flags.any():
+            self._judge.teams.meet(self._time, self._layout.spread(np.True_ if mask is None else mask), named)
         ordered = []
         for kind in self._kinds:
             covers = flags & kind != 0
@@ -139,7 +141,7 @@ class Detector:
             before, release = handshakes.views, None
             if statement.releases:
                 release = self._tick(), self._layout.spread(self._clock.epoch[kind])
-            if handshakes.exchange(slots.tolist(), places, statement, writes.tolist(), release):
+            if handshakes.exchange(slots.tolist(), places, statement, writes.tolist(), self._time, release):
                 unfenced = self._clock.unfenced | (before != handshakes.views) & (not statement.acquires)
                 self._clock = self._clock._replace(view=self._views(), unfenced=unfenced)
 

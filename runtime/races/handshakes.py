@@ -14,6 +14,8 @@ import numpy as np
 from lanelint.model.ir import Atomic, Scope
 from lanelint.model.scalars import Values
 
+_ATOMICS_OF = 1 << 60  # added to a work-item's key
+
 
 class _Released(NamedTuple):
     """For each work-item of the batch, its last release fence of some scope."""
@@ -27,6 +29,7 @@ class Handshakes:
     """The handshakes that order one kind of memory.
 
     A view maps work-items, and the complements of groups, to the time before which their accesses are known.
+    A work-item's atomics have a later time, since whoever observes a release also follows the atomic that carried it.
     Views are immutable and numbered; view 0 is empty.
     """
 
@@ -92,6 +95,7 @@ class Handshakes:
         places: Sequence[Hashable],
         atomic: Atomic,
         writes: list[bool],
+        now: int,
         releases_at: tuple[int, Values] | None,
     ) -> bool:
         """Atomics by the work-items `slots`, in turn. True if any of them learnt something.
@@ -118,19 +122,20 @@ class Handshakes:
                     time, view, epoch = releases_at[0], int(views[at]), int(releases_at[1][at])
                 known = self._join(published.get(audience, 0), self._relayed.get(at[0], 0))
                 if time > self._views[known].get(item, 0):
-                    known = self._join(known, self._join(view, self._new({item: time, ~(item // size): epoch})))
+                    own = self._new({item: time, ~(item // size): epoch, _ATOMICS_OF + item: now + 1})
+                    known = self._join(known, self._join(view, own))
                 if known:
                     published[audience] = known
         if learnt:
             self.views = views
         return learnt
 
-    def orders(self, views: Values, items: Values, times: Values) -> Values:
+    def orders(self, views: Values, items: Values, times: Values, is_atomic: Values) -> Values:
         """Whether each view knows of the access that the work-item made at that time."""
         size = self._items.shape[1]
-        pairs, inverse = np.unique(np.stack([views, items]), axis=1, return_inverse=True)
+        kinds, inverse = np.unique(np.stack([views, items, is_atomic]), axis=1, return_inverse=True)
         horizons = [
-            max(self._views[view].get(item, 0), self._views[view].get(~(item // size), 0))
-            for view, item in pairs.T.tolist()
+            max(self._views[view].get(key, 0) for key in (item, ~(item // size), item + atomic * _ATOMICS_OF))
+            for view, item, atomic in kinds.T.tolist()
         ]
         return times < np.array(horizons, np.int64)[inverse.ravel()]

@@ -16,6 +16,7 @@ from lanelint.runtime.lanes import Layout
 from lanelint.runtime.races.clock import NEVER, Copy, Event
 from lanelint.runtime.races.handshakes import Handshakes
 from lanelint.runtime.races.pairs import Rows, classes
+from lanelint.runtime.races.teams import Teams
 from lanelint.runtime.storage import Storage
 
 
@@ -40,6 +41,7 @@ class Judge:
         self.atomic = np.array([access.mode.is_atomic for access in accesses], bool)
         self.barriers: dict[int, ir.Barrier] = {}  # by time
         self.fences: dict[int, ir.Fence] = {}  # by time
+        self.teams = Teams(launch.group_size, target.wave_size)
         self.copies: dict[int, Copy] = {}
         self.handshakes: dict[int, Handshakes] = {}  # by fence flags
         self.abandoned: dict[int, int] = {}  # groups that diverged, with the time of their last barrier
@@ -70,7 +72,8 @@ class Judge:
         if handshakes := self.handshakes.get(storage.memory.fence_flags):
             shaken = races & (b.view != 0)
             if shaken.any():
-                shaken[shaken] = handshakes.orders(b.view[shaken], a.item[shaken], a.time[shaken])
+                columns = b.view, a.item, a.time, self.atomic[a.access]
+                shaken[shaken] = handshakes.orders(*(column[shaken] for column in columns))
             races &= ~shaken
             for at in np.flatnonzero(shaken & (b.unfenced != 0) & ~self.atomic[b.access])[:1]:
                 offset, *touches = self._describe(storage, a, b, at, events)
@@ -104,7 +107,7 @@ class Judge:
                 )
 
     def _ordered(self, a: Rows, b: Rows, same_group: Values, same_wave: Values, fenced: Values) -> Values:
-        ordered = same_group & (a.epoch != b.epoch) | same_wave & (b.wave_epoch > a.time)
+        ordered = same_group & (a.epoch != b.epoch) | same_wave & self.teams.have_met(a, b)
         needed = np.where(same_wave, ir.Scope.WAVE, np.where(same_group, ir.Scope.GROUP, ir.Scope.DEVICE))
         in_scope = np.minimum(self._scopes[a.access], self._scopes[b.access]) >= needed
         ordered |= self.atomic[a.access] & self.atomic[b.access] & in_scope

@@ -115,3 +115,43 @@ def test_an_assumption_may_speak_of_the_block():
     flags = "--local-size", "64", "--num-groups", "1", "--strict"
     assert check_cuda(EARLY, *flags).verdicts == ["faulty"]
     assert check_cuda(EARLY, *flags, "--assume", "n >= (int)blockDim.x").verdicts == ["proved"]
+
+
+def test_standard_headers_do_not_clash_with_the_built_in_declarations():
+    report = check_cuda(
+        "#include <array>\n#include <vector>\n#include <cstdint>\n"
+        "__global__ void k(float *x) { std::array<float, 2> a{1.f, 2.f}; x[threadIdx.x] = a[0] + a[1]; }"
+    )
+    assert [each["verdict"] for each in report.kernels] == ["proved"]
+
+
+@pytest.mark.parametrize(("partner", "rules"), [(16, ["barrier-scope"]), (8, [])])
+def test_a_partial_mask_orders_only_its_lanes(partner, rules):
+    report = check_cuda(
+        "__global__ void k(float *x) { __shared__ float s[64]; s[threadIdx.x] = 1;\n"
+        f"__syncwarp(0xffffu << (threadIdx.x & 16)); x[threadIdx.x] = s[threadIdx.x ^ {partner}]; }}",
+        "--local-size=64",
+    )
+    assert list(report.rules) == rules
+    assert report.kernels[0]["verdict"] != "proved"
+
+
+@pytest.mark.parametrize(("resetter", "is_faulty"), [("ticket == gridDim.x - 1", False), ("ticket == 0", True)])
+def test_only_the_last_block_may_reset_the_ticket_counter(resetter, is_faulty):
+    report = check_cuda(
+        "__device__ unsigned count;\n"
+        "__global__ void k(float *part) { if (threadIdx.x) return; part[blockIdx.x] = 1; __threadfence();\n"
+        f"unsigned ticket = atomicInc(&count, gridDim.x); if ({resetter}) {{ __threadfence(); count = 0; }} }}",
+        "--num-groups=4",
+    )
+    assert bool(report.findings) == is_faulty
+
+
+@pytest.mark.parametrize(("change", "is_read"), [("show(n);", True), ("grow(n);", False), ("std::cin >> n;", False)])
+def test_a_size_that_may_be_changed_through_a_reference_is_not_read(change, is_read):
+    report = check_cuda(
+        "__global__ void k(float *x) { x[blockIdx.x * blockDim.x + threadIdx.x] = 1; }\n"
+        "void show(int n) {\n}\nvoid grow(int &n) { n = 8;\n}\n"
+        f"void run(float *x) {{ int n = 2; {change} k<<<n, 64>>>(x); }}"
+    )
+    assert ("the number of groups is 2, as the host code launches it" in report.kernels[0]["assumptions"]) == is_read

@@ -94,6 +94,10 @@ template <class T, size_t N> struct array {
     constexpr T &operator[](size_t at) { return items[at]; }
     constexpr const T &operator[](size_t at) const { return items[at]; }
     constexpr T *data() { return items; }
+    constexpr T *begin() { return items; }
+    constexpr T *end() { return items + N; }
+    constexpr const T *begin() const { return items; }
+    constexpr const T *end() const { return items + N; }
     constexpr size_t size() const { return N; }
 };
 

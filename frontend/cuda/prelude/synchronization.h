@@ -101,6 +101,7 @@ __LANE_ATOMIC(atomicAdd, __lane_add) __LANE_ATOMIC(atomicSub, __lane_sub) __LANE
 __LANE_ATOMIC(atomicMin, __lane_min) __LANE_ATOMIC(atomicMax, __lane_max) __LANE_ATOMIC(atomicAnd, __lane_and)
 __LANE_ATOMIC(atomicOr, __lane_or) __LANE_ATOMIC(atomicXor, __lane_xor) __LANE_ATOMIC(atomicInc, __lane_increment)
 __LANE_ATOMIC(atomicDec, __lane_decrement)
+__LANE_ATOMIC_IN(unsafeAtomicAdd, __lane_add, __lane_device) __LANE_ATOMIC_IN(safeAtomicAdd, __lane_add, __lane_device)
 #define __LANE_SWAP(name, scope) \
     template <__lane_number T> T name(volatile T *at, std::type_identity_t<T> expected, std::type_identity_t<T> value) { \
         return __lane_atomic(__lane_swap, (T *)at, expected, value, scope, false, false); \
