@@ -14,7 +14,7 @@ from lanelint.analysis.obligations import Obligation
 from lanelint.analysis.rewriting import Rewriter
 from lanelint.analysis.solver import Answer, Solver
 from lanelint.analysis.summary import Record, Repetition, Summary, Sync, Touch
-from lanelint.analysis.terms import Bool, Int, Role, Term, has_role, sub, subterms, unknowns
+from lanelint.analysis.terms import Bool, Int, Role, Term, bounds, has_role, sub, subterms, unknowns
 from lanelint.model.launch import Triple, triple
 
 _MOST_WISHES = 16
@@ -85,6 +85,17 @@ def _numbers(summary: Summary, values: Iterable[Int]) -> list[Term]:
     return [each for each in summary.arguments.values() if each.detail in named and not each.detail.about.type.is_float]
 
 
+def _divisors(values: Iterable[Int]) -> list[Int]:
+    """Those that an argument may make zero. No caller passes such arguments."""
+    divisions = (each for each in subterms(*values) if each.operation in ("div", "mod", "quot", "rem"))
+    divisors = dict.fromkeys(each.operands[1] for each in divisions)
+    return [
+        each
+        for each in divisors
+        if bounds(each)[0] <= 0 and {unknown.role for unknown in unknowns(each)} == {Role.ARGUMENT}
+    ]
+
+
 def _example(summary: Summary, answer: Answer, numbers: Sequence[Term]) -> Example:
     scalars = {each.detail.name: decode(answer.value(each), each.detail.about.type) for each in numbers}
     return Example(triple([max(1, answer.value(each)) for each in summary.num_groups]), scalars)
@@ -95,10 +106,13 @@ class Exercise:
 
     def __init__(self, summary: Summary, solver: Solver, premises: Sequence[Bool]) -> None:
         self._summary = summary
-        self._numbers = _numbers(summary, (value for each in summary.records for value in (*each.path, *each.terms)))
+        values = [value for each in summary.records for value in (*each.path, *each.terms)]
+        self._numbers = _numbers(summary, values)
         sizes = [each for each in summary.num_groups if isinstance(each, Term)]
         self.wishes = Wishes(solver, premises, self._numbers + sizes if self._numbers or premises else [])
         self._is_needed = bool(self._numbers or premises)
+        if self.wishes.answer.possible:
+            self.wishes.grant_each([logic.le(1, each) for each in _divisors(values)])
 
     def _someone(self, record: Record, fixed: Mapping[Term, Int] = {}) -> Rewriter:
         """A work-item of its own for one wish, in some early trip."""
@@ -185,7 +199,9 @@ def counterexample(
         for each in subterms(*(each for each in conditions if has_role(each, Role.INPUT)))
         if each.operation == "call" and each.detail.role is Role.INPUT and not each.detail.about[1].is_float
     ]
+    divisors = _divisors(conditions)
     places = [
+        *divisors,
         *summary.num_groups,
         *obligation.groups[0],
         *obligation.groups[1],
@@ -195,6 +211,7 @@ def counterexample(
     wishes = Wishes(solver, conditions, [*numbers, *loads, *(each for each in places if isinstance(each, Term))])
     if not wishes.answer.possible:
         return None
+    wishes.grant_each([logic.ne(each, 0) for each in divisors])
     if not wishes.grant(
         logic.all_of(logic.eq(*each) for each in zip(summary.num_groups, usual.num_groups, strict=True))
     ):
@@ -208,6 +225,8 @@ def counterexample(
     wishes.keep_small([*numbers, *loads], _ARGUMENT_LIMITS)
 
     answer = wishes.answer
+    if any(answer.value(each) == 0 for each in divisors):
+        return None
     example = _example(summary, answer, numbers)
     example.scalars = usual.scalars | example.scalars
     example.groups = tuple(triple([answer.value(each) for each in group]) for group in obligation.groups)

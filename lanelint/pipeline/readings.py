@@ -20,6 +20,7 @@ from lanelint.model.targets import Target
 from lanelint.pipeline.jobs import Job
 
 _MOST_READINGS = 8
+_WIDE_STRIDE = 4099
 _MOST_ALTERNATIVES = 24
 _ALL_GROUPS_UP_TO = 4096  # work-items
 _WAITING_GROUPS_UP_TO = 1 << 19
@@ -58,6 +59,8 @@ class Readings:
             isinstance(origin, ir.Query) for each in assertions for origin in dependence.of_inputs(each)
         )
         self._trip_counts = dependence.trip_counts()
+        branches = (each for each in dependence.statements if isinstance(each, ir.If))
+        self._steering = {origin for each in branches for origin in dependence.of_inputs(each)}
 
     @property
     def grid_is_declared(self) -> bool:
@@ -173,6 +176,10 @@ class Readings:
                 },
             )
 
+        # An argument that steers nothing and only places data is a stride. Each may span all that the others reach.
+        strides = [each for each in numbers if each not in self._steering]
+        for order in dict.fromkeys([tuple(strides), tuple(strides[::-1])]) if 0 < len(strides) < len(numbers) else ():
+            yield given({each: _WIDE_STRIDE ** (rank + 1) for rank, each in enumerate(order)})
         total = math.prod(launch.global_size)
         sizes = list(dict.fromkeys([launch.global_size[0], launch.local_size[0], total, 2 * total, 4, 1, 2, 16]))
         if len(numbers) > 1:

@@ -155,3 +155,18 @@ def test_a_size_that_may_be_changed_through_a_reference_is_not_read(change, is_r
         f"void run(float *x) {{ int n = 2; {change} k<<<n, 64>>>(x); }}"
     )
     assert ("the number of groups is 2, as the host code launches it" in report.kernels[0]["assumptions"]) == is_read
+
+
+def test_guessed_arguments_neither_divide_by_zero_nor_make_strides_overlap():
+    report = check_cuda("""
+        __global__ void rotate(float *q, int heads, int width, long token_stride, long head_stride) {
+            for (int i = threadIdx.x; i < heads * width / 2; i += blockDim.x) {
+                float *head = q + blockIdx.x * token_stride + i / (width / 2) * head_stride;
+                int j = i % (width / 2);
+                float a = head[j], b = head[j + width / 2];
+                head[j] = a - b;
+                head[j + width / 2] = a + b;
+            }
+        }""")
+    assert not report.findings
+    assert report.kernels[0]["verdict"] in ("proved", "tested")
