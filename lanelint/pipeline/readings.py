@@ -178,8 +178,8 @@ class Readings:
 
         # An argument that steers nothing and only places data is a stride. Each may span all that the others reach.
         strides = [each for each in numbers if each not in self._steering]
-        for order in dict.fromkeys([tuple(strides), tuple(strides[::-1])]) if 0 < len(strides) < len(numbers) else ():
-            yield given({each: _WIDE_STRIDE ** (rank + 1) for rank, each in enumerate(order)})
+        for ranked in dict.fromkeys([tuple(strides), tuple(strides[::-1])]) if 0 < len(strides) < len(numbers) else ():
+            yield given({each: _WIDE_STRIDE ** (rank + 1) for rank, each in enumerate(ranked)})
         total = math.prod(launch.global_size)
         sizes = list(dict.fromkeys([launch.global_size[0], launch.local_size[0], total, 2 * total, 4, 1, 2, 16]))
         if len(numbers) > 1:
