@@ -71,6 +71,7 @@ class Attempt:
         # The number of groups is part of a reading. Only --strict searches for one that breaks the kernel.
         self._shape = reading.shape if case.job.options.strict else Shape.of(reading.launch)
         self._stopped: str | None = None
+        self._is_refuted = False  # whether the declared launch alone breaks an assumption
         self._faulty: set[object] = set()  # the objects and barriers at which a replay showed a fault
         self._settled: set[object] = set()  # those of them that need no further search
         self._prover: Prover | None = None
@@ -88,7 +89,7 @@ class Attempt:
 
     @property
     def is_contradictory(self) -> bool:
-        return bool(self._prover and self._prover.is_contradictory)
+        return self._is_refuted or bool(self._prover and self._prover.is_contradictory)
 
     def try_usual_inputs(self) -> None:
         try:
@@ -103,6 +104,9 @@ class Attempt:
         budget = _QUICK._replace(steps=min(_QUICK.steps + example.trips * _STEPS_FOR_A_TRIP, _MOST_STEPS))
         outcome = self._case.run(self._case.readings.scenario(self.reading, example, variant), budget)
         if outcome.broken:
+            case = self._case
+            is_about_launch = all(isinstance(each, ir.Query) for each in case.dependence.of_inputs(outcome.broken))
+            self._is_refuted |= is_about_launch and bool(case.job.local_size) and case.readings.grid_is_declared
             return False
         self.is_possible = True
         self.is_cramped |= example is self._usual and self._doubt.is_cramped(outcome)
