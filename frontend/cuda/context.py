@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NoReturn
 
-from lanelint.frontend.builder import Builder
 from lanelint.frontend.c_types import VOID, Array, Field, Pointer, Struct, Type
 from lanelint.frontend.cuda.clang import Node, TypeInfo
 from lanelint.frontend.cuda.damage import Damage
+from lanelint.frontend.inlining import Inliner
 from lanelint.frontend.values import InMemory, InRegisters, Operand, Value, read, spill
 from lanelint.model import ir, scalars
 from lanelint.model.spans import Frame, Site
@@ -49,39 +46,21 @@ class Activation:
     gotos: dict[str, list[ir.Break]] = field(default_factory=dict)  # whose label is still to come
 
 
-class Context(ABC):
+class Context(Inliner[Activation], ABC):
     def __init__(self, kernel: ir.Kernel, function: Node, damage: Damage, addressed: set[Node]) -> None:
+        super().__init__(Site(kernel.span), Activation(function))
         self.kernel = kernel
         self.damage = damage
-        self.builder = Builder(Site(kernel.span))
-        self.activations = [Activation(function)]
         self.addressed = addressed
         self.owners: dict[ir.Var, Node] = {}
         self._structs: dict[Node, Struct] = {}
         self.records: dict[Struct, TypeInfo] = {}
-
-    @property
-    def activation(self) -> Activation:
-        return self.activations[-1]
-
-    def fail(self, message: str) -> NoReturn:
-        self.builder.fail(message)
 
     def locate(self, node: Node) -> Site:
         """What the prelude does is said to happen at the user's call."""
         if not is_builtin(self.activation.function) and not is_builtin(node):
             self.builder.site = Site(node.span, self.activation.calls)
         return self.builder.site
-
-    @contextmanager
-    def inside(self, activation: Activation) -> Iterator[None]:
-        site = self.builder.site
-        self.activations.append(activation)
-        try:
-            yield
-        finally:
-            self.activations.pop()
-        self.builder.site = site
 
     def type_of(self, info: TypeInfo) -> Type:
         """A reference is a pointer."""

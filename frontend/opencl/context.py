@@ -10,8 +10,8 @@ from typing import NamedTuple, NoReturn, TypeAlias
 
 from pycparser import c_ast
 
-from lanelint.frontend.builder import Builder
 from lanelint.frontend.c_types import VOID, Struct, Type
+from lanelint.frontend.inlining import Inliner
 from lanelint.frontend.opencl.parser import Node, UndefinedName
 from lanelint.frontend.opencl.unit import Unit
 from lanelint.frontend.values import InRegisters, Operand, Value, read
@@ -72,20 +72,12 @@ def _variable_in(node: Node) -> str:
     return node.name + mark if isinstance(node, c_ast.ID) else ""
 
 
-class Context(ABC):
+class Context(Inliner[Activation], ABC):
     def __init__(self, unit: Unit, site: Site) -> None:
         self.unit = unit
-        self.builder = Builder(site)
         self.file_scope = Activation()
         self.structs: dict[Node, Struct] = {}  # by definition
-        self.activations = [self.file_scope]
-
-    @property
-    def activation(self) -> Activation:
-        return self.activations[-1]
-
-    def fail(self, message: str) -> NoReturn:
-        self.builder.fail(message)
+        super().__init__(site, self.file_scope)
 
     def undefined(self, name: str) -> NoReturn:
         if name in self.unit.unreadable:
@@ -97,16 +89,6 @@ class Context(ABC):
         if site := self.unit.parser.site(node):
             self.builder.site = site._replace(calls=self.activation.calls)
         return self.builder.site
-
-    @contextmanager
-    def inside(self, activation: Activation) -> Iterator[None]:
-        site = self.builder.site
-        self.activations.append(activation)
-        try:
-            yield
-        finally:
-            self.activations.pop()
-        self.builder.site = site
 
     @contextmanager
     def scope(self) -> Iterator[None]:
