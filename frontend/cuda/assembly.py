@@ -20,9 +20,9 @@ _TRANSLATIONS = (
     (r"membar\.(?:gl|sys)|fence(?:\.sc|\.acq_rel)?\.(?:gpu|sys)", "__threadfence"),
 )
 _LANE = re.compile(r"mov\.[ub]32\s*\$\{?(\d+)\}?\s*,\s*%+(laneid|warpid|lanemask_(?:lt|le|gt|ge|eq))")
-# Instructions that touch memory, synchronise or leave the statement.
+# Any address operand, and instructions that touch memory, synchronise or leave the statement.
 _EFFECTS = re.compile(
-    r"(?:@\S+\s+)?(?:ld|ldu|st|atom|red|bar|barrier|membar|fence|cp|mbarrier|ldmatrix|stmatrix|wmma|wgmma|tcgen05|"
+    r"\[|(?<![\w.%])(?:ld|ldu|st|atom|red|bar|barrier|membar|fence|cp|mbarrier|ldmatrix|stmatrix|wmma|wgmma|tcgen05|"
     r"sust|sured|multimem|call|ret|exit|ds_\w+|s_barrier\w*|buffer_\w+|global_\w+|flat_\w+)\b"
 )
 
@@ -46,7 +46,7 @@ def translate(text: str, operands: Sequence[Operand], builder: Builder) -> tuple
             calls.append(Translated(None, found[1], [operand(word) for word in found[0].groups()]))
         elif lane := _LANE.fullmatch(instruction):
             calls.append(Translated(int(lane[1]), f"__lane_{lane[2]}", []))
-        elif any(_EFFECTS.match(line.strip()) for line in instruction.splitlines()):
+        elif _EFFECTS.search(instruction):
             builder.fail(f"the instruction `{instruction.split()[0]}` in inline assembly is not supported")
         else:
             is_understood = False

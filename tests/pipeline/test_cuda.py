@@ -170,3 +170,11 @@ def test_guessed_arguments_neither_divide_by_zero_nor_make_strides_overlap():
         }""")
     assert not report.findings
     assert report.kernels[0]["verdict"] in ("proved", "tested")
+
+
+@pytest.mark.parametrize(
+    "text", ["again: st.shared.u32 [%0], %0;", "/* wait */ bar.sync 1, 64;", "discard.global.L2 [%0], 128;"]
+)
+def test_assembly_that_may_touch_memory_or_synchronise_is_never_proved(text):
+    report = check_cuda(f'__global__ void k(int *x) {{ asm volatile("{text}" :: "r"(threadIdx.x)); }}')
+    assert report.verdicts == ["skipped"]
