@@ -41,6 +41,7 @@ class Finding:
     kernel: str = ""
     targets: tuple[str, ...] = ()
     witness: Mapping[str, object] = field(default_factory=dict)
+    elsewhere: tuple[tuple[str, Verdict], ...] = ()  # the kernel's verdict on each target that lacks this finding
 
     @property
     def span(self) -> Span:
@@ -55,6 +56,7 @@ class KernelResult:
     reason: str | None = None
     assumptions: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+    target: str = ""  # empty once the results of all targets are merged
 
 
 @dataclass

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple, TypeAlias
 
+from lanelint.model.hardware import HardwareHazard
 from lanelint.model.ir import Access, Barrier, Fence, MemoryObject
 from lanelint.model.launch import Launch, Triple
 from lanelint.model.spans import Site
@@ -118,4 +119,5 @@ Hazard: TypeAlias = (
     | UninitializedRead
     | UncontendedAtomic
     | BadLaunch
+    | HardwareHazard
 )

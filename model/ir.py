@@ -59,6 +59,7 @@ class MemoryObject:
     shape: tuple[int, ...] | None  # None if the size is unknown; () for a single element
     is_argument: bool = False
     is_image: bool = False
+    is_dynamic: bool = False  # local memory that the launch sizes
     initial: bytes | None = None
     grain: int = 8  # every access starts and ends on a multiple of this many bytes
 
@@ -379,6 +380,8 @@ class Kernel:
     aliases: dict[str, str] = field(default_factory=dict)  # pointer arguments that share another's object
     language: str = "opencl"
     gaps: list[str] = field(default_factory=list)  # what the IR only approximates, and so prevents a proof
+    largest_group: tuple[str, int] | None = None  # an attribute, and the most work-items that it allows
+    sub_group_size: int | None = None  # if an attribute requires one
 
 
 def statements(body: list[Statement]) -> Iterator[Statement]:

@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
+from lanelint.model import hardware
 from lanelint.model import hazards as seen
 from lanelint.model.findings import Finding, Level
 from lanelint.model.spans import unknown_name
-from lanelint.rules import divergent_barrier, launch_size, needless_atomic, out_of_bounds, sync_mask, uninitialized_read
+from lanelint.rules import (
+    divergent_barrier,
+    launch_size,
+    needless_atomic,
+    out_of_bounds,
+    resource_limit,
+    sync_mask,
+    uninitialized_read,
+    unsupported_atomic,
+)
 from lanelint.rules.describe import Setting
 from lanelint.rules.race_rule import NamedRule
 from lanelint.rules.races import RACE_RULES, missing_acquire_finding, race_findings
@@ -35,6 +45,8 @@ _MODULES: tuple[NamedRule, ...] = (
     out_of_bounds,
     uninitialized_read,
     launch_size,
+    resource_limit,
+    unsupported_atomic,
     needless_atomic,
 )
 RULES = {module.NAME: Rule(module.NAME, module.__doc__ or "") for module in _MODULES}
@@ -44,10 +56,15 @@ RESERVED = (
     "gws-init",
     "grid-residency",
     "missing-waitcnt",
-    "resource-limit",
-    "unsupported-atomic",
 )
 
+_ON_HARDWARE: dict[type, Callable[[Any, Setting], Finding]] = {
+    hardware.OversizedGroup: launch_size.oversized_finding,
+    hardware.PartialWave: launch_size.partial_wave_finding,
+    hardware.TooMuchLocal: resource_limit.memory_finding,
+    hardware.TooManyRegisters: resource_limit.register_finding,
+    hardware.Unsupported: unsupported_atomic.finding,
+}
 _OnObject = TypeVar("_OnObject", seen.OutOfBounds, seen.UninitializedRead)
 
 
@@ -79,6 +96,8 @@ def findings_for(hazards: Sequence[seen.Hazard], setting: Setting) -> list[Findi
                 findings.append(launch_size.finding(hazard, setting))
             case seen.UncontendedAtomic():
                 findings.append(needless_atomic.finding(hazard))
+            case _ if type(hazard) in _ON_HARDWARE:
+                findings.append(_ON_HARDWARE[type(hazard)](hazard, setting))
     return distinct(findings)
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from lanelint.model import ir
-from lanelint.model.findings import Label
+from lanelint.model.findings import Finding, Label, Level
 from lanelint.model.hazards import Touch, WorkItem
 from lanelint.model.launch import Launch
 from lanelint.model.spans import Site, Span
@@ -20,6 +21,20 @@ class Setting(NamedTuple):
     launch: Launch
     target: Target
     language: str = "opencl"
+
+
+def resting_on(finding: Finding, target: Target, *facts: str) -> Finding:
+    """An error becomes a warning if one of these facts is unconfirmed for the target."""
+    doubted = [each for each in facts if each in target.unconfirmed]
+    if not doubted or finding.level is not Level.ERROR:
+        return finding
+    remedy = "with `// lanelint: --compute-units ...`" if doubted == ["compute_units"] else "in a model of your own"
+    guess = f"this rests on `{'` and `'.join(doubted)}`, unconfirmed for {target.name}; settle it {remedy}"
+    return replace(finding, level=Level.WARNING, guess=guess)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def sizes(numbers: Iterable[int], dimensions: int = 3) -> str:

@@ -2,7 +2,10 @@
 
 ## What it does
 Reports a global size that is no multiple of the local size, which OpenCL 1.2 forbids (`--cl-std CL2.0`
-allows it), and a local size that contradicts the kernel's `reqd_work_group_size`.
+allows it); a local size that contradicts the kernel's `reqd_work_group_size`, `amdgpu_flat_work_group_size` or
+`__launch_bounds__`; and a group that is larger than the target allows.
+
+A group that is no multiple of the target's wave gets a note, since the last wave has idle lanes.
 
 ## Why it matters
 The launch fails with `CL_INVALID_WORK_GROUP_SIZE`.
@@ -27,8 +30,9 @@ kernel void clear(global float *data, int n) {
 from __future__ import annotations
 
 from lanelint.model.findings import Finding, Label, Level
+from lanelint.model.hardware import OversizedGroup, PartialWave
 from lanelint.model.hazards import BadLaunch
-from lanelint.rules.describe import Setting, sizes
+from lanelint.rules.describe import Setting, counted, resting_on, sizes
 
 NAME = "launch-size"
 
@@ -43,3 +47,17 @@ def finding(hazard: BadLaunch, setting: Setting) -> Finding:
         message = f"the global size {total} is no multiple of the local size {local}"
         advice = "round the global size up, and guard the accesses with the true size"
     return Finding(NAME, Level.ERROR, message, Label(setting.kernel, "this kernel"), advice=advice)
+
+
+def oversized_finding(hazard: OversizedGroup, setting: Setting) -> Finding:
+    source = hazard.attribute or "the target"
+    message = f"a group has {setting.launch.group_size} work-items, but {source} allows {hazard.limit}"
+    label = Label(setting.kernel, "this kernel")
+    found = Finding(NAME, Level.ERROR, message, label, advice="launch more groups, each of them smaller")
+    return found if hazard.attribute else resting_on(found, setting.target, "max_group")
+
+
+def partial_wave_finding(hazard: PartialWave, setting: Setting) -> Finding:
+    message = f"a group of {setting.launch.group_size} is no multiple of the wave of {setting.target.wave_size}"
+    explanation = f"its last wave has {counted(hazard.idle, 'idle lane')}, and still counts as a whole wave"
+    return Finding(NAME, Level.NOTE, message, Label(setting.kernel, "this kernel"), explanation=explanation)

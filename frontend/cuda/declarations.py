@@ -203,6 +203,7 @@ class Declarations(Context):
             return scalar(const(number, type_))
         if variable.has("shared"):
             memory = self.builder.allocate(name, type_, ir.Space.LOCAL)
+            memory.is_dynamic = is_dynamic
             if is_dynamic and self.dynamic_shared is not None:
                 memory.shape = (-(-self.dynamic_shared // memory.stride),)
             if is_builtin(variable) and name.startswith("__lane_zeroed"):

@@ -71,7 +71,8 @@ class _Parser:
             *(["-D__HIPCC__", "-D__HIP__", "-D__HIP_DEVICE_COMPILE__"] if is_hip else ["-D__CUDACC__"]),
             *("-include", f"{PRELUDE_FOLDER}/prelude.h", "-include", _RENAMES),
             *("-isystem", _STAND_INS),  # given none, the bindings add their own C++ library, which the prelude replaces
-            *(f"-D{each}" for each in options.defines),
+            *(f"-U{each.lstrip('!').partition('=')[0]}" for each in options.target_macros),
+            *(f"-D{each}" for each in (*options.target_macros, *options.defines) if not each.startswith("!")),
             *(word for each in options.include_folders for word in ("-I", each)),
             *(word for each in options.forced_includes for word in ("-include", each)),
         ]

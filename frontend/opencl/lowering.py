@@ -17,11 +17,13 @@ from lanelint.frontend.opencl.parser import Node, UndefinedName
 from lanelint.frontend.opencl.statements import Statements
 from lanelint.frontend.opencl.unit import KernelSource, Unit
 from lanelint.frontend.passes import finish
-from lanelint.frontend.preprocessor.tokens import tokenize
+from lanelint.frontend.preprocessor.tokens import Token, spell, tokenize
 from lanelint.frontend.values import NOTHING, Value, layout, read, registers
 from lanelint.model import ir
 from lanelint.model.scalars import POINTER, UINT, Scalar
 from lanelint.model.spans import Frame, Site, SourceError, UsageError
+
+_ADRENO_WAVES = {'"half"': 64, '"full"': 128}
 
 
 def lower_kernel(
@@ -56,6 +58,10 @@ class _Lowering(Statements):
         )
         if any(size < 1 for size in (*(kernel.required_local_size or ()), *(kernel.hinted_local_size or ()))):
             self.fail("a work-group size in an attribute must be positive")
+        if bounds := attributes.get("amdgpu_flat_work_group_size"):
+            most = self.attribute_values(bounds)[-1]
+            kernel.largest_group = ("amdgpu_flat_work_group_size", most) if most > 0 else None
+        kernel.sub_group_size = self._sub_group_size(attributes)
         definition: Node = source.definition
         parameters = self._parameters(definition.decl)
         with self.inside(Activation(definition)):
@@ -69,6 +75,18 @@ class _Lowering(Statements):
                 self._assume_text(text, Site(source.span), is_optional=is_optional)
             self.function_body()
         return kernel
+
+    def _sub_group_size(self, attributes: Mapping[str, Sequence[Token]]) -> int | None:
+        if tokens := attributes.get("qcom_reqd_sub_group_size"):
+            if (size := _ADRENO_WAVES.get(spell(tokens[1:-1]))) is None:
+                self.fail('qcom_reqd_sub_group_size takes "half" or "full"')
+            return size
+        if not (tokens := attributes.get("intel_reqd_sub_group_size")):
+            return None
+        size = self.attribute_values(tokens)[0]
+        if not 0 < size <= max(_ADRENO_WAVES.values()) or size.bit_count() != 1:
+            self.fail(f"a sub-group cannot have {size} work-items")
+        return size
 
     def _parameters(self, declaration: Node) -> list[tuple[Node, Declared]]:
         parameters = []

@@ -22,6 +22,7 @@ class SourceOptions(NamedTuple):
     include_folders: tuple[str, ...] = ()
     forced_includes: tuple[str, ...] = ()
     version: int = 120
+    target_macros: tuple[str, ...] = ()  # as after -D; `!NAME` removes one
 
 
 class KernelSource(NamedTuple):
@@ -46,7 +47,9 @@ class Unit:
 def parse_unit(name: str, text: str, options: SourceOptions, only: Collection[str] = ()) -> Unit:
     """With `only`, other kernels may be left out."""
     unit = Unit(Preprocessor(options.include_folders))
-    for definition in (*macro_definitions(options.version), *options.defines):
+    built_in = (*macro_definitions(options.version), *options.target_macros)
+    kept = (each for each in built_in if f"!{each.lstrip('!').partition('=')[0]}" not in options.target_macros)
+    for definition in (*kept, *options.defines):
         unit.preprocessor.macros.predefine(definition)
     unit.parser.add(unit.preprocessor.run(name, text, options.forced_includes))
     mentions = Counter(token.text for token in unit.parser.tokens) if only else Counter()

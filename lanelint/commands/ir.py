@@ -20,7 +20,7 @@ def run(flags: argparse.Namespace) -> int:
     report = Report()
     with deep_recursion():
         jobs = jobs_in(flags.file, Options(source=source_options(flags), kernels=tuple(flags.kernel)), report)
-        print("\n".join(format_kernel(job.kernel) for job in jobs), end="")
+        print("\n".join(map(format_kernel, dict.fromkeys(job.kernel for job in jobs))), end="")
     for kernel in report.kernels:
         tell("warning", f"{kernel.span}: skipped {kernel.name or 'code'}: {kernel.reason}")
     return 0

@@ -18,6 +18,7 @@ from lanelint.model.spans import UsageError
 from lanelint.pipeline.arguments import parse_fill
 from lanelint.pipeline.concrete import DEFAULT_STEPS, declared_scenario, replay_in_full, written_buffers
 from lanelint.pipeline.files import replacing
+from lanelint.pipeline.merging import merge_results
 from lanelint.pipeline.options import add_launch_flags
 from lanelint.pipeline.recursion import deep_recursion
 
@@ -67,16 +68,15 @@ def run(flags: argparse.Namespace) -> int:
         jobs = [each for each in jobs_in(flags.file, options, report) if each.instance == flags.instance]
         if not jobs:
             raise UsageError(f"there is no instance {flags.instance}")
-        job, *others = jobs
-        if others:
-            raise UsageError(
-                f"choose one kernel with --kernel: {', '.join(each.kernel.name for each in (job, *others))}"
-            )
-        scenario = declared_scenario(job, flags.only_groups, flags.opaque)
-        groups = len(scenario.groups or ()) or scenario.launch.group_count
-        with _progress_bar(groups * len(job.facts.chosen_targets)) as progress:
-            result, outcome = replay_in_full(job, scenario, flags.max_steps, progress)
-    report.kernels.append(result)
+        if len(names := dict.fromkeys(each.kernel.name for each in jobs)) > 1:
+            raise UsageError(f"choose one kernel with --kernel: {', '.join(names)}")
+        results = []
+        for job in jobs:  # one for each target; the last one's buffers are saved
+            scenario = declared_scenario(job, flags.only_groups, flags.opaque)
+            with _progress_bar(len(scenario.groups or ()) or scenario.launch.group_count) as progress:
+                result, outcome = replay_in_full(job, scenario, flags.max_steps, progress)
+            results.append(result)
+    report.kernels += merge_results(results)
     if outcome.stopped:
         report.warnings.append(f"the replay did not finish: {outcome.stopped}")
     for name, contents in written_buffers(job, outcome).items() if flags.save else ():

@@ -6,19 +6,16 @@ import os
 import time
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 
 from lanelint.frontend.source import start_of
-from lanelint.model.findings import KernelResult, Report, Verdict
+from lanelint.model.findings import KernelResult, Report
 from lanelint.model.spans import Span, UsageError
 from lanelint.pipeline.jobs import read_jobs, skipped
+from lanelint.pipeline.merging import merge_results
 from lanelint.pipeline.options import Options
 from lanelint.pipeline.recursion import deep_recursion
 from lanelint.pipeline.verdict import judge
-from lanelint.rules import distinct
-
-_WORST_FIRST = (Verdict.FAULTY, Verdict.SKIPPED, Verdict.TESTED, Verdict.PROVED)
 
 
 def check_file(file: str, options: Options, data: bytes | None = None) -> Report:
@@ -28,22 +25,9 @@ def check_file(file: str, options: Options, data: bytes | None = None) -> Report
         for job in read_jobs(file, data, options, report):
             with _contained(report, job.kernel.name, job.kernel.span):
                 report.kernels.append(judge(job, deadline))
-    instances: dict[tuple[str | None, Span], list[KernelResult]] = {}
-    for each in report.kernels:
-        instances.setdefault((each.name, each.span), []).append(each)
-    report.kernels = list(map(_merged, instances.values()))
+    report.kernels = merge_results(report.kernels)
     report.kernels.sort(key=lambda kernel: (kernel.span.file != file, kernel.span))
     return report
-
-
-def _merged(instances: Sequence[KernelResult]) -> KernelResult:
-    """One result for a kernel: that of its worst instance, with each fault reported once."""
-    worst = min(instances, key=lambda each: _WORST_FIRST.index(each.verdict))
-    assumptions = dict.fromkeys(
-        text for each in instances if each.verdict is worst.verdict for text in each.assumptions
-    )
-    findings = distinct(finding for each in instances for finding in each.findings)
-    return replace(worst, assumptions=tuple(assumptions), findings=tuple(findings))
 
 
 @contextmanager

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from lanelint.model import ir
-from lanelint.model.findings import Finding, KernelResult
+from lanelint.model.findings import KernelResult
 from lanelint.model.launch import Fill, Scenario
 from lanelint.model.scalars import Values
 from lanelint.model.spans import UsageError
+from lanelint.pipeline.demands import past_limits
 from lanelint.pipeline.jobs import Job
 from lanelint.runtime.replay import Budget, Outcome, replay
 from lanelint.runtime.storage import Stop, final_contents
@@ -39,13 +40,11 @@ def declared_scenario(job: Job, groups: tuple[int, ...] | None, opaque_results: 
 def replay_in_full(
     job: Job, scenario: Scenario, steps: int = DEFAULT_STEPS, progress: Callable[[int], object] | None = None
 ) -> tuple[KernelResult, Outcome]:
-    """The outcome is that on the last target."""
-    findings: list[Finding] = []
-    for target in job.facts.chosen_targets:
-        outcome = replay(job.program, scenario, target, Budget(steps), progress)
-        if outcome.broken:
-            raise UsageError(f"{outcome.broken.site.span}: these inputs contradict `{outcome.broken.text}`")
-        findings += job.findings([*outcome.hazards, *job.launch_hazards(scenario.launch)], scenario, target)
+    outcome = replay(job.program, scenario, job.target, Budget(steps), progress)
+    if outcome.broken:
+        raise UsageError(f"{outcome.broken.site.span}: these inputs contradict `{outcome.broken.text}`")
+    hazards = [*outcome.hazards, *job.launch_hazards(scenario.launch), *past_limits(job)]
+    findings = job.findings(hazards, scenario, job.target)
     reason = outcome.stopped or "one launch was replayed"
     if outcome.has_strays:
         reason += "; accesses through pointers to unknown memory were left out"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,6 +21,20 @@ _IGNORE = re.compile(r"ignore\[([^]]*)\]")
 
 def has_directive(comments: Sequence[Comment]) -> bool:
     return any(_DIRECTIVE.fullmatch(comment.text) for comment in comments)
+
+
+def stated_facts(comments: Sequence[Comment]) -> tuple[Facts, list[Facts]]:
+    """What the directives say of the whole file, and of single kernels. Those that are wrong are left out."""
+    file_facts, own_facts = Facts(), []
+    for comment in comments:
+        if match := _DIRECTIVE.fullmatch(comment.text):
+            with suppress(UsageError):
+                facts = _parse(match["text"], Path(comment.span.file).parent)
+                if match["file"]:
+                    file_facts = facts.over(file_facts)
+                else:
+                    own_facts.append(facts)
+    return file_facts, own_facts
 
 
 class Directives:
@@ -75,6 +90,6 @@ def _parse(text: str, folder: Path) -> Facts:
         words = shlex.split(text)
     except ValueError as error:
         raise UsageError(str(error).lower()) from None
-    facts = facts_from(parser.parse_args(words))
+    facts = facts_from(parser.parse_args(words), folder)
     beside = {name: str(folder / value) for name, value in facts.arguments.items() if value.endswith(".npy")}
     return replace(facts, arguments={**facts.arguments, **beside})

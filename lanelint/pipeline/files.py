@@ -24,6 +24,10 @@ LANGUAGES = {
 }
 
 
+def language_of(file: str, stated: str | None) -> str:
+    return stated or LANGUAGES.get(Path(file).suffix.lower(), "opencl")
+
+
 def relative(path: str | Path) -> str:
     return Path(os.path.relpath(path)).as_posix()
 

@@ -1,4 +1,4 @@
-"""From a file's text to one job for each of its kernels."""
+"""From a file's text to one job for each of its kernels and targets."""
 
 from __future__ import annotations
 
@@ -12,16 +12,18 @@ from lanelint.frontend.opencl.predefined import VERSIONS
 from lanelint.frontend.opencl.unit import SourceOptions
 from lanelint.frontend.source import decode, read_source, start_of
 from lanelint.model import ir
-from lanelint.model.findings import Finding, KernelResult, Level, Report, Verdict
+from lanelint.model.findings import Finding, KernelResult, Report, Verdict
 from lanelint.model.hazards import BadLaunch, Hazard
 from lanelint.model.launch import ZEROS, Launch, Scenario, triple
 from lanelint.model.spans import SourceError, Span, UsageError
 from lanelint.model.targets import Target
 from lanelint.pipeline.arguments import Given, argument_texts, bind_arguments
 from lanelint.pipeline.directives import Directives
-from lanelint.pipeline.languages import Candidate, Parsed, parse
+from lanelint.pipeline.languages import Candidate, Parsed
 from lanelint.pipeline.options import LARGEST_GROUP, Facts, Options
-from lanelint.rules import distinct, findings_for
+from lanelint.pipeline.results import is_ignored, result_of
+from lanelint.pipeline.variants import Variants
+from lanelint.rules import findings_for
 from lanelint.rules.describe import Setting, sizes
 from lanelint.runtime.program import Program
 
@@ -34,6 +36,7 @@ class Job:
     given: Given
     options: Options
     directives: Directives
+    target: Target
     instance: int = 0
     premises: tuple[str, ...] = ()  # what the reading of the source assumed
 
@@ -77,24 +80,12 @@ class Job:
         ]
 
     def ignores(self, finding: Finding) -> bool:
-        return finding.rule in self.options.ignored or self.directives.silences(finding)
+        return is_ignored(finding, self.options, self.directives)
 
     def result(self, findings: Sequence[Finding], reason: str | None, assumptions: Sequence[str] = ()) -> KernelResult:
         """With no `reason`, a kernel that has no finding is proved."""
-        targets: dict[object, list[str]] = {}
-        for each in findings:
-            targets.setdefault((each.rule, each.span), []).extend(each.targets)
-        kept = [
-            replace(each, targets=tuple(dict.fromkeys(targets[each.rule, each.span])))
-            for each in distinct(findings)
-            if not self.ignores(each)
-        ]
-        shown = tuple(each for each in kept if self.options.notes or each.level is not Level.NOTE)
-        name, span = self.kernel.name, self.kernel.span
-        if any(each.level is not Level.NOTE for each in kept):
-            return KernelResult(name, span, Verdict.FAULTY, findings=shown)
-        verdict = Verdict.TESTED if reason else Verdict.PROVED
-        return KernelResult(name, span, verdict, reason, tuple(dict.fromkeys((*self.premises, *assumptions))), shown)
+        blank = KernelResult(self.kernel.name, self.kernel.span, Verdict.TESTED, target=self.target.name)
+        return result_of(blank, findings, reason, (*self.premises, *assumptions), self.options, self.directives)
 
     def _describe(self, scenario: Scenario, target: Target) -> Mapping[str, object]:
         launch, arguments = scenario.launch, dict(argument_texts(scenario))
@@ -117,7 +108,8 @@ class Job:
             *([("--dynamic-shared", str(size))] if (size := self.options.facts.dynamic_shared) is not None else []),
             *(("--arg", f"{name}={text}") for name, text in arguments.items()),
             *(("--alias", "=".join(pair)) for pair in self.options.facts.aliases),
-            *([("--target", target.name)] if self.facts.targets else []),
+            *([("--target", target.file or target.name)] if self.facts.targets else []),
+            *([("--wave-size", str(size))] if (size := self.facts.wave_size) == target.wave_size else []),
             *([("--opaque", str(scenario.opaque_results))] if scenario.opaque_results != ZEROS else []),
             *_source_flags(self.options.source),
         ]
@@ -146,32 +138,40 @@ def skipped(name: str | None, span: Span, cause: SourceError | str) -> KernelRes
     return KernelResult(name, span, Verdict.SKIPPED, cause)
 
 
+def unreadable(file: str, error: SourceError) -> KernelResult:
+    return skipped(None, error.span if error.span.file == file else start_of(file), error)
+
+
 def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -> Iterator[Job]:
     """What cannot become a job goes into `report`. `data` is None if the file is still to be read."""
     try:
-        unit = parse(file, read_source(file) if data is None else decode(data, file), options)
+        variants = Variants(file, read_source(file) if data is None else decode(data, file), options)
     except SourceError as error:
-        report.kernels.append(skipped(None, error.span if error.span.file == file else start_of(file), error))
+        report.kernels.append(unreadable(file, error))
         return
-    directives = Directives(unit.comments, [each.span for each in unit.candidates])
-    report.sources |= unit.texts
+    directives = variants.directives
+    report.kernels += [unreadable(file, error) for error in variants.errors]
     report.errors += directives.errors
     report.warnings += directives.warnings
-    report.warnings += [f"{file}: the header `{each}` was not found" for each in unit.missing_headers]
-    for source in unit.candidates:
+    for unit in variants.units:
+        report.sources |= unit.texts
+        report.warnings += [f"{file}: the header `{each}` was not found" for each in unit.missing_headers]
+    for unit, source, targets in variants.candidates():
         if source.name is not None and options.kernels and source.name not in options.kernels:
             continue
         try:
-            yield _job(file, unit, source, options, directives, report)
+            job = _job(file, unit, source, options, directives, report)
         except SourceError as error:
-            report.kernels.append(skipped(source.name, source.span, error))
+            report.kernels += [replace(skipped(source.name, source.span, error), target=each.name) for each in targets]
         except UsageError as error:
             report.kernels.append(skipped(source.name, source.span, str(error)))
             report.errors += (
                 [] if directives.problem(source.span) else [f"{source.span}: kernel `{source.name}`: {error}"]
             )
+        else:
+            yield from (replace(job, target=each.with_sub_group_size(job.kernel.sub_group_size)) for each in targets)
     blamed = {kernel.reason for kernel in report.kernels}
-    unexplained = (skipped(None, error.span, error) for error in unit.suspects)
+    unexplained = (skipped(None, error.span, error) for unit in variants.units for error in unit.suspects)
     report.kernels += [each for each in unexplained if each.reason not in blamed][:1]
 
 
@@ -200,4 +200,6 @@ def _job(file: str, unit: Parsed, source: Candidate, options: Options, directive
         premises.append(f"the local size is {sizes(facts.local_size)}, as the host code launches it")
     if source.host.num_groups and facts.num_groups is source.host.num_groups:
         premises.append(f"the number of groups is {sizes(facts.num_groups)}, as the host code launches it")
-    return Job(file, kernel, facts, given, options, directives, source.instance, tuple(premises))
+    return Job(
+        file, kernel, facts, given, options, directives, facts.chosen_targets[0], source.instance, tuple(premises)
+    )

@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from lanelint.frontend.opencl import unit as opencl
@@ -16,7 +15,7 @@ from lanelint.frontend.preprocessor.tokens import Comment, Source, lines
 from lanelint.model import ir
 from lanelint.model.spans import Site, SourceError, Span
 from lanelint.pipeline.directives import has_directive
-from lanelint.pipeline.files import LANGUAGES
+from lanelint.pipeline.files import language_of
 from lanelint.pipeline.options import LARGEST_GROUP, LARGEST_LAUNCH, Facts, Options
 
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ class Parsed(NamedTuple):
 
 
 def parse(file: str, text: str, options: Options) -> Parsed:
-    language = options.language or LANGUAGES.get(Path(file).suffix.lower(), "opencl")
+    language = language_of(file, options.language)
     return (
         _opencl(file, text, options) if language == "opencl" else _cuda(file, text, options, is_hip=language == "hip")
     )

@@ -6,11 +6,14 @@ import argparse
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NoReturn
 
 from lanelint.frontend.opencl.unit import SourceOptions
 from lanelint.model.spans import UsageError
-from lanelint.model.targets import Target, find_target
+from lanelint.model.targets import Target, find_target, find_targets
+from lanelint.model.targets.facts import WIDEST_WAVE
+from lanelint.model.targets.loading import is_wave_size
 
 LARGEST_GROUP = 1 << 16
 LARGEST_LAUNCH = 1 << 40
@@ -26,6 +29,9 @@ class Facts:
     aliases: tuple[tuple[str, str], ...] = ()
     targets: tuple[Target, ...] = ()
     dynamic_shared: int | None = None
+    wave_size: int | None = None
+    compute_units: int | None = None
+    registers: int | None = None
 
     def over(self, weaker: Facts) -> Facts:
         grid = self if self.num_groups or self.global_size else weaker
@@ -38,6 +44,9 @@ class Facts:
             weaker.aliases + self.aliases,
             self.targets or weaker.targets,
             weaker.dynamic_shared if self.dynamic_shared is None else self.dynamic_shared,
+            self.wave_size or weaker.wave_size,
+            self.compute_units or weaker.compute_units,
+            self.registers or weaker.registers,
         )
 
     def flags(self) -> list[str]:
@@ -50,7 +59,10 @@ class Facts:
 
     @property
     def chosen_targets(self) -> tuple[Target, ...]:
-        return self.targets or (find_target("portable"),)
+        targets = self.targets or (find_target("portable"),)
+        if self.wave_size and not any(each.can_run(self.wave_size) for each in targets):
+            raise UsageError(f"{', '.join(each.name for each in targets)} cannot run waves of {self.wave_size}")
+        return tuple(each.refined(self.wave_size, self.compute_units, self.registers) for each in targets)
 
 
 @dataclass(frozen=True)
@@ -93,13 +105,19 @@ def add_launch_flags(parser: argparse.ArgumentParser) -> None:
         metavar="A=B",
         help="two pointer arguments are one buffer",
     )
-    flags.add_argument(
-        "--target", action="append", default=[], metavar="NAME", help="a hardware model (default: portable); repeatable"
-    )
+    hardware = parser.add_argument_group("hardware")
+    hardware.add_argument(
+        "--target", action="append", default=[], metavar="NAME",
+        help="an architecture, a product or a .toml file of models (default: portable); repeatable",
+    )  # fmt: skip
+    hardware.add_argument("--wave-size", type=_wave_size, metavar="N", help="on targets that have a choice")
+    hardware.add_argument("--compute-units", type=_count, metavar="N", help="the device's SMs or CUs")
+    hardware.add_argument("--registers", type=_count, metavar="N", help="the vector registers that a work-item uses")
 
 
-def facts_from(flags: argparse.Namespace) -> Facts:
-    targets = tuple(dict.fromkeys(find_target(name) for names in flags.target for name in names.split(",")))
+def facts_from(flags: argparse.Namespace, folder: Path = Path()) -> Facts:
+    """Files of models are sought from `folder`."""
+    targets = tuple(dict.fromkeys(each for text in flags.target for each in find_targets(text, folder)))
     return Facts(
         flags.local_size,
         flags.num_groups,
@@ -109,6 +127,9 @@ def facts_from(flags: argparse.Namespace) -> Facts:
         tuple(flags.alias),
         targets,
         flags.dynamic_shared,
+        flags.wave_size,
+        flags.compute_units,
+        flags.registers,
     )
 
 
@@ -134,6 +155,18 @@ def _bytes(text: str) -> int:
     if not (text.isascii() and text.isdecimal() and len(text) < 10):
         raise argparse.ArgumentTypeError(f"expected a number of bytes, not `{text}`")
     return int(text)
+
+
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdecimal() and len(text) < 7 and int(text)):
+        raise argparse.ArgumentTypeError(f"expected a number from 1 to 999,999, not `{text}`")
+    return int(text)
+
+
+def _wave_size(text: str) -> int:
+    if not is_wave_size(size := _count(text)):
+        raise argparse.ArgumentTypeError(f"expected a power of two up to {WIDEST_WAVE}, not `{text}`")
+    return size
 
 
 def _assignment(text: str) -> tuple[str, str]:

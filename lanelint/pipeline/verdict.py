@@ -1,4 +1,4 @@
-"""A kernel's verdict: the attempt with the fewest findings, on each target."""
+"""A kernel's verdict on one target: that of the attempt with the fewest findings."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from lanelint.model.findings import Finding, KernelResult, Level
 from lanelint.model.launch import Scenario
 from lanelint.model.spans import UsageError
 from lanelint.pipeline.attempt import Attempt, Case
+from lanelint.pipeline.demands import past_limits
 from lanelint.pipeline.doubt import Evidence
 from lanelint.pipeline.jobs import Job, skipped
 from lanelint.pipeline.readings import Readings
@@ -23,30 +24,27 @@ _MEMORY_RULES = ("out-of-bounds", "uninitialized-read")
 
 def judge(job: Job, deadline: float) -> KernelResult:
     dependence = Dependence(job.kernel)
+    case = Case(job, job.target, dependence, Readings(job, dependence, job.target), deadline)
     findings: list[Finding] = []
     reasons: list[str] = []
-    assumptions: list[str] = []
-    for target in job.facts.chosen_targets:
-        case = Case(job, target, dependence, Readings(job, dependence, target), deadline)
-        attempts: list[Attempt] = []
-        try:
-            chosen = _strictly(case, attempts) if job.options.strict else _kindly(case, attempts)
-        except OutOfTime:
-            if not any(each.is_possible for each in attempts):
-                return skipped(job.kernel.name, job.kernel.span, _OUT_OF_TIME)
-            # A fault stands only if no reading that is still to be tried could excuse it.
-            chosen = attempts if job.options.strict or job.local_size else []
-            reasons.append(_OUT_OF_TIME)
-        if job.facts.assumptions and all(each.is_contradictory for each in attempts):
-            raise UsageError(f"no launch and arguments of `{job.kernel.name}` meet what is declared and assumed")
-        for attempt in chosen:
-            findings += [_with_level(each, case, attempts) for each in attempt.evidence] + attempt.notes
-            reasons += [attempt.reason] if attempt.reason else []
-        if chosen:
-            launch = chosen[0].reading.launch
-            findings += job.findings(job.launch_hazards(launch), Scenario(launch), target)
-            assumptions += chosen[0].assumptions
-    return job.result(findings, next(iter(reasons), None), () if reasons else assumptions)
+    attempts: list[Attempt] = []
+    try:
+        chosen = _strictly(case, attempts) if job.options.strict else _kindly(case, attempts)
+    except OutOfTime:
+        if not any(each.is_possible for each in attempts):
+            return replace(skipped(job.kernel.name, job.kernel.span, _OUT_OF_TIME), target=job.target.name)
+        # A fault stands only if no reading that is still to be tried could excuse it.
+        chosen = attempts if job.options.strict or job.local_size else []
+        reasons.append(_OUT_OF_TIME)
+    if job.facts.assumptions and all(each.is_contradictory for each in attempts):
+        raise UsageError(f"no launch and arguments of `{job.kernel.name}` meet what is declared and assumed")
+    for attempt in chosen:
+        findings += [_with_level(each, case, attempts) for each in attempt.evidence] + attempt.notes
+        reasons += [attempt.reason] if attempt.reason else []
+    if chosen:
+        launch = chosen[0].reading.launch
+        findings += job.findings([*job.launch_hazards(launch), *past_limits(job)], Scenario(launch), job.target)
+    return job.result(findings, next(iter(reasons), None), () if reasons else chosen[0].assumptions)
 
 
 def _strictly(case: Case, attempts: list[Attempt]) -> list[Attempt]:

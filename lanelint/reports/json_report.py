@@ -6,6 +6,7 @@ import json
 
 from lanelint.model.findings import Finding, KernelResult, Report
 from lanelint.model.spans import Span
+from lanelint.reports.spread import headline
 
 FORMAT_VERSION = 1
 
@@ -40,17 +41,22 @@ def _place(span: Span) -> dict[str, object]:
     }
 
 
+def target_entries(finding: Finding) -> dict[str, object]:
+    others = {name: verdict.value for name, verdict in finding.elsewhere}
+    return {"targets": list(finding.targets), "other_targets": others}
+
+
 def _finding(finding: Finding) -> dict[str, object]:
     return {
         "rule": finding.rule,
         "level": finding.level.value,
-        "message": f"{finding.message} ({finding.guess})" if finding.guess else finding.message,
+        "message": headline(finding) + f" ({finding.guess})" * bool(finding.guess),
         "kernel": finding.kernel,
         **_place(finding.span),
         "label": finding.label.message,
         "explanation": finding.explanation or None,
         "help": finding.advice or None,
-        "targets": list(finding.targets),
+        **target_entries(finding),
         "related": [_place(label.span) | {"message": label.message} for label in finding.related],
         "witness": finding.witness,
     }

@@ -13,7 +13,8 @@ import sarif_om as sarif
 from lanelint import __version__
 from lanelint.model.findings import Finding, KernelResult, Report, Verdict
 from lanelint.model.spans import Span
-from lanelint.reports.json_report import kernel_entry
+from lanelint.reports.json_report import kernel_entry, target_entries
+from lanelint.reports.spread import headline
 from lanelint.rules import RULES, Rule
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -82,19 +83,19 @@ def _result(finding: Finding) -> Any:
     notes = [
         _escaped(note[0].upper() + note[1:]) for note in (finding.explanation, finding.guess, finding.advice) if note
     ]
-    headline = _escaped(f"In kernel {finding.kernel}, {finding.message}")
+    opening = _escaped(f"In kernel {finding.kernel}, {headline(finding)}")
     return sarif.Result(
         rule_id=finding.rule,
         rule_index=list(RULES).index(finding.rule),
         level=finding.level.value,
-        message=sarif.Message(text=". ".join([f"{headline}: {'; '.join(story)}", *notes]) + "."),
+        message=sarif.Message(text=". ".join([f"{opening}: {'; '.join(story)}", *notes]) + "."),
         locations=[
             _location(finding.span, logical_locations=[sarif.LogicalLocation(name=finding.kernel, kind="function")])
         ],
         related_locations=[
             _location(label.span, id=number, message=_message(label.message)) for number, label in related
         ],
-        properties={"kernel": finding.kernel, "targets": list(finding.targets), "witness": finding.witness},
+        properties={"kernel": finding.kernel, **target_entries(finding), "witness": finding.witness},
     )
 
 

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from lanelint.model.findings import Finding, KernelResult, Label, Level, Report, Verdict
+from lanelint.reports.spread import headline
+from lanelint.rules.describe import counted
 
 _COLORS = {Level.ERROR: "1;31", Level.WARNING: "1;33", Level.NOTE: "1;36"}
 _MARGIN = "1;34"
@@ -23,7 +25,7 @@ def plain(text: str) -> str:
 
 def concise(report: Report) -> str:
     lines = [
-        f"{each.span}: {each.level}[{each.rule}] {each.message} (kernel {each.kernel})" for each in report.findings
+        f"{each.span}: {each.level}[{each.rule}] {headline(each)} (kernel {each.kernel})" for each in report.findings
     ]
     lines += [_verdict(kernel) for kernel in report.kernels if kernel.verdict is Verdict.SKIPPED]
     return "".join(f"{plain(line)}\n" for line in [*lines, _summary(report)])
@@ -46,10 +48,6 @@ def _verdict(kernel: KernelResult) -> str:
     )
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
 def _summary(report: Report) -> str:
     if not report.kernels:
         return "No kernels found."
@@ -58,8 +56,8 @@ def _summary(report: Report) -> str:
         Counter(each.level for each in report.findings),
     )
     kernels = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in Verdict if verdicts[verdict])
-    findings = ", ".join(_counted(levels[level], level) for level in Level if levels[level])
-    return f"{_counted(len(report.kernels), 'kernel')}: {kernels}. {findings or 'No findings'}."
+    findings = ", ".join(counted(levels[level], level) for level in Level if levels[level])
+    return f"{counted(len(report.kernels), 'kernel')}: {kernels}. {findings or 'No findings'}."
 
 
 def _width(text: str) -> int:
@@ -86,7 +84,7 @@ class _Page:
         gutter = " " * max(len(str(label.span.line)) for label in labels)
         targets = "" if finding.targets == ("portable",) else f" on {', '.join(finding.targets)}"
         yield self._paint(f"{finding.level}[{finding.rule}]", _COLORS[finding.level]) + self._paint(
-            f": {finding.message}", "1"
+            f": {headline(finding)}", "1"
         )
         yield self._paint(f"{gutter}--> ", _MARGIN) + plain(f"{finding.span}, in kernel {finding.kernel}{targets}")
         labels.sort(key=lambda label: (label.span.file != finding.span.file, label.span.file, label.span.line))

@@ -65,6 +65,6 @@ def test_ir_prints_the_chosen_kernel():
 
 
 def test_every_listed_target_can_be_chosen():
-    names = [line.split()[0] for line in lanelint("targets").out.splitlines()[1:]]
+    names = [line.split()[0] for line in lanelint("targets").out.partition("\n\n")[0].splitlines()[1:]]
     assert "portable" in names
     assert replay(f"--kernel late --local-size 4 --target {','.join(names)}").status == 0

@@ -21,7 +21,10 @@ struct dim3 {
 };
 extern const __device__ uint3 threadIdx, blockIdx;
 extern const __device__ dim3 blockDim, gridDim;
-constexpr int warpSize = 32;
+#ifndef __LANE_WARP_SIZE
+#define __LANE_WARP_SIZE 32
+#endif
+constexpr int warpSize = __LANE_WARP_SIZE;
 #define hipThreadIdx_x threadIdx.x
 #define hipThreadIdx_y threadIdx.y
 #define hipThreadIdx_z threadIdx.z

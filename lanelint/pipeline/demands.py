@@ -1,0 +1,90 @@
+"""What a kernel demands of its target whatever its inputs: a group size, memory, registers and instructions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lanelint.model import ir
+from lanelint.model.hardware import (
+    HardwareHazard,
+    OversizedGroup,
+    PartialWave,
+    TooManyRegisters,
+    TooMuchLocal,
+    Unsupported,
+)
+from lanelint.model.spans import Span
+from lanelint.model.targets import Target
+from lanelint.model.targets.occupancy import groups_by_registers
+from lanelint.pipeline.jobs import Job
+
+
+class LocalUse(NamedTuple):
+    """A group's local memory, as far as it is known."""
+
+    static: int
+    dynamic: int = 0  # sized at the launch
+    parts: tuple[tuple[Span, str, int], ...] = ()
+    may_opt_in: bool = False
+
+    @property
+    def total(self) -> int:
+        return self.static + self.dynamic
+
+
+def _is_users_local(memory: ir.MemoryObject) -> bool:
+    """The prelude keeps some of the hardware's own state in local memory."""
+    return memory.space is ir.Space.LOCAL and not memory.name.startswith("__lane_")
+
+
+def local_use(job: Job) -> LocalUse:
+    """A compiler drops an array that is never read."""
+    accesses = job.program.survey.accesses
+    read = {memory for access in accesses if access.mode is not ir.Mode.WRITE for memory in access.objects}
+    arrays = [each for each in job.kernel.objects if _is_users_local(each)]
+    static = [
+        (each.span, each.name, each.size) for each in arrays if each in read and each.size and not each.is_dynamic
+    ]
+    dynamic = [(each.span, each.name, size) for each in arrays if (size := job.given.local_bytes.get(each.name))]
+    is_cuda = job.kernel.language == "cuda"
+    if is_cuda and job.facts.dynamic_shared:
+        place = next((each.span for each in arrays if each.is_dynamic), job.kernel.span)
+        dynamic = [(place, "dynamic shared memory", job.facts.dynamic_shared)]
+    return LocalUse(sum(each[2] for each in static), sum(each[2] for each in dynamic), (*static, *dynamic), is_cuda)
+
+
+def past_limits(job: Job) -> Iterator[HardwareHazard]:
+    size = math.prod(job.local_size) if job.local_size else None
+    if size and job.kernel.largest_group and size > job.kernel.largest_group[1]:
+        yield OversizedGroup(job.kernel.largest_group[1], job.kernel.largest_group[0])
+    yield from past_sizes(job.target, size, local_use(job))
+    if not job.target.local_atomics:
+        atomics = (each for each in ir.statements(job.kernel.body) if isinstance(each, ir.Atomic))
+        accesses = (each.access for each in atomics if each.operation not in ("load", "store"))
+        local = (each for each in accesses if each.objects and all(map(_is_users_local, each.objects)))
+        yield from (Unsupported(each.site, "local_atomics") for each in local)
+
+
+def past_sizes(target: Target, group_size: int | None, local: LocalUse) -> Iterator[HardwareHazard]:
+    """`group_size` is None if it is not declared."""
+    is_oversized = group_size and target.max_group and group_size > target.max_group
+    if is_oversized:
+        yield OversizedGroup(target.max_group or 0)
+    elif group_size and target.wave_sizes and group_size % target.wave_size:
+        yield PartialWave(-group_size % target.wave_size)
+
+    if limit := target.local_per_group:
+        opt_in = target.local_opt_in if local.may_opt_in else None
+        if local.static > limit:
+            yield TooMuchLocal(local.static, limit, "local_per_group", local.parts)
+        elif opt_in and local.total > opt_in:
+            yield TooMuchLocal(local.total, opt_in, "local_opt_in", local.parts)
+        elif local.total > limit:
+            yield TooMuchLocal(local.total, limit, "local_per_group", local.parts, can_opt_in=bool(opt_in))
+
+    if target.registers and target.max_registers and target.registers > target.max_registers:
+        yield TooManyRegisters(None)
+    elif group_size and not is_oversized and groups_by_registers(target, group_size) == 0:
+        yield TooManyRegisters(group_size)

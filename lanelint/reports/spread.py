@@ -1,0 +1,37 @@
+"""Where a finding holds, and where it does not."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from lanelint.model.findings import Finding, Level, Verdict
+from lanelint.rules.races import RACE_RULES
+
+_ELSEWHERE = {
+    Verdict.PROVED: "safe",
+    Verdict.TESTED: "not found",
+    Verdict.FAULTY: "another finding",
+    Verdict.SKIPPED: "not checked",
+}
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def spread(finding: Finding) -> str:
+    """Such as `safe on gfx906, races on gfx1030 and sm_90`; empty if there was only one target."""
+    if len(finding.targets) + len(finding.elsewhere) < 2:
+        return ""
+    is_race = any(finding.rule == rule.NAME for rule in RACE_RULES)
+    verb = "holds" if finding.level is Level.NOTE else "races" if is_race else "fails"
+    groups = [
+        (word, [name for name, verdict in finding.elsewhere if verdict is wanted])
+        for wanted, word in _ELSEWHERE.items()
+    ]
+    groups.insert(2, (verb, list(finding.targets)))
+    return ", ".join(f"{word} on {_listed(names)}" for word, names in groups if names)
+
+
+def headline(finding: Finding) -> str:
+    return f"{finding.message} ({where})" if (where := spread(finding)) else finding.message
