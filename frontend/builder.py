@@ -98,6 +98,7 @@ class Builder:
         self.site = site  # of what is being lowered
         self.body: list[ir.Statement] = []
         self.objects: list[ir.MemoryObject] = []
+        self.named_registers: dict[str, ir.Var] = {}  # that inline assembly has set
         self._emitted = 0
 
     def fail(self, message: str) -> NoReturn:

@@ -36,6 +36,7 @@ class Scope(IntEnum):
 
 # The bits of a barrier's or fence's flags.
 LOCAL_FENCE, GLOBAL_FENCE, IMAGE_FENCE = 1, 2, 4
+UNFENCED_BARRIER = "bare s_barrier"  # the name of a barrier that orders memory only on some GPUs
 
 
 class Leaf(NamedTuple):
@@ -273,6 +274,23 @@ class Barrier:
 
 
 @dataclass(eq=False, repr=False)
+class GlobalSync:
+    """AMD's global wave sync, which each wave runs once. `operation` is init, barrier or semaphore.
+
+    It is grid for a library's barrier of all groups, whatever hardware that uses.
+    """
+
+    operation: str
+    count: Expr
+    resource: Expr
+    site: Site
+
+    @property
+    def waits(self) -> bool:
+        return self.operation in ("barrier", "grid")
+
+
+@dataclass(eq=False, repr=False)
 class Collective:
     """Combines a value over a group or wave. It follows the barrier at which they met.
 
@@ -364,7 +382,7 @@ class Break:
 
 Statement: TypeAlias = (
     Assign | Load | Store | Atomic | Fence | Barrier | Collective | AsyncCopy | Wait | Retire | Opaque | Assume
-    | If | Block | Loop | Break
+    | GlobalSync | If | Block | Loop | Break
 )  # fmt: skip
 
 
@@ -441,6 +459,8 @@ def inputs(statement: Statement) -> tuple[Expr, ...]:
             return *pointers, statement.count, statement.stride, statement.event
         case Wait():
             return (statement.event,)
+        case GlobalSync():
+            return statement.count, statement.resource
     return ()
 
 

@@ -104,6 +104,8 @@ class _Printer:
                 return f"copy {operands}"
             case ir.Wait():
                 return f"wait {operands}"
+            case ir.GlobalSync():
+                return f"global sync {statement.operation} {operands}"
             case ir.Retire():
                 return "retire"
             case ir.Opaque():

@@ -11,6 +11,9 @@ from lanelint.model.findings import Finding, Level
 from lanelint.model.spans import unknown_name
 from lanelint.rules import (
     divergent_barrier,
+    grid_residency,
+    gws_count,
+    gws_init,
     launch_size,
     needless_atomic,
     out_of_bounds,
@@ -44,6 +47,9 @@ _MODULES: tuple[NamedRule, ...] = (
     sync_mask,
     out_of_bounds,
     uninitialized_read,
+    gws_count,
+    gws_init,
+    grid_residency,
     launch_size,
     resource_limit,
     unsupported_atomic,
@@ -51,18 +57,17 @@ _MODULES: tuple[NamedRule, ...] = (
 )
 RULES = {module.NAME: Rule(module.NAME, module.__doc__ or "") for module in _MODULES}
 # Names kept for rules about hardware limits. They may be ignored, but report nothing.
-RESERVED = (
-    "gws-count",
-    "gws-init",
-    "grid-residency",
-    "missing-waitcnt",
-)
+RESERVED = ("missing-waitcnt",)
 
 _ON_HARDWARE: dict[type, Callable[[Any, Setting], Finding]] = {
     hardware.OversizedGroup: launch_size.oversized_finding,
     hardware.PartialWave: launch_size.partial_wave_finding,
     hardware.TooMuchLocal: resource_limit.memory_finding,
     hardware.TooManyRegisters: resource_limit.register_finding,
+    hardware.GridWait: grid_residency.finding,
+    hardware.Miscount: gws_count.finding,
+    hardware.SeveralInits: gws_init.several_finding,
+    hardware.EarlyArrival: gws_init.early_finding,
     hardware.Unsupported: unsupported_atomic.finding,
 }
 _OnObject = TypeVar("_OnObject", seen.OutOfBounds, seen.UninitializedRead)

@@ -21,6 +21,7 @@ class Setting(NamedTuple):
     launch: Launch
     target: Target
     language: str = "opencl"
+    is_guess: bool = False  # whether the launch stands for all that were tried
 
 
 def resting_on(finding: Finding, target: Target, *facts: str) -> Finding:

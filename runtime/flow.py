@@ -21,13 +21,14 @@ class BasicBlock:
     barrier: ir.Barrier | None = None  # waited at before going on
     trips: tuple[ir.Var, ...] = ()  # on which the work-items at `barrier` must agree
     retires: tuple[ir.Retire, tuple[ir.If, ...]] | None = None  # with the branches around it
+    global_sync: ir.GlobalSync | None = None
     enters: ir.Loop | None = None
     repeats: ir.Loop | None = None  # `next` is the start of this loop
     live: frozenset[int] = frozenset()  # on entry
     live_after: frozenset[int] = frozenset()
 
     def final_inputs(self) -> tuple[ir.Expr, ...]:
-        ending = self.branch or self.barrier
+        ending = self.branch or self.barrier or self.global_sync
         return (*ir.inputs(ending), *self.trips) if ending else ()
 
 
@@ -89,6 +90,9 @@ class Flow:
                 case ir.Retire():
                     current.retires = statement, self._branches
                     self._go(self._new())
+                case ir.GlobalSync():
+                    current.global_sync = statement
+                    self._go(self._new())
                 case ir.Barrier():
                     current.barrier, current.trips = statement, () if statement.mask else self._trips
                     self._go(self._new())
@@ -134,6 +138,7 @@ def _skip_empty(block: BasicBlock | None) -> BasicBlock | None:
     if (
         block
         and block.next
+        and not block.global_sync
         and not (block.statements or block.branch or block.barrier or block.retires or block.repeats or block.enters)
     ):
         return block.next

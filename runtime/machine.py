@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lanelint.model import ir
+from lanelint.model.global_sync import Ledger
 from lanelint.model.hazards import AbsentLane, Hazard, Touch, UninitializedRead, WorkItem
 from lanelint.model.launch import Scenario
 from lanelint.model.scalars import Values
@@ -40,6 +41,8 @@ class Coverage:
     branches: dict[ir.If, int] = field(default_factory=dict)
     trips: dict[ir.Loop, int] = field(default_factory=dict)  # the most that each loop made, up to `COUNTED_TRIPS`
     reached: dict[ir.Statement, int] = field(default_factory=dict)  # with the most work-items that ran it at once
+    last_loop: ir.Loop | None = None  # in which the budget ran out
+    ended_groups: int = 0  # counted only if groups wait for each other
 
 
 class BrokenAssumption(Exception):
@@ -72,6 +75,7 @@ class Machine:
         self.target = target
         self.hazards: dict[Hashable, Hazard] = {}
         self.coverage = Coverage()
+        self.ledger = Ledger(target.waves_in(scenario.launch.group_size))
         self.detector = Detector(survey, scenario.launch, target, self.hazards)
         self.storages: dict[ir.MemoryObject, Storage] = {}
         self.strays: set[ir.Access] = set()  # accesses through a pointer to no known object

@@ -36,6 +36,8 @@ class Meetings:
 
     def _pass(self, barrier: ir.Barrier, mask: Values | None, flags: Values, named: Values | None = None) -> None:
         self._machine.detector.barrier(barrier, mask, flags, named)
+        if self._machine.survey.has_global_sync and barrier.among is ir.Scope.GROUP:
+            self._machine.ledger.meet(self._layout.group_ids[... if mask is None else mask.any(axis=1)])
         for storage in self._has_local:
             storage.settle()
         if self._retired and barrier.among is ir.Scope.GROUP and (EarlyReturn, barrier) not in self._machine.hazards:

@@ -37,9 +37,10 @@ class CompiledBlock:
 
 
 class Program:
-    def __init__(self, kernel: ir.Kernel) -> None:
+    def __init__(self, kernel: ir.Kernel, *, watches_memory: bool = True) -> None:
+        """Without `watches_memory`, no race is looked for."""
         self.kernel = kernel
-        self.survey = Survey(kernel)
+        self.survey = Survey(kernel, watches_memory=watches_memory)
         self.flow = Flow(kernel)
         self.compiled = [CompiledBlock(block, self.flow) for block in self.flow.blocks]
         loops = [each for each in ir.statements(kernel.body) if isinstance(each, ir.Loop)]
@@ -47,6 +48,6 @@ class Program:
         self.packable = {
             loop
             for loop in loops
-            if not ir.contains(loop.body, ir.Barrier, ir.Collective, ir.Retire)
+            if not ir.contains(loop.body, ir.Barrier, ir.Collective, ir.Retire, ir.GlobalSync)
             and not any(isinstance(each, ir.Loop) and each.polls for each in ir.statements([loop]))
         }

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lanelint.model import ir
+from lanelint.model.global_sync import Ledger
 from lanelint.model.hazards import Hazard
 from lanelint.model.launch import Launch, Scenario
 from lanelint.model.scalars import Values
@@ -38,6 +39,7 @@ class Outcome:
     hazards: list[Hazard]
     coverage: Coverage
     storages: dict[ir.MemoryObject, Storage]
+    ledger: Ledger
     stopped: str | None = None  # why the replay did not reach the end
     broken: ir.Assume | None = None  # the scenario contradicts this, so it shows nothing
     steps: int = 0  # of the last batch
@@ -56,7 +58,7 @@ def replay(
     # in place of mapping fresh pages for each.
     np.empty(_WARM_BYTES, np.uint8)
     machine = Machine(program.survey, scenario, target)
-    outcome = Outcome(scenario, [], machine.coverage, machine.storages)
+    outcome = Outcome(scenario, [], machine.coverage, machine.storages, machine.ledger)
     launch = scenario.launch
     total = launch.group_count if scenario.groups is None else len(scenario.groups)
     together = total if program.survey.waits_for_groups else _groups_in_batch(program, launch)
@@ -108,8 +110,10 @@ def _run_batch(program: Program, machine: Machine, group_ids: Values, budget: Bu
     try:
         scheduler.run()
     finally:
+        machine.coverage.ended_groups += scheduler.ended_groups()
         for block, count in scheduler.visited.items():
-            for statement in (*block.statements, *([block.barrier] if block.barrier else [])):
+            ending = block.barrier or block.global_sync
+            for statement in (*block.statements, *([ending] if ending else [])):
                 machine.coverage.reached[statement] = max(count, machine.coverage.reached.get(statement, 0))
     machine.detector.close(ir.Space.LOCAL)
 

@@ -18,6 +18,7 @@ from lanelint.runtime.lanes import Cohort, Packing
 from lanelint.runtime.machine import COUNTED_TRIPS, Machine, Went
 from lanelint.runtime.meetings import Meetings
 from lanelint.runtime.program import Program
+from lanelint.runtime.rendezvous import Rendezvous
 from lanelint.runtime.storage import Stop
 
 Waiting = dict[BasicBlock, Cohort]
@@ -31,7 +32,9 @@ class Scheduler:
         self._program = program
         self._machine = machine
         self._meetings = Meetings(program, machine, everyone)
+        self._rendezvous = Rendezvous(program, machine, everyone)
         self._everyone = everyone
+        self._unfinished = everyone.full_mask()
         self._lanes_per_step = lanes_per_step
         self._spinning: Waiting = {}
         self._laps: dict[ir.Loop, int] = {}
@@ -41,13 +44,20 @@ class Scheduler:
         waiting: Waiting = {self._program.flow.blocks[0]: self._everyone}
         while waiting:
             self._drain(waiting, None)
-            passing = list(self._meetings.resolve(self._spinning.values())) if self._meetings.parked else []
+            running = [*self._spinning.values(), *self._rendezvous.cohorts()]
+            passing = list(self._meetings.resolve(running)) if self._meetings.parked else []
+            if self._rendezvous.parked and not passing:
+                for block, cohort in self._rendezvous.resolve(others_poll=bool(self._spinning)):
+                    self._park(waiting, block, cohort)
             for block, cohort in passing:
                 assert block.next
                 self._park(waiting, block.next, cohort)
             for block, cohort in self._spinning.items():
                 self._park(waiting, block, cohort)
             self._spinning = {}
+
+    def ended_groups(self) -> int:
+        return int(np.count_nonzero(~self._unfinished.any(axis=1)))
 
     def _live(self, slots: frozenset[int]) -> Collection[int]:
         return [*slots, *(-slot for slot in slots)] if self._machine.is_poisoned else slots
@@ -86,6 +96,10 @@ class Scheduler:
                 live = block.live_after | self._program.flow.used(*block.final_inputs())
                 self._park(self._meetings.parked, block, cohort, live)
                 return
+            elif block.global_sync and self._rendezvous.must_wait(block, cohort, waiting):
+                live = block.live_after | self._program.flow.used(*block.final_inputs())
+                self._park(self._rendezvous.parked, block, cohort, live)
+                return
             elif block.retires:
                 self._meetings.retire(cohort, *block.retires)
             elif block.enters:
@@ -93,6 +107,8 @@ class Scheduler:
             elif block.repeats and self._hand_over(block, block.repeats, cohort, waiting):
                 return
             if target is None:
+                if not block.branch and machine.survey.waits_for_groups:
+                    self._unfinished = self._unfinished & ~cohort.full_mask()
                 return
             if target.number >= horizon or (within and within not in target.loops):
                 self._park(waiting, target, cohort)
@@ -108,6 +124,8 @@ class Scheduler:
         if machine.is_poisoned:
             poison = poison_of(branch.condition, self._program.flow, cohort.registers)
             machine.use_poison(poison, cohort, branch.site, "branch")
+        if machine.survey.has_global_sync and block.loops and block.loops[-1].polls:
+            self._rendezvous.poll(cohort)
         went = branches.get(branch, 0)
         if condition.ndim:
             yes, no = cohort.where(condition), cohort.where(~condition)
@@ -127,6 +145,7 @@ class Scheduler:
         """At the end of a trip: True if the cohort's next trip has been arranged in another way."""
         assert block.next
         if self._machine.steps_left < 0:
+            self._machine.coverage.last_loop = loop
             raise Stop(f"the step budget ran out in the loop on line {loop.site.span.line}")
         self._laps[loop] = laps = self._laps.get(loop, 0) + 1
         if laps <= COUNTED_TRIPS:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
 
 from lanelint.frontend import limits
+from lanelint.frontend.amdgcn.expressions import evaluate
+from lanelint.frontend.amdgcn.inline import lower_inline, synchronizes
 from lanelint.frontend.arithmetic import cast
 from lanelint.frontend.builder import displace, is_invariant
 from lanelint.frontend.c_types import Array, Pointer, Struct
@@ -18,9 +21,9 @@ from lanelint.frontend.cuda.statements import Statements
 from lanelint.frontend.cuda.unit import Instance, Unit
 from lanelint.frontend.opencl.builtins.common import Call
 from lanelint.frontend.passes import finish
-from lanelint.frontend.values import NOTHING, InMemory, Operand, Value, read, registers, write, zero
+from lanelint.frontend.values import NOTHING, InMemory, Operand, Value, read, registers, scalar, write, zero
 from lanelint.model import ir
-from lanelint.model.scalars import POINTER
+from lanelint.model.scalars import POINTER, UINT
 from lanelint.model.spans import Frame, SourceError
 
 
@@ -58,6 +61,7 @@ class _Lowering(Statements):
     def run(self) -> None:
         function = self.activation.function
         self.damage.check(function)
+        self.kernel.largest_group = _launch_bound(function)
         for position, parameter in enumerate(function.arguments):
             self.locate(parameter)
             type_ = self.type_of(parameter.type)
@@ -196,7 +200,7 @@ class _Lowering(Statements):
     def _bodiless(self, function: Node, arguments: list[Operand]) -> Operand:
         name, type_ = function.name, self.type_of(function.result_type)
         values = [read(self.builder, each) for each in arguments]
-        if (is_builtin(function) or name.startswith("__builtin_")) and (intrinsic := find_intrinsic(name)):
+        if (is_builtin(function) or name.startswith(("__builtin_", "__ockl_"))) and (intrinsic := find_intrinsic(name)):
             result = intrinsic(Call(self.builder, name, values), type_, self.kernel)
             return cast(self.builder, result, type_)
         by_reference = any(each.type.is_reference and not each.type.target.is_const for each in function.arguments)
@@ -216,6 +220,12 @@ class _Lowering(Statements):
         places = [self.place(each) for each in node.operands[:outputs]]
         inputs = [self.frozen(self.value(each)) for each in node.operands[outputs:]]
         self.builder.site = site
+        if synchronizes(text):
+            values = [cast(self.builder, read(self.builder, each), UINT).only for each in (*places, *inputs)]
+            for position, number in lower_inline(self.builder, text, values).items():
+                for place in places[position : position + 1]:
+                    write(self.builder, place, cast(self.builder, scalar(number), place.type))
+            return
         calls, is_understood = translate(text, [*places, *inputs], self.builder)
         for target, name, arguments in calls:
             function = self.library[name]
@@ -230,6 +240,14 @@ class _Lowering(Statements):
 
 
 _FUNCTIONS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "CONVERSION_FUNCTION", "DESTRUCTOR")
+
+
+def _launch_bound(kernel: Node) -> tuple[str, int] | None:
+    """If it is plain arithmetic on numbers."""
+    notes = (each.name for each in kernel.children if each.kind == "ANNOTATE_ATTR")
+    bounds = (re.fullmatch(r"launch bounds ([\d\s()*/+-]+)(,.*)?", each) for each in notes)
+    most = next((evaluate(each[1]) for each in bounds if each), None)
+    return ("__launch_bounds__", most) if most and most > 0 else None
 
 
 def _callee(call: Node) -> Node:

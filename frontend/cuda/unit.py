@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from lanelint.frontend.amdgcn.inline import with_nvidia_constraints
 from lanelint.frontend.cuda.clang import Node, Tree
 from lanelint.frontend.cuda.context import PRELUDE_FOLDER, is_builtin
 from lanelint.frontend.cuda.damage import Damage, holds, without_comments
@@ -63,7 +64,7 @@ def _prelude_words() -> set[str]:
 class _Parser:
     def __init__(self, name: str, text: str, options: SourceOptions, *, is_hip: bool) -> None:
         self._name = name
-        self._text = text
+        self._text = with_nvidia_constraints(text)
         self._missing = set(_INCLUDE.findall(text))
         self._redefined: set[str] = set()
         self._flags = [

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pycparser import c_ast
 
 from lanelint.frontend import limits
+from lanelint.frontend.amdgcn.inline import lower_inline, synchronizes
 from lanelint.frontend.arithmetic import cast, promoted
 from lanelint.frontend.builder import is_invariant
 from lanelint.frontend.c_types import VOID, Array, Image, Pointer, Type, Vector, element_of
@@ -18,7 +19,7 @@ from lanelint.frontend.opencl.statements import Statements
 from lanelint.frontend.opencl.unit import KernelSource, Unit
 from lanelint.frontend.passes import finish
 from lanelint.frontend.preprocessor.tokens import Token, spell, tokenize
-from lanelint.frontend.values import NOTHING, Value, layout, read, registers
+from lanelint.frontend.values import NOTHING, Value, layout, read, registers, scalar, write
 from lanelint.model import ir
 from lanelint.model.scalars import POINTER, UINT, Scalar
 from lanelint.model.spans import Frame, Site, SourceError, UsageError
@@ -155,7 +156,7 @@ class _Lowering(Statements):
             self.fail("calls through an expression are not supported")
         name = node.name.name
         if name == "asm":
-            self.fail("inline assembly is not supported")
+            return self._assembly(node)
         if name == "__builtin_assume" and node.args:
             return self._assertion(node)
         is_defined, is_unreadable = name in self.unit.functions, name in self.unit.unreadable
@@ -172,6 +173,22 @@ class _Lowering(Statements):
         if self._fit(definition, arguments) < 0 and (builtin := find_builtin(name)):
             return builtin(Call(self.builder, name, arguments))
         return self._inline(definition, arguments, site)
+
+    def _assembly(self, node: Node) -> Value:
+        template, *operands = node.args.exprs
+        text = self.string_bytes(template)[:-1].decode("latin-1")
+        if not synchronizes(text):
+            self.fail("inline assembly is not supported, unless it is AMD's and synchronises")
+        for position, each in enumerate(operands):
+            text = text.replace(f"%[{each.name[1].name}]", f"%{position}")
+        places = [self.operand(each.expr) for each in operands]
+        values = [self.builder.snapshot(cast(self.builder, read(self.builder, each), UINT).only) for each in places]
+        self.locate(node)
+        for position, value in lower_inline(self.builder, text, values).items():
+            if isinstance(place := places[position], Value):
+                self.fail(f"the inline assembly changes operand {position}, which is no variable")
+            write(self.builder, place, cast(self.builder, scalar(value), place.type))
+        return NOTHING
 
     def _fit(self, definition: Node, arguments: list[Value]) -> int:
         """How well an overload suits the arguments; negative if it does not."""

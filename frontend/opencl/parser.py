@@ -209,17 +209,38 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
             type_name = super()._try_parse_paren_type_name()[0]
             return c_ast.Cast(type_name, super()._parse_primary_expression(), self._tok_coord(token))
         if token and token.value == "asm":
-            while self._peek_type() != "LPAREN":
-                self._advance()
-            for _ in range(self._position(), closing(self.tokens, self._position()) + 1):
-                self._advance()
-            return c_ast.FuncCall(c_ast.ID("asm", self._tok_coord(token)), None, self._tok_coord(token))
+            return self._parse_assembly()
         if token and token.value == "vec_step" and self._peek_type(2) == "LPAREN":
             self._advance()
             named = self._try_parse_paren_type_name()
             operand = named[0] if named else self._parse_primary_expression()
             return c_ast.UnaryOp("vec_step", operand, self._tok_coord(token))
         return super()._parse_primary_expression()
+
+    def _parse_assembly(self) -> Node:
+        """A call to `asm` with the text, then each operand under its constraint and its name. Clobbers are dropped."""
+        place = self._tok_coord(self._peek())
+        while self._peek_type() != "LPAREN":
+            self._advance()
+        end = closing(self.tokens, self._position())
+        self._advance()
+        arguments = [self._parse_unified_string_literal()]
+        for _ in ("outputs", "inputs"):
+            if not self._accept("COLON"):
+                break
+            while self._peek_type() in ("LBRACKET", "STRING_LITERAL"):
+                name = ""
+                if self._accept("LBRACKET"):
+                    name = self._advance().value
+                    self._expect("RBRACKET")
+                names = [c_ast.ID(self._expect("STRING_LITERAL").value, place), c_ast.ID(name, place)]
+                self._expect("LPAREN")
+                arguments.append(c_ast.NamedInitializer(names, self._parse_expression(), place))
+                self._expect("RPAREN")
+                self._accept("COMMA")
+        while self._position() <= end:
+            self._advance()
+        return c_ast.FuncCall(c_ast.ID("asm", place), c_ast.ExprList(arguments, place), place)
 
 
 class UndefinedName(SourceError):

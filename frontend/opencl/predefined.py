@@ -42,6 +42,7 @@ TYPE_NAMES: dict[str, Type] = {
     "image3d_t": Image("image3d_t", 3),
 }
 
+ATOMIC_ORDERS = ("RELAXED", "CONSUME", "ACQUIRE", "RELEASE", "ACQ_REL", "SEQ_CST")  # clang's, after __ATOMIC_
 ORDERS = ("relaxed", "acquire", "release", "acq_rel", "seq_cst")
 SCOPES = {
     "work_item": ir.Scope.ITEM,
@@ -108,6 +109,7 @@ def macro_definitions(version: int) -> list[str]:
     """As they would follow -D."""
     macros: dict[str, object] = {"__OPENCL_VERSION__": version, "__OPENCL_C_VERSION__": version, **_MACROS}
     macros |= {f"CL_VERSION_{name[2]}_{name[4]}": number for name, number in VERSIONS.items()}
+    macros |= {f"__ATOMIC_{name}": number for number, name in enumerate(ATOMIC_ORDERS)}
     macros |= {f"cl_khr_{name}": 1 for name in _EXTENSIONS.split()}
     macros |= {f"__opencl_c_{name}": 1 for name in _FEATURES.split() if version >= 200}
     for first, names in (0x10B0, _CHANNEL_ORDERS), (0x10D0, _CHANNEL_TYPES):

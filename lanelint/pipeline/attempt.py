@@ -48,9 +48,12 @@ class Case:
         self.solver = Solver(_SOLVER_UNITS, self.deadline)
         self._outcomes: dict[str, Outcome] = {}
 
-    def run(self, scenario: Scenario, budget: Budget = _QUICK) -> Outcome:
+    def check_time(self) -> None:
         if time.monotonic() > self.deadline:
             raise OutOfTime
+
+    def run(self, scenario: Scenario, budget: Budget = _QUICK) -> Outcome:
+        self.check_time()
         key = repr((scenario, budget))  # the solver often proposes the same inputs twice
         if key not in self._outcomes:
             self._outcomes[key] = replace(replay(self.job.program, scenario, self.target, budget), storages={})
@@ -75,7 +78,7 @@ class Attempt:
         self._faulty: set[object] = set()  # the objects and barriers at which a replay showed a fault
         self._settled: set[object] = set()  # those of them that need no further search
         self._prover: Prover | None = None
-        self._usual = Example(reading.launch.num_groups)
+        self.usual = Example(reading.launch.num_groups)
         self._doubt = Doubt(case.job, case.target, case.dependence, case.readings, Usage(), case.run)
 
     def _new_prover(self, shape: Shape) -> tuple[Prover, Example]:
@@ -93,11 +96,11 @@ class Attempt:
 
     def try_usual_inputs(self) -> None:
         try:
-            self._prover, self._usual = self._new_prover(self._shape)
+            self._prover, self.usual = self._new_prover(self._shape)
             self._doubt.usage = self._prover.usage
         except TooLarge:
             self.reason = _TOO_LARGE
-        self._try(self._usual)
+        self._try(self.usual)
 
     def _try(self, example: Example, variant: int = 0) -> bool:
         """Replay; True if that showed a fault."""
@@ -109,7 +112,7 @@ class Attempt:
             self._is_refuted |= is_about_launch and bool(case.job.local_size) and case.readings.grid_is_declared
             return False
         self.is_possible = True
-        self.is_cramped |= example is self._usual and self._doubt.is_cramped(outcome)
+        self.is_cramped |= example is self.usual and self._doubt.is_cramped(outcome)
         self.reached.update(outcome.coverage.reached)
         known = {each.key for each in self.evidence}
         evidence, notes = self._doubt.weigh(outcome, known)
@@ -145,9 +148,9 @@ class Attempt:
         if self.reason is None or self.evidence:
             return
         if self._case.readings.open_buffers or self._case.readings.open_numbers:
-            longer = self._prover.longer_inputs() if self._prover else self._usual
-            for example, variant in (longer, 0), (self._usual, 1), (self._usual, 2):
-                if variant or example != self._usual:
+            longer = self._prover.longer_inputs() if self._prover else self.usual
+            for example, variant in (longer, 0), (self.usual, 1), (self.usual, 2):
+                if variant or example != self.usual:
                     self._try(example, variant)
         if not self.evidence and not self._faulty:
             self._prove_by_replay()
@@ -217,7 +220,7 @@ class Attempt:
 
     def _prove_by_replay(self) -> None:
         case = self._case
-        scenario = replace(case.readings.scenario(self.reading, self._usual), groups=None)
+        scenario = replace(case.readings.scenario(self.reading, self.usual), groups=None)
         if (outcome := proves_by_replay(case.job, case.dependence, scenario, case.run)) is None:
             return
         if outcome.is_proof:

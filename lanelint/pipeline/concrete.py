@@ -10,6 +10,7 @@ from lanelint.model.findings import KernelResult
 from lanelint.model.launch import Fill, Scenario
 from lanelint.model.scalars import Values
 from lanelint.model.spans import UsageError
+from lanelint.pipeline.counting import Run, tally
 from lanelint.pipeline.demands import past_limits
 from lanelint.pipeline.jobs import Job
 from lanelint.runtime.replay import Budget, Outcome, replay
@@ -44,6 +45,8 @@ def replay_in_full(
     if outcome.broken:
         raise UsageError(f"{outcome.broken.site.span}: these inputs contradict `{outcome.broken.text}`")
     hazards = [*outcome.hazards, *job.launch_hazards(scenario.launch), *past_limits(job)]
+    if scenario.groups is None and job.target.gws is not False:
+        hazards += tally(Run(outcome.ledger, not outcome.stopped), scenario.launch, job.target).hazards
     findings = job.findings(hazards, scenario, job.target)
     reason = outcome.stopped or "one launch was replayed"
     if outcome.has_strays:

@@ -60,11 +60,27 @@ def past_limits(job: Job) -> Iterator[HardwareHazard]:
     if size and job.kernel.largest_group and size > job.kernel.largest_group[1]:
         yield OversizedGroup(job.kernel.largest_group[1], job.kernel.largest_group[0])
     yield from past_sizes(job.target, size, local_use(job))
-    if not job.target.local_atomics:
-        atomics = (each for each in ir.statements(job.kernel.body) if isinstance(each, ir.Atomic))
-        accesses = (each.access for each in atomics if each.operation not in ("load", "store"))
-        local = (each for each in accesses if each.objects and all(map(_is_users_local, each.objects)))
-        yield from (Unsupported(each.site, "local_atomics") for each in local)
+    yield from _missing_instructions(job)
+
+
+def unfenced_barriers(job: Job) -> Iterator[str]:
+    """Reasons against a proof."""
+    for each in ir.statements(job.kernel.body):
+        if isinstance(each, ir.Barrier) and each.name == ir.UNFENCED_BARRIER:
+            yield f"the s_barrier on line {each.site.span.line} has no fence before it, so it may order no memory"
+
+
+def _missing_instructions(job: Job) -> list[Unsupported]:
+    statements, target = list(ir.statements(job.kernel.body)), job.target
+    atomics = (
+        each.access for each in statements if isinstance(each, ir.Atomic) and each.operation not in ("load", "store")
+    )
+    local = (each for each in atomics if each.objects and all(map(_is_users_local, each.objects)))
+    syncs = (each for each in statements if isinstance(each, ir.GlobalSync) and each.operation != "grid")
+    return [
+        *(Unsupported(each.site, "local_atomics") for each in local if not target.local_atomics),
+        *(Unsupported(each.site, "gws") for each in syncs if target.gws is False),
+    ]
 
 
 def past_sizes(target: Target, group_size: int | None, local: LocalUse) -> Iterator[HardwareHazard]:

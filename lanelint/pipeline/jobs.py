@@ -65,9 +65,13 @@ class Job:
         is_uneven = self.local_size and not launch.is_even and self.options.source.version < VERSIONS["CL2.0"]
         return [BadLaunch(launch, None)] if is_uneven else []
 
-    def findings(self, hazards: Sequence[Hazard], scenario: Scenario, target: Target) -> list[Finding]:
+    def findings(
+        self, hazards: Sequence[Hazard], scenario: Scenario, target: Target, *, is_guess: bool = False
+    ) -> list[Finding]:
         """With their witnesses, and including those that the user ignores."""
-        findings = findings_for(hazards, Setting(self.kernel.span, scenario.launch, target, self.kernel.language))
+        findings = findings_for(
+            hazards, Setting(self.kernel.span, scenario.launch, target, self.kernel.language, is_guess)
+        )
         run = self._describe(scenario, target) if findings else {}
         return [
             replace(

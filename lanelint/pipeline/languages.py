@@ -88,7 +88,7 @@ def _cuda(file: str, text: str, options: Options, *, is_hip: bool) -> Parsed:
         with suppress(SourceError):  # a raw string may look like an unclosed comment
             for _ in lines(Source(name, text if name == file else unit.tree.text(name)), comments):
                 pass
-    return Parsed(candidates, comments, unit.tree.texts, missing_headers=unit.missing_headers)
+    return Parsed(candidates, comments, unit.tree.texts | {file: text}, missing_headers=unit.missing_headers)
 
 
 def _assumptions(kernel: ir.Kernel, texts: Sequence[str], optional: Collection[str]) -> list[ir.Statement]:

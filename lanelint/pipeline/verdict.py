@@ -12,8 +12,9 @@ from lanelint.model.findings import Finding, KernelResult, Level
 from lanelint.model.launch import Scenario
 from lanelint.model.spans import UsageError
 from lanelint.pipeline.attempt import Attempt, Case
-from lanelint.pipeline.demands import past_limits
+from lanelint.pipeline.demands import past_limits, unfenced_barriers
 from lanelint.pipeline.doubt import Evidence
+from lanelint.pipeline.grid_waits import GridWaits
 from lanelint.pipeline.jobs import Job, skipped
 from lanelint.pipeline.readings import Readings
 from lanelint.rules.describe import sizes
@@ -44,6 +45,13 @@ def judge(job: Job, deadline: float) -> KernelResult:
     if chosen:
         launch = chosen[0].reading.launch
         findings += job.findings([*job.launch_hazards(launch), *past_limits(job)], Scenario(launch), job.target)
+        waits = GridWaits(case, chosen[0])
+        try:
+            waits.check()
+        except OutOfTime:
+            reasons.append(_OUT_OF_TIME)
+        findings += waits.findings
+        reasons += [*waits.reasons, *unfenced_barriers(job)]
     return job.result(findings, next(iter(reasons), None), () if reasons else chosen[0].assumptions)
 
 

@@ -37,9 +37,9 @@ def residency(target: Target, group_size: int, local_bytes: int, *, is_cooperati
     waves, units = target.waves_in(group_size), max(1, target.compute_units // target.unit_width)
     limits: list[tuple[int, str, str]] = []
     if target.waves_per_unit:
-        limits.append((target.waves_per_unit // waves * -(-units // target.wave_pool), "waves", "waves_per_unit"))
+        limits.append((target.waves_per_unit // waves * -(-units // target.wave_pool), "wave slots", "waves_per_unit"))
     if target.cooperative_waves and is_cooperative:
-        limits.append((target.cooperative_waves // waves * units, "waves", "cooperative_waves"))
+        limits.append((target.cooperative_waves // waves * units, "wave slots", "cooperative_waves"))
     if target.groups_per_unit and (waves > 1 or target.lone_waves_count):
         limits.append((target.groups_per_unit * units, "group slots", "groups_per_unit"))
     if target.local_per_unit and (taken := _rounded(local_bytes + target.local_reserved, target.local_granule)):

@@ -127,6 +127,13 @@ class Detector:
         self._clock = clock._replace(view=self._views())
         self._continue_copies(ordered)
 
+    def gather(self, mask: Values) -> None:
+        """The waves in `mask` leave a global wave sync together."""
+        self._tick()
+        for kind, handshakes in self._judge.handshakes.items():
+            handshakes.gather(mask, self._layout.spread(self._clock.epoch[kind])[:, 0])
+        self._clock = self._clock._replace(view=self._views())
+
     def _views(self) -> Mapping[int, Values]:
         return {kind: each.views for kind, each in self._judge.handshakes.items()} or self._clock.view
 

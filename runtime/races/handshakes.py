@@ -89,6 +89,16 @@ class Handshakes:
                     unit[:] = self._join_all(np.unique(unit).tolist())
         self.views = views
 
+    def gather(self, mask: Values, epochs: Values) -> None:
+        """The work-items in `mask` meet across groups. Each passes on what a fence or its group's barrier covers."""
+        times = np.where(mask, self._released[Scope.WAVE].time, 0)
+        by_group = np.where(mask.any(axis=1), np.maximum(epochs, times.min(axis=1)), 0)
+        groups, later = self._items[:, 0] // mask.shape[1], times > by_group[:, None]
+        view = dict(zip((~groups).tolist(), by_group.tolist(), strict=True))
+        view |= zip(self._items[later].tolist(), times[later].tolist(), strict=True)
+        joined = self._join_all([self._new(view), *np.unique(self.views[mask]).tolist()])
+        self.views = np.where(mask, joined, self.views)
+
     def exchange(
         self,
         slots: list[int],

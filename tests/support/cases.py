@@ -12,8 +12,12 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parents[1] / "cases" / "opencl"
 CUDA_FOLDER = FOLDER.with_name("cuda")
-_KERNEL = re.compile(r"(?:kernel|__global__)\s+(?:__attribute__\S*\(\(.*?\)\)\)\s+)?void\s+(\w+)\(([^)]*)\)")
-_MARKER = re.compile(r"// expect(?:\((\w+)\))?: (\S+)")
+HARDWARE_FOLDER = FOLDER.with_name("hardware")
+_KERNEL = re.compile(
+    r"(?:kernel|__global__)\s+(?:__attribute__\S*\(\(.*?\)\)\)\s+)?void\s+(?:__launch_bounds__\(.*?\)\s+)?"
+    r"(\w+)\(([^)]*)\)|\n\.(?:kernel|type) (\w+)"
+)
+_MARKER = re.compile(r"(?://|;|#) expect(?:\((\w+)\))?: (\S+)")
 
 
 @dataclass
@@ -37,8 +41,9 @@ def _cases_in(path):
         before = text[end : kernel.start()]
         launch = shlex.split(" ".join(re.findall("// (?:lanelint|oracle): (.*)", before)))
         assumptions = re.findall("// assumes: (.*)", before)
-        cases[kernel[1]] = Case(path, kernel[1], kernel[2].split(","), launch, assumptions)
-        starts[kernel[1]], end = kernel.span()
+        name = kernel[1] or kernel[3]
+        cases[name] = Case(path, name, (kernel[2] or "").split(","), launch, assumptions)
+        starts[name], end = kernel.span()
     for marker in _MARKER.finditer(text):
         case = cases[marker[1] or [name for name, start in starts.items() if start < marker.start()][-1]]
         case.rules.update(marker[2].split("|"))
@@ -50,3 +55,4 @@ CASES = [case for path in sorted(FOLDER.glob("*.cl")) for case in _cases_in(path
 FAULTY = [case for case in CASES if case.rules]
 CORRECT = [case for case in CASES if not case.rules]
 CUDA_CASES = [case for path in sorted(CUDA_FOLDER.glob("*.cu")) for case in _cases_in(path)]
+HARDWARE_CASES = [case for path in sorted(HARDWARE_FOLDER.iterdir()) for case in _cases_in(path)]

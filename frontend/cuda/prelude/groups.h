@@ -16,8 +16,8 @@ template <unsigned Size, class Parent = void> struct thread_block_tile {
     static_assert(Size <= 32, "tiles wider than a warp are not supported");
     thread_block_tile() = default;
     template <class Other> thread_block_tile(thread_block_tile<Size, Other>) {}
-    static unsigned first_lane() { return Size == 32 ? 0 : __lane_laneid() / Size * Size; }
-    static unsigned mask() { return ~0u >> (32 - Size) << first_lane(); }
+    static unsigned first_lane() { return Size == warpSize ? 0 : __lane_laneid() / Size * Size; }
+    static __lane_mask mask() { return ~0ull >> (64 - Size) << first_lane(); }
     static void sync() { __syncwarp(mask()); }
     static unsigned thread_rank() { return __lane_rank() % Size; }
     static constexpr unsigned size() { return Size; }
@@ -34,7 +34,7 @@ template <unsigned Size, class Parent = void> struct thread_block_tile {
 };
 template <unsigned Size, class Parent> thread_block_tile<Size> tiled_partition(Parent) { return {}; }
 
-__device__ unsigned __lane_grid_arrivals = 0;
+void __lane_cl___ockl_grid_sync();
 struct grid_group {
     static unsigned num_blocks() { return gridDim.x * gridDim.y * gridDim.z; }
     static unsigned block_rank() { return (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x; }
@@ -42,14 +42,7 @@ struct grid_group {
     static size_t size() { return size_t(num_blocks()) * __lane_threads(); }
     static size_t num_threads() { return size(); }
     static bool is_valid() { return true; }
-    __device__ static void sync() {
-        __syncthreads();
-        if (__lane_rank() == 0) {
-            unsigned ticket = __lane_arrive(&__lane_grid_arrivals, __lane_device);
-            __lane_await(&__lane_grid_arrivals, ticket, num_blocks(), __lane_device);
-        }
-        __syncthreads();
-    }
+    __device__ static void sync() { __lane_cl___ockl_grid_sync(); }
 };
 inline grid_group this_grid() { return {}; }
 template <class Group> __device__ void sync(const Group &group) { group.sync(); }

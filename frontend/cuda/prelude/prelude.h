@@ -9,7 +9,9 @@
 #define __forceinline__ inline
 #define __noinline__
 #define __grid_constant__
-#define __launch_bounds__(...)
+// As text, since a bound may name what only a missing header defines.
+#define __LANE_TEXT(...) #__VA_ARGS__
+#define __launch_bounds__(...) __attribute__((annotate("launch bounds " __LANE_TEXT(__VA_ARGS__))))
 #define __align__(n) __attribute__((aligned(n)))
 #define __builtin_align__(n) __align__(n)
 #define __CUDACC_VER_MAJOR__ 12
@@ -32,6 +34,7 @@ template <class To, class From> To __lane_bits(From);
 #include "collectives.h"
 #include "resources.h"
 #pragma clang force_cuda_host_device end
+#include "amd.h"
 
 typedef struct __lane_stream *cudaStream_t, *hipStream_t;
 extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = 0);

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from lanelint.frontend.opencl.builtins import (
+    amd,
     atomics,
     conversions,
     images,
@@ -14,7 +15,7 @@ from lanelint.frontend.opencl.builtins import (
 )
 from lanelint.frontend.opencl.builtins.common import Builtin
 
-_FAMILIES = (work_items, synchronization, numbers, conversions, atomics, images)
+_FAMILIES = (work_items, synchronization, numbers, conversions, atomics, images, amd)
 # A family's keys are names joined by `|`, or regular expressions, which have a group.
 _ENTRIES = [entry for family in _FAMILIES for entry in family.BUILTINS.items()]
 _BY_NAME = {name: builtin for names, builtin in _ENTRIES if "(" not in names for name in names.split("|")}
