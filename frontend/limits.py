@@ -8,6 +8,7 @@ TOKEN_LENGTH = 65_536  # of one that a macro pastes together or turns into a str
 NESTING = 200
 CHAIN = 1000  # links that nest without brackets, as in `else if`, `?:` or the cases of a switch
 KERNEL_STATEMENTS = 100_000
+EXPANDED_STATEMENTS = 100_000  # of assembly, from macros, conditions, repetition and includes
 VALUE_SCALARS = 4096
 INITIALIZED_BYTES = 16 << 20
 OBJECT_BYTES = 1 << 40

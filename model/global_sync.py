@@ -143,3 +143,13 @@ class Ledger:
         for operand in visit.operands[(visit.operands >= 0) & ~np.isin(visit.operands, right)][:1].tolist():
             groups, place = self._groups_in(sized), sized.arrivals[0].site
             yield Miscount(visit.site, operation, operand, waves, groups, at + 1, number, place, is_last)
+
+
+class Run(NamedTuple):
+    """What an engine saw at one launch."""
+
+    ledger: Ledger
+    is_finished: bool
+    blind: Collection[Site] = ()  # where the operand is not known
+    unsure_inits: Collection[Site] = ()  # of which it is not known who runs them
+    knows_arrivals: bool = True

@@ -79,7 +79,6 @@ class UnwaitedLoad(NamedTuple):
     load: Site
     register: str
     wait: str  # the instruction that would cover the load
-    is_overwritten: bool
     is_unordered: bool
     passed: Site | None  # the last wait on the way, which did not cover it
 

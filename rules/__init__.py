@@ -15,6 +15,7 @@ from lanelint.rules import (
     gws_count,
     gws_init,
     launch_size,
+    missing_waitcnt,
     needless_atomic,
     out_of_bounds,
     resource_limit,
@@ -50,14 +51,13 @@ _MODULES: tuple[NamedRule, ...] = (
     gws_count,
     gws_init,
     grid_residency,
+    missing_waitcnt,
     launch_size,
     resource_limit,
     unsupported_atomic,
     needless_atomic,
 )
 RULES = {module.NAME: Rule(module.NAME, module.__doc__ or "") for module in _MODULES}
-# Names kept for rules about hardware limits. They may be ignored, but report nothing.
-RESERVED = ("missing-waitcnt",)
 
 _ON_HARDWARE: dict[type, Callable[[Any, Setting], Finding]] = {
     hardware.OversizedGroup: launch_size.oversized_finding,
@@ -68,6 +68,7 @@ _ON_HARDWARE: dict[type, Callable[[Any, Setting], Finding]] = {
     hardware.Miscount: gws_count.finding,
     hardware.SeveralInits: gws_init.several_finding,
     hardware.EarlyArrival: gws_init.early_finding,
+    hardware.UnwaitedLoad: missing_waitcnt.finding,
     hardware.Unsupported: unsupported_atomic.finding,
 }
 _OnObject = TypeVar("_OnObject", seen.OutOfBounds, seen.UninitializedRead)
@@ -125,6 +126,6 @@ def check_rule_names(names: str) -> list[str]:
     """The names in a comma-separated list, if all are known."""
     listed = [name.strip() for name in names.split(",")]
     for name in listed:
-        if name not in RULES and name not in RESERVED:
+        if name not in RULES:
             raise unknown_name("rule", name, RULES, "`lanelint rule` lists them")
     return listed

@@ -11,7 +11,7 @@ from lanelint.frontend.opencl.predefined import VERSIONS
 from lanelint.frontend.opencl.unit import SourceOptions
 from lanelint.model.findings import Level, Report, Verdict
 from lanelint.model.spans import UsageError
-from lanelint.pipeline.files import relative, replacing
+from lanelint.pipeline.files import language_of, relative, replacing
 from lanelint.pipeline.jobs import Job, read_jobs
 from lanelint.pipeline.options import Options, facts_from
 from lanelint.reports import json_report, terminal
@@ -27,7 +27,7 @@ def add_source_flags(parser: argparse.ArgumentParser) -> None:
     )
     flags.add_argument("--include", action="append", default=[], metavar="FILE", help="read this file first")
     flags.add_argument(
-        "--language", choices=["opencl", "cuda", "hip"], help="the language, whatever the file is called"
+        "--language", choices=["opencl", "cuda", "hip", "amdgcn"], help="the language, whatever the file is called"
     )
     flags.add_argument(
         "--cl-std", type=_version, default="CL1.2", metavar="VERSION", help="CL1.2 (default), CL2.0 or CL3.0"
@@ -93,6 +93,8 @@ def jobs_in(file: str, options: Options, report: Report) -> list[Job]:
     """For the subcommands that take one file, and cannot do without its kernels."""
     if not Path(file).is_file():
         raise UsageError(f"{file}: no such file")
+    if language_of(file, options.language) == "amdgcn":
+        raise UsageError(f"{file}: assembly has no IR and is not replayed; use `lanelint check`")
     jobs = list(read_jobs(relative(file), None, options, report))
     if not jobs:
         wanted = f" named {' or '.join(options.kernels)}" if options.kernels else ""

@@ -11,6 +11,7 @@ from functools import partial
 from lanelint.frontend.source import start_of
 from lanelint.model.findings import KernelResult, Report
 from lanelint.model.spans import Span, UsageError
+from lanelint.pipeline.files import language_of
 from lanelint.pipeline.jobs import read_jobs, skipped
 from lanelint.pipeline.merging import merge_results
 from lanelint.pipeline.options import Options
@@ -22,12 +23,25 @@ def check_file(file: str, options: Options, data: bytes | None = None) -> Report
     report = Report()
     deadline = time.monotonic() + options.seconds
     with deep_recursion(), _contained(report, None, start_of(file)):
-        for job in read_jobs(file, data, options, report):
-            with _contained(report, job.kernel.name, job.kernel.span):
-                report.kernels.append(judge(job, deadline))
+        check = _check_assembly if language_of(file, options.language) == "amdgcn" else _check_source
+        check(file, data, options, report, deadline)
     report.kernels = merge_results(report.kernels)
     report.kernels.sort(key=lambda kernel: (kernel.span.file != file, kernel.span))
     return report
+
+
+def _check_source(file: str, data: bytes | None, options: Options, report: Report, deadline: float) -> None:
+    for job in read_jobs(file, data, options, report):
+        with _contained(report, job.kernel.name, job.kernel.span):
+            report.kernels.append(judge(job, deadline))
+
+
+def _check_assembly(file: str, data: bytes | None, options: Options, report: Report, deadline: float) -> None:
+    from lanelint.pipeline.assembly import read_routines  # most runs have no use for it
+
+    for job in read_routines(file, data, options, report):
+        with _contained(report, job.routine.name, job.routine.span):
+            report.kernels += job.results(deadline)
 
 
 @contextmanager

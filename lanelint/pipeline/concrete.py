@@ -7,10 +7,11 @@ from dataclasses import replace
 
 from lanelint.model import ir
 from lanelint.model.findings import KernelResult
+from lanelint.model.global_sync import Run
 from lanelint.model.launch import Fill, Scenario
 from lanelint.model.scalars import Values
 from lanelint.model.spans import UsageError
-from lanelint.pipeline.counting import Run, tally
+from lanelint.pipeline.counting import tally
 from lanelint.pipeline.demands import past_limits
 from lanelint.pipeline.jobs import Job
 from lanelint.runtime.replay import Budget, Outcome, replay

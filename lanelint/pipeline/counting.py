@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from lanelint.model.global_sync import COUNTER_VALUES, Ledger
+from lanelint.model.global_sync import COUNTER_VALUES, Run
 from lanelint.model.hardware import HardwareHazard, Miscount
 from lanelint.model.launch import Launch, triple
-from lanelint.model.spans import Site
 from lanelint.model.targets import Target
 from lanelint.pipeline.options import Facts
 
@@ -19,16 +18,6 @@ _AMD_WAVES = (64, 32)
 _LARGEST_TRIED = 1024
 _USUAL_SIZE = 256
 _FEW, _MORE = 2, 4  # groups
-
-
-class Run(NamedTuple):
-    """What an engine saw at one launch."""
-
-    ledger: Ledger
-    is_finished: bool
-    blind: Collection[Site] = ()  # where the operand is not known
-    unsure_inits: Collection[Site] = ()  # of which it is not known who runs them
-    knows_arrivals: bool = True
 
 
 class Tally(NamedTuple):
@@ -73,6 +62,16 @@ def kindest_tally(
                     return found
                 tallies.append(found)
     return min(tallies, key=lambda each: (bool(each.miscount), len(set(map(type, each.hazards)))), default=None)
+
+
+def uncounted(found: Tally | None, *, is_declared: bool) -> list[str]:
+    """Why a tally with no hazard does not settle the counts."""
+    if not (found and found.run.is_finished):
+        return ["the waves at its global wave sync could not all be counted"]
+    if not is_declared:
+        return ["its global wave sync counts depend on the launch, which is not declared"]
+    is_open = found.run.blind or found.run.unsure_inits or not found.run.knows_arrivals
+    return ["its global wave sync counts depend on values that are not known"] * bool(is_open)
 
 
 def _local_sizes(facts: Facts, target: Target, likely: Sequence[int]) -> list[tuple[int, ...]]:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from lanelint.frontend import limits
 from lanelint.model.spans import UsageError
 
 if TYPE_CHECKING:
@@ -21,7 +23,11 @@ LANGUAGES = {
     ".cu": "cuda",
     ".cuh": "cuda",
     ".hip": "hip",
+    **dict.fromkeys((".s", ".asm", ".clrx", ".gcn", ".isa"), "amdgcn"),
 }
+_AMD_INSTRUCTION = re.compile(
+    rb"^[^#;\n]{0,80}?\b(?:s_endpgm|s_waitcnt|s_wait_\w+cnt|ds_gws_)", re.MULTILINE | re.IGNORECASE
+)
 
 
 def language_of(file: str, stated: str | None) -> str:
@@ -59,11 +65,21 @@ def _ignores_above(folder: Path) -> list[tuple[Path, GitIgnoreSpec]]:
     return [ignore for each in reversed(folder.parents) if each.is_relative_to(root) for ignore in _ignores_in(each)]
 
 
+def _may_hold_kernels(path: Path) -> bool:
+    """Most assembly in a repository is for some CPU."""
+    language = LANGUAGES.get(path.suffix.lower())
+    if language != "amdgcn" or not path.is_file():
+        return bool(language) and path.is_file()
+    with suppress(OSError), path.open("rb") as file:
+        return bool(_AMD_INSTRUCTION.search(file.read(limits.FILE_BYTES)))
+    return True  # so that the failure to read it is reported
+
+
 def _search(folder: Path, ignores: list[tuple[Path, GitIgnoreSpec]]) -> Iterator[Path]:
     ignores = ignores + _ignores_in(folder)
     for path in sorted(folder.iterdir()):
         is_folder = path.is_dir() and not path.is_symlink()
-        if path.name == ".git" or not (is_folder or (path.suffix.lower() in LANGUAGES and path.is_file())):
+        if path.name == ".git" or not (is_folder or _may_hold_kernels(path)):
             continue
         verdicts = (
             spec.check_file(path.relative_to(base).as_posix() + "/" * is_folder).include

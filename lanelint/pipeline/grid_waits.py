@@ -10,6 +10,7 @@ from itertools import islice
 
 from lanelint.model import ir
 from lanelint.model.findings import Finding
+from lanelint.model.global_sync import Run
 from lanelint.model.hardware import GridWait
 from lanelint.model.hazards import Divergence
 from lanelint.model.launch import Launch, Scenario
@@ -17,7 +18,7 @@ from lanelint.model.spans import Site
 from lanelint.model.targets import Target
 from lanelint.model.targets.occupancy import residency
 from lanelint.pipeline.attempt import Attempt, Case
-from lanelint.pipeline.counting import Run, Tally, declared_launch, kindest_tally
+from lanelint.pipeline.counting import Tally, declared_launch, kindest_tally, uncounted
 from lanelint.pipeline.demands import local_use
 from lanelint.pipeline.doubt import LANES_PER_STEP
 from lanelint.runtime.program import Program
@@ -61,12 +62,7 @@ class GridWaits:
             self.findings += self._job.findings(found.hazards, scenario, found.target, is_guess=not self._declared)
         if any(each.operation == "semaphore" for each in self._gws):
             self.reasons.append("global wave sync semaphores are not modelled")
-        elif not (found and found.run.is_finished):
-            self.reasons.append("the waves at its global wave sync could not all be counted")
-        elif not self._declared:
-            self.reasons.append("its global wave sync counts depend on the launch, which is not declared")
-        elif found.run.blind or found.run.unsure_inits or not found.run.knows_arrivals:
-            self.reasons.append("its global wave sync counts depend on inputs that are not declared")
+        self.reasons += uncounted(found, is_declared=bool(self._declared))
 
     @cached_property
     def _program(self) -> Program:

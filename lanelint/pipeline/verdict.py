@@ -19,7 +19,7 @@ from lanelint.pipeline.jobs import Job, skipped
 from lanelint.pipeline.readings import Readings
 from lanelint.rules.describe import sizes
 
-_OUT_OF_TIME = "the time limit for the file was reached; --timeout raises it"
+OUT_OF_TIME = "the time limit for the file was reached; --timeout raises it"
 _MEMORY_RULES = ("out-of-bounds", "uninitialized-read")
 
 
@@ -33,10 +33,10 @@ def judge(job: Job, deadline: float) -> KernelResult:
         chosen = _strictly(case, attempts) if job.options.strict else _kindly(case, attempts)
     except OutOfTime:
         if not any(each.is_possible for each in attempts):
-            return replace(skipped(job.kernel.name, job.kernel.span, _OUT_OF_TIME), target=job.target.name)
+            return replace(skipped(job.kernel.name, job.kernel.span, OUT_OF_TIME), target=job.target.name)
         # A fault stands only if no reading that is still to be tried could excuse it.
         chosen = attempts if job.options.strict or job.local_size else []
-        reasons.append(_OUT_OF_TIME)
+        reasons.append(OUT_OF_TIME)
     if job.facts.assumptions and all(each.is_contradictory for each in attempts):
         raise UsageError(f"no launch and arguments of `{job.kernel.name}` meet what is declared and assumed")
     for attempt in chosen:
@@ -49,7 +49,7 @@ def judge(job: Job, deadline: float) -> KernelResult:
         try:
             waits.check()
         except OutOfTime:
-            reasons.append(_OUT_OF_TIME)
+            reasons.append(OUT_OF_TIME)
         findings += waits.findings
         reasons += [*waits.reasons, *unfenced_barriers(job)]
     return job.result(findings, next(iter(reasons), None), () if reasons else chosen[0].assumptions)

@@ -55,8 +55,8 @@ class Target(NamedTuple):
     registers: int | None = None  # that each work-item uses
 
     @property
-    def is_portable(self) -> bool:
-        return self.architecture == "portable"
+    def runs_amdgcn(self) -> bool:
+        return "__AMDGCN__" in self.macros
 
     def can_run(self, wave_size: int) -> bool:
         return wave_size in (self.wave_sizes or (wave_size,))

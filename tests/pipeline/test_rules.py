@@ -24,7 +24,7 @@ def test_the_bad_example_breaks_the_rule(rule):
 def test_the_good_example_is_proved(rule):
     report = check_source(*example(rule, "Use instead"), "--notes")
     assert report.findings == []
-    assert set(report.verdicts) == {"proved"}
+    assert set(report.verdicts) == {"tested" if "```amdgcn" in RULES[rule].manual else "proved"}
 
 
 def test_the_rules_page_is_current():

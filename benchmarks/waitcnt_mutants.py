@@ -1,0 +1,91 @@
+"""Checks `missing-waitcnt` against clang-19: silent on what it emits, and not once a needed wait is dropped."""
+
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+from lanelint.pipeline.check import check_file
+from lanelint.pipeline.options import Options
+
+CLANG = "clang-19"
+PROCESSORS = ("gfx701", "gfx906", "gfx90a", "gfx1030", "gfx1100", "gfx1200")
+ROOT = Path(__file__).parents[1]
+SOURCES = [
+    *sorted(ROOT.glob("tests/cases/opencl/*.cl")),
+    *sorted(ROOT.glob("examples/*.cl")),
+    ROOT / "benchmarks/kernels.cl",
+]
+# The loads that each counter covers. This is kept apart from the product's table on purpose.
+_LOADS = {
+    "vmcnt|loadcnt": r"(global|flat|buffer|scratch)_(load|atomic.*(glc|RETURN))",
+    "lgkmcnt|kmcnt": r"s_(buffer_)?load",
+    "lgkmcnt|dscnt": r"ds_(read|load|\w+_rtn)",
+}
+_FILLER = re.compile(r"\s*($|;|\.|s_wait|s_nop|s_delay|s_clause)")
+
+
+def compiled(source, processor, level="-O2"):
+    command = [CLANG, "-x", "cl", "-cl-std=CL2.0", "-nogpulib", "-target", "amdgcn-amd-amdhsa", f"-mcpu={processor}"]
+    command += [level, "-w", "-include", Path(__file__).with_name("amdgcn_library.h"), "-S", source, "-o", "-"]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def _registers(text):
+    found = re.findall(r"\b([vsa])(?:(\d+)\b|\[(\d+):(\d+)\])", text.partition(";")[0])
+    return {(file, n) for file, one, low, high in found for n in range(int(one or low), int(one or high) + 1)}
+
+
+def _guards_a_load(lines, at):
+    """Whether the instruction after this wait is the first to name a register since a load that the wait counts."""
+    unseen = _registers(next(line for line in lines[at:] if not _FILLER.match(line)))
+    for line in reversed(lines[:at]):
+        if re.match(r"\w+:", line):
+            return False
+        counts = any(re.search(names, lines[at]) and re.match(load, line.strip()) for names, load in _LOADS.items())
+        if counts and unseen & _registers(line.partition(",")[0]):
+            return True
+        unseen -= _registers(line)
+    return False
+
+
+def mutants(text):
+    """Each is one function of the text, without one wait."""
+    target = re.search(r".*\.amdgcn_target.*", text)[0]
+    for function in re.findall(r"^\s*\.type\s+\w+,@function.*?^\.Lfunc_end", text, re.DOTALL | re.MULTILINE):
+        lines = [target, *function.splitlines()]
+        for at, line in enumerate(lines):
+            if re.match(r"\s*s_wait", line) and _guards_a_load(lines, at):
+                yield "\n".join([*lines[:at], "; dropped:" + line, *lines[at + 1 :]])
+
+
+def kernels_in(text):
+    report = check_file("compiled.s", Options(), text.encode())
+    assert not report.errors and all(each.verdict != "skipped" for each in report.kernels), report
+    return report.kernels
+
+
+def alarms_in(kernels):
+    return sum(each.rule == "missing-waitcnt" for kernel in kernels for each in kernel.findings)
+
+
+def main():
+    print("processor  functions  waits  alarms  mutants  reported")
+    totals = Counter()
+    for processor in PROCESSORS:
+        counts = Counter()
+        for text in (compiled(source, processor, level) for source in SOURCES for level in ("-O0", "-O2")):
+            kernels = kernels_in(text)
+            counts.update(functions=len(kernels), waits=len(re.findall(r"\ts_wait", text)), alarms=alarms_in(kernels))
+            for mutant in mutants(text):
+                counts.update(mutants=1, reported=bool(alarms_in(kernels_in(mutant))))
+        print("{0:9}  {functions:9}  {waits:5}  {alarms:6}  {mutants:7}  {reported:8}".format(processor, **counts))
+        totals.update(counts)
+    share = totals["reported"] / totals["mutants"]
+    print(f"alarms {totals['alarms']}; reported {totals['reported']}/{totals['mutants']} mutants ({share:.1%})")
+    return int(totals["alarms"] > 0 or share < 0.95)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

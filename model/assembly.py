@@ -1,0 +1,64 @@
+"""AMD assembly as a control-flow graph of instructions. It is not lowered to the IR."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from lanelint.model.ir import Query
+from lanelint.model.spans import Site, SourceError, Span
+
+# Stands for raw data among the instructions, which may encode anything.
+DATA = ".data"
+
+
+class Operand(NamedTuple):
+    text: str
+    registers: tuple[str, ...] = ()  # each of 32 bits, such as v2 or vcc_lo
+    value: int | None = None
+    is_plain: bool = True  # False if a modifier changes the registers' value
+
+
+@dataclass(eq=False, repr=False)
+class Instruction:
+    mnemonic: str  # in lower case, without the suffix that picks an encoding
+    operands: tuple[Operand, ...]
+    modifiers: Mapping[str, int | str]  # flags, `name:value` pairs and a wait's counts
+    site: Site
+    successors: tuple[int, ...] = ()  # by position, a branch's target last; one past the end means that the wave ends
+
+    @property
+    def is_branch(self) -> bool:
+        return self.mnemonic.startswith(("s_branch", "s_cbranch_"))
+
+    @property
+    def ends(self) -> bool:
+        return self.mnemonic.startswith(("s_endpgm", "s_setpc", "s_rfe", "s_code_end"))
+
+    @property
+    def is_opaque(self) -> bool:
+        """Whether it runs code that is not known."""
+        return self.mnemonic.startswith(("s_swappc", "s_call", DATA))
+
+
+@dataclass(eq=False, repr=False)
+class Routine:
+    """A kernel, a function that kernels call, or a fragment of either."""
+
+    name: str
+    span: Span
+    instructions: list[Instruction] = field(default_factory=list)
+    error: SourceError | None = None  # why it cannot be read
+    gaps: list[str] = field(default_factory=list)  # what was not followed
+    is_callee: bool = False
+
+    processor: str = ""  # if the file names one
+    generation: int = 0  # 9 for gfx906; 0 if the file does not say
+    wave_size: int | None = None
+    required_local_size: tuple[int, ...] | None = None
+    largest_group: int | None = None
+    local_bytes: int = 0
+    registers: int | None = None
+    inputs: dict[str, Query | None] = field(default_factory=dict)  # registers at entry; None if all waves get the same
+    has_ids: bool = False  # whether it starts where the kernel does, with the local id in v0

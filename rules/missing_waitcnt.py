@@ -1,0 +1,51 @@
+"""AMD assembly uses a register before the wait that covers its load.
+
+## What it does
+Follows every path through an assembly kernel, and reports the first instruction that reads or overwrites a register
+while a load may still write it.
+
+Vector loads return in order, and so do reads of local memory: a wait for N covers one that N more of its kind have
+followed. Scalar loads return in any order, so only a wait for zero covers them. `s_barrier` covers nothing.
+
+## Why it matters
+The hardware does not stall on such a register. The instruction gets the old value, or the load later destroys the
+new one, depending on timing.
+
+## Example
+```amdgcn
+s_load_dword s8, s[4:5], 0x0
+s_load_dword s9, s[4:5], 0x40
+s_waitcnt lgkmcnt(1)
+v_mov_b32 v1, s8
+```
+
+## Use instead
+```amdgcn
+s_load_dword s8, s[4:5], 0x0
+s_load_dword s9, s[4:5], 0x40
+s_waitcnt lgkmcnt(0)
+v_mov_b32 v1, s8
+```
+"""
+
+from __future__ import annotations
+
+from lanelint.model.findings import Finding, Label, Level
+from lanelint.model.hardware import UnwaitedLoad
+from lanelint.rules.describe import Setting, trail
+
+NAME = "missing-waitcnt"
+
+
+def finding(hazard: UnwaitedLoad, setting: Setting) -> Finding:
+    related = [Label(hazard.load.span, f"{hazard.register} is loaded here")]
+    related += [Label(hazard.passed.span, "this wait does not cover the load on every path")] if hazard.passed else []
+    return Finding(
+        NAME,
+        Level.ERROR,
+        f"{hazard.register} is used before its load has completed",
+        Label(hazard.use.span, f"this uses {hazard.register}"),
+        (*related, *trail(hazard.use)),
+        "loads of this kind return in any order, so only a count of zero covers one" * hazard.is_unordered,
+        f"put {hazard.wait} before this instruction",
+    )
