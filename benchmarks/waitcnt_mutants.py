@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from itertools import product
 from pathlib import Path
 
 from lanelint.pipeline.check import check_file
@@ -75,10 +76,11 @@ def main():
     totals = Counter()
     for processor in PROCESSORS:
         counts = Counter()
-        for text in (compiled(source, processor, level) for source in SOURCES for level in ("-O0", "-O2")):
+        for source, level in product(SOURCES, ("-O0", "-O2")):
+            text = compiled(source, processor, level)
             kernels = kernels_in(text)
             counts.update(functions=len(kernels), waits=len(re.findall(r"\ts_wait", text)), alarms=alarms_in(kernels))
-            for mutant in mutants(text):
+            for mutant in mutants(text) if level == "-O2" else ():
                 counts.update(mutants=1, reported=bool(alarms_in(kernels_in(mutant))))
         print("{0:9}  {functions:9}  {waits:5}  {alarms:6}  {mutants:7}  {reported:8}".format(processor, **counts))
         totals.update(counts)

@@ -51,7 +51,6 @@ class Routine:
     instructions: list[Instruction] = field(default_factory=list)
     error: SourceError | None = None  # why it cannot be read
     gaps: list[str] = field(default_factory=list)  # what was not followed
-    is_callee: bool = False
 
     processor: str = ""  # if the file names one
     generation: int = 0  # 9 for gfx906; 0 if the file does not say
@@ -62,3 +61,9 @@ class Routine:
     registers: int | None = None
     inputs: dict[str, Query | None] = field(default_factory=dict)  # registers at entry; None if all waves get the same
     has_ids: bool = False  # whether it starts where the kernel does, with the local id in v0
+
+    @property
+    def is_callee(self) -> bool:
+        """Whether it returns to a caller, where a kernel would end."""
+        endings = {each.mnemonic for each in self.instructions if each.ends}
+        return "s_setpc_b64" in endings and "s_endpgm" not in endings

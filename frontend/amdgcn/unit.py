@@ -45,7 +45,6 @@ def parse_unit(file: str, text: str, defines: Sequence[str] = (), include_folder
         raise next(errors, SourceError("the file has no AMD instructions", start_of(file)))
     for routine in routines:
         routine.processor, routine.generation = collector.processor
-        routine.is_callee = bool(collector.kernels) and routine.name not in collector.kernels
         headers.configure(routine, collector.settings[""] | collector.settings.get(routine.name, {}))
     return Unit(routines, expansion.comments, expansion.texts)
 
@@ -55,7 +54,6 @@ class _Collector:
         self.items: list[Item] = []
         self.processor = "", 0
         self.settings: dict[str, headers.Settings] = {"": {}}  # by routine; those before any are for all
-        self.kernels: set[str] = set()  # that LLVM's directives tell apart from other functions
         self._symbols = symbols
         self._reader = Reader(symbols)
         self._configured = ""
@@ -71,7 +69,6 @@ class _Collector:
             self._declare(function[1] if function else rest.strip('"'), statement)
         elif head == ".amdhsa_kernel":
             self._configured = rest.strip('"')
-            self.kernels.add(self._configured)
         elif head == METADATA:
             for name, settings in headers.metadata_settings(rest).items():
                 self.settings.setdefault(name, {}).update(settings)
@@ -96,8 +93,6 @@ class _Collector:
         self._configured, self._in_code = name, True
         self.settings.setdefault(name, {})
         self.items.append(Item(Mark(name, statement.site.span, statement.head)))
-        if statement.head == ".amdgpu_hsa_kernel":
-            self.kernels.add(name)
 
     def _set(self, name: str, text: str) -> None:
         found = headers.processor_in(name, text)
