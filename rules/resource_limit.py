@@ -46,7 +46,7 @@ def memory_finding(hazard: TooMuchLocal, setting: Setting) -> Finding:
     if hazard.can_opt_in:
         message += " unless the host opts in"
         level, advice = Level.NOTE, "set cudaFuncAttributeMaxDynamicSharedMemorySize before the launch"
-    parts = tuple(Label(span, f"`{name}` takes {size:,} bytes") for span, name, size in hazard.parts)
+    parts = tuple(Label(span, f"{name} takes {size:,} bytes") for span, name, size in hazard.parts)
     found = Finding(NAME, level, message, Label(setting.kernel, "this kernel"), parts, advice=advice)
     return resting_on(found, setting.target, hazard.fact)
 

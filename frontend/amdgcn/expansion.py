@@ -112,9 +112,15 @@ class Expansion:
             name, *values = _words(statement.rest) or [""]
             return (_with_arguments(each, {name: value}) for value in values for each in body)
         times = max(0, self._number(statement))
-        if times * len(body) > limits.EXPANDED_STATEMENTS:
-            self._spend(times * len(body), statement)
-        return (each for _ in range(times if body else 0) for each in body)
+        return self._times(statement, body, times) if body else ()
+
+    def _times(self, statement: Statement, body: list[Statement], times: int) -> Iterator[Statement]:
+        """The cost of the first round foretells that of all, so a runaway is refused before it is made."""
+        before = self._spent
+        for done in range(times):
+            if done == 1 and (cost := (self._spent - before) * times) > limits.EXPANDED_STATEMENTS:
+                self._spend(cost, statement)
+            yield from body
 
     def _holds(self, test: Statement) -> bool:
         if test.head in _AGAINST_ZERO:

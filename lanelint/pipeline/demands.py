@@ -40,18 +40,16 @@ def _is_users_local(memory: ir.MemoryObject) -> bool:
 
 
 def local_use(job: Job) -> LocalUse:
-    """A compiler drops an array that is never read."""
-    accesses = job.program.survey.accesses
-    read = {memory for access in accesses if access.mode is not ir.Mode.WRITE for memory in access.objects}
+    """A compiler drops an array that is never used."""
+    used = {memory for access in job.program.survey.accesses for memory in access.objects}
     arrays = [each for each in job.kernel.objects if _is_users_local(each)]
-    static = [
-        (each.span, each.name, each.size) for each in arrays if each in read and each.size and not each.is_dynamic
-    ]
-    dynamic = [(each.span, each.name, size) for each in arrays if (size := job.given.local_bytes.get(each.name))]
+    fixed = (each for each in arrays if each in used and not each.is_dynamic)
+    static = [(each.span, f"`{each.name}`", each.size) for each in fixed if each.size]
+    dynamic = [(each.span, f"`{each.name}`", size) for each in arrays if (size := job.given.local_bytes.get(each.name))]
     is_cuda = job.kernel.language == "cuda"
-    if is_cuda and job.facts.dynamic_shared:
-        place = next((each.span for each in arrays if each.is_dynamic), job.kernel.span)
-        dynamic = [(place, "dynamic shared memory", job.facts.dynamic_shared)]
+    places = [each.span for each in arrays if each.is_dynamic or each.is_argument] + [job.kernel.span] * is_cuda
+    if job.facts.dynamic_shared and places and not dynamic:
+        dynamic = [(places[0], "dynamic shared memory", job.facts.dynamic_shared)]
     return LocalUse(sum(each[2] for each in static), sum(each[2] for each in dynamic), (*static, *dynamic), is_cuda)
 
 

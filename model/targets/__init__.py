@@ -27,13 +27,13 @@ def _by_any_name() -> dict[str, Target]:
 
 
 def target_called(name: str) -> Target | None:
-    """Case and punctuation do not matter, so `R9 290X` is `r9-290x`."""
+    """Case, punctuation and brands do not matter, so `Radeon R9 290X` is `r9-290x`."""
     wanted = _letters(name)
     return next((target for known, target in _by_any_name().items() if _letters(known) == wanted), None)
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name.lower())
+    return re.sub(r"[\s_-]|nvidia|geforce|tesla|amd|radeon|instinct", "", name.lower())
 
 
 def find_target(name: str) -> Target:

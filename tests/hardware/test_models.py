@@ -69,7 +69,13 @@ def test_residency(name, wave_size, registers, group_size, local_bytes, groups):
 
 @pytest.mark.parametrize(
     ("name", "architecture"),
-    [("R9 290X", "gfx701"), ("r9-290x", "gfx701"), ("GTS250", "sm_11"), ("H100", "sm_90"), ("hd_5870", "cypress")],
+    [
+        ("Radeon R9 290X", "gfx701"),
+        ("r9-290x", "gfx701"),
+        ("GTS250", "sm_11"),
+        ("H100", "sm_90"),
+        ("hd_5870", "cypress"),
+    ],
 )
 def test_a_product_names_its_architecture(name, architecture):
     assert find_target(name).architecture == architecture
