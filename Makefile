@@ -29,6 +29,7 @@ docs: install
 benchmark: install
 	$(BIN)/python benchmarks/replay_speed.py
 	$(BIN)/python benchmarks/replay_scaling.py
+	$(BIN)/python benchmarks/waitcnt_mutants.py
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -22,6 +22,7 @@ class Setting(NamedTuple):
     target: Target
     language: str = "opencl"
     is_guess: bool = False  # whether the launch stands for all that were tried
+    launches: tuple[Span, ...] = ()  # in host code
 
 
 def resting_on(finding: Finding, target: Target, *facts: str) -> Finding:

@@ -37,6 +37,14 @@ from lanelint.rules.describe import Setting, counted, resting_on, sizes
 NAME = "launch-size"
 
 
+def _places(setting: Setting) -> tuple[Label, tuple[Label, ...]]:
+    """The launch, if there is just one; otherwise the kernel's name."""
+    kernel = Label(setting.kernel, "this kernel")
+    if len(setting.launches) == 1:
+        return Label(setting.launches[0], "this launch"), (kernel,)
+    return kernel, tuple(Label(each, "one of its launches") for each in setting.launches)
+
+
 def finding(hazard: BadLaunch, setting: Setting) -> Finding:
     launch = hazard.launch
     local, total = sizes(launch.local_size, launch.dimensions), sizes(launch.global_size, launch.dimensions)
@@ -46,18 +54,17 @@ def finding(hazard: BadLaunch, setting: Setting) -> Finding:
     else:
         message = f"the global size {total} is no multiple of the local size {local}"
         advice = "round the global size up, and guard the accesses with the true size"
-    return Finding(NAME, Level.ERROR, message, Label(setting.kernel, "this kernel"), advice=advice)
+    return Finding(NAME, Level.ERROR, message, *_places(setting), advice=advice)
 
 
 def oversized_finding(hazard: OversizedGroup, setting: Setting) -> Finding:
     source = hazard.attribute or "the target"
     message = f"a group has {setting.launch.group_size} work-items, but {source} allows {hazard.limit}"
-    label = Label(setting.kernel, "this kernel")
-    found = Finding(NAME, Level.ERROR, message, label, advice="launch more groups, each of them smaller")
+    found = Finding(NAME, Level.ERROR, message, *_places(setting), advice="launch more groups, each of them smaller")
     return found if hazard.attribute else resting_on(found, setting.target, "max_group")
 
 
 def partial_wave_finding(hazard: PartialWave, setting: Setting) -> Finding:
     message = f"a group of {setting.launch.group_size} is no multiple of the wave of {setting.target.wave_size}"
     explanation = f"its last wave has {counted(hazard.idle, 'idle lane')}, and still counts as a whole wave"
-    return Finding(NAME, Level.NOTE, message, Label(setting.kernel, "this kernel"), explanation=explanation)
+    return Finding(NAME, Level.NOTE, message, *_places(setting), explanation=explanation)

@@ -6,7 +6,7 @@ import operator
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,6 +31,7 @@ _CHARACTERS_IN_A_STATEMENT = 100  # a longer one counts several times
 class _Macro(NamedTuple):
     defaults: dict[str, str]
     body: list[Statement]
+    least_size: int  # in statements, once expanded
 
 
 def _is_condition(head: str) -> bool:
@@ -89,11 +90,7 @@ class Expansion:
     def _replacement(self, statement: Statement, pending: Iterator[Statement]) -> Iterable[Statement] | None:
         head = statement.head
         if head == ".macro":
-            name, *parameters = _words(statement.rest) or [""]
-            defaults = {each.partition("=")[0].partition(":")[0]: each.partition("=")[2] for each in parameters}
-            self._macros[name.lower()] = _Macro(
-                defaults, _body(statement, pending, (".macro",), (".endm", ".endmacro"))
-            )
+            self._define(statement, _body(statement, pending, (".macro",), (".endm", ".endmacro")))
             return ()
         if head in _REPEATS:
             return self._repeated(statement, _body(statement, pending, _REPEATS, (".endr",)))
@@ -106,6 +103,15 @@ class Expansion:
         if head in (".irpc", ".for", ".while", ".exitm", ".altmacro", ".error"):
             raise statement.error(f"`{head}` is not supported")
         return self._called(statement, self._macros[head]) if head in self._macros else None
+
+    def _define(self, header: Statement, body: list[Statement]) -> None:
+        name, *parameters = _words(header.rest) or [""]
+        defaults = {each.partition("=")[0].partition(":")[0]: each.partition("=")[2] for each in parameters}
+        certain = takewhile(
+            lambda head: not head.startswith((".if", ".macro", *_REPEATS)), (each.head for each in body)
+        )
+        size = sum(self._macros[head].least_size if head in self._macros else 1 for head in certain)
+        self._macros[name.lower()] = _Macro(defaults, body, min(size, limits.EXPANDED_STATEMENTS + 1))
 
     def _repeated(self, statement: Statement, body: list[Statement]) -> Iterable[Statement]:
         if statement.head == ".irp":
@@ -161,6 +167,8 @@ class Expansion:
         return statements(path.as_posix(), text, self.comments)
 
     def _called(self, call: Statement, macro: _Macro) -> Iterator[Statement]:
+        if macro.least_size > limits.EXPANDED_STATEMENTS:
+            self._spend(macro.least_size, call)
         given = _words(call.rest)
         named = dict(each.split("=", 1) for each in given if each.partition("=")[0] in macro.defaults and "=" in each)
         in_order = (each for each in given if each.partition("=")[0] not in named)

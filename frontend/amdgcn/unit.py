@@ -19,7 +19,7 @@ from lanelint.model.assembly import DATA, Instruction, Routine
 from lanelint.model.spans import SourceError
 
 _DATA = re.compile(r"\.(?:long|int|byte|word|short|hword|quad|fill|4byte|incbin)")
-_FUNCTION = re.compile(r'"?([^\s,"]+)"?\s*,\s*[@%]function')
+_FUNCTION = re.compile(r'"?([^\s,"]+)"?\s*(?:,?\s*(?:[@%]function|STT_FUNC)|$)')
 _PROPERTY = re.compile(r"(\w+)\((.*)\)")  # as in the listings of AMD's drivers
 _DECLARES = (".kernel", ".amdgpu_hsa_kernel", "shader")
 
@@ -61,7 +61,7 @@ class _Collector:
 
     def add(self, statement: Statement) -> None:
         head, rest, span = statement.head, statement.rest, statement.site.span
-        function = _FUNCTION.match(rest) if head == ".type" else None
+        function = _FUNCTION.fullmatch(rest) if head == ".type" else None
         if statement.text.endswith(":") and not rest:
             self._configured = statement.text[:-1] if statement.text[:-1] in self.settings else self._configured
             self.items.append(Item(Mark(statement.text[:-1], span)))

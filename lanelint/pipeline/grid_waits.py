@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
+from lanelint.analysis.dependence import Origin
 from lanelint.model import ir
 from lanelint.model.findings import Finding
 from lanelint.model.global_sync import Run
@@ -84,11 +85,17 @@ class GridWaits:
         is_table = isinstance(origin, ir.MemoryObject) and origin.space is ir.Space.CONSTANT and not origin.is_argument
         return not (is_given or is_table or isinstance(origin, ir.Query))
 
+    def _origins(self, statement: ir.Statement) -> set[Origin]:
+        """What its operands depend on, given that it runs."""
+        dependence = self._case.dependence
+        around = dependence.influences(dependence.guards[statement])
+        return dependence.of_inputs(statement) | (dependence.influences([statement]) - around)
+
     def _is_unsure(self, statement: ir.GlobalSync) -> bool:
         """Whether inputs that are not declared decide which waves run it."""
         dependence = self._case.dependence
         for guard in dependence.guards[statement]:
-            origins = dependence.influences([guard])
+            origins = self._origins(guard)
             unknown = list(filter(self._is_open, origins))
             is_own = any(isinstance(each, ir.Query) and each.ask in _PLACES for each in origins)
             by_arguments = [isinstance(each, ir.Argument) for each in unknown]
@@ -103,8 +110,7 @@ class GridWaits:
         outcome = self._replay(launch, target, _BUDGET if self._declared else _SCREENING)
         if outcome.broken or any(isinstance(each, Divergence) for each in outcome.hazards):
             return None
-        influences = self._case.dependence.influences
-        blind = {each.site for each in self._gws if any(map(self._is_open, influences([each])))}
+        blind = {each.site for each in self._gws if any(map(self._is_open, self._origins(each)))}
         unsure = [each for each in self._gws if self._is_unsure(each)]
         return Run(
             outcome.ledger,

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from lanelint.frontend.cuda.launch_places import launch_places
 from lanelint.frontend.opencl.predefined import VERSIONS
 from lanelint.frontend.opencl.unit import SourceOptions
 from lanelint.frontend.source import decode, read_source, start_of
@@ -39,6 +40,8 @@ class Job:
     target: Target
     instance: int = 0
     premises: tuple[str, ...] = ()  # what the reading of the source assumed
+    launches: tuple[Span, ...] = ()  # in host code, if the local size comes from there
+    has_guessed_sizes: bool = False  # of arrays, as with chosen template arguments
 
     @cached_property
     def program(self) -> Program:
@@ -69,9 +72,8 @@ class Job:
         self, hazards: Sequence[Hazard], scenario: Scenario, target: Target, *, is_guess: bool = False
     ) -> list[Finding]:
         """With their witnesses, and including those that the user ignores."""
-        findings = findings_for(
-            hazards, Setting(self.kernel.span, scenario.launch, target, self.kernel.language, is_guess)
-        )
+        setting = Setting(self.kernel.span, scenario.launch, target, self.kernel.language, is_guess, self.launches)
+        findings = findings_for(hazards, setting)
         run = self._describe(scenario, target) if findings else {}
         return [
             replace(
@@ -204,6 +206,10 @@ def _job(file: str, unit: Parsed, source: Candidate, options: Options, directive
         premises.append(f"the local size is {sizes(facts.local_size)}, as the host code launches it")
     if source.host.num_groups and facts.num_groups is source.host.num_groups:
         premises.append(f"the number of groups is {sizes(facts.num_groups)}, as the host code launches it")
-    return Job(
+    job = Job(
         file, kernel, facts, given, options, directives, facts.chosen_targets[0], source.instance, tuple(premises)
     )
+    if source.host.local_size and facts.local_size is source.host.local_size:
+        job.launches = launch_places(file, unit.texts[file], kernel.name)
+    job.has_guessed_sizes = bool(source.choice)
+    return job

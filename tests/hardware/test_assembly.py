@@ -79,7 +79,8 @@ def test_what_is_not_followed_is_named(middle, reason):
 
 def test_includes_symbols_and_ignores():
     Path("common.inc").write_text(".macro fetch to\n ds_read_b32 \\to, v0\n.endm\n", encoding="utf-8")
-    text = '.include "common.inc"\nfetch v[N]\nv_mov_b32 v9, v1\nfetch v2\nv_mov_b32 v9, v2 ; lanelint: ignore[missing-waitcnt]'
+    text = '.include "common.inc"\nfetch v[N]\nv_mov_b32 v9, v1\n'
+    text += "fetch v2\nv_mov_b32 v9, v2 ; lanelint: ignore[missing-waitcnt]"
     assert [each["line"] for each in check_assembly(text, "-D", "N=1").findings] == [3]
     assert check_assembly(text, "-D", "N=3").findings == []
 
@@ -118,6 +119,10 @@ def test_a_search_takes_only_amd_assembly():
         (".macro m\nm\n.endm\nm", "past the limit of 64"),
         (".rept 1 << 40\ns_nop 0\n.endr", "past the limit of 100,000 statements"),
         (".rept 999\n.rept 999\n.empty\n.endr\n.endr", "past the limit of 100,000 statements"),
+        (
+            "".join(f".macro m{n + 1}\nm{n}\nm{n}\n.endm\n" for n in range(40)) + "m40",
+            "line 161: the expansion is past",
+        ),
         (".macro m a\nm \\a\\a\n.endm\nm x", "past the limit of 65,536 characters"),
     ],
 )

@@ -134,3 +134,17 @@ def test_unreadable_inline_assembly_is_skipped(text, reason):
     (kernel,) = check_source(f'kernel void k() {{ asm volatile("{text}"); }}').kernels
     assert kernel["verdict"] == "skipped"
     assert reason in kernel["reason"]
+
+
+@pytest.mark.parametrize("launch", ["k<<<1, 2048>>>(0);", "hipLaunchKernelGGL(k, dim3(1), dim3(2048), 0, 0, 0);"])
+def test_a_bad_size_is_reported_at_the_launch(launch):
+    source = f"__global__ void k(int *data) {{}}\n// k<<<1, 1>>>(0);\nvoid host() {{ {launch} }}"
+    (finding,) = check_source(source, "--language", "hip", "--target", "h200").findings
+    assert (finding["rule"], finding["line"], finding["related"][0]["line"]) == ("launch-size", 3, 1)
+
+
+def test_chosen_template_arguments_break_no_limit():
+    source = "template <int N> __global__ void k() { __shared__ int t[N][N][N]; t[0][0][threadIdx.x % N] = 1; }"
+    assert check_source(source, "--language", "cuda", "--target", "h200").findings == []
+    launched = source + "\nvoid host() { k<32><<<1, 32>>>(); }"
+    assert check_source(launched, "--language", "cuda", "--target", "h200").rules == ["resource-limit"]

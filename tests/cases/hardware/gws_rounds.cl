@@ -51,6 +51,20 @@ kernel void wrong_in_a_loop(global uint *out, int steps) {
     for (int i = 0; i < steps; i++) gws_barrier(30, 0);  // expect: gws-count
 }
 
+void leaders_wait(uint groups) {
+    uint lid = get_local_id(0);
+    if (lid == 0) gws_barrier(groups - 1, 0);
+}
+
+kernel void too_few_in_a_helper(global uint *out, int steps) {
+    for (int i = 0; i < steps; i++) leaders_wait(get_num_groups(0) / 2);  // expect: gws-count
+}
+
+kernel void until_nothing_changes(global uint *changed) {
+    do leaders_wait(4);  // expect: gws-count
+    while (*changed > 1000);
+}
+
 // lanelint: --arg n=1900
 kernel void some_waves_leave(global uint *out, uint n) {
     if (get_global_id(0) >= n) return;
