@@ -43,6 +43,7 @@ class GridWait(NamedTuple):
     group_size: int
     local_bytes: int
     room: Residency | None  # None if the target does not say
+    guessed: tuple[str, ...] = ()  # the arguments that were taken to hold the number of groups
 
 
 class Miscount(NamedTuple):

@@ -34,6 +34,8 @@ kernel void step(global uint *out) {
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from lanelint.model.findings import Finding, Label, Level
 from lanelint.model.hardware import GridWait
 from lanelint.rules.describe import Setting, counted, resting_on, trail
@@ -66,4 +68,9 @@ def finding(hazard: GridWait, setting: Setting) -> Finding:
         return Finding(NAME, Level.NOTE, message, label, related, explanation, advice)
     message = f"this {barrier} needs {hazard.groups} groups resident, but the device holds {room.groups}: {fate}"
     found = Finding(NAME, Level.ERROR, message, label, related, explanation, advice)
+    if hazard.guessed:
+        directive = " ".join(f"--arg {name}=..." for name in hazard.guessed)
+        values = " and ".join(f"{name}={hazard.groups}" for name in hazard.guessed)
+        guess = f"this rests on guessing {values}; settle it with `// lanelint: {directive}`"
+        return replace(found, level=Level.WARNING, guess=guess)
     return resting_on(found, setting.target, *room.facts)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 from pycparser import c_ast
@@ -181,6 +182,8 @@ class _Lowering(Statements):
             self.fail("inline assembly is not supported, unless it is AMD's and synchronises")
         for position, each in enumerate(operands):
             text = text.replace(f"%[{each.name[1].name}]", f"%{position}")
+            if register := re.fullmatch(r'"\{(\w+)\}"', each.name[0].name):  # a constraint such as {m0}
+                text = f"s_mov_b32 {register[1]}, %{position}\n{text}"
         places = [self.operand(each.expr) for each in operands]
         values = [self.builder.snapshot(cast(self.builder, read(self.builder, each), UINT).only) for each in places]
         self.locate(node)

@@ -42,6 +42,8 @@ class GridWaits:
         self._case, self._job, self._attempt = case, case.job, attempt
         syncs = [each for each in case.dependence.statements if isinstance(each, ir.GlobalSync)]
         self._gws = [each for each in syncs if each.operation != "grid"]
+        self._polls = [each for each in case.dependence.statements if isinstance(each, ir.Loop) and each.polls]
+        self._goals: tuple[str, ...] = ()  # the arguments that are taken to hold the number of groups
         self._waits = [each for each in syncs if each.waits]
         self._declared = self._job.local_size and declared_launch(self._job.facts, self._job.local_size)
 
@@ -55,6 +57,9 @@ class GridWaits:
             if each.operation == "grid" and (self._selects_groups(each) or self._is_unsure(each)):
                 self.reasons.append(f"some groups may miss the grid barrier on line {each.site.span.line}")
         waits = [*islice(self._explicit_waits(found), 1), *self._spinning_waits()]
+        if not waits and (goals := self._open_goals()):
+            self._goals = goals
+            waits = [each._replace(guessed=goals) for each in self._spinning_waits()]
         self.findings += job.findings(waits, Scenario(launch), job.target)
 
     def _report_counts(self, found: Tally | None) -> None:
@@ -72,11 +77,14 @@ class GridWaits:
     def _scenario(self, launch: Launch) -> Scenario:
         readings, attempt = self._case.readings, self._attempt
         zeroed = readings.scenario(attempt.reading, attempt.usual, _ZEROED).buffers
-        return replace(readings.scenario(attempt.reading, attempt.usual), launch=launch, buffers=zeroed, groups=None)
+        usual = readings.scenario(attempt.reading, attempt.usual)
+        scalars = {**usual.scalars, **dict.fromkeys(self._goals, launch.group_count)}
+        return replace(usual, launch=launch, scalars=scalars, buffers=zeroed, groups=None)
 
     def _replay(self, launch: Launch, target: Target, budget: Budget, groups: int | None = None) -> Outcome:
         """Of the first `groups` only, if that is given."""
-        self._case.check_time()
+        if not self._declared:  # a declared launch takes few replays, and a slow search for races must not cost them
+            self._case.check_time()
         scenario = replace(self._scenario(launch), groups=tuple(range(groups)) if groups else None)
         return replay(self._program, scenario, target, budget)
 
@@ -149,6 +157,13 @@ class GridWaits:
             if wait.room and wait.room.groups and (groups is None or groups > wait.room.groups):
                 yield wait
 
+    def _open_goals(self) -> tuple[str, ...]:
+        """The undeclared numbers that a polling loop compares with."""
+        dependence = self._case.dependence
+        exits = (branch for branch, loop in dependence.loop_exits.items() if loop in self._polls)
+        origins = {origin for branch in exits for origin in dependence.of_inputs(branch)}
+        return tuple(each.name for each in self._case.readings.open_numbers if each in origins and each.type.size >= 4)
+
     def _spinning_waits(self) -> Iterator[GridWait]:
         """A kernel has a spinning barrier if it ends when all groups run, and stalls when only some do."""
         job, groups = self._job, self._declared_groups()
@@ -161,8 +176,7 @@ class GridWaits:
         few = Launch.of_groups(local_size, (_SCREENED_GROUPS,))
         control = self._replay(few, job.target, _SCREENING)
         loop = self._stall(few, 1, control)
-        polls = (each for each in self._case.dependence.statements if isinstance(each, ir.Loop) and each.polls)
-        has_polled = any(each in control.coverage.reached for loop in polls for each in ir.statements(loop.body))
+        has_polled = any(each in control.coverage.reached for loop in self._polls for each in ir.statements(loop.body))
         is_settled = has_polled and not (control.stopped or control.broken or (loop and room))  # as under a lock
         if groups and not is_settled:
             launch = declared_launch(job.facts, local_size) or few

@@ -24,6 +24,7 @@ _WIDE_STRIDE = 4099
 _MOST_ALTERNATIVES = 24
 _ALL_GROUPS_UP_TO = 4096  # work-items
 _WAITING_GROUPS_UP_TO = 1 << 19
+_MEETING_GROUPS_UP_TO = 1 << 15
 _SAMPLED_ITEMS = 2048
 _IMAGE_EXTENT = 64
 
@@ -140,6 +141,8 @@ class Readings:
         """A few groups: those asked for, the first and its neighbours, and the last."""
         survey, count = self._job.program.survey, launch.group_count
         most = _WAITING_GROUPS_UP_TO if survey.waits_for_groups or survey.has_handshakes else _ALL_GROUPS_UP_TO
+        if survey.has_global_sync and not survey.polls_global_memory:  # it lets through whichever groups run
+            most = _MEETING_GROUPS_UP_TO
         if count * launch.group_size <= most:
             return None
         x, y, _ = launch.num_groups

@@ -13,6 +13,7 @@ import numpy as np
 
 from lanelint.model.ir import Atomic, Scope
 from lanelint.model.scalars import Values
+from lanelint.runtime.races.views import Views
 
 _ATOMICS_OF = 1 << 60  # added to a work-item's key
 
@@ -30,13 +31,12 @@ class Handshakes:
 
     A view maps work-items, and the complements of groups, to the time before which their accesses are known.
     A work-item's atomics have a later time, since whoever observes a release also follows the atomic that carried it.
-    Views are immutable and numbered; view 0 is empty.
     """
 
     def __init__(self, wave_size: int) -> None:
         self._wave_size = wave_size
-        self._views: list[dict[int, int]] = [{}]
-        self._joins: dict[tuple[int, int], int] = {}
+        self._known = Views()
+        self._join = self._known.join
         self._published: dict[Hashable, dict[tuple[Scope, int], int]] = {}
         self._released: dict[Scope, _Released] = {}
         self._relayed: dict[int, int] = {}  # device-wide releases that a barrier passed to the whole group
@@ -48,19 +48,12 @@ class Handshakes:
         self._released = {scope: _Released(*np.zeros((3, *items.shape), np.int64)) for scope in Scope if scope}
         self._relayed = {}
 
-    def _new(self, view: dict[int, int]) -> int:
-        self._views.append(view)
-        return len(self._views) - 1
-
-    def _join(self, left: int, right: int) -> int:
-        if left == right or not (left and right):
-            return left or right
-        if (left, right) not in self._joins:
-            small, large = sorted((left, right), key=lambda view: len(self._views[view]))
-            known = self._views[large]
-            news = {key: time for key, time in self._views[small].items() if time > known.get(key, 0)}
-            self._joins[left, right] = self._new(known | news) if news else large
-        return self._joins[left, right]
+    def _view_of(self, rows: Values, times: Values, epochs: Values) -> int:
+        """Of some groups, from a time for each of their work-items. A group's own entry stands for most of them."""
+        items, by_group = self._items[rows], np.maximum(epochs, times.min(axis=1))
+        later = times > by_group[:, None]
+        view = dict(zip((~(items[:, 0] // items.shape[1])).tolist(), by_group.tolist(), strict=True))
+        return self._known.new(view | dict(zip(items[later].tolist(), times[later].tolist(), strict=True)))
 
     def _join_all(self, views: Iterable[int]) -> int:
         return reduce(self._join, views, 0)
@@ -77,9 +70,8 @@ class Handshakes:
         fresh = mask & (released.time > since) & (width == size)
         for row in np.flatnonzero(fresh.any(axis=1)).tolist():
             chosen = fresh[row]
-            view = dict(zip(self._items[row, chosen].tolist(), released.time[row, chosen].tolist(), strict=True))
-            view[~(int(self._items[row, 0]) // size)] = int(released.epoch[row, chosen].max())
-            parts = [self._relayed.get(row, 0), self._new(view), *np.unique(released.view[row, chosen]).tolist()]
+            own = self._view_of([row], np.where(chosen, released.time[row], 0)[None], released.epoch[row, chosen].max())
+            parts = [self._relayed.get(row, 0), own, *np.unique(released.view[row, chosen]).tolist()]
             self._relayed[row] = self._join_all(parts)
         views = self.views.copy()
         for row in np.flatnonzero((mask & (views != 0)).any(axis=1)).tolist():
@@ -91,12 +83,8 @@ class Handshakes:
 
     def gather(self, mask: Values, epochs: Values) -> None:
         """The work-items in `mask` meet across groups. Each passes on what a fence or its group's barrier covers."""
-        times = np.where(mask, self._released[Scope.WAVE].time, 0)
-        by_group = np.where(mask.any(axis=1), np.maximum(epochs, times.min(axis=1)), 0)
-        groups, later = self._items[:, 0] // mask.shape[1], times > by_group[:, None]
-        view = dict(zip((~groups).tolist(), by_group.tolist(), strict=True))
-        view |= zip(self._items[later].tolist(), times[later].tolist(), strict=True)
-        joined = self._join_all([self._new(view), *np.unique(self.views[mask]).tolist()])
+        rows, times = mask.any(axis=1), np.where(mask, self._released[Scope.WAVE].time, 0)
+        joined = self._join_all([self._view_of(rows, times[rows], epochs[rows]), *np.unique(self.views[mask]).tolist()])
         self.views = np.where(mask, joined, self.views)
 
     def exchange(
@@ -126,14 +114,14 @@ class Handshakes:
                 view = self._join_all([int(views[at]), *(published.get(audience, 0) for audience in reached)])
                 learnt |= view != views[at]
                 views[at] = view
-            for audience in reached if changes else ():
+            for audience in reached[::-1] if changes else ():  # the widest first, which lets it share the most
                 time, view, epoch = (int(column[at]) for column in self._released[audience[0]])
                 if releases_at:
                     time, view, epoch = releases_at[0], int(views[at]), int(releases_at[1][at])
                 known = self._join(published.get(audience, 0), self._relayed.get(at[0], 0))
-                if time > self._views[known].get(item, 0):
-                    own = self._new({item: time, ~(item // size): epoch, _ATOMICS_OF + item: now + 1})
-                    known = self._join(known, self._join(view, own))
+                if time > self._known.time(known, item):
+                    own = self._known.new({item: time, ~(item // size): epoch, _ATOMICS_OF + item: now + 1})
+                    known = self._join(self._join(known, view), own)
                 if known:
                     published[audience] = known
         if learnt:
@@ -143,9 +131,12 @@ class Handshakes:
     def orders(self, views: Values, items: Values, times: Values, is_atomic: Values) -> Values:
         """Whether each view knows of the access that the work-item made at that time."""
         size = self._items.shape[1]
-        kinds, inverse = np.unique(np.stack([views, items, is_atomic]), axis=1, return_inverse=True)
-        horizons = [
-            max(self._views[view].get(key, 0) for key in (item, ~(item // size), item + atomic * _ATOMICS_OF))
-            for view, item, atomic in kinds.T.tolist()
-        ]
-        return times < np.array(horizons, np.int64)[inverse.ravel()]
+        is_known, order = np.zeros(len(views), bool), np.argsort(views, kind="stable")
+        for chosen in np.split(order, np.flatnonzero(np.diff(views[order])) + 1):
+            view = int(views[chosen[0]])
+            for keys in ~(items[chosen] // size), items[chosen], items[chosen] + is_atomic[chosen] * _ATOMICS_OF:
+                unsettled = ~is_known[chosen]  # a group's entry settles most
+                distinct, inverse = np.unique(keys[unsettled], return_inverse=True)
+                horizons = np.array([self._known.time(view, key) for key in distinct.tolist()], np.int64)
+                is_known[chosen[unsettled]] = times[chosen[unsettled]] < horizons[inverse]
+        return is_known

@@ -228,3 +228,8 @@ kernel void inline_resources(global uint *out) {
     if (get_local_id(0) == 0) asm volatile("v_mov_b32 v9, 7\n ds_gws_barrier v9 gds" ::: "v9");
     asm volatile("ds_gws_barrier %0 offset:1 gds" :: "v"(scratch));
 }
+
+kernel void inline_named_register(global uint *out) {
+    gws_barrier(31, 0);
+    if (get_local_id(0) == 0) asm volatile("ds_gws_barrier %0 gds" :: "v"(7), "{m0}"(1 << 16));
+}

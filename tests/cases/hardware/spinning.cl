@@ -25,6 +25,16 @@ kernel void constant_count(global int *arrived) {
     wait_for(arrived, 21);  // expect: grid-residency
 }
 
+// lanelint: --num-groups 21
+kernel void count_from_the_host(global int *arrived, int groups) {
+    wait_for(arrived, groups);  // expect: grid-residency
+}
+
+// lanelint: --num-groups 21 --arg groups=20
+kernel void declared_count(global int *arrived, int groups) {
+    wait_for(arrived, groups);
+}
+
 // lanelint: --num-groups 5,5
 kernel void two_dimensions(global int *arrived) {
     wait_for(arrived, get_num_groups(0) * get_num_groups(1));  // expect: grid-residency
