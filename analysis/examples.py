@@ -15,10 +15,10 @@ from lanelint.analysis.rewriting import Rewriter
 from lanelint.analysis.solver import Answer, Solver
 from lanelint.analysis.summary import Record, Repetition, Summary, Sync, Touch
 from lanelint.analysis.terms import Bool, Int, Role, Term, bounds, has_role, sub, subterms, unknowns
+from lanelint.analysis.wishes import Wishes
 from lanelint.model.launch import Triple, triple
 
 _MOST_WISHES = 16
-_EFFORT = 0.25
 
 
 @dataclass
@@ -28,53 +28,6 @@ class Example:
     elements: dict[str, dict[int, float]] = field(default_factory=dict)
     groups: tuple[Triple, ...] = ()  # those of the two work-items
     trips: int = 0  # that the loops make before the fault
-
-
-class Wishes:
-    """Conditions that are granted in turn, each if it is consistent with those before it."""
-
-    def __init__(self, solver: Solver, required: Iterable[Bool], wanted: Sequence[Term]) -> None:
-        self._solver = solver
-        self._wanted = wanted
-        self.granted = list(required)
-        self.answer = solver.ask(self.granted, wanted)
-
-    def fork(self) -> Wishes:
-        return Wishes(self._solver, self.granted, self._wanted)
-
-    def grant(self, *alternatives: Bool) -> bool:
-        """Grant the first of the alternatives that can be."""
-        for wish in alternatives:
-            if wish is True:
-                return True
-            answer = self._solver.ask([*self.granted, wish], self._wanted, effort=_EFFORT)
-            if answer.possible:
-                self.granted.append(wish)
-                self.answer = answer
-                return True
-        return False
-
-    def grant_each(self, wishes: Sequence[Bool]) -> list[bool]:
-        if not wishes or self.grant(logic.all_of(wishes)):
-            return [True] * len(wishes)
-        if len(wishes) == 1:
-            return [False]
-        middle = len(wishes) // 2
-        return self.grant_each(wishes[:middle]) + self.grant_each(wishes[middle:])
-
-    def keep_small(self, values: Sequence[Int], limits: Sequence[int]) -> None:
-        """Hold the values under the lowest limit that they can all keep; then lower each further."""
-        terms = [each for each in values if isinstance(each, Term)]
-        for some in [terms] + [[each] for each in terms[:6] if len(terms) > 1]:
-            most = max((abs(self.answer.value(each)) for each in some), default=0)
-            fitting = next((limit for limit in limits if limit >= most), None)
-            tries = [limit for limit in limits if limit < most][-3 if some is not terms else 0 :]
-            within = [
-                logic.all_of(logic.all_of([logic.le(-limit, each), logic.le(each, limit)]) for each in some)
-                for limit in (*tries, fitting or most)
-            ]
-            if not self.grant(*within[:-1]):
-                self.granted.append(within[-1])
 
 
 _ARGUMENT_LIMITS = (16, 256, 4096, 1 << 16, 1 << 24)
@@ -110,6 +63,14 @@ class Exercise:
         self._numbers = _numbers(summary, values)
         sizes = [each for each in summary.num_groups if isinstance(each, Term)]
         self.wishes = Wishes(solver, premises, self._numbers + sizes if self._numbers or premises else [])
+        steering = [
+            each
+            for record in summary.records
+            for each in (*record.path, *(() if isinstance(record, Touch) else record.terms))
+        ]
+        self.strides = set(self._numbers).difference(_numbers(summary, [*steering, *premises, *_divisors(values)]))
+        self._late: list[Bool] = []
+        self._usual = self.wishes
         self._is_needed = bool(self._numbers or premises)
         if self.wishes.answer.possible:
             self.wishes.grant_each([logic.le(1, each) for each in _divisors(values)])
@@ -178,15 +139,36 @@ class Exercise:
         if self._is_needed:
             self.wishes.grant_each(list(islice(chain(self._repeats(2), self._reaches()), _MOST_WISHES)))
 
+    def offer(self, conditions: Sequence[Bool]) -> list[bool]:
+        """Grant what can be granted. Strides wait until the sizes are known, which spares the solver products."""
+        is_late = [bool(self.strides.intersection(subterms(each))) for each in conditions]
+        early = iter(self.wishes.grant_each([each for each, late in zip(conditions, is_late, strict=True) if not late]))
+        self._late = [each for each, late in zip(conditions, is_late, strict=True) if late]
+        self._usual, granted = self._settled(0)
+        return [next(granted) if late else next(early) for late in is_late]
+
+    def _settled(self, trips: int) -> tuple[Wishes, Iterator[bool]]:
+        wishes, granted = self.wishes.fork(), [True] * len(self._late)
+        if self._is_needed and wishes.answer.possible:
+            wishes.grant_each(list(islice(self._repeats(trips), _MOST_WISHES)) if trips else [])
+            sizes = [each for each in self._numbers if each not in self.strides]
+            _make_plain(wishes, sizes)
+            wishes.pin(sizes)
+            granted = (wishes := wishes.fork()).grant_each(self._late)
+            _make_plain(wishes, [each for each in self._numbers if each in self.strides])
+        return wishes, iter(granted)
+
     def example(self, num_groups: Triple, trips: int = 0) -> Example:
         """With loops that make this many trips, if they can."""
         if not self._is_needed or not self.wishes.answer.possible:
             return Example(num_groups)
-        wishes = self.wishes.fork()
-        wishes.grant_each(list(islice(self._repeats(trips), _MOST_WISHES)) if trips else [])
-        wishes.grant_each([logic.le(2, each) for each in self._numbers])
-        wishes.keep_small(self._numbers, _ARGUMENT_LIMITS)
+        wishes = self._settled(trips)[0] if trips else self._usual
         return _example(self._summary, wishes.answer, self._numbers)
+
+
+def _make_plain(wishes: Wishes, numbers: Sequence[Term]) -> None:
+    wishes.grant_each([logic.le(2, each) for each in numbers])
+    wishes.keep_small(numbers, _ARGUMENT_LIMITS)
 
 
 def counterexample(

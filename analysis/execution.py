@@ -80,6 +80,8 @@ class _Execution:
         for statement in body:
             if state is None:
                 break
+            if statement in self._summary.kernel.idle:
+                continue
             self._work += 1
             if self._work > _WORK:
                 raise TooLarge
@@ -175,7 +177,7 @@ class _Execution:
         self._records.append(repetition)
         symbols = {
             holder: pool.symbol("carried", Role.CARRIED, _type_of(holder).lowest, _type_of(holder).highest)
-            for holder in _changed_in(loop)
+            for holder in _changed_in(loop, self._summary.kernel.idle)
             if holder.name or holder in entry.environment
         }
         outer = self._loops, evaluator.trips
@@ -246,7 +248,7 @@ class _Execution:
                 unit = [] if statement.among is ir.Scope.GROUP else [wave]
                 function = evaluator.function(None, statement.target.type)
                 return [summary.pool.call(function, *unit, *values[1:], *summary.group_symbols, *evaluator.trips)]
-            case ir.Opaque():
+            case ir.Opaque() if statement.name:
                 summary.opaque.append(statement.name)
         return [evaluator.anything(target.type) for target in ir.outputs(statement)]
 
@@ -259,6 +261,10 @@ class _Execution:
 
     def _access(self, statement: ir.Load | ir.Store | ir.Atomic, values: list[Int], state: State) -> Sequence[Int]:
         access, (pointer, *operands) = statement.access, values
+        if statement in self._summary.kernel.blind:
+            operands = [self._evaluator.anything(access.type) for _ in operands]
+        if access.is_deferred:
+            self._summary.gaps.append(f"a proof cannot follow the asynchronous copy on line {access.site.span.line}")
         results: Sequence[Int] = []
         targets = self._memory.targets(access, pointer)
         for memory, offset, inside in targets:
@@ -288,9 +294,9 @@ class _Execution:
         return event
 
 
-def _changed_in(loop: ir.Loop) -> list[Holder]:
+def _changed_in(loop: ir.Loop, idle: frozenset[ir.Statement]) -> list[Holder]:
     changed: dict[Holder, None] = {}
-    for statement in ir.statements(loop.body):
+    for statement in (each for each in ir.statements(loop.body) if each not in idle):
         changed |= dict.fromkeys(ir.outputs(statement))
         written = (memory for access in ir.accesses(statement) if access.mode.writes for memory in access.objects)
         changed |= dict.fromkeys(memory for memory in written if memory.space is ir.Space.PRIVATE)

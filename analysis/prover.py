@@ -43,6 +43,7 @@ class Usage:
 
     ragged: set[ir.If] = field(default_factory=set)  # guards for a last group or tile that is not full
     local_bounds: set[ir.If] = field(default_factory=set)  # guards that may hold for the whole group
+    strides: set[str] | None = None  # the arguments that steer nothing and only place data; None if not known
     rotations: set[str] = field(default_factory=set)  # arguments and buffers of which no value is likelier
     # For each access, the loops whose trips move its address. One that is not listed may be moved by any.
     walks: dict[ir.Access, set[object]] = field(default_factory=dict)
@@ -99,7 +100,7 @@ class Prover:
         exercise.split([each for each in self._benefit.bounds if each.is_ragged])
         exercise.cover()
         sensible = self._benefit.assumptions()
-        granted += exercise.wishes.grant_each([each.condition for each in sensible])
+        granted += exercise.offer([each.condition for each in sensible])
         if not self._strict:
             self._offered = [each for each, is_granted in zip(fitting + sensible, granted, strict=True) if is_granted]
         self._usual = exercise.example(num_groups)
@@ -126,7 +127,8 @@ class Prover:
             loops = walks.setdefault(touch.access, set())
             loops.update(each.about for each in unknowns(touch.offset) if each.role is Role.TRIP)
             loops.update(self._dependence.loops_around(touch.access) - {each.loop for each in touch.loops})  # unrolled
-        return Usage(ragged, local - ragged, self._benefit.rotations(), walks)
+        strides = {each.detail.name for each in self._exercise.strides}
+        return Usage(ragged, local - ragged, strides, self._benefit.rotations(), walks)
 
     def failures(self, settled: Collection[object], *, with_examples: bool = True) -> Iterator[Failure]:
         """With none, the kernel is proved. Objects and barriers that are `settled` are not looked at; it may grow."""
@@ -134,7 +136,11 @@ class Prover:
         if not self._is_possible:
             yield Failure("no arguments were found that meet the assertions and assumptions")
         sources = [self._obligations.divergences()]
-        sources += [self._obligations.races(memory) for memory in dict.fromkeys(each.memory for each in self._shared)]
+        # Local memory comes first, since its faults rest least on guesses.
+        objects = sorted(
+            dict.fromkeys(each.memory for each in self._shared), key=lambda each: each.space is not ir.Space.LOCAL
+        )
+        sources += map(self._obligations.races, objects)
         for source in sources:
             failed = 0
             for obligation in source:

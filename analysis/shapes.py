@@ -10,13 +10,13 @@ from itertools import product
 from typing import NamedTuple
 
 from lanelint.analysis import logic
-from lanelint.analysis.examples import Wishes
 from lanelint.analysis.execution import summarize
 from lanelint.analysis.extents import WithoutWraps
 from lanelint.analysis.rewriting import WrapResolver
 from lanelint.analysis.solver import Solver
 from lanelint.analysis.summary import Guard, Premise, Shape, Summary, Touch
 from lanelint.analysis.terms import Int, Role, Term, TooLarge, has_role, polynomial, subterms
+from lanelint.analysis.wishes import Wishes
 from lanelint.analysis.wording import can_be_spelt
 from lanelint.model import ir
 from lanelint.model.ir import Ask

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -12,6 +13,7 @@ from lanelint.analysis.encoding import BitEncoding, IntegerEncoding, LinearEncod
 from lanelint.analysis.lemmas import is_nonlinear, lemmas_for
 from lanelint.analysis.terms import Bool, Int, Term, subterms
 
+_INPUT_UNITS = 1_000_000
 _QUERY_UNITS = 200_000
 _BIT_QUERY_UNITS = 1_500_000
 
@@ -29,7 +31,9 @@ class Answer(NamedTuple):
 
 
 class Solver:
-    def __init__(self, units: int, deadline: float) -> None:
+    def __init__(self, units: int, deadline: float, total: float = math.inf) -> None:
+        """`units` is the budget of one proof, and `total` that of all."""
+        self._total = total
         self._units = self.units_left = units
         self._deadline = deadline
         self._spent = 0
@@ -45,10 +49,13 @@ class Solver:
     def _context(self) -> Any:
         return self._z3.Context()
 
-    def renew(self) -> None:
-        """Give the next proof a whole budget."""
-        self.units_left = self._units
-        self._answers.clear()
+    def renew(self, *, is_for_inputs: bool = False) -> None:
+        """Give the next proof its budget. Inputs must be chosen even once the total is spent."""
+        self.units_left = (
+            _INPUT_UNITS if is_for_inputs else self._units if self._spent < self._total else self._units // 8
+        )
+        if is_for_inputs:
+            self._answers.clear()
 
     def ask(self, conditions: Iterable[Bool], wanted: Sequence[Term] = (), *, effort: float = 1) -> Answer:
         """Whether the conditions can hold together, and if so with which values of `wanted`."""

@@ -28,6 +28,9 @@ def cast(builder: Builder, value: Value, type_: Type) -> Value:
             return Value(type_, (builder.shared(lane),) * type_.count)
     if isinstance(value.type, Vector) and isinstance(type_, Vector) and value.type.count == type_.count:
         return Value(type_, tuple(convert(part, type_.element) for part in value.parts))
+    if builder.has_guessed_types and isinstance(value.type, Vector) and (element := element_of(type_)):
+        count = type_.count if isinstance(type_, Vector) else 1
+        return Value(type_, tuple(convert(part, element) for part in (value.parts * count)[:count]))
     return builder.fail(f"cannot convert `{value.type}` to `{type_}`")
 
 

@@ -99,6 +99,7 @@ class Builder:
         self.body: list[ir.Statement] = []
         self.objects: list[ir.MemoryObject] = []
         self.named_registers: dict[str, ir.Var] = {}  # that inline assembly has set
+        self.has_guessed_types = False  # so that a number may be what should be a vector, or the reverse
         self._emitted = 0
 
     def fail(self, message: str) -> NoReturn:

@@ -3,6 +3,8 @@
 FILE_BYTES = 4 << 20
 INCLUDE_DEPTH = 64
 INCLUDES = 10_000
+REPOSITORY_FOLDERS = 20_000  # that are searched for headers and definitions
+CONFIGURATIONS = 3  # of a file's conditionals, beyond the default one
 MACRO_TOKENS = 500_000
 TOKEN_LENGTH = 65_536  # of one that a macro pastes together or turns into a string
 NESTING = 200

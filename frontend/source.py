@@ -2,22 +2,61 @@
 
 from __future__ import annotations
 
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from lanelint.frontend import limits
 from lanelint.model.spans import SourceError, Span
+
+_COMMENT_OR_STRING = re.compile(r"""//(?:.*\\\n)*.*|(?s:/\*.*?(?:\*/|\Z))|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'""")
+_consulted: ContextVar[set[tuple[str, str]]] = ContextVar("consulted")
+
+
+@contextmanager
+def recording() -> Iterator[set[tuple[str, str]]]:
+    """Collects what is consulted on disk: a `file`, or the `names` or `contents` of all files under a folder."""
+    found: set[tuple[str, str]] = set()
+    token = _consulted.set(found)
+    try:
+        yield found
+    finally:
+        _consulted.reset(token)
+
+
+def consult(kind: str, path: str) -> None:
+    _consulted.get(set()).add((kind, path))
 
 
 def start_of(name: str) -> Span:
     return Span(name, 1, 1, 1, 1)
 
 
-def read_source(name: str) -> str:
+def is_source_file(name: str) -> bool:
+    consult("file", name)
+    return os.path.isfile(name)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+
+
+def read_source(name: str, *, is_consulted: bool = True) -> str:
+    if is_consulted:
+        consult("file", name)
     try:
         with Path(name).open("rb") as file:
             return decode(file.read(limits.FILE_BYTES + 1), name)
     except OSError as error:
         raise SourceError(f"cannot read the file: {error.strerror}", start_of(name)) from None
+
+
+def blanked(text: str) -> str:
+    return "\n".join(" " * len(line) for line in text.split("\n"))
+
+
+def without_comments(text: str) -> str:
+    """With comments, strings and characters blanked, so that every position stays."""
+    return _COMMENT_OR_STRING.sub(lambda match: blanked(match[0]), text)
 
 
 def decode(data: bytes, name: str) -> str:

@@ -65,6 +65,7 @@ class Report:
     sources: dict[str, str] = field(default_factory=dict)  # the text of each file that a finding may point at
     warnings: list[str] = field(default_factory=list)  # about the call, for standard error
     errors: list[str] = field(default_factory=list)  # bad directives and internal failures
+    unchecked: list[Span] = field(default_factory=list)  # lines that no configuration that was tried compiles
     used_flags: set[str] = field(default_factory=set)  # those that applied to some kernel
 
     def extend(self, other: Report) -> None:
@@ -72,6 +73,7 @@ class Report:
         self.sources |= other.sources
         self.warnings += other.warnings
         self.errors += other.errors
+        self.unchecked += other.unchecked
         self.used_flags |= other.used_flags
 
     @property

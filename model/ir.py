@@ -203,6 +203,7 @@ class Access:
     volatile: bool = False
     scope: Scope = Scope.DEVICE  # of an atomic
     is_async: bool = False  # made by a copy on behalf of the whole group
+    is_deferred: bool = False  # a store that may land at any time until its work-item waits for it
     # The passes fill in the rest.
     is_update: bool = False  # half of a plain read-modify-write
     objects: tuple[MemoryObject, ...] = ()
@@ -324,6 +325,13 @@ class Wait:
 
 
 @dataclass(eq=False, repr=False)
+class Batch:
+    """Commits a work-item's deferred stores as one batch, or waits for all but its `newest` committed batches."""
+
+    newest: Expr | None = None  # None to commit
+
+
+@dataclass(eq=False, repr=False)
 class Retire:
     """The work-item is about to return, and counts as arrived at the barriers that it has yet to reach."""
 
@@ -382,7 +390,7 @@ class Break:
 
 Statement: TypeAlias = (
     Assign | Load | Store | Atomic | Fence | Barrier | Collective | AsyncCopy | Wait | Retire | Opaque | Assume
-    | GlobalSync | If | Block | Loop | Break
+    | GlobalSync | Batch | If | Block | Loop | Break
 )  # fmt: skip
 
 
@@ -397,6 +405,10 @@ class Kernel:
     hinted_local_size: tuple[int, ...] | None = None
     aliases: dict[str, str] = field(default_factory=dict)  # pointer arguments that share another's object
     language: str = "opencl"
+    premises: list[str] = field(default_factory=list)  # what the reading of the source assumed
+    idle: frozenset[Statement] = frozenset()  # those that bear on no race, if leaving them out saves much
+    blind: frozenset[Store] = frozenset()  # the stores whose values are then not known
+    is_guessed: bool = False  # whether another reading of undefined names may give other code
     gaps: list[str] = field(default_factory=list)  # what the IR only approximates, and so prevents a proof
     largest_group: tuple[str, int] | None = None  # an attribute, and the most work-items that it allows
     sub_group_size: int | None = None  # if an attribute requires one
@@ -461,6 +473,8 @@ def inputs(statement: Statement) -> tuple[Expr, ...]:
             return (statement.event,)
         case GlobalSync():
             return statement.count, statement.resource
+        case Batch() if statement.newest:
+            return (statement.newest,)
     return ()
 
 

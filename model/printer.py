@@ -64,7 +64,11 @@ class _Printer:
 
     def _access(self, access: ir.Access) -> str:
         spaces = "|".join(dict.fromkeys(memory.space.value for memory in access.objects)) or "unknown"
-        words = ["volatile"] * access.volatile + [spaces, f"{access.type}x{access.count}"]
+        words = (
+            ["volatile"] * access.volatile
+            + ["deferred"] * access.is_deferred
+            + [spaces, f"{access.type}x{access.count}"]
+        )
         return f"{' '.join(words)} {self._expression(access.pointer)}"
 
     def body(self, body: list[ir.Statement], indent: str) -> Iterator[str]:
@@ -106,6 +110,8 @@ class _Printer:
                 return f"wait {operands}"
             case ir.GlobalSync():
                 return f"global sync {statement.operation} {operands}"
+            case ir.Batch():
+                return f"wait for all but {operands} batches" if operands else "commit"
             case ir.Retire():
                 return "retire"
             case ir.Opaque():

@@ -51,6 +51,9 @@ def diagnose(race: Race, setting: Setting) -> Diagnosis:
     advice = f"put {barrier_call(race.object, setting)} between the accesses, where the whole group reaches it"
     if first.is_async:
         explanation, advice = "the copy may still be under way", "call wait_group_events first"
+    elif first.is_deferred and not second.is_deferred:
+        explanation = "the copy may still be under way, or its end be known only to the thread that started it"
+        advice = "commit the copy and wait for it, then put __syncthreads() before other threads use it"
     elif first.mode.is_atomic and second.mode.is_atomic:
         explanation, advice = "an atomic's scope does not cover the other work-item", "widen the memory scope"
     elif race.same_instant:

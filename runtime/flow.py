@@ -33,13 +33,14 @@ class BasicBlock:
 
 
 class Flow:
-    def __init__(self, kernel: ir.Kernel) -> None:
+    def __init__(self, kernel: ir.Kernel, left_out: frozenset[ir.Statement] = frozenset()) -> None:
+        self._left_out = left_out
         self.blocks: list[BasicBlock] = []
         self.slots: dict[ir.Var | ir.Argument | ir.Query, int] = {}
         self._loops: tuple[ir.Loop, ...] = ()
         self._trips: tuple[ir.Var, ...] = ()
         self._branches: tuple[ir.If, ...] = ()
-        self._exits: dict[ir.Label, BasicBlock] = {}
+        self.exits: dict[ir.Label, BasicBlock] = {}
         self._start(self._new())
         self._add(kernel.body)
         for block in reversed(self.blocks):
@@ -66,7 +67,7 @@ class Flow:
         self._start(then or target)
 
     def _add(self, body: list[ir.Statement]) -> None:
-        for statement in body:
+        for statement in (each for each in body if each not in self._left_out):
             current = self.blocks[-1]
             match statement:
                 case ir.If():
@@ -80,13 +81,13 @@ class Flow:
                     self._branches = self._branches[:-1]
                     self._go(join)
                 case ir.Block():
-                    self._exits[statement.label] = self._new()
+                    self.exits[statement.label] = self._new()
                     self._add(statement.body)
-                    self._go(self._exits[statement.label])
+                    self._go(self.exits[statement.label])
                 case ir.Loop():
                     self._loop(statement)
                 case ir.Break():
-                    self._go(self._exits[statement.label], self._new())
+                    self._go(self.exits[statement.label], self._new())
                 case ir.Retire():
                     current.retires = statement, self._branches
                     self._go(self._new())
@@ -100,7 +101,7 @@ class Flow:
                     current.statements.append(statement)
 
     def _loop(self, loop: ir.Loop) -> None:
-        self._exits[loop.label] = self._new()
+        self.exits[loop.label] = self._new()
         outer = self._loops, self._trips
         trips = (ir.Var("", LONG),) if ir.contains(loop.body, ir.Barrier) else ()
         self._loops, self._trips = (*self._loops, loop), self._trips + trips
@@ -111,7 +112,7 @@ class Flow:
         self._add([ir.Assign(trip, ir.Apply("add", (trip, ir.Const(1, LONG)), LONG)) for trip in trips])
         self.blocks[-1].repeats = loop
         self._loops, self._trips = outer
-        self._go(head, self._exits[loop.label])
+        self._go(head, self.exits[loop.label])
 
     def _find_live(self) -> None:
         effects = []

@@ -37,17 +37,29 @@ class CompiledBlock:
 
 
 class Program:
-    def __init__(self, kernel: ir.Kernel, *, watches_memory: bool = True) -> None:
+    def __init__(self, kernel: ir.Kernel, *, watches_memory: bool = True, is_outline: bool = False) -> None:
+        """An outline leaves out the kernel's idle statements. It makes the same accesses, but stores other values."""
         """Without `watches_memory`, no race is looked for."""
         self.kernel = kernel
         self.survey = Survey(kernel, watches_memory=watches_memory)
-        self.flow = Flow(kernel)
+        self.flow = Flow(kernel, kernel.idle if is_outline else frozenset())
         self.compiled = [CompiledBlock(block, self.flow) for block in self.flow.blocks]
-        loops = [each for each in ir.statements(kernel.body) if isinstance(each, ir.Loop)]
+        loops = [
+            each for each in ir.statements(kernel.body) if isinstance(each, ir.Loop) and each.label in self.flow.exits
+        ]
         # Work-items may be packed into a row of their own only where they never meet others.
         self.packable = {
             loop
             for loop in loops
-            if not ir.contains(loop.body, ir.Barrier, ir.Collective, ir.Retire, ir.GlobalSync)
+            if not ir.contains(loop.body, ir.Barrier, ir.Collective, ir.Retire, ir.GlobalSync, ir.Batch)
+            and not any(access.is_deferred for each in ir.statements(loop.body) for access in ir.accesses(each))
             and not any(isinstance(each, ir.Loop) and each.polls for each in ir.statements([loop]))
         }
+        self.skimmable = {each for each in loops if is_outline and self._only_reads(each)}
+
+    def _only_reads(self, loop: ir.Loop) -> bool:
+        """Whether the rest of the kernel runs the same if the loop is left early."""
+        inner = [each for each in ir.statements(loop.body) if each not in self.kernel.idle]
+        results = {self.flow.slot(target) for each in inner for target in ir.outputs(each)}
+        is_plain = all(isinstance(each, ir.Assign | ir.Load | ir.If | ir.Block | ir.Loop | ir.Break) for each in inner)
+        return is_plain and not (loop.polls or ir.escapes([loop]) or results & self.flow.exits[loop.label].live)

@@ -31,6 +31,7 @@ class Budget(NamedTuple):
 
     steps: int
     lanes_per_step: int = 1 << 62
+    skims: bool = False  # whether an outline leaves a loop that only reads after a few trips
 
 
 @dataclass(eq=False, repr=False)
@@ -43,6 +44,8 @@ class Outcome:
     stopped: str | None = None  # why the replay did not reach the end
     broken: ir.Assume | None = None  # the scenario contradicts this, so it shows nothing
     steps: int = 0  # of the last batch
+    is_skimmed: bool = False
+    has_undefined: bool = False  # some value was undefined, whether or not it was used
     has_strays: bool = False  # some access went through a pointer to no known object
 
 
@@ -78,6 +81,7 @@ def replay(
             return outcome
         machine.detector.close(ir.Space.LOCAL)
         machine.detector.close(ir.Space.GLOBAL)
+    outcome.is_skimmed, outcome.has_undefined = budget.skims, machine.is_poisoned
     outcome.steps = budget.steps - machine.steps_left
     outcome.hazards, outcome.has_strays = list(machine.hazards.values()), bool(machine.strays)
     return outcome
@@ -106,7 +110,7 @@ def _run_batch(program: Program, machine: Machine, group_ids: Values, budget: Bu
     machine.detector.begin_batch(layout, machine.storages.values())
     machine.steps_left = budget.steps
     everyone = Cohort(layout, present(launch, layout), _first_registers(program, machine, layout))
-    scheduler = Scheduler(program, machine, everyone, lanes_per_step=budget.lanes_per_step)
+    scheduler = Scheduler(program, machine, everyone, lanes_per_step=budget.lanes_per_step, skims=budget.skims)
     try:
         scheduler.run()
     finally:

@@ -24,11 +24,14 @@ from lanelint.runtime.storage import Stop
 Waiting = dict[BasicBlock, Cohort]
 PACK_FROM = 2048  # positions; below this, packing costs more than it saves
 _PACK_RATIO = 8
+_SKIMMED_TRIPS = 3
 _TRUE, _FALSE, _APART = int(Went.TRUE), int(Went.FALSE), int(Went.APART)
 
 
 class Scheduler:
-    def __init__(self, program: Program, machine: Machine, everyone: Cohort, *, lanes_per_step: int) -> None:
+    def __init__(
+        self, program: Program, machine: Machine, everyone: Cohort, *, lanes_per_step: int, skims: bool
+    ) -> None:
         self._program = program
         self._machine = machine
         self._meetings = Meetings(program, machine, everyone)
@@ -36,6 +39,7 @@ class Scheduler:
         self._everyone = everyone
         self._unfinished = everyone.full_mask()
         self._lanes_per_step = lanes_per_step
+        self._skimmed = program.skimmable if skims else set()
         self._spinning: Waiting = {}
         self._laps: dict[ir.Loop, int] = {}
         self.visited: dict[BasicBlock, int] = {}
@@ -151,6 +155,9 @@ class Scheduler:
         if laps <= COUNTED_TRIPS:
             trips = self._machine.coverage.trips
             trips[loop] = max(laps, trips.get(loop, 0))
+        if laps >= _SKIMMED_TRIPS and loop in self._skimmed:
+            self._park(waiting, self._program.flow.exits[loop.label], cohort)
+            return True
         if loop.polls:  # let those run that it may be waiting for
             self._park(self._spinning, block.next, cohort)
             return True

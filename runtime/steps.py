@@ -131,6 +131,8 @@ def _run(
             return [run_copy(ports[0], ports[1], cohort, machine, *values)], None
         case ir.Wait():
             machine.detector.wait(cohort.full_mask()[:, 0], layout.spread(values[0])[:, 0])
+        case ir.Batch():
+            machine.detector.batch(cohort.full_mask(), *values)
         case ir.Opaque():
             fill = machine.scenario.opaque_results
             return [generate(fill, statement.name, layout.item, target.type) for target in statement.targets], None

@@ -30,6 +30,7 @@ class Survey:
         self.has_finer_ordering = (
             self.has_handshakes
             or ir.contains(kernel.body, ir.Fence, ir.AsyncCopy)
+            or any(access.is_deferred for access in self.accesses)
             or any(barrier.among is ir.Scope.WAVE for barrier in barriers)
         )
         self.polls_global_memory = any(

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import ctypes
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from clang import cindex
 
+from lanelint.frontend.source import is_source_file, read_source
 from lanelint.model.spans import Span
 
-_KEEP_GOING = 0x200
+_KEEP_GOING, _RECORD_DIRECTIVES = 0x200, 0x01
 _FLAGS = (
     "-x cuda --cuda-device-only -nocudainc -nocudalib -std=c++20 -ffreestanding -nostdinc "
-    "-ferror-limit=0 -fno-spell-checking -w -Wno-c++11-narrowing -Wno-register -fno-access-control"
+    "-ferror-limit=0 -fno-spell-checking -w -Wno-c++11-narrowing -Wno-register -fno-access-control "
+    "-ftemplate-backtrace-limit=0 -fgpu-rdc"
 )
 _UNARY = ("", "p++", "p--", "++", "--", "&", "*", "+", "-", "~", "!", "", "", "+")
+_DIRECTIVES = range(500, 504)  # the kinds of their cursors
 _INTEGER, _FLOAT = 1, 2
 
 
@@ -33,21 +36,62 @@ def _function(name: str, result: Any, *arguments: Any) -> Any:
 class Problem(NamedTuple):
     message: str
     span: Span
+    notes: tuple[str, ...] = ()
+    causes: tuple[Span, ...] = ()  # where the templates that hold it were asked for
+
+
+class _Ranges(ctypes.Structure):
+    _fields_ = (("count", ctypes.c_uint), ("ranges", ctypes.POINTER(cindex.SourceRange)))
 
 
 class Tree:
     def __init__(self, name: str, files: Mapping[str, str], flags: Sequence[str]) -> None:
         """`files` stand in for those on disk. Raises OSError if libclang gives up."""
         self.texts = dict(files)
-        self._lines: dict[str, list[bytes]] = {}
+        self._lines: dict[str, list[str]] = {}
+        self._names: dict[str, str] = {}
         self._nodes: dict[int, list[Node]] = {}
         try:
-            self._unit = cindex.Index.create().parse(name, [*_FLAGS.split(), *flags], list(files.items()), _KEEP_GOING)
+            index = cindex.Index.create()
+            self._unit = index.parse(
+                name, [*_FLAGS.split(), *flags], list(files.items()), _KEEP_GOING | _RECORD_DIRECTIVES
+            )
         except (cindex.TranslationUnitLoadError, UnicodeError) as error:
             raise OSError(str(error)) from None
         self.root = self.node(self._unit.cursor)
         errors = (each for each in self._unit.diagnostics if each.severity >= cindex.Diagnostic.Error)
-        self.problems = [Problem(each.spelling, self.span(each.location, each.location)) for each in errors]
+        self.problems = list(map(self._problem, errors))
+
+    def _problem(self, error: Any) -> Problem:
+        notes = [(each.spelling, each) for each in error.children]
+        causes = (each.location for text, each in notes if "requested here" in text)
+        span = self.span(error.location, error.location)
+        return Problem(
+            error.spelling, span, tuple(text for text, _ in notes), tuple(self.span(at, at) for at in causes)
+        )
+
+    def skipped_lines(self, file: str) -> list[range]:
+        """Those that conditionals leave out, with the directives at both ends."""
+        ranges = _function("getSkippedRanges", ctypes.POINTER(_Ranges), cindex.TranslationUnit, cindex.File)(
+            self._unit, self._unit.get_file(file)
+        )
+        found = [range(each.start.line, each.end.line + 1) for each in ranges.contents.ranges[: ranges.contents.count]]
+        _function("disposeSourceRangeList", None, ctypes.POINTER(_Ranges))(ranges)
+        return found
+
+    def name_of(self, file: Any) -> str:
+        """The name under which the file was given, whichever way clang came to it."""
+        name = file.name if file else ""
+        if name not in self._names:
+            is_known = not name or name in self.texts
+            self._names[name] = (
+                name
+                if is_known
+                else next(
+                    (each for each in (os.path.normpath(name), os.path.relpath(name)) if each in self.texts), name
+                )
+            )
+        return self._names[name]
 
     def node(self, cursor: Any) -> Node:
         """Each declaration has one node, so that nodes can be compared and used as keys."""
@@ -58,23 +102,22 @@ class Tree:
             known += (found := [Node(self, cursor)])
         return found[0]
 
-    def text(self, file: str) -> str:
-        if file not in self.texts:
-            data = Path(file).read_bytes() if Path(file).is_file() else b""
-            self._lines[file] = data.splitlines()
-            self.texts[file] = "\n".join(line.decode("utf-8-sig", errors="replace") for line in self._lines[file])
-        return self.texts[file]
+    def _lines_of(self, file: str) -> list[str]:
+        if file not in self._lines:
+            if file not in self.texts:  # its name came from a macro
+                self.texts[file] = read_source(file) if is_source_file(file) else ""
+            self._lines[file] = self.texts[file].split("\n")
+        return self._lines[file]
 
     def span(self, start: Any, end: Any) -> Span:
-        file = start.file.name if start.file else ""
-        if not end.file or end.file.name != file or end.offset < start.offset:
+        file = self.name_of(start.file)
+        if self.name_of(end.file) != file or end.offset < start.offset:
             end = start
-        if file not in self._lines:
-            self._lines.setdefault(file, [line.encode(errors="replace") for line in self.text(file).split("\n")])
 
         def column(place: Any) -> int:  # libclang counts bytes
-            line = b"".join(self._lines[file][place.line - 1 : place.line])
-            return len(line[: place.column - 1].decode("utf-8-sig", errors="replace")) + 1
+            line = "".join(self._lines_of(file)[place.line - 1 : place.line])
+            before = line.encode(errors="replace")[: place.column - 1]
+            return int(place.column) if line.isascii() else len(before.decode(errors="replace")) + 1
 
         first, last = column(start), column(end)
         return Span(file, start.line, first, end.line, last + ((start.line, first) == (end.line, last)))
@@ -84,7 +127,7 @@ class Tree:
         return re.split(r"\W", rest, maxsplit=1)[0]
 
     def excerpt(self, span: Span) -> str:
-        lines = self.text(span.file).split("\n", span.end_line)[span.line - 1 : span.end_line] or [""]
+        lines = self._lines_of(span.file)[span.line - 1 : span.end_line] or [""]
         lines[-1] = lines[-1][: span.end_column - 1]
         return "\n".join(lines)[span.column - 1 :]
 
@@ -154,7 +197,8 @@ class Node:
 
     @cached_property
     def children(self) -> list[Node]:
-        return [self.tree.node(each) for each in self.cursor.get_children()]
+        cursors = self.cursor.get_children()
+        return [self.tree.node(each) for each in cursors if each._kind_id not in _DIRECTIVES]
 
     @cached_property
     def operands(self) -> list[Node]:
@@ -178,8 +222,7 @@ class Node:
 
     @cached_property
     def file(self) -> str:
-        file = self.cursor.location.file
-        return str(file.name) if file else ""
+        return self.tree.name_of(self.cursor.location.file)
 
     @cached_property
     def span(self) -> Span:

@@ -14,6 +14,7 @@ from lanelint.model import ir, scalars
 from lanelint.model.spans import Frame, Site
 
 PRELUDE_FOLDER = "/lanelint-prelude"
+SUPPLIED_FILE = f"{PRELUDE_FOLDER}/supplied.h"
 _SCALARS = {
     "BOOL": scalars.BOOL, "CHAR_S": scalars.CHAR, "SCHAR": scalars.CHAR, "CHAR_U": scalars.UCHAR,
     "UCHAR": scalars.UCHAR, "SHORT": scalars.SHORT, "USHORT": scalars.USHORT, "INT": scalars.INT, "UINT": scalars.UINT,
@@ -69,7 +70,7 @@ class Context(Inliner[Activation], ABC):
         match info.kind:
             case "VOID":
                 return VOID
-            case "NULLPTR":
+            case "NULLPTR" | "FUNCTIONPROTO":
                 return Pointer(VOID)
             case "POINTER" | "LVALUEREFERENCE" | "RVALUEREFERENCE":
                 target = info.target

@@ -7,55 +7,120 @@ declaration is distrusted if it holds an error, or mentions a name whose own dec
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from lanelint.frontend.cuda.clang import Node, Problem, Tree
+from lanelint.frontend.source import without_comments
 from lanelint.model.spans import SourceError, Span
 
-_NAME = re.compile(r"[A-Za-z_]\w*")
+_NAME = re.compile(r"(\.|->|::)?\s*\b([A-Za-z_]\w*)")
 _DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:.*\\\n)*.*)", re.MULTILINE)
-_COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
-
-
-def without_comments(text: str) -> str:
-    """With comments and strings blanked, so that every position stays."""
-    return _COMMENT_OR_STRING.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
-
-
-def holds(outer: Span, inner: Span) -> bool:
-    return outer.file == inner.file and outer[1:3] <= inner[1:3] <= outer[3:]
+_LINE_END = 1 << 12
+_FUNCTIONS = ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONSTRUCTOR")
+_TYPES = ("STRUCT_DECL", "CLASS_DECL", "CLASS_TEMPLATE")
 
 
 class Damage:
-    def __init__(self, tree: Tree, declarations: Iterable[Node]) -> None:
+    def __init__(self, tree: Tree, declarations: Sequence[Node]) -> None:
         self._tree = tree
-        self._broken: dict[str, Problem] = {}
+        self._declarations = declarations
         self._sound: set[Node] = set()
-        for node in declarations if tree.problems else ():
+        self._problems: dict[str, list[Problem]] = defaultdict(list)  # by file, in order
+        for problem in sorted(tree.problems, key=lambda each: each.span):
+            self._problems[problem.span.file].append(problem)
+
+    @cached_property
+    def _broken(self) -> dict[str, list[tuple[Node | None, Problem]]]:
+        """By name. A member comes with its class."""
+        broken: dict[str, list[tuple[Node | None, Problem]]] = defaultdict(list)
+        for node in (each for each in self._declarations if each.file in self._problems or each.is_invalid):
             # An error in a function's body is found when the function is called.
-            is_function = node.kind in ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONSTRUCTOR")
-            is_type = node.kind in ("STRUCT_DECL", "CLASS_DECL", "CLASS_TEMPLATE", "NAMESPACE")
-            problem = self._problem_in(node.span)
-            if node.name and (node.is_invalid or (problem and not is_function and not is_type)):
-                self._broken.setdefault(node.name, problem or Problem(f"`{node.name}` cannot be read", node.name_span))
-        macros = (
-            [match for text in list(tree.texts.values()) for match in _DEFINE.finditer(text)] if self._broken else []
-        )
-        for match in macros * 2:  # twice, for a macro that uses a later one
-            if problem := self._problem_named_in(match[2]):
-                self._broken.setdefault(match[1], problem)
+            if node.is_invalid or node.kind not in (*_FUNCTIONS, *_TYPES, "NAMESPACE"):
+                # An invalid declaration ends where clang gave up, which may be before the error.
+                problem = next(
+                    self._problems_in(node.span._replace(end_column=_LINE_END) if node.is_invalid else node.span), None
+                )
+                if node.name and (problem or node.is_invalid):
+                    owner = node.parent if node.parent and node.parent.kind in _TYPES else None
+                    broken[node.name].append(
+                        (owner, problem or Problem(f"`{node.name}` cannot be read", node.name_span))
+                    )
+        return broken
 
-    def _problem_in(self, span: Span) -> Problem | None:
-        return next((each for each in self._tree.problems if holds(span, each.span)), None)
+    @cached_property
+    def _macros(self) -> dict[str, str]:
+        bodies: dict[str, str] = defaultdict(str)
+        for text in self._tree.texts.values():
+            for match in _DEFINE.finditer(text):
+                bodies[match[1]] += f" {match[2]}"
+        return bodies
 
-    def _problem_named_in(self, text: str, *, but: str = "") -> Problem | None:
-        names = _NAME.findall(without_comments(text)) if self._broken else []
-        return next((self._broken[name] for name in names if name in self._broken and name != but), None)
+    def _problems_in(self, span: Span) -> Iterator[Problem]:
+        problems = self._problems.get(span.file, [])
+        for at in range(bisect_left(problems, span[1:3], key=lambda each: each.span[1:3]), len(problems)):
+            if problems[at].span[1:3] > span[3:]:
+                return
+            yield problems[at]
+
+    def _problems_of(self, declaration: Node) -> Iterator[Problem]:
+        yield from self._problems_in(declaration.span)
+        texts, expanded = [self._tree.excerpt(declaration.span)] if self._broken else [], set()
+        for text in texts:
+            for selector, name in dict.fromkeys(_NAME.findall(without_comments(text))):
+                for owner, problem in self._broken.get(name, ()) if name != declaration.name else ():
+                    # Outside any class, a member is always selected.
+                    if selector or owner is None or _is_in_class(declaration):
+                        yield problem
+                if name in self._macros and name not in expanded:
+                    expanded.add(name)
+                    texts.append(self._macros[name])
+
+    def words_of(self, name: str) -> list[str]:
+        """Those in every declaration and macro of this name."""
+        texts = [self._tree.excerpt(each.span) for each in self._by_name.get(name, ())]
+        return re.findall(r"\w+", without_comments("\n".join([*texts, self._macros.get(name, "")])))
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Node]]:
+        found: dict[str, list[Node]] = defaultdict(list)
+        for node in self._declarations:
+            found[node.name] += [node] * (node.kind != "NAMESPACE")
+        return found
+
+    def problem_of(self, declaration: Node) -> SourceError | None:
+        if not self._problems or declaration in self._sound:
+            return None
+        if problem := next(self._problems_of(declaration), None):
+            return SourceError(f"{problem.message}; a header or a -D flag may be missing", problem.span)
+        self._sound.add(declaration)
+        return None
 
     def check(self, declaration: Node) -> None:
-        if not self._tree.problems or declaration in self._sound:
-            return
-        text = self._tree.excerpt(declaration.span)
-        if problem := self._problem_in(declaration.span) or self._problem_named_in(text, but=declaration.name):
-            raise SourceError(f"{problem.message}; a header or a -D flag may be missing", problem.span)
-        self._sound.add(declaration)
+        if error := self.problem_of(declaration):
+            raise error
+
+    def in_device_code(self) -> list[Problem]:
+        """The errors that bear on some function that may run on the device."""
+        found: dict[Problem, None] = {}
+        for node in self._declarations if self._problems else ():
+            is_suspect = node.kind in _FUNCTIONS or (node.kind == "VAR_DECL" and node.is_invalid)
+            if is_suspect and (node.has("global") or node.has("device")):
+                found |= dict.fromkeys(self._problems_of(node))
+        # A kernel whose header cannot be parsed has no declaration, but shows in the text before the error.
+        for problem in self._tree.problems:
+            lines = problem.span._replace(line=max(problem.span.line - 8, 1), column=1, end_column=_LINE_END)
+            if re.search(
+                r"\b(__global__|KERNEL)\b[^{};]*(\{|$)\Z", without_comments(self._tree.excerpt(lines)).rstrip()
+            ):
+                found[problem] = None
+        return list(found)
+
+
+def _is_in_class(node: Node) -> bool:
+    scope = node.parent
+    while scope and scope.kind not in (*_TYPES, "CLASS_TEMPLATE_PARTIAL_SPECIALIZATION", "TRANSLATION_UNIT"):
+        scope = scope.parent
+    return bool(scope and scope.kind != "TRANSLATION_UNIT")

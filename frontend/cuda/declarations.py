@@ -11,7 +11,9 @@ from lanelint.frontend.arithmetic import cast
 from lanelint.frontend.builder import const, displace, is_invariant
 from lanelint.frontend.c_types import Array, Pointer, Struct, Type, leaves, size_of
 from lanelint.frontend.cuda.clang import Node
-from lanelint.frontend.cuda.context import Activation, Context, is_builtin
+from lanelint.frontend.cuda.context import SUPPLIED_FILE, Activation, Context, is_builtin
+from lanelint.frontend.supplied.names import Supplies
+from lanelint.frontend.supplied.usage import Role
 from lanelint.frontend.values import InMemory, InRegisters, Operand, Value, layout, read, registers, scalar, write, zero
 from lanelint.model import ir
 from lanelint.model.scalars import Scalar
@@ -30,6 +32,7 @@ def unwrapped(node: Node) -> Node:
 
 class Declarations(Context):
     dynamic_shared: int | None = None
+    supplies: Supplies
 
     @cached_property
     def _statics(self) -> dict[Node | None, Operand]:
@@ -50,7 +53,7 @@ class Declarations(Context):
     def declare(self, variable: Node) -> None:
         self.locate(variable)
         if variable.kind == "UNEXPOSED_DECL":
-            self.fail("structured bindings are not supported")
+            self._decompose(variable)
         if variable.kind != "VAR_DECL" or variable.is_static or variable.has("shared") or variable.is_extern:
             return  # lowered when it is first used
         initializer, type_ = variable.initializer, self.type_of(variable.type)
@@ -61,6 +64,22 @@ class Declarations(Context):
                 self.initialize(place, initializer)
         else:
             self.define(variable, self.operand(initializer) if initializer else None)
+
+    def _decompose(self, variable: Node) -> None:
+        """A structured binding, of an array or of a struct's own members."""
+        names = [each for each in variable.children if each.kind == "UNEXPOSED_DECL"]
+        if not (variable.initializer and names):
+            self.fail("this declaration is not supported")
+        if variable.type.is_reference:
+            whole = self.in_memory(self.operand(variable.initializer))
+            whole = replace(whole, pointer=self.builder.snapshot(whole.pointer))
+        else:
+            self.initialize(whole := self.temporary("temporary", self.type_of(variable.type)), variable.initializer)
+        members = self.members(whole)
+        members = self.members(members[0][1]) if len(members) == 1 < len(names) else members  # as of `std::array`
+        if [self.type_of(each.type) for each in names] != [member.type for _, member in members]:
+            self.fail("this structured binding is not supported")
+        self.activation.bindings |= {name: member for name, (_, member) in zip(names, members, strict=True)}
 
     def _refuse_destructor(self, type_: Type) -> None:
         methods = self.records[type_].methods() if isinstance(type_, Struct) and type_ in self.records else []
@@ -199,6 +218,8 @@ class Declarations(Context):
     def _new_static(self, variable: Node, is_dynamic: bool) -> Operand:
         type_, name = self.type_of(variable.type), variable.name
         is_fixed = variable.type.is_const and not variable.is_extern
+        if variable.file == SUPPLIED_FILE and self.supplies.by_name[name].role is Role.VARIABLE:
+            return self.temporary(name, type_)
         if is_fixed and isinstance(type_, Scalar) and (number := variable.evaluate()) is not None:
             return scalar(const(number, type_))
         if variable.has("shared"):

@@ -28,7 +28,7 @@ from lanelint.frontend.values import (
 )  # fmt: skip
 from lanelint.model import ir
 from lanelint.model.ir import Ask
-from lanelint.model.scalars import BOOL, CHAR, INT, UINT, Scalar
+from lanelint.model.scalars import BOOL, CHAR, INT, POINTER, UINT, Scalar
 
 _POSITIONS = {
     "threadIdx": Ask.LOCAL_ID,
@@ -51,6 +51,8 @@ class Expressions(Declarations):
     def closures(self) -> dict[Node, Activation]:
         """What each lambda's class captured when it was last made."""
         return {}
+
+    functions: list[Node]  # those whose address is taken. The address is the position, from 1.
 
     def operand(self, node: Node) -> Operand:
         kind = node.kind
@@ -124,11 +126,14 @@ class Expressions(Declarations):
 
     def _name(self, node: Node) -> Operand:
         declaration = node.referenced
-        if declaration is None or declaration.kind not in ("VAR_DECL", "PARM_DECL"):
-            if declaration and declaration.kind in ("FUNCTION_DECL", "CXX_METHOD"):
-                self.locate(node)
-                self.fail("function pointers are not supported")
-            return self._constant(node)  # an enumerator, or a template's argument
+        if declaration and declaration.kind in ("FUNCTION_DECL", "CXX_METHOD"):
+            self.functions += [declaration] * (declaration not in self.functions)
+            return Value(Pointer(VOID), (const(self.functions.index(declaration) + 1, POINTER),))
+        if declaration is None or declaration.kind not in ("VAR_DECL", "PARM_DECL", "UNEXPOSED_DECL"):
+            is_address = node.operands and node.type.kind == "POINTER"
+            return (
+                self.operand(node.operands[0]) if is_address else self._constant(node)
+            )  # an enumerator, or a template's argument
         found = self.activation.bindings.get(declaration)
         if found is None and is_builtin(declaration) and declaration.name in _POSITIONS:
             ask = _POSITIONS[declaration.name]
@@ -142,6 +147,8 @@ class Expressions(Declarations):
 
     def _conversion(self, node: Node) -> Operand:
         is_implicit = node.kind == "UNEXPOSED_EXPR"
+        if is_implicit and node.type.kind == "BOOL" and any(each.kind.endswith("_REF") for each in node.children):
+            return self._constant(node)  # a type trait, whose operands are only its types' arguments
         if node.type.kind in ("DEPENDENT", "UNEXPOSED", "INVALID") or (is_implicit and len(node.operands) > 1):
             self.locate(node)
             self.fail("this expression cannot be read")
@@ -180,9 +187,11 @@ class Expressions(Declarations):
 
     def object_of(self, node: Node) -> Operand:
         """What stands before the `.` or `->`."""
-        if not node.operands:
+        # The other operands are a method's template arguments.
+        objects = [each for each in node.operands if each.type.kind in ("RECORD", "POINTER")]
+        if not objects:
             return self.this(node)
-        base = self.operand(node.operands[0])
+        base = self.operand(objects[0])
         return self.pointee(read(self.builder, base), node) if isinstance(base.type, Pointer) else base
 
     def _member(self, node: Node) -> Operand:
@@ -288,6 +297,8 @@ class Expressions(Declarations):
 
     def _unary(self, node: Node) -> Operand:
         symbol, (inner,) = node.unary_operator, node.operands
+        if symbol in ("*", "&") and "FUNCTION" in (node if symbol == "*" else inner).type.kind:
+            return self.operand(inner)
         if symbol == "*":
             return self.pointee(self.value(inner), node)
         if symbol == "&":

@@ -10,6 +10,7 @@ from lanelint.frontend.builder import apply, bitcast, const, convert, offset
 from lanelint.frontend.c_types import Array, Field, Struct, Type, size_of
 from lanelint.frontend.opencl.builtins import find_builtin
 from lanelint.frontend.opencl.builtins.common import Call
+from lanelint.frontend.supplied.effects import unknown_value
 from lanelint.frontend.values import NOTHING, InMemory, Value, read, registers, scalar, write
 from lanelint.model import ir
 from lanelint.model.scalars import BOOL, LONG, UCHAR, UINT, ULONG, UNSIGNED, Scalar
@@ -111,9 +112,33 @@ def _surface(call: Call, result: Type, kernel: ir.Kernel) -> Value:
     return Value(result, (ir.Address(memory),))
 
 
-def _unmodelled(call: Call, result: Type, kernel: ir.Kernel) -> Value:
-    kernel.gaps.append(f"the asynchronous copy on line {call.builder.site.span.line} is taken to finish at once")
+def _anything(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    """A value of which nothing is known, such as a part of a matrix product."""
+    return unknown_value(call.builder, "", result)
+
+
+def _batch(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    call.builder.emit(ir.Batch(call.scalar(0, LONG) if call.arguments else None))
     return NOTHING
+
+
+def _deferred_store(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    pointer, value = call.arguments
+    access = ir.Access(ir.Mode.WRITE, pointer.only, value.only.type, len(value.parts), call.builder.site)
+    access.is_deferred = True
+    call.builder.emit(ir.Store(value.parts, access))
+    return NOTHING
+
+
+def _assume(kernel: ir.Kernel, premise: str) -> Value:
+    kernel.premises += [premise] * (premise not in kernel.premises)
+    return NOTHING
+
+
+def _matrix_step(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    wave, everyone = ir.Scope.WAVE, const(-1, ULONG)
+    call.builder.emit(ir.Barrier("matrix operation", wave, _ALL_MEMORY, call.builder.site, scope=wave, mask=everyone))
+    return _assume(kernel, "a warp's matrix loads and stores are ordered with its own other accesses")
 
 
 def _copy(call: Call, result: Type, kernel: ir.Kernel) -> Value:
@@ -164,10 +189,16 @@ _INTRINSICS: dict[str, Intrinsic] = {
     "__lane_texels": _unknown,
     "__lane_random": _unknown,
     "__lane_surface": _surface,
-    "__lane_unmodelled_copy": _unmodelled,
+    "__lane_anything": _anything,
+    "__lane_defer": _deferred_store,
+    "__pipeline_commit": _batch,
+    "__pipeline_wait_prior": _batch,
+    "__lane_matrix_step": _matrix_step,
+    "__lane_contiguous": lambda call, result, kernel: _assume(kernel, "each tensor is contiguous"),
     "__lane_rank": lambda call, result, kernel: scalar(ir.Query(ir.Ask.LINEAR_ID)),
     "__lane_wave_size": lambda call, result, kernel: scalar(ir.Query(ir.Ask.WAVE_SIZE)),
-    "__builtin_expect": lambda call, result, kernel: call.arguments[0],
+    **dict.fromkeys(("__builtin_expect", "__builtin_assume_aligned"), lambda call, result, kernel: call.arguments[0]),
+    "__builtin_unreachable": lambda call, result, kernel: NOTHING,
     **dict.fromkeys(("memcpy", "memset", "__builtin_memcpy", "__builtin_memset"), _copy),
 }
 

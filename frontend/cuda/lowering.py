@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
@@ -13,18 +14,22 @@ from lanelint.frontend.amdgcn.inline import lower_inline, synchronizes
 from lanelint.frontend.arithmetic import cast
 from lanelint.frontend.builder import displace, is_invariant
 from lanelint.frontend.c_types import Array, Pointer, Struct
-from lanelint.frontend.cuda.assembly import translate
 from lanelint.frontend.cuda.clang import Node
-from lanelint.frontend.cuda.context import Activation, NeedsAddress, is_builtin
+from lanelint.frontend.cuda.context import SUPPLIED_FILE, Activation, NeedsAddress, is_builtin
+from lanelint.frontend.cuda.instances import Condition, Instance
 from lanelint.frontend.cuda.intrinsics import find_intrinsic
+from lanelint.frontend.cuda.ptx import Ptx
 from lanelint.frontend.cuda.statements import Statements
-from lanelint.frontend.cuda.unit import Instance, Unit
+from lanelint.frontend.cuda.unit import Unit
 from lanelint.frontend.opencl.builtins.common import Call
 from lanelint.frontend.passes import finish
+from lanelint.frontend.supplied.effects import scramble, unknown_statement, unknown_value
+from lanelint.frontend.supplied.names import EFFECT
+from lanelint.frontend.supplied.usage import Role
 from lanelint.frontend.values import NOTHING, InMemory, Operand, Value, read, registers, scalar, write, zero
 from lanelint.model import ir
 from lanelint.model.scalars import POINTER, UINT
-from lanelint.model.spans import Frame, SourceError
+from lanelint.model.spans import Frame, Site, SourceError
 
 
 def lower_instance(
@@ -32,6 +37,7 @@ def lower_instance(
     instance: Instance,
     aliases: Mapping[str, str] = {},
     dynamic_shared: int | None = None,
+    conditions: Sequence[Condition] = (),
     *,
     excuses_returns: bool = True,
 ) -> ir.Kernel:
@@ -41,15 +47,17 @@ def lower_instance(
     addressed: set[Node] = set()
     while True:
         kernel = ir.Kernel(instance.name or "", instance.span, [], [], [], language="cuda")
+        if any(each.role is Role.TYPE for each in unit.supplied_to(instance)):  # a class may do anything
+            kernel.gaps.append("a type that it uses is not defined; pass the definition with -D, -I or --include")
         lowering = _Lowering(kernel, instance.definition, unit.damage, addressed)
         lowering.aliases, lowering.dynamic_shared, lowering.excuses_returns = (
             dict(aliases),
             dynamic_shared,
             excuses_returns,
         )
-        lowering.library = unit.library
+        lowering.library, lowering.supplies, lowering.functions = unit.library, unit.supplies, []
         try:
-            lowering.run()
+            lowering.run(conditions)
         except NeedsAddress:
             continue
         return finish(kernel)
@@ -58,7 +66,7 @@ def lower_instance(
 class _Lowering(Statements):
     library: Mapping[str, Node]  # the prelude's functions that inline assembly is translated to
 
-    def run(self) -> None:
+    def run(self, conditions: Sequence[Condition]) -> None:
         function = self.activation.function
         self.damage.check(function)
         self.kernel.largest_group = _launch_bound(function)
@@ -73,13 +81,44 @@ class _Lowering(Statements):
         if function.body is None:
             self.fail("the kernel cannot be read")
         self.function_body(function.body)
-        self.kernel.body, self.kernel.objects = self.builder.body, self.builder.objects
+        body, self.builder.body = self.builder.body, []
+        inputs = (value for each in ir.statements(body) for value in ir.inputs(each))
+        used = {each for each in ir.subexpressions(*inputs) if isinstance(each, ir.Argument | ir.Query)}
+        for condition in conditions:
+            self._assume(condition, used)
+        self.kernel.body, self.kernel.objects = self.builder.body + body, self.builder.objects
+
+    def _assume(self, condition: Condition, used: set[ir.Argument | ir.Query]) -> None:
+        """What host code ensures, if it can matter: the kernel uses those arguments, or asks about that axis."""
+        by_name = {each.name: each for each in used if isinstance(each, ir.Argument)}
+        names = [each.name for each in condition.function.arguments]
+        axis = re.match(r"(block|grid)Dim\.([xyz])", condition.text)
+        asks = (ir.Ask.LOCAL_ID, ir.Ask.LOCAL_SIZE) if axis and axis[1] == "block" else (ir.Ask.GROUP_ID,)
+        is_asked = axis and any(ir.Query(ask, "xyz".index(axis[2])) in used for ask in asks)
+        # That there are several blocks is news only to a kernel that never asks which it is in.
+        if not set(names) <= set(by_name) or (axis and bool(is_asked) == (">" in condition.text and axis[1] == "grid")):
+            return
+        with suppress(SourceError):
+            with self.builder.nested() as effects:
+                holds = read(
+                    self.builder, self.inline(condition.function, None, [scalar(by_name[each]) for each in names])
+                )
+            if all(isinstance(each, ir.Assign) for each in effects):
+                text = f"{condition.text}, as the host code ensures"
+                self.builder.body += [*effects, ir.Assume(holds.only, text, Site(self.kernel.span))]
+
+    def _pointed_at(self, call: Node) -> Node:
+        address = self.value(call.operands[0]).parts if call.operands else ()
+        self.locate(call)
+        if len(address) != 1 or not isinstance(address[0], ir.Const) or not 0 < address[0].value <= len(self.functions):
+            self.fail("a call through a pointer that is not constant is not supported")
+        return self.functions[int(address[0].value) - 1]
 
     def call(self, node: Node, into: InMemory | None = None) -> Operand:
         function = node.referenced
         self.locate(node)
         if function is None or function.kind not in _FUNCTIONS:
-            self.fail("calls through a pointer are not supported")
+            function = self._pointed_at(node)
         if function.name == "__lane_assume":
             return self._assertion(node.arguments[0])
         if function.name in ("printf", "__builtin_printf") and is_builtin(function):
@@ -199,6 +238,12 @@ class _Lowering(Statements):
 
     def _bodiless(self, function: Node, arguments: list[Operand]) -> Operand:
         name, type_ = function.name, self.type_of(function.result_type)
+        if name.startswith(EFFECT):
+            unknown_statement(self.builder, self.kernel, name.removeprefix(EFFECT), arguments, self.supplies.reading)
+            return NOTHING
+        if function.file == SUPPLIED_FILE:
+            scramble(self.builder, name, arguments, by_reference=False)
+            return unknown_value(self.builder, name, type_)
         values = [read(self.builder, each) for each in arguments]
         if (is_builtin(function) or name.startswith(("__builtin_", "__ockl_"))) and (intrinsic := find_intrinsic(name)):
             result = intrinsic(Call(self.builder, name, values), type_, self.kernel)
@@ -210,9 +255,7 @@ class _Lowering(Statements):
             or function.kind != "FUNCTION_DECL"
         ):
             self.fail(f"`{name}` can reach memory but has no body; pass its definition with -I or --include")
-        results = registers(self.builder, type_)
-        self.builder.emit(ir.Opaque(results.variables, name, self.builder.site))
-        return read(self.builder, results)
+        return unknown_value(self.builder, name, type_)
 
     def assembly(self, node: Node) -> None:
         site = self.locate(node)
@@ -226,17 +269,10 @@ class _Lowering(Statements):
                 for place in places[position : position + 1]:
                     write(self.builder, place, cast(self.builder, scalar(number), place.type))
             return
-        calls, is_understood = translate(text, [*places, *inputs], self.builder)
-        for target, name, arguments in calls:
-            function = self.library[name]
-            result = read(self.builder, self.inline(function, None, arguments))
-            if target is not None:
-                write(self.builder, places[target], cast(self.builder, result, places[target].type))
-        if not is_understood:
-            unknown = [registers(self.builder, place.type) for place in places]
-            self.builder.emit(ir.Opaque(tuple(each for place in unknown for each in place.variables), "asm", site))
-            for place, value in zip(places, unknown, strict=True):
-                write(self.builder, place, read(self.builder, value))
+        Ptx(self.builder, places, inputs, self._call_library).run(text)
+
+    def _call_library(self, name: str, arguments: list[Operand]) -> Value:
+        return read(self.builder, self.inline(self.library[name], None, arguments))
 
 
 _FUNCTIONS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "CONVERSION_FUNCTION", "DESTRUCTOR")

@@ -11,8 +11,8 @@ from lanelint.frontend.arithmetic import cast
 from lanelint.frontend.builder import apply, const, convert, negate, offset
 from lanelint.frontend.c_types import Array, size_of
 from lanelint.frontend.cuda.clang import Node
-from lanelint.frontend.cuda.damage import without_comments
 from lanelint.frontend.cuda.expressions import Expressions
+from lanelint.frontend.source import without_comments
 from lanelint.frontend.values import write
 from lanelint.model import ir
 from lanelint.model.scalars import BOOL, INT, LONG

@@ -39,8 +39,13 @@ _LINKS_IN_EXPRESSION = 64
 
 
 class Expressions(Declarations):
+    may_supply = True  # whether a name that nothing declares is taken to come from the host
+
     @abstractmethod
     def call(self, node: Node) -> Value: ...
+
+    @abstractmethod
+    def supplied(self, name: str) -> Operand | None: ...
 
     def operand(self, node: Node) -> Operand:
         match node:
@@ -82,6 +87,9 @@ class Expressions(Declarations):
         binding = self.lookup(node.name)
         if binding is None and node.name in CONSTANTS:
             return scalar(CONSTANTS[node.name])
+        if binding is None and self.may_supply:
+            self.locate(node)
+            binding = self.supplied(node.name)
         if binding is None or isinstance(binding, Declared):
             self.locate(node)
             self.undefined(node.name)
@@ -207,6 +215,8 @@ class Expressions(Declarations):
             base = replace(base, site=site) if isinstance(base, InMemory) else base
             assert isinstance(base.type, Vector)
             return components(base, self._swizzle(base.type, name), base.type.element)
+        if isinstance(base.type, Scalar) and self.builder.has_guessed_types and name in ("x", "y", "z", "w"):
+            return base  # a stand-in was taken for a number, but is a vector
         member = base.type.find(name) if isinstance(base.type, Struct) else None
         if member is None:
             self.fail(f"`{base.type}` has no member `{name}`")

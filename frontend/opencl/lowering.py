@@ -10,19 +10,23 @@ from pycparser import c_ast
 from lanelint.frontend import limits
 from lanelint.frontend.amdgcn.inline import lower_inline, synchronizes
 from lanelint.frontend.arithmetic import cast, promoted
-from lanelint.frontend.builder import is_invariant
+from lanelint.frontend.builder import convert, is_invariant
 from lanelint.frontend.c_types import VOID, Array, Image, Pointer, Type, Vector, element_of
 from lanelint.frontend.opencl.builtins import find_builtin
 from lanelint.frontend.opencl.builtins.common import Call
 from lanelint.frontend.opencl.context import Activation, Declared
 from lanelint.frontend.opencl.parser import Node, UndefinedName
+from lanelint.frontend.opencl.predefined import TYPE_NAMES
 from lanelint.frontend.opencl.statements import Statements
 from lanelint.frontend.opencl.unit import KernelSource, Unit
 from lanelint.frontend.passes import finish
 from lanelint.frontend.preprocessor.tokens import Token, spell, tokenize
-from lanelint.frontend.values import NOTHING, Value, layout, read, registers, scalar, write
+from lanelint.frontend.supplied.effects import scramble, unknown_statement, unknown_value
+from lanelint.frontend.supplied.names import EFFECT
+from lanelint.frontend.supplied.usage import Role
+from lanelint.frontend.values import NOTHING, InMemory, Operand, Value, layout, read, registers, scalar, write
 from lanelint.model import ir
-from lanelint.model.scalars import POINTER, UINT, Scalar
+from lanelint.model.scalars import FLOAT, INT, POINTER, UINT, Scalar
 from lanelint.model.spans import Frame, Site, SourceError, UsageError
 
 _ADRENO_WAVES = {'"half"': 64, '"full"': 128}
@@ -42,6 +46,7 @@ def lower_kernel(
     if isinstance(source.definition, SourceError):
         raise source.definition
     lowering = _Lowering(unit, Site(source.span))
+    lowering.builder.has_guessed_types = bool(unit.supplies.by_name)
     try:
         return finish(lowering.kernel(source, {text: text in optional for text in assumptions}, aliases))
     except RecursionError:  # each function is within the limits, but inlining adds up their depths
@@ -51,7 +56,7 @@ def lower_kernel(
 class _Lowering(Statements):
     def kernel(self, source: KernelSource, assumptions: Mapping[str, bool], aliases: Mapping[str, str]) -> ir.Kernel:
         kernel = ir.Kernel(source.name or "", source.span, self.builder.body, [], self.builder.objects)
-        tokens = self.unit.parser.tokens
+        self._kernel, tokens = kernel, self.unit.parser.tokens
         header = range(source.extent.start, next(at for at in source.extent if tokens[at].text == "{") + 1)
         attributes = self.unit.parser.attributes(header)
         kernel.required_local_size, kernel.hinted_local_size = (
@@ -75,6 +80,7 @@ class _Lowering(Statements):
                 self.define(name, declared, self._argument(kernel, name, declared.type, shared, buffers))
             for text, is_optional in assumptions.items():
                 self._assume_text(text, Site(source.span), is_optional=is_optional)
+            self.may_supply = True
             self.function_body()
         return kernel
 
@@ -126,6 +132,7 @@ class _Lowering(Statements):
         return Value(type_, (ir.Address(buffers[shared]), *scalars[1:]))
 
     def _assume_text(self, text: str, site: Site, *, is_optional: bool) -> None:
+        self.may_supply = False
         try:
             tokens = list(self.unit.preprocessor.macros.expand(tokenize("--assume", f"({text})")))
             with self.builder.nested() as effects:
@@ -163,7 +170,7 @@ class _Lowering(Statements):
         is_defined, is_unreadable = name in self.unit.functions, name in self.unit.unreadable
         builtin = None if is_defined or is_unreadable else find_builtin(name)
         if not (builtin or is_defined) and (is_unreadable or name not in self.unit.declarations):
-            self.undefined(name)
+            return self._supplied_call(name, node)
         arguments = [self.value(each) for each in (node.args.exprs if node.args else ())]
         site = self.locate(node)
         if builtin:
@@ -192,6 +199,47 @@ class _Lowering(Statements):
                 self.fail(f"the inline assembly changes operand {position}, which is no variable")
             write(self.builder, place, cast(self.builder, scalar(value), place.type))
         return NOTHING
+
+    def supplied(self, name: str) -> Operand | None:
+        if (node := self.unit.supply(name)) is None:
+            return None
+        supply, site = self.unit.supplies.by_name[name], self.builder.site
+        with self.inside(self.file_scope):
+            type_ = self.declared(node).type
+            self.builder.site = site
+            if supply.role is Role.VARIABLE:
+                self.bind(name, InMemory(type_, ir.Address(self.builder.allocate(name, type_, ir.Space.PRIVATE)), site))
+            else:
+                type_ = Pointer(type_.element, ir.Space.GLOBAL) if isinstance(type_, Array) else type_
+                self.bind(name, self._argument(self._kernel, name, type_, name, {}))
+        self._kernel.premises.append(supply.premise)
+        found = self.lookup(name)
+        return None if isinstance(found, Declared) else found
+
+    def _supplied_call(self, name: str, node: Node) -> Value:
+        if not self.may_supply or self.unit.mender.declaration(name, is_called=True) is None:
+            self.undefined(name)
+        arguments = [self.operand(each) for each in (node.args.exprs if node.args else ())]
+        self.locate(node)
+        bare = name.removeprefix(EFFECT)
+        if arguments and bare.isupper() and (builtin := find_builtin(bare.lower())):
+            self._kernel.premises.append(f"`{bare}` stands for `{bare.lower()}`")
+            return builtin(Call(self.builder, bare.lower(), [read(self.builder, each) for each in arguments]))
+        if name != bare:
+            unknown_statement(self.builder, self._kernel, bare, arguments, self.unit.supplies.reading)
+            return NOTHING
+        scramble(self.builder, name, arguments, by_reference=False)
+        # A conversion or constructor ends in the name of its type.
+        ending = name.rpartition("_")[2]
+        named = self.lookup(ending) if ending in self.unit.parser.type_names else None
+        is_integer = all(isinstance(each.type, Scalar) and each.type.is_integer for each in arguments)
+        type_ = named.type if isinstance(named, Declared) else TYPE_NAMES.get(ending, INT if is_integer else FLOAT)
+        if name.startswith(("make_", "convert_")) and isinstance(type_, Vector):
+            parts = [part for each in arguments for part in read(self.builder, each).parts]
+            if len(parts) in (1, type_.count):
+                self._kernel.premises.append(f"`{name}` makes a `{type_}` of its arguments")
+                return Value(type_, tuple(convert(each, type_.element) for each in parts) * (type_.count // len(parts)))
+        return unknown_value(self.builder, name, type_)
 
     def _fit(self, definition: Node, arguments: list[Value]) -> int:
         """How well an overload suits the arguments; negative if it does not."""
@@ -240,9 +288,7 @@ class _Lowering(Statements):
             self.fail(f"`{name}` is not a function")
         if any(part.type is POINTER for argument in arguments for part in argument.parts):
             self.fail(f"`{name}` takes a pointer but has no body; pass its definition with --include")
-        result = registers(self.builder, self._result_type(declaration))
-        self.builder.emit(ir.Opaque(result.variables, name, self.builder.site))
-        return read(self.builder, result)
+        return unknown_value(self.builder, name, self._result_type(declaration))
 
 
 def _closeness(wanted: Type, given: Type) -> int:

@@ -40,6 +40,10 @@ _TOKEN_TYPES = {
 _KIND_TYPES = {"name": "ID", "number": "INT_CONST_DEC", "character": "INT_CONST_DEC", "string": "STRING_LITERAL"}
 
 
+def is_keyword(word: str) -> bool:
+    return word in _TOKEN_TYPES or word in ("asm", "vec_step")
+
+
 class Attribute(NamedTuple):
     name: str
     arguments: Sequence[Token]  # with their brackets
@@ -52,6 +56,9 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         super().__init__()
         self.tokens: list[Token] = []
         self.packing = Packing()
+        self.declared: set[str] = set()  # in any scope
+        self.type_names: set[str] = set()
+        self.used: dict[str, None] = {}  # in expressions, in order
         self._attributes: dict[int, list[Attribute]] = defaultdict(list)  # by the token that follows
         self._extents: dict[Node, tuple[int, int]] = {}
         self._vector_names = {name for name, type_ in TYPE_NAMES.items() if isinstance(type_, Vector)}
@@ -126,6 +133,10 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
     def attributes(self, positions: Sequence[int]) -> dict[str, Sequence[Token]]:
         return {name: arguments for at in positions for name, arguments in self._attributes.get(at, ())}
 
+    def names_in_attributes(self) -> set[str]:
+        arguments = (each.arguments for some in self._attributes.values() for each in some if "size" in each.name)
+        return {token.text for tokens in arguments for token in tokens if token.kind == "name"}
+
     def attributes_of_declarator(self, node: Node) -> dict[str, Sequence[Token]]:
         """Those in the declaration that `node` names, apart from those of a struct that it defines."""
         first = last = node.coord.line
@@ -175,6 +186,14 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         parse = super()._parse_compound_statement
         return self._located(lambda: parse(new_scope=new_scope), nests=True)
 
+    def _add_identifier(self, name: str, coord: Any) -> None:
+        self.declared.add(name)
+        super()._add_identifier(name, coord)
+
+    def _add_typedef_name(self, name: str, coord: Any) -> None:
+        self.type_names.add(name)
+        super()._add_typedef_name(name, coord)
+
     def _parse_constant(self) -> Node:
         token = self._advance()
         return c_ast.Constant("number", token.value, self._tok_coord(token))
@@ -215,7 +234,10 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
             named = self._try_parse_paren_type_name()
             operand = named[0] if named else self._parse_primary_expression()
             return c_ast.UnaryOp("vec_step", operand, self._tok_coord(token))
-        return super()._parse_primary_expression()
+        node = super()._parse_primary_expression()
+        if isinstance(node, c_ast.ID):
+            self.used[node.name] = None
+        return node
 
     def _parse_assembly(self) -> Node:
         """A call to `asm` with the text, then each operand under its constraint and its name. Clobbers are dropped."""

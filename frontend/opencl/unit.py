@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
 from pycparser import c_ast
 
+from lanelint.frontend.opencl.mending import Mender
 from lanelint.frontend.opencl.parser import Node, Parser
 from lanelint.frontend.opencl.predefined import macro_definitions
 from lanelint.frontend.preprocessor.directives import Preprocessor
-from lanelint.frontend.preprocessor.tokens import Token, site_of
+from lanelint.frontend.preprocessor.macros import PREDEFINED_FILE
+from lanelint.frontend.preprocessor.tokens import Token, site_of, tokenize
+from lanelint.frontend.supplied.names import MOST_PASSES, Supplies, Supply
+from lanelint.frontend.supplied.usage import Role
 from lanelint.model.spans import SourceError, Span
 
 
@@ -22,6 +26,8 @@ class SourceOptions(NamedTuple):
     include_folders: tuple[str, ...] = ()
     forced_includes: tuple[str, ...] = ()
     version: int = 120
+    reading: int = 0  # of the names that nothing defines
+    checked_apart: frozenset[str] = frozenset()  # headers whose kernels are left out, unless the file names them
     target_macros: tuple[str, ...] = ()  # as after -D; `!NAME` removes one
 
 
@@ -35,6 +41,9 @@ class KernelSource(NamedTuple):
 @dataclass(eq=False, repr=False)
 class Unit:
     preprocessor: Preprocessor
+    supplies: Supplies
+    libraries: list[str]  # files of the repository that were read first, for their definitions
+    stand_ins: dict[str, Node] = field(default_factory=dict)
     parser: Parser = field(default_factory=Parser)
     kernels: list[KernelSource] = field(default_factory=list)
     functions: dict[str, list[Node]] = field(default_factory=dict)  # definitions; several if overloaded
@@ -42,16 +51,53 @@ class Unit:
     unreadable: dict[str, SourceError] = field(default_factory=dict)  # by the names that it may have declared
     # Errors in code that is not known to be a kernel but may hide one, as `KERNEL void f() {}` does.
     suspects: list[SourceError] = field(default_factory=list)
+    failures: list[range] = field(default_factory=list)  # the tokens of each declaration that cannot be parsed
+    extents: dict[str, list[range]] = field(default_factory=lambda: defaultdict(list))  # of each name's declarations
+    mender: Mender = field(init=False)
+
+    def supplied_to(self, kernel: KernelSource) -> list[Supply]:
+        def words(extents: Iterable[range]) -> Iterator[str]:
+            tokens = (self.parser.tokens[at] for extent in extents for at in extent)
+            return (word for token in tokens for word in (token.text, *token.hidden))
+
+        found = self.supplies.reached(words([kernel.extent]), lambda name: words(self.extents.get(name, ())))
+        # These leave no token behind.
+        vanished = (each for each in self.supplies.by_name.values() if each.definition.endswith("="))
+        return list(dict.fromkeys([*found, *vanished]))
+
+    def supply(self, name: str) -> Node:
+        """A stand-in declaration for a name that nothing declares; None if there can be none."""
+        if name not in self.stand_ins and (text := self.mender.declaration(name, is_called=False)) not in (None, ";"):
+            self.stand_ins[name] = self.parser.declarations(self.parser.add(tokenize(PREDEFINED_FILE, str(text))))[0]
+        return self.stand_ins.get(name)
 
 
 def parse_unit(name: str, text: str, options: SourceOptions, only: Collection[str] = ()) -> Unit:
     """With `only`, other kernels may be left out."""
-    unit = Unit(Preprocessor(options.include_folders))
+    supplies, libraries = Supplies(options.reading, is_cuda=False), list[str]()
+    for _ in range(MOST_PASSES):
+        unit = Unit(Preprocessor(options.include_folders), supplies, libraries)
+        unit.mender = Mender(unit, name, supplies, libraries)
+        _parse(unit, name, text, options, only)
+        if not unit.mender.mend():
+            break
+        if only:  # every kernel has a say in what the names mean
+            return parse_unit(name, text, options)
+    unit.kernels = [each for each in unit.kernels if each.span.file not in libraries]
+    return unit
+
+
+def _parse(unit: Unit, name: str, text: str, options: SourceOptions, only: Collection[str]) -> None:
+    supplied = unit.supplies.by_name.values()
+    types = (each.definition for each in supplied if each.role is Role.TYPE)
+    unit.parser.add(tokenize(PREDEFINED_FILE, "\n".join(types)))
     built_in = (*macro_definitions(options.version), *options.target_macros)
     kept = (each for each in built_in if f"!{each.lstrip('!').partition('=')[0]}" not in options.target_macros)
     for definition in (*kept, *options.defines):
         unit.preprocessor.macros.predefine(definition)
-    unit.parser.add(unit.preprocessor.run(name, text, options.forced_includes))
+    for definition in (each.definition for each in supplied if each.is_macro):
+        unit.preprocessor.macros.predefine(definition, outlasts_undef=True)
+    unit.parser.add(unit.preprocessor.run(name, text, (*options.forced_includes, *unit.libraries)))
     mentions = Counter(token.text for token in unit.parser.tokens) if only else Counter()
     for extent in list(_top_level(unit.parser.tokens)):
         tokens = unit.parser.tokens[extent.start : extent.stop]
@@ -61,9 +107,14 @@ def parse_unit(name: str, text: str, options: SourceOptions, only: Collection[st
         try:
             nodes = unit.parser.declarations(extent)
         except SourceError as error:
+            unit.failures.append(extent)
             _record_failure(unit, tokens, extent, error)
             continue
         for node in nodes:
+            named = node.decl if isinstance(node, c_ast.FuncDef) else node
+            unit.extents[getattr(named, "name", None) or getattr(getattr(named, "type", None), "name", "")].append(
+                extent
+            )
             if not isinstance(node, c_ast.FuncDef):
                 _record_declaration(unit, node)
                 continue
@@ -71,7 +122,6 @@ def parse_unit(name: str, text: str, options: SourceOptions, only: Collection[st
             if "kernel" in node.decl.funcspec:
                 span = site_of([next(token for token in tokens if token.text == node.decl.name)]).span
                 unit.kernels.append(KernelSource(node.decl.name, span, node, extent))
-    return unit
 
 
 def _top_level(tokens: Sequence[Token]) -> Iterator[range]:

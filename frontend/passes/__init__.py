@@ -3,6 +3,7 @@
 from lanelint.frontend.passes.pointers import resolve_pointers
 from lanelint.frontend.passes.polling import mark_polling
 from lanelint.frontend.passes.promotion import promote_private_objects
+from lanelint.frontend.passes.relevance import mark_idle
 from lanelint.frontend.passes.updates import mark_updates
 from lanelint.model import ir
 
@@ -18,4 +19,5 @@ def finish(kernel: ir.Kernel) -> ir.Kernel:
     for statement in statements:
         if isinstance(statement, ir.Atomic) and statement.target not in read:
             statement.target = None
+    mark_idle(kernel)
     return kernel

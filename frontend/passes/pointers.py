@@ -5,12 +5,16 @@ from __future__ import annotations
 from math import gcd
 from typing import TypeAlias
 
+from lanelint.frontend.builder import apply, offset
 from lanelint.model import ir
 from lanelint.model.scalars import POINTER
+from lanelint.model.spans import SourceError
 
 # For each object that a value may point into, a number that divides its offset. None is unknown memory.
 Targets: TypeAlias = dict[ir.MemoryObject | None, int]
 _WILD: Targets = {None: 1}
+# A pointer made from the low bits of one into local memory, and their alignment. This pass finds the object.
+SHARED_ADDRESS = "shared_address"
 
 
 def resolve_pointers(kernel: ir.Kernel) -> None:
@@ -21,6 +25,12 @@ def resolve_pointers(kernel: ir.Kernel) -> None:
         for statement in statements:
             flow.follow(statement)
     for statement in statements:
+        match statement:
+            case ir.Assign(_, ir.Apply(operation, (low_bits, ir.Const() as unit))) if operation == SHARED_ADDRESS:
+                arrays = [each for each in flow.targets(statement.value) if each]
+                if len(arrays) != 1:
+                    raise SourceError("an address in inline assembly leads to no single shared array", kernel.span)
+                statement.value = offset(ir.Address(arrays[0]), apply("div", low_bits, unit), int(unit.value))
         for access in ir.accesses(statement):
             targets = flow.targets(access.pointer)
             access.objects = tuple(sorted(filter(None, targets), key=lambda memory: memory.number))
@@ -69,6 +79,8 @@ class _Flow:
                 return {memory: gcd(step, scale) for memory, step in self.targets(pointer).items()}
             case ir.Argument() if value.type is POINTER:
                 return _WILD
+            case ir.Apply(operation, (low_bits, ir.Const(unit))) if operation == SHARED_ADDRESS:
+                return {each: int(unit) for each in self.targets(low_bits) if each and each.space is ir.Space.LOCAL}
             case ir.Apply(operation, operands, type_):
                 found: Targets = {}
                 for operand in operands[operation == "select" :]:

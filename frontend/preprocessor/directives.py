@@ -12,7 +12,9 @@ from lanelint.frontend import limits
 from lanelint.frontend.preprocessor.conditions import holds
 from lanelint.frontend.preprocessor.macros import Macros, closing
 from lanelint.frontend.preprocessor.tokens import Comment, Source, Token, lines, spell
-from lanelint.frontend.source import read_source
+from lanelint.frontend.raw_strings import unwrapped
+from lanelint.frontend.repository import repository_of
+from lanelint.frontend.source import is_source_file, read_source
 from lanelint.model.spans import SourceError
 
 _IGNORED = ("line", "warning", "ident", "sccs")
@@ -31,6 +33,7 @@ class Preprocessor:
         self.comments: list[Comment] = []  # those that address lanelint, in active code
         self.texts: dict[str, str] = {}
         self.missing_headers: list[str] = []
+        self.skipped: set[tuple[str, int]] = set()  # the file and line at which each branch not taken starts
         self._folders = include_folders
         self._once: set[Path] = set()
         self._includes = 0
@@ -44,7 +47,7 @@ class Preprocessor:
         self.texts[name] = text
         conditionals: list[_Conditional] = []
         comments: list[Comment] = []
-        for line in lines(Source(name, text), comments):
+        for line in lines(Source(name, unwrapped(text)), comments):
             active = not conditionals or conditionals[-1].active
             if active:
                 self.comments += comments
@@ -54,6 +57,8 @@ class Preprocessor:
                     yield from line
             elif len(line) > 1 and not self._conditional(line[1], line[2:], conditionals) and active:
                 yield from self._directive(line[1], line[2:], depth)
+            if line[0].text == "#" and conditionals and not conditionals[-1].active:
+                self.skipped.add((name, line[-1].span.end_line + 1))
         self.comments += comments
         if conditionals:
             raise SourceError("this conditional has no `#endif`", conditionals[-1].opening.span)
@@ -136,9 +141,9 @@ class Preprocessor:
         # OpenCL compilers also search the working folder.
         for folder in (str(Path(keyword.source.name).parent), *self._folders, "."):
             path = os.path.normpath(Path(folder, header))
-            if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+            if is_source_file(path):
                 return path
-        return None
+        return repository_of(keyword.source.name).header(header, keyword.source.name)
 
 
 def _first(keyword: Token, rest: list[Token]) -> Token:

@@ -36,6 +36,7 @@ class Macros:
     def __init__(self) -> None:
         self._macros: dict[str, Macro] = {}
         self._predefined: dict[str, str] = {}  # read only if they are used, as few are
+        self._lasting: dict[str, str] = {}
         self._produced = 0
         self._counter = 0
         self._depth = 0
@@ -46,11 +47,15 @@ class Macros:
     def undefine(self, name: str) -> None:
         self._macros.pop(name, None)
         self._predefined.pop(name, None)
+        if name in self._lasting:
+            self.predefine(self._lasting[name])
 
-    def predefine(self, definition: str) -> None:
+    def predefine(self, definition: str, *, outlasts_undef: bool = False) -> None:
         """`definition` is `NAME`, `NAME=BODY` or `NAME(PARAMETERS)=BODY`, as after -D."""
         head, equals, body = definition.partition("=")
-        self._predefined[head.partition("(")[0]] = f"{head} {body if equals else 1}"
+        name = head.partition("(")[0]
+        self._predefined[name] = f"{head} {body if equals else 1}"
+        self._lasting |= {name: definition} if outlasts_undef else {}
 
     def define(self, line: Sequence[Token]) -> None:
         """`line` is what follows `#define`."""

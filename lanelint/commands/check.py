@@ -40,7 +40,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(flags: argparse.Namespace) -> int:
     from lanelint.pipeline.check import check_file, check_files  # the other subcommands need no analysis
 
-    options = replace(options_from(flags), strict=flags.strict, seconds=flags.timeout)
+    options = replace(
+        options_from(flags), strict=flags.strict, seconds=flags.timeout, configurations=limits.CONFIGURATIONS
+    )
     if flags.stdin_filename or flags.paths == ["-"]:
         data = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
         report = check_file(relative(flags.stdin_filename or "stdin.cl"), options, data)

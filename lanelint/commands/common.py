@@ -12,7 +12,8 @@ from lanelint.frontend.opencl.unit import SourceOptions
 from lanelint.model.findings import Level, Report, Verdict
 from lanelint.model.spans import UsageError
 from lanelint.pipeline.files import language_of, relative, replacing
-from lanelint.pipeline.jobs import Job, read_jobs
+from lanelint.pipeline.jobs import Job
+from lanelint.pipeline.loading import read_jobs
 from lanelint.pipeline.options import Options, facts_from
 from lanelint.reports import json_report, terminal
 from lanelint.rules import RULES, check_rule_names

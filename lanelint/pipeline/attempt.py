@@ -2,62 +2,30 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from lanelint.analysis.dependence import Dependence
 from lanelint.analysis.examples import Example
 from lanelint.analysis.prover import Failure, Prover, Usage
-from lanelint.analysis.solver import OutOfTime, Solver
+from lanelint.analysis.solver import OutOfTime
 from lanelint.analysis.summary import Shape
 from lanelint.analysis.terms import TooLarge
 from lanelint.model import ir
 from lanelint.model.findings import Finding, Label, Level
 from lanelint.model.hazards import Divergence, Race
 from lanelint.model.launch import Scenario
-from lanelint.model.targets import Target
-from lanelint.pipeline.doubt import LANES_PER_STEP, Doubt, Evidence
+from lanelint.pipeline.case import QUICK, Case
+from lanelint.pipeline.doubt import Doubt, Evidence
 from lanelint.pipeline.exhaustive import proves_by_replay
-from lanelint.pipeline.jobs import Job
-from lanelint.pipeline.readings import Reading, Readings
+from lanelint.pipeline.readings import Reading
 from lanelint.rules import lockstep_assumption
 from lanelint.rules.describe import sizes
-from lanelint.runtime.replay import Budget, Outcome, replay
 
-_QUICK = Budget(40_000, LANES_PER_STEP)
 _STEPS_FOR_A_TRIP = 400  # that the solver asks for
 _MOST_STEPS = 2_000_000
-_SOLVER_UNITS = 4_000_000
 _LOCKSTEP = lockstep_assumption.NAME
 _TOO_LARGE = "the kernel is too large for the symbolic analysis"
-
-
-@dataclass
-class Case:
-    """What the attempts on one kernel and target share."""
-
-    job: Job
-    target: Target
-    dependence: Dependence
-    readings: Readings
-    deadline: float
-
-    def __post_init__(self) -> None:
-        self.solver = Solver(_SOLVER_UNITS, self.deadline)
-        self._outcomes: dict[str, Outcome] = {}
-
-    def check_time(self) -> None:
-        if time.monotonic() > self.deadline:
-            raise OutOfTime
-
-    def run(self, scenario: Scenario, budget: Budget = _QUICK) -> Outcome:
-        self.check_time()
-        key = repr((scenario, budget))  # the solver often proposes the same inputs twice
-        if key not in self._outcomes:
-            self._outcomes[key] = replace(replay(self.job.program, scenario, self.target, budget), storages={})
-        return self._outcomes[key]
 
 
 class Attempt:
@@ -83,12 +51,14 @@ class Attempt:
 
     def _new_prover(self, shape: Shape) -> tuple[Prover, Example]:
         case, job = self._case, self._case.job
-        case.solver.renew()
+        case.solver.renew(is_for_inputs=True)
         prover = Prover(
             job.kernel, case.dependence, shape, case.target, job.given.scalars, case.solver,
             strict=job.options.strict, declared_buffers={*job.given.buffers, *job.given.local_bytes},
         )  # fmt: skip
-        return prover, prover.usual_inputs(self.reading.launch.num_groups)
+        usual = prover.usual_inputs(self.reading.launch.num_groups)
+        case.solver.renew()
+        return prover, usual
 
     @property
     def is_contradictory(self) -> bool:
@@ -104,7 +74,8 @@ class Attempt:
 
     def _try(self, example: Example, variant: int = 0) -> bool:
         """Replay; True if that showed a fault."""
-        budget = _QUICK._replace(steps=min(_QUICK.steps + example.trips * _STEPS_FOR_A_TRIP, _MOST_STEPS))
+        steps = min(QUICK.steps + example.trips * _STEPS_FOR_A_TRIP, _MOST_STEPS)
+        budget = QUICK._replace(steps=steps, skims=not example.groups)  # the solver may mean any trip
         outcome = self._case.run(self._case.readings.scenario(self.reading, example, variant), budget)
         if outcome.broken:
             case = self._case
@@ -148,9 +119,10 @@ class Attempt:
         if self.reason is None or self.evidence:
             return
         if self._case.readings.open_buffers or self._case.readings.open_numbers:
+            self._case.solver.renew(is_for_inputs=True)
             longer = self._prover.longer_inputs() if self._prover else self.usual
             for example, variant in (longer, 0), (self.usual, 1), (self.usual, 2):
-                if variant or example != self.usual:
+                if (variant or example != self.usual) and not self._case.is_spent:
                     self._try(example, variant)
         if not self.evidence and not self._faulty:
             self._prove_by_replay()

@@ -6,17 +6,20 @@ import os
 import time
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from lanelint.frontend.source import start_of
+from lanelint.model import ir
 from lanelint.model.findings import KernelResult, Report
 from lanelint.model.spans import Span, UsageError
 from lanelint.pipeline.files import language_of
-from lanelint.pipeline.jobs import read_jobs, skipped
+from lanelint.pipeline.guesses import judge_with_guesses
+from lanelint.pipeline.jobs import skipped
+from lanelint.pipeline.loading import read_jobs
 from lanelint.pipeline.merging import merge_results
 from lanelint.pipeline.options import Options
 from lanelint.pipeline.recursion import deep_recursion
-from lanelint.pipeline.verdict import judge
 
 
 def check_file(file: str, options: Options, data: bytes | None = None) -> Report:
@@ -31,9 +34,12 @@ def check_file(file: str, options: Options, data: bytes | None = None) -> Report
 
 
 def _check_source(file: str, data: bytes | None, options: Options, report: Report, deadline: float) -> None:
-    for job in read_jobs(file, data, options, report):
+    # If time runs out, it is best spent on the kernels that cooperate.
+    for job in sorted(
+        read_jobs(file, data, options, report), key=lambda each: not ir.contains(each.kernel.body, ir.Barrier)
+    ):
         with _contained(report, job.kernel.name, job.kernel.span):
-            report.kernels.append(judge(job, deadline))
+            report.kernels.append(judge_with_guesses(job, deadline))
 
 
 def _check_assembly(file: str, data: bytes | None, options: Options, report: Report, deadline: float) -> None:
@@ -76,7 +82,8 @@ def _gist(kernel: KernelResult) -> Hashable:
 
 
 def _reports(files: Sequence[str], options: Options, processes: int) -> Iterator[Report]:
-    check = partial(check_file, options=options)
+    source = options.source._replace(checked_apart=frozenset(files))
+    check = partial(check_file, options=replace(options, source=source))
     if processes <= 1:
         yield from map(check, files)
         return

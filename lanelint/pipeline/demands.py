@@ -43,7 +43,7 @@ def local_use(job: Job) -> LocalUse:
     """A compiler drops an array that is never used."""
     used = {memory for access in job.program.survey.accesses for memory in access.objects}
     arrays = [each for each in job.kernel.objects if _is_users_local(each)]
-    fixed = (each for each in arrays if each in used and not (each.is_dynamic or job.has_guessed_sizes))
+    fixed = (each for each in arrays if each in used and not (each.is_dynamic or job.guesses))
     static = [(each.span, f"`{each.name}`", each.size) for each in fixed if each.size]
     dynamic = [(each.span, f"`{each.name}`", size) for each in arrays if (size := job.given.local_bytes.get(each.name))]
     is_cuda = job.kernel.language == "cuda"

@@ -171,13 +171,16 @@ class Doubt:
             origins = dependence.of_addresses(evidence.statements).union(*map(dependence.of_inputs, guards))
         origins = {each for each in origins & self._open if getattr(each, "name", "") not in self.usage.rotations}
         # A size that the ids are compared with keeps its value: a smaller one would only leave work-items idle.
-        sizes = origins.difference(dependence.seeds(), *map(dependence.of_inputs, self.usage.ragged))
+        edges = {origin for each in self.usage.ragged for origin in dependence.of_inputs(each)}
+        strides = self.usage.strides
+        edges -= {each for each in self._readings.open_numbers if each.name in (strides or ())}
+        sizes = origins - dependence.seeds() - edges
         numbers = [each for each in self._readings.open_numbers if each in sizes and each.type.is_integer]
         tried = False
         faults = {each.key for each in self._split(outcome)[0]}
         # A fault that stood under another reading of the launch has met most of these already.
         most = _SECOND_LOOK if evidence.key in self._readings.standing else None
-        for scenario in islice(self._readings.alternatives(outcome.scenario, numbers, set(origins)), most):
+        for scenario in islice(self._readings.alternatives(outcome.scenario, numbers, set(origins), strides), most):
             other = self._run(scenario, _budget_after(outcome))
             if not self._exercises(other, outcome, evidence):
                 continue
@@ -215,7 +218,7 @@ class Doubt:
 
 def _budget_after(outcome: Outcome) -> Budget:
     """Inputs that take far longer than those in doubt are no alternative to them."""
-    return Budget(_SPARE_STEPS + 3 * outcome.steps // 2, LANES_PER_STEP)
+    return Budget(_SPARE_STEPS + 3 * outcome.steps // 2, LANES_PER_STEP, outcome.is_skimmed)
 
 
 def _subjects(hazard: Hazard) -> Sequence[ir.Access | ir.Barrier]:

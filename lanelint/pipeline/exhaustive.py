@@ -14,6 +14,7 @@ from lanelint.pipeline.jobs import Job
 from lanelint.runtime.replay import Budget, Outcome
 
 _MOST_ITEMS = 1 << 18
+_STEERING = ir.If, ir.Barrier, ir.Fence, ir.Wait, ir.Batch, ir.Assume
 _BUDGET = Budget(400_000, 1024)
 
 
@@ -41,9 +42,7 @@ def proves_by_replay(
             return is_table or origin.space in (ir.Space.LOCAL, ir.Space.PRIVATE)
         return isinstance(origin, ir.Query) or (isinstance(origin, ir.Argument) and origin.name in job.given.scalars)
 
-    steering = [
-        each for each in dependence.statements if isinstance(each, ir.If | ir.Barrier | ir.Fence | ir.Wait | ir.Assume)
-    ]
+    steering = [each for each in dependence.statements if isinstance(each, _STEERING)]
     origins = {origin for each in steering for origin in dependence.of_inputs(each)}
     origins.update(
         origin

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from lanelint.frontend import limits
+from lanelint.frontend.repository import HEADER_SUFFIXES, OTHER_SUFFIXES
 from lanelint.model.spans import UsageError
+from lanelint.pipeline.embedded import has_kernels
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -66,13 +68,18 @@ def _ignores_above(folder: Path) -> list[tuple[Path, GitIgnoreSpec]]:
 
 
 def _may_hold_kernels(path: Path) -> bool:
-    """Most assembly in a repository is for some CPU."""
-    language = LANGUAGES.get(path.suffix.lower())
-    if language != "amdgcn" or not path.is_file():
-        return bool(language) and path.is_file()
+    """Most assembly in a repository is for some CPU, and most headers and C++ sources hold no kernel."""
+    suffix = path.suffix.lower()
+    if not (suffix in (*LANGUAGES, *HEADER_SUFFIXES, *OTHER_SUFFIXES) and path.is_file()):
+        return False
+    if LANGUAGES.get(suffix, "amdgcn") != "amdgcn":
+        return True
     with suppress(OSError), path.open("rb") as file:
-        return bool(_AMD_INSTRUCTION.search(file.read(limits.FILE_BYTES)))
-    return True  # so that the failure to read it is reported
+        data = file.read(limits.FILE_BYTES)
+        if suffix in LANGUAGES:
+            return bool(_AMD_INSTRUCTION.search(data))
+        return has_kernels(data.decode(errors="replace").replace("\r", "\n"))
+    return suffix in LANGUAGES  # so that the failure to read it is reported
 
 
 def _search(folder: Path, ignores: list[tuple[Path, GitIgnoreSpec]]) -> Iterator[Path]:

@@ -18,7 +18,8 @@ from lanelint.model.launch import Launch, Scenario
 from lanelint.model.spans import Site
 from lanelint.model.targets import Target
 from lanelint.model.targets.occupancy import residency
-from lanelint.pipeline.attempt import Attempt, Case
+from lanelint.pipeline.attempt import Attempt
+from lanelint.pipeline.case import Case
 from lanelint.pipeline.counting import Tally, declared_launch, kindest_tally, uncounted
 from lanelint.pipeline.demands import local_use
 from lanelint.pipeline.doubt import LANES_PER_STEP

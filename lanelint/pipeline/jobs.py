@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-import math
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from lanelint.frontend.cuda.launch_places import launch_places
 from lanelint.frontend.opencl.predefined import VERSIONS
 from lanelint.frontend.opencl.unit import SourceOptions
-from lanelint.frontend.source import decode, read_source, start_of
+from lanelint.frontend.source import start_of
 from lanelint.model import ir
-from lanelint.model.findings import Finding, KernelResult, Report, Verdict
+from lanelint.model.findings import Finding, KernelResult, Verdict
 from lanelint.model.hazards import BadLaunch, Hazard
 from lanelint.model.launch import ZEROS, Launch, Scenario, triple
-from lanelint.model.spans import SourceError, Span, UsageError
+from lanelint.model.spans import SourceError, Span
 from lanelint.model.targets import Target
-from lanelint.pipeline.arguments import Given, argument_texts, bind_arguments
+from lanelint.pipeline.arguments import Given, argument_texts
 from lanelint.pipeline.directives import Directives
-from lanelint.pipeline.languages import Candidate, Parsed
-from lanelint.pipeline.options import LARGEST_GROUP, Facts, Options
+from lanelint.pipeline.options import Facts, Options
 from lanelint.pipeline.results import is_ignored, result_of
-from lanelint.pipeline.variants import Variants
 from lanelint.rules import findings_for
 from lanelint.rules.describe import Setting, sizes
 from lanelint.runtime.program import Program
@@ -40,8 +36,10 @@ class Job:
     target: Target
     instance: int = 0
     premises: tuple[str, ...] = ()  # what the reading of the source assumed
+    guesses: tuple[str, ...] = ()  # the sizes and template arguments that were chosen for it
+    configuration: tuple[str, ...] = ()  # the macros that were defined to reach more of its code
+    rival: Callable[[], Job | None] = lambda: None  # the same kernel with other guesses
     launches: tuple[Span, ...] = ()  # in host code, if the local size comes from there
-    has_guessed_sizes: bool = False  # of arrays, as with chosen template arguments
 
     @cached_property
     def program(self) -> Program:
@@ -146,70 +144,3 @@ def skipped(name: str | None, span: Span, cause: SourceError | str) -> KernelRes
 
 def unreadable(file: str, error: SourceError) -> KernelResult:
     return skipped(None, error.span if error.span.file == file else start_of(file), error)
-
-
-def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -> Iterator[Job]:
-    """What cannot become a job goes into `report`. `data` is None if the file is still to be read."""
-    try:
-        variants = Variants(file, read_source(file) if data is None else decode(data, file), options)
-    except SourceError as error:
-        report.kernels.append(unreadable(file, error))
-        return
-    directives = variants.directives
-    report.kernels += [unreadable(file, error) for error in variants.errors]
-    report.errors += directives.errors
-    report.warnings += directives.warnings
-    for unit in variants.units:
-        report.sources |= unit.texts
-        report.warnings += [f"{file}: the header `{each}` was not found" for each in unit.missing_headers]
-    for unit, source, targets in variants.candidates():
-        if source.name is not None and options.kernels and source.name not in options.kernels:
-            continue
-        try:
-            job = _job(file, unit, source, options, directives, report)
-        except SourceError as error:
-            report.kernels += [replace(skipped(source.name, source.span, error), target=each.name) for each in targets]
-        except UsageError as error:
-            report.kernels.append(skipped(source.name, source.span, str(error)))
-            report.errors += (
-                [] if directives.problem(source.span) else [f"{source.span}: kernel `{source.name}`: {error}"]
-            )
-        else:
-            yield from (replace(job, target=each.with_sub_group_size(job.kernel.sub_group_size)) for each in targets)
-    blamed = {kernel.reason for kernel in report.kernels}
-    unexplained = (skipped(None, error.span, error) for unit in variants.units for error in unit.suspects)
-    report.kernels += [each for each in unexplained if each.reason not in blamed][:1]
-
-
-def _job(file: str, unit: Parsed, source: Candidate, options: Options, directives: Directives, report: Report) -> Job:
-    if problem := directives.problem(source.span):
-        raise UsageError(problem)
-    own = directives.own_facts(source.span)
-    facts = options.facts.over(own.over(directives.file_facts().over(source.host)))
-    kernel = source.lower(facts, set(facts.assumptions) - set(own.assumptions))
-    if math.prod(kernel.required_local_size or ()) > LARGEST_GROUP:
-        raise SourceError(
-            f"the required size is past the limit of {LARGEST_GROUP:,} work-items in a group", kernel.span
-        )
-    given = bind_arguments(kernel, facts.arguments)
-    pointers = {memory.name for memory in kernel.objects if memory.is_argument} | set(kernel.aliases)
-    used = {f"--arg {name}" for name in given.used}
-    used |= {f"--alias {a}={b}" for a, b in facts.aliases if {a, b} <= pointers}
-    used |= {f"--assume {each.text}" for each in ir.statements(kernel.body) if isinstance(each, ir.Assume)}
-    report.used_flags |= used
-    report.warnings += [
-        f"{source.span}: `{flag}` does not apply to kernel `{source.name}`" for flag in own.flags() if flag not in used
-    ]
-    premises = [f"the missing header `{each}` would change nothing" for each in unit.missing_headers]
-    premises += [f"the instance is {source.choice}"] * bool(source.choice)
-    if source.host.local_size and facts.local_size is source.host.local_size:
-        premises.append(f"the local size is {sizes(facts.local_size)}, as the host code launches it")
-    if source.host.num_groups and facts.num_groups is source.host.num_groups:
-        premises.append(f"the number of groups is {sizes(facts.num_groups)}, as the host code launches it")
-    job = Job(
-        file, kernel, facts, given, options, directives, facts.chosen_targets[0], source.instance, tuple(premises)
-    )
-    if source.host.local_size and facts.local_size is source.host.local_size:
-        job.launches = launch_places(file, unit.texts[file], kernel.name)
-    job.has_guessed_sizes = bool(source.choice)
-    return job

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from lanelint.frontend.opencl import unit as opencl
 from lanelint.frontend.opencl.lowering import lower_kernel
 from lanelint.frontend.preprocessor.tokens import Comment, Source, lines
+from lanelint.frontend.supplied.names import Supply
 from lanelint.model import ir
 from lanelint.model.spans import Site, SourceError, Span
 from lanelint.pipeline.directives import has_directive
@@ -19,7 +21,7 @@ from lanelint.pipeline.files import language_of
 from lanelint.pipeline.options import LARGEST_GROUP, LARGEST_LAUNCH, Facts, Options
 
 if TYPE_CHECKING:
-    from lanelint.frontend.cuda import unit as cuda
+    from lanelint.frontend.cuda.instances import Instance
 
 _CUDA_SIZES = {"blockDim": "get_local_size", "gridDim": "get_num_groups"}
 
@@ -33,14 +35,19 @@ class Candidate(NamedTuple):
     host: Facts = Facts()  # what host code says of its launch
     instance: int = 0  # counted within the kernel
     choice: str = ""  # the template arguments, if they were guessed
+    others: int = 0  # launches of the kernel that are not checked
+    supplied: Sequence[Supply] = ()  # the stand-ins for the undefined names that it uses
 
 
 class Parsed(NamedTuple):
     candidates: list[Candidate]
     comments: Sequence[Comment]
     texts: Mapping[str, str]
+    is_cuda: bool
+    libraries: Sequence[str]  # files of the repository that were read first, for their definitions
+    missing_headers: Sequence[str]
+    skipped_lines: Collection[int]  # at least the first of each branch that conditionals leave out
     suspects: Sequence[SourceError] = ()  # errors in code that may hide a kernel
-    missing_headers: Sequence[str] = ()
 
 
 def parse(file: str, text: str, options: Options) -> Parsed:
@@ -58,37 +65,53 @@ def _opencl(file: str, text: str, options: Options) -> Parsed:
     def lower(source: opencl.KernelSource, facts: Facts, optional: Collection[str]) -> ir.Kernel:
         return lower_kernel(unit, source, facts.assumptions, _buffers_shared(facts.aliases), optional)
 
-    candidates = [Candidate(each.name, each.span, partial(lower, each)) for each in unit.kernels]
+    candidates = [
+        Candidate(each.name, each.span, partial(lower, each), supplied=unit.supplied_to(each)) for each in unit.kernels
+    ]
     preprocessor = unit.preprocessor
-    return Parsed(candidates, preprocessor.comments, preprocessor.texts, unit.suspects, preprocessor.missing_headers)
+    skipped = {line for name, line in preprocessor.skipped if name == file}
+    missing = preprocessor.missing_headers
+    comments = [each for each in preprocessor.comments if each.span.file not in unit.libraries]
+    return Parsed(candidates, comments, preprocessor.texts, False, unit.libraries, missing, skipped, unit.suspects)
 
 
 def _cuda(file: str, text: str, options: Options, *, is_hip: bool) -> Parsed:
+    from lanelint.frontend.cuda.context import PRELUDE_FOLDER
     from lanelint.frontend.cuda.lowering import lower_instance  # libclang is slow to load
     from lanelint.frontend.cuda.unit import parse_unit
 
     unit = parse_unit(file, text, options.source, is_hip=is_hip)
 
-    def lower(instance: cuda.Instance, facts: Facts, optional: Collection[str]) -> ir.Kernel:
-        aliases = _buffers_shared(facts.aliases)
-        kernel = lower_instance(unit, instance, aliases, facts.dynamic_shared, excuses_returns=not options.strict)
+    def lower(instance: Instance, facts: Facts, optional: Collection[str]) -> ir.Kernel:
+        # What the user declares wins over what host code ensures.
+        overruled = [name for name in facts.arguments if name not in instance.arguments]
+        overruled += ["blockDim"] * bool(facts.local_size) + ["gridDim"] * bool(facts.num_groups or facts.global_size)
+        conditions = [each for each in instance.conditions if not set(overruled) & set(re.findall(r"\w+", each.text))]
+        conditions *= instance.local_size in (None, facts.local_size)
+        aliases, size = _buffers_shared(facts.aliases), facts.dynamic_shared
+        kernel = lower_instance(unit, instance, aliases, size, conditions, excuses_returns=not options.strict)
         kernel.body[:0] = _assumptions(kernel, facts.assumptions, optional)
         return kernel
 
     candidates: list[Candidate] = []
+    counts: Counter[Span] = Counter()
     for each in unit.instances:
         is_sane = (
             math.prod(each.local_size or ()) <= LARGEST_GROUP and math.prod(each.num_groups or ()) <= LARGEST_LAUNCH
         )
-        host = Facts(each.local_size, each.num_groups, dynamic_shared=each.dynamic_shared) if is_sane else Facts()
-        number = sum(earlier.span == each.span for earlier in candidates)
-        candidates.append(Candidate(each.name, each.span, partial(lower, each), host, number, each.choice))
+        arguments = {name: str(value) for name, value in each.arguments.items()}
+        host = Facts(each.local_size, each.num_groups, arguments=arguments, dynamic_shared=each.dynamic_shared)
+        about = counts[each.span], each.choice, each.others, unit.supplied_to(each)
+        candidates.append(Candidate(each.name, each.span, partial(lower, each), host if is_sane else Facts(), *about))
+        counts[each.span] += 1
     comments: list[Comment] = []
     for name in dict.fromkeys([file, *(each.span.file for each in candidates)]):
         with suppress(SourceError):  # a raw string may look like an unclosed comment
-            for _ in lines(Source(name, text if name == file else unit.tree.text(name)), comments):
+            for _ in lines(Source(name, text if name == file else unit.tree.texts.get(name, "")), comments):
                 pass
-    return Parsed(candidates, comments, unit.tree.texts | {file: text}, missing_headers=unit.missing_headers)
+    texts = {name: each for name, each in unit.tree.texts.items() if not name.startswith(PRELUDE_FOLDER)} | {file: text}
+    skipped = {line for each in unit.tree.skipped_lines(file) for line in each}
+    return Parsed(candidates, comments, texts, True, unit.libraries, unit.missing_headers, skipped)
 
 
 def _assumptions(kernel: ir.Kernel, texts: Sequence[str], optional: Collection[str]) -> list[ir.Statement]:

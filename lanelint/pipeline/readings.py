@@ -20,7 +20,9 @@ from lanelint.model.targets import Target
 from lanelint.pipeline.jobs import Job
 
 _MOST_READINGS = 8
-_WIDE_STRIDE = 4099
+_WIDE_STRIDE = 1 << 16
+_FARTHEST = 1 << 42
+_ALIGNMENT = 16
 _MOST_ALTERNATIVES = 24
 _ALL_GROUPS_UP_TO = 4096  # work-items
 _WAITING_GROUPS_UP_TO = 1 << 19
@@ -152,13 +154,13 @@ class Readings:
         return tuple(sorted(chosen[: max(3, _SAMPLED_ITEMS // launch.group_size)]))
 
     def alternatives(
-        self, scenario: Scenario, numbers: Sequence[ir.Argument], origins: set[object]
+        self, scenario: Scenario, numbers: Sequence[ir.Argument], origins: set[object], placing: set[str] | None
     ) -> Iterator[Scenario]:
-        """Other sensible values for `numbers` and for the index buffers among `origins`."""
-        return islice(self._alternatives(scenario, numbers, origins), _MOST_ALTERNATIVES)
+        """Other sensible values for `numbers` and the index buffers among `origins`. `placing` names strides."""
+        return islice(self._alternatives(scenario, numbers, origins, placing), _MOST_ALTERNATIVES)
 
     def _alternatives(
-        self, scenario: Scenario, numbers: Sequence[ir.Argument], origins: set[object]
+        self, scenario: Scenario, numbers: Sequence[ir.Argument], origins: set[object], placing: set[str] | None
     ) -> Iterator[Scenario]:
         launch, declared = scenario.launch, self._job.given.elements
         indices = [each.name for each in self.open_buffers if each in self._indices and each in origins]
@@ -180,9 +182,11 @@ class Readings:
             )
 
         # An argument that steers nothing and only places data is a stride. Each may span all that the others reach.
-        strides = [each for each in numbers if each not in self._steering]
-        for ranked in dict.fromkeys([tuple(strides), tuple(strides[::-1])]) if 0 < len(strides) < len(numbers) else ():
-            yield given({each: _WIDE_STRIDE ** (rank + 1) for rank, each in enumerate(ranked)})
+        strides = [each for each in numbers if each not in self._steering or each.name in (placing or ())]
+        others = [each for each in numbers if each not in strides]
+        for settled in [{}] + [dict.fromkeys(others, launch.local_size[0])] * bool(others) if strides else ():
+            for ranked in dict.fromkeys([tuple(strides), tuple(strides[::-1])]):
+                yield given(settled | _nested(ranked))
         total = math.prod(launch.global_size)
         sizes = list(dict.fromkeys([launch.global_size[0], launch.local_size[0], total, 2 * total, 4, 1, 2, 16]))
         if len(numbers) > 1:
@@ -191,6 +195,13 @@ class Readings:
                 yield given({each: (2 * max(launch.global_size)) ** rank for rank, each in enumerate(order)})
         for size in sizes:
             yield from (given({each: size}) for each in numbers if scenario.scalars[each.name] != size)
+
+
+def _nested(strides: Sequence[ir.Argument]) -> dict[ir.Argument, int]:
+    """Each as far beyond the one before as the types allow."""
+    room = min(_FARTHEST, *(each.type.highest for each in strides))
+    step = int(min(room ** (1 / len(strides)), _WIDE_STRIDE)) // _ALIGNMENT * _ALIGNMENT or _ALIGNMENT
+    return {each: step ** (rank + 1) for rank, each in enumerate(strides)}
 
 
 def _default(argument: ir.Argument, variant: int) -> float:

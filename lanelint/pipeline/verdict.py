@@ -11,7 +11,8 @@ from lanelint.analysis.solver import OutOfTime
 from lanelint.model.findings import Finding, KernelResult, Level
 from lanelint.model.launch import Scenario
 from lanelint.model.spans import UsageError
-from lanelint.pipeline.attempt import Attempt, Case
+from lanelint.pipeline.attempt import Attempt
+from lanelint.pipeline.case import Case
 from lanelint.pipeline.demands import past_limits, unfenced_barriers
 from lanelint.pipeline.doubt import Evidence
 from lanelint.pipeline.grid_waits import GridWaits

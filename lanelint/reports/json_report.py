@@ -16,6 +16,7 @@ def render(report: Report) -> str:
         "version": FORMAT_VERSION,
         "kernels": [kernel_entry(kernel) for kernel in report.kernels],
         "findings": [_finding(finding) for finding in report.findings],
+        "unchecked": [{"file": each.file, "line": each.line, "end_line": each.end_line} for each in report.unchecked],
     }
     return json.dumps(document, indent=2) + "\n"
 

@@ -43,8 +43,8 @@ class Copy:
 
     number: int
     group_ids: Values
-    event: Values  # by group
-    done: Values  # by group
+    event: Values  # by group; a deferred store has none
+    done: Values  # by group, and by lane for a deferred store
 
 
 class Event(NamedTuple):

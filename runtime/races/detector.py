@@ -15,6 +15,7 @@ from lanelint.runtime.lanes import Cohort, Layout
 from lanelint.runtime.races.clock import NEVER, Clock, Copy, Event
 from lanelint.runtime.races.handshakes import Handshakes
 from lanelint.runtime.races.judge import Judge
+from lanelint.runtime.races.pipelines import Pipelines, unfinished
 from lanelint.runtime.races.trace import Trace
 from lanelint.runtime.storage import Storage
 from lanelint.runtime.survey import Survey
@@ -33,13 +34,14 @@ class Detector:
         self._time = 0
         self._clock: Clock
         self._layout: Layout
+        self._pipelines: Pipelines
 
     def _tick(self) -> int:
         self._time += 1
         return self._time
 
     def begin_batch(self, layout: Layout, storages: Iterable[Storage]) -> None:
-        self._layout, self._in_flight = layout, []
+        self._layout, self._in_flight, self._pipelines = layout, [], Pipelines(layout)
         for storage in storages:
             if storage.memory in self._watched and storage.memory not in self._traces:
                 self._traces[storage.memory] = Trace(storage, self._judge)
@@ -64,10 +66,22 @@ class Detector:
         counters: tuple[tuple[str, Values], ...],
         copy: Copy | None,
     ) -> None:
-        event = Event(access, self._tick(), index, mask, layout, stored, self._clock, counters, copy)
+        time = self._tick()
+        if access.is_deferred:
+            copy = self._judge.copies[time] = Copy(time, layout.group_ids, None, np.full(layout.shape, NEVER))
+        event = Event(access, time, index, mask, layout, stored, self._clock, counters, copy)
         self._traces[memory].log(event)
-        if copy:
+        if access.is_deferred:
+            self._pipelines.add(memory, event)
+        elif copy:
             self._in_flight.append((memory, event))
+
+    def batch(self, mask: Values, newest: Values | None = None) -> None:
+        if newest is None:
+            self._pipelines.commit(mask)
+            return
+        for memory, event in self._pipelines.finish(mask, newest, self._tick()):
+            self._traces[memory].log(event._replace(time=self._tick(), clock=self._clock))
 
     def _mask_of(self, cohort: Cohort) -> Values:
         """The cohort's work-items among all those of the batch."""
@@ -155,21 +169,21 @@ class Detector:
     def start_copy(self, shared_event: Values) -> Copy:
         number = self._tick()
         events = np.where(shared_event != 0, shared_event, number)
-        self._judge.copies[number] = Copy(number, self._layout.group_ids, events, np.full(len(events), NEVER))
+        self._judge.copies[number] = Copy(number, self._layout.group_ids, events, np.full((len(events), 1), NEVER))
         return self._judge.copies[number]
 
     def wait(self, groups: Values, events: Values) -> None:
         self._tick()
         for _, event in self._in_flight:
             assert event.copy
-            event.copy.done[groups & (event.copy.event == events) & (event.copy.done == NEVER)] = self._time
-        self._in_flight = [each for each in self._in_flight if _unfinished(each[1]).any()]
+            event.copy.done[groups & (event.copy.event == events) & (event.copy.done[:, 0] == NEVER)] = self._time
+        self._in_flight = [each for each in self._in_flight if unfinished(each[1]).any()]
 
     def _continue_copies(self, kinds: list[int]) -> None:
         """A barrier does not finish a copy, so the copy is part of the next interval too."""
-        for memory, event in self._in_flight:
+        for memory, event in self._in_flight + self._pipelines.in_flight():
             if memory.fence_flags in kinds:
-                self._traces[memory].log(event._replace(time=self._tick(), clock=self._clock, mask=_unfinished(event)))
+                self._traces[memory].log(event._replace(time=self._tick(), clock=self._clock, mask=unfinished(event)))
 
     def abandon(self, groups: Values) -> None:
         """These groups of the batch have diverged."""
@@ -177,9 +191,3 @@ class Detector:
         self._judge.abandoned |= zip(
             self._layout.group_ids[groups].tolist(), np.maximum(since, self._clock.started).tolist(), strict=True
         )
-
-
-def _unfinished(event: Event) -> Values:
-    assert event.copy
-    pending = (event.copy.done == NEVER)[:, None]
-    return pending if event.mask is None else pending & event.mask

@@ -49,6 +49,7 @@ class Judge:
         self._numbers = {access: number for number, access in enumerate(accesses)}
         self._volatile = np.array([access.volatile or access.mode.is_atomic for access in accesses], bool)
         self._updates = np.array([access.is_update for access in accesses], bool)
+        self._deferred = np.array([access.is_deferred for access in accesses], bool)
         self._scopes = np.array([access.scope for access in accesses], int)
         self._launch = launch
         self._target = target
@@ -66,7 +67,7 @@ class Judge:
         a, b = (rows.pick(np.where(swapped, x, y)[conflicts]) for x, y in ((second, first), (first, second)))
         same_group = a.item // self.group_size == b.item // self.group_size
         waves = (each.item % self.group_size // self._target.wave_size for each in (a, b))
-        same_wave = same_group & np.equal(*waves) & (a.copy == 0) & (b.copy == 0)
+        same_wave = same_group & np.equal(*waves) & (a.copy == 0) & ((b.copy == 0) | self._deferred[b.access])
         fenced = b.fence - b.started > a.time - a.started
         races = ~self._ordered(a, b, same_group, same_wave, fenced)
         if handshakes := self.handshakes.get(storage.memory.fence_flags):
@@ -114,11 +115,13 @@ class Judge:
         if self._target.lockstep:
             kept_in_order = fenced | (self._volatile[a.access] & self._volatile[b.access])
             ordered |= same_wave & (a.time != b.time) & kept_in_order
+        ordered |= (a.copy == 0) & self._deferred[b.access] & (a.item == b.item)
         copied = np.flatnonzero((a.copy > 0) & same_group)
         copied = copied[np.argsort(a.copy[copied], kind="stable")]
         for chosen in np.split(copied, np.flatnonzero(np.diff(a.copy[copied])) + 1) if len(copied) else ():
             copy = self.copies[int(a.copy[chosen[0]])]
-            done = copy.done[copy.group_ids.searchsorted(a.item[chosen] // self.group_size)]
+            group, lane = np.divmod(a.item[chosen], self.group_size)
+            done = copy.done[copy.group_ids.searchsorted(group), lane % copy.done.shape[1]]
             ordered[chosen] |= (done != NEVER) & (done < b.time[chosen])
         if self.abandoned:
             # What a group does once it has diverged is undefined, and no fault of its own.

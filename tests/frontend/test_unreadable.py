@@ -34,14 +34,13 @@ def errors_by_kernel(source):
         ("void f(void) { again: goto again; }", "f();", "jumps backward"),
         ('void f(void) { asm volatile("nop"); }', "f();", "inline assembly"),
         ("void f(void) { int x = ; }", "f();", "syntax error"),
-        ("int f(void) { return SIZE; }", "f();", "pass -D SIZE"),
-        ("void f(void) { real x; }", "f();", "pass -D real"),
+        ("int f(void) { return get_nothing(); }", "f();", "pass -D get_nothing"),
         ("void f(int x) { switch (x) { case 0: do { case 1:; } while (x); } }", "f(*p);", "case label"),
         ("void f(int n) { int a[n]; }", "f(*p);", "integer constant"),
         ("struct s { int bits : 3; };", "struct s v;", "bit-fields"),
         ("struct s { struct s inner; };", "struct s v;", "not defined"),
         ("typedef int (*f)(void);", "f g;", "function pointers"),
-        ("constant int table[N] = {1};", "*p = table[0];", "pass -D N"),
+        ("", "elsewhere(p);", "can reach memory"),
     ],
 )
 def test_only_the_kernel_that_reaches_it_is_skipped(declaration, use, words):
@@ -67,7 +66,7 @@ def test_a_branch_that_is_never_taken_may_be_unsupported():
 
 def test_an_undefined_name_mentions_the_missing_header():
     with pytest.raises(SourceError, match=r"`nowhere\.h` was not found"):
-        lower('#include "nowhere.h"\nkernel void k() { int a[N]; }')
+        lower('#include "nowhere.h"\nkernel void k() { barrier(CLK_NEW_FENCE); }')
 
 
 SAMPLES = sorted(Path(__file__).with_name("samples").glob("*.cl"))

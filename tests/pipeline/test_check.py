@@ -107,7 +107,7 @@ def test_no_command_prints_the_help():
 
 
 def test_an_internal_failure_spares_the_other_kernels(monkeypatch):
-    from lanelint.pipeline import check as pipeline
+    from lanelint.pipeline import guesses as pipeline
 
     judge = pipeline.judge
     monkeypatch.delenv("LANELINT_DEBUG")

@@ -11,6 +11,7 @@ from support.linting import check, lanelint
 UNPROVED = {
     "ticket_with_fence", "mask_from_ballot", "meet_from_two_branches",
     "producer_and_consumer", "whole_grid", "locked_update",
+    "shared_pipeline", "release_and_acquire", "aggregated_tickets",
 }  # fmt: skip
 report_on = cache(check)
 
@@ -45,27 +46,56 @@ def check_cuda(source, *flags, name="kernel.cu"):
     return check(name, *flags)
 
 
+def verdicts_beside_a_sound_kernel(before, inside):
+    sound = "__global__ void sound(int *out) { out[threadIdx.x] = 1; }"
+    return check_cuda(f"{before}\n__global__ void damaged(int *out) {{ {inside} }}\n{sound}").verdicts
+
+
 @pytest.mark.parametrize(
     ("before", "inside"),
     [
-        ("__device__ Missing helper(int *p) { p[0] = threadIdx.x; }", "helper(out);"),
-        ("typedef Missing index_t;", "index_t i = threadIdx.x; out[i] = 1;"),
-        ("typedef Missing index_t;\n#define INDEX index_t", "INDEX i = threadIdx.x; out[i] = 1;"),
-        ("struct Box { Missing inner; int at; };", "Box box; out[box.at] = 1;"),
-        ("", "WAIT_FOR_ALL; out[threadIdx.x] = 1;"),
+        ("__device__ other::Type helper(int *p) { p[0] = threadIdx.x; }", "helper(out);"),
+        ("typedef other::Type index_t;", "index_t i = threadIdx.x; out[i] = 1;"),
+        ("typedef other::Type index_t;\n#define INDEX index_t", "INDEX i = threadIdx.x; out[i] = 1;"),
+        ("struct Box { other::Type inner; int at; };", "Box box; out[box.at] = 1;"),
         ("__device__ void elsewhere(int *);", "elsewhere(out);"),
-        ("", 'asm volatile("st.global.u32 [%0], 1;" :: "l"(out));'),
+        ("", "undeclared(out);"),
+        ("", "__unknown_intrinsic();"),
+        ("", 'asm volatile("mbarrier.init.b64 [%0], 1;" :: "l"(out));'),
     ],
 )
 def test_a_kernel_that_is_not_understood_is_skipped(before, inside):
-    sound = "__global__ void sound(int *out) { out[threadIdx.x] = 1; }"
-    report = check_cuda(f"{before}\n__global__ void damaged(int *out) {{ {inside} }}\n{sound}")
-    assert report.verdicts == ["skipped", "proved"]
+    assert verdicts_beside_a_sound_kernel(before, inside) == ["skipped", "proved"]
+
+
+@pytest.mark.parametrize(
+    ("before", "inside"),
+    [
+        ("__device__ Missing helper(int *p) { return p[0]; }", "helper(out);"),
+        ("typedef Missing value_t;\n#define VALUE value_t", "VALUE v = 1; out[threadIdx.x] = v;"),
+        ("struct Box { Missing inner; int at; };", "Box box; out[threadIdx.x] = box.at;"),
+        ("", "WAIT_FOR_ALL; out[threadIdx.x] = 1;"),
+    ],
+)
+def test_a_kernel_with_a_stand_in_for_a_class_or_statement_is_never_proved(before, inside):
+    assert verdicts_beside_a_sound_kernel(before, inside) == ["tested", "proved"]
 
 
 def test_a_kernel_with_an_unknown_type_in_its_signature_is_listed():
-    (kernel,) = check_cuda("__global__ void lost(at::Half *out) { out[0] = 1; }").kernels
+    (kernel,) = check_cuda("__global__ void lost(other::Half *out) { out[0] = 1; }").kernels
     assert (kernel["name"], kernel["verdict"]) == ("lost", "skipped")
+
+
+def test_functions_are_called_through_constant_pointers_and_results_are_unpacked():
+    source = """struct Pair { int at, value; };
+        __device__ int halve(int i) { return i / 2; }
+        __device__ int keep(int i) { return i; }
+        template <int (*First)(int)> __device__ Pair place(int (*second)(int))
+            { return {second(First(threadIdx.x)), 1}; }
+        __global__ void a(int *x) { auto [at, value] = place<keep>(keep); x[at] += value; }
+        __global__ void b(int *x) { auto [at, value] = place<keep>(&halve); x[at] += value; }
+        __global__ void c(int *x) { auto [at, value] = place<halve>(keep); x[at] += value; }"""
+    assert check_cuda(source).verdicts == ["proved", "faulty", "faulty"]
 
 
 ROTATE = """template <class T, int N> __global__ void rotate(T *out) {
@@ -173,7 +203,7 @@ def test_guessed_arguments_neither_divide_by_zero_nor_make_strides_overlap():
 
 
 @pytest.mark.parametrize(
-    "text", ["again: st.shared.u32 [%0], %0;", "/* wait */ bar.sync 1, 64;", "discard.global.L2 [%0], 128;"]
+    "text", ["again: st.shared.u32 [%0], %0;", "/* wait */ barrier.cluster.wait;", "discard.global.L2 [%0], 128;"]
 )
 def test_assembly_that_may_touch_memory_or_synchronise_is_never_proved(text):
     report = check_cuda(f'__global__ void k(int *x) {{ asm volatile("{text}" :: "r"(threadIdx.x)); }}')

@@ -43,7 +43,7 @@ def check(*words):
     return lanelint("check", "--output-format", "json", "--jobs", 1, "--timeout", 3600, *words)
 
 
-def check_source(source, *flags):
-    """Writes `kernel.cl` in the working folder, which must be a scratch one."""
-    Path("kernel.cl").write_text(source, encoding="utf-8")
-    return check("kernel.cl", *flags)
+def check_source(source, *flags, name="kernel.cl"):
+    """Writes the file in the working folder, which must be a scratch one."""
+    Path(name).write_text(source, encoding="utf-8")
+    return check(name, *flags)

@@ -28,11 +28,59 @@ template <unsigned Size, class Parent = void> struct thread_block_tile {
     template <class T> static T shfl_up(T value, int by) { return __shfl_up_sync(mask(), value, by, Size); }
     template <class T> static T shfl_down(T value, int by) { return __shfl_down_sync(mask(), value, by, Size); }
     template <class T> static T shfl_xor(T value, int by) { return __shfl_xor_sync(mask(), value, by, Size); }
+    template <class T> static unsigned match_any(T value) { return __match_any_sync(mask(), value) >> first_lane(); }
     static int any(int holds) { return __any_sync(mask(), holds); }
     static int all(int holds) { return __all_sync(mask(), holds); }
     static unsigned ballot(int holds) { return __ballot_sync(mask(), holds) >> first_lane(); }
 };
 template <unsigned Size, class Parent> thread_block_tile<Size> tiled_partition(Parent) { return {}; }
+template <unsigned Size = 0> struct block_tile_memory {};
+template <unsigned Size> thread_block this_thread_block(block_tile_memory<Size> &) { return {}; }
+__LANE_OWN thread_block_tile<1> this_thread() { return {}; }
+
+// Any lanes of one warp.
+struct coalesced_group {
+    __lane_ballot lanes;
+    void sync() const { __syncwarp(lanes); }
+    unsigned size() const { return __popcll(lanes); }
+    unsigned num_threads() const { return size(); }
+    unsigned thread_rank() const { return __popcll(lanes & ((1ull << __lane_laneid()) - 1)); }
+    int lane_of(unsigned rank) const {
+        __lane_ballot rest = lanes;
+        for (unsigned skipped = 0; skipped < rank; skipped++) rest &= rest - 1;
+        return __ffsll(rest) - 1;
+    }
+    template <class T> T shfl(T value, unsigned rank) const { return __shfl_sync(lanes, value, lane_of(rank % size())); }
+    template <class T> T shfl_up(T value, unsigned by) const { return shfl(value, thread_rank() - (thread_rank() < by ? 0 : by)); }
+    template <class T> T shfl_down(T value, unsigned by) const { return shfl(value, thread_rank() + (thread_rank() + by < size() ? by : 0)); }
+    int any(int holds) const { return __any_sync(lanes, holds); }
+    int all(int holds) const { return __all_sync(lanes, holds); }
+    __lane_ballot mask() const { return lanes; }
+};
+__LANE_OWN coalesced_group coalesced_threads() { return {__activemask()}; }
+template <class Tile, class T> coalesced_group labeled_partition(Tile tile, T label) { return {__match_any_sync(tile.mask(), label)}; }
+template <class Tile> coalesced_group binary_partition(Tile tile, bool side) {
+    __lane_ballot chosen = __ballot_sync(tile.mask(), side);
+    return {side ? chosen : __lane_ballot(tile.mask() & ~chosen)};
+}
+
+// The block, or some lanes of a warp.
+struct thread_group {
+    coalesced_group part;
+    bool is_block;
+    thread_group(thread_block) : part{0}, is_block(true) {}
+    template <class Tile> thread_group(Tile tile) : part{__lane_ballot(tile.mask())}, is_block(false) {}
+    void sync() const {
+        if (is_block) __syncthreads();
+        else part.sync();
+    }
+    unsigned size() const { return is_block ? __lane_threads() : part.size(); }
+    unsigned num_threads() const { return size(); }
+    unsigned thread_rank() const { return is_block ? __lane_rank() : part.thread_rank(); }
+};
+template <class Parent> thread_group tiled_partition(Parent, unsigned size) {
+    return coalesced_group{__lane_ballot(~0ull >> (64 - size) << __lane_laneid() / size * size)};
+}
 
 void __lane_cl___ockl_grid_sync();
 struct grid_group {
@@ -44,12 +92,21 @@ struct grid_group {
     static bool is_valid() { return true; }
     __device__ static void sync() { __lane_cl___ockl_grid_sync(); }
 };
+template <class Group> __device__ void synchronize(const Group &group) { group.sync(); }
 inline grid_group this_grid() { return {}; }
 template <class Group> __device__ void sync(const Group &group) { group.sync(); }
 
 template <class T> struct plus { T operator()(T a, T b) const { return a + b; } };
 template <class T> struct less { T operator()(T a, T b) const { return b < a ? b : a; } };
 template <class T> struct greater { T operator()(T a, T b) const { return a < b ? b : a; } };
+template <class T> struct bit_and { T operator()(T a, T b) const { return a & b; } };
+template <class T> struct bit_or { T operator()(T a, T b) const { return a | b; } };
+template <class T> struct bit_xor { T operator()(T a, T b) const { return a ^ b; } };
+template <class T, class F> T reduce(const coalesced_group &group, T value, F combine) {
+    T total = group.shfl(value, 0);
+    for (unsigned rank = 1; rank < group.size(); rank++) total = combine(total, group.shfl(value, rank));
+    return total;
+}
 template <class Tile, class T, class F> T reduce(const Tile &tile, T value, F combine) {
     for (int by = tile.size() / 2; by > 0; by /= 2) value = combine(value, tile.shfl_xor(value, by));
     return value;

@@ -1,13 +1,18 @@
 // Half and bfloat16 numbers. Arithmetic goes through float.
+struct __half_raw { unsigned short x; };
+typedef __half_raw __nv_bfloat16_raw;
 struct __half {
     _Float16 value;
     __half() = default;
+    __half(__half_raw raw) : value(*(_Float16 *)&raw) {}
     template <__lane_number T> __half(T x) : value(float(x)) {}
     operator float() const { return value; }
 };
 struct __nv_bfloat16 {
     unsigned short upper;
     __nv_bfloat16() = default;
+    __nv_bfloat16(__nv_bfloat16_raw raw) : upper(raw.x) {}
+    explicit __nv_bfloat16(__half x) : __nv_bfloat16(float(x)) {}
     template <__lane_number T> __nv_bfloat16(T x) {
         unsigned bits = __lane_bits<unsigned>(float(x));
         upper = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
@@ -16,7 +21,16 @@ struct __nv_bfloat16 {
 };
 struct __align__(4) __half2 { __half x, y; };
 struct __align__(4) __nv_bfloat162 { __nv_bfloat16 x, y; };
-typedef __half half;
+// Only the size of an 8-bit float is modelled.
+template <int> struct __lane_quarter {
+    unsigned char __x;
+    __lane_quarter() = default;
+    template <class T> explicit __lane_quarter(T) : __x(__lane_anything<unsigned char>()) {}
+    template <class T> explicit operator T() const { return __lane_anything<T>(); }
+};
+typedef __lane_quarter<0> __nv_fp8_e4m3;
+typedef __lane_quarter<1> __nv_fp8_e5m2;
+typedef __half half, __nv_half, nv_half;
 typedef __half2 half2;
 typedef __nv_bfloat16 nv_bfloat16, __hip_bfloat16;
 typedef __nv_bfloat162 nv_bfloat162;
@@ -34,10 +48,22 @@ template <__lane_smalls T> T __hfma2(T a, T b, T c) { return a * b + c; }
 template <__lane_small T> T __hmax(T a, T b) { return fmaxf(a, b); }
 template <__lane_small T> T __hmin(T a, T b) { return fminf(a, b); }
 template <__lane_smalls T> T __hmax2(T a, T b) { return {__hmax(a.x, b.x), __hmax(a.y, b.y)}; }
+template <__lane_smalls T> T __hmin2(T a, T b) { return {__hmin(a.x, b.x), __hmin(a.y, b.y)}; }
 template <__lane_small T> T __hneg(T a) { return -float(a); }
+template <__lane_smalls T> T __hneg2(T a) { return {__hneg(a.x), __hneg(a.y)}; }
+template <__lane_smalls T> T __habs2(T a) { return {fabsf(a.x), fabsf(a.y)}; }
+template <__lane_smalls T> T __lowhigh2highlow(T a) { return {a.y, a.x}; }
+#define __LANE_SMALL_MATH(name) \
+    template <__lane_small T> T h##name(T a) { return name##f(a); } \
+    template <__lane_smalls T> T h2##name(T a) { return {name##f(a.x), name##f(a.y)}; }
+__LANE_SMALL_MATH(exp) __LANE_SMALL_MATH(exp2) __LANE_SMALL_MATH(log) __LANE_SMALL_MATH(sqrt) __LANE_SMALL_MATH(rsqrt)
+__LANE_SMALL_MATH(sin) __LANE_SMALL_MATH(cos) __LANE_SMALL_MATH(tanh)
+template <__lane_small T> int __hisinf(T a) { return isinf(float(a)) ? a < 0 ? -1 : 1 : 0; }
+template <__lane_small T> bool __hisnan(T a) { return isnan(float(a)); }
+template <__lane_small T> bool __hge(T a, T b) { return a >= b; }
+template <__lane_small T> bool __hle(T a, T b) { return a <= b; }
+template <__lane_small T> bool __hne(T a, T b) { return a != b; }
 template <__lane_small T> T __habs(T a) { return fabsf(a); }
-template <__lane_small T> T hexp(T a) { return expf(a); }
-template <__lane_small T> T hsqrt(T a) { return sqrtf(a); }
 template <__lane_small T> bool __hgt(T a, T b) { return a > b; }
 template <__lane_small T> bool __hlt(T a, T b) { return a < b; }
 template <__lane_small T> bool __heq(T a, T b) { return a == b; }
@@ -56,6 +82,15 @@ template <__lane_smalls T> float __high2float(T a) { return a.y; }
     __LANE_OWN Two __##name##2##name##2(One x) { return {x, x}; } \
     __LANE_OWN Two __halves2##name##2(One x, One y) { return {x, y}; } \
     __LANE_OWN Two make_##name##2(One x, One y) { return {x, y}; } \
+    __LANE_OWN Two __low2##name##2(Two v) { return {v.x, v.x}; } \
+    __LANE_OWN Two __high2##name##2(Two v) { return {v.y, v.y}; } \
+    __LANE_OWN Two __lows2##name##2(Two a, Two b) { return {a.x, b.x}; } \
+    __LANE_OWN Two __highs2##name##2(Two a, Two b) { return {a.y, b.y}; } \
+    __LANE_OWN One __float2##name##_rz(float x) { return x; } \
+    __LANE_OWN One __double2##name(double x) { return x; } \
+    __LANE_OWN int __##name##2int_rn(One x) { return rintf(x); } \
+    __LANE_OWN short __##name##_as_short(One x) { return *(short *)&x; } \
+    __LANE_OWN One __short_as_##name(short x) { return *(One *)&x; } \
     __LANE_OWN One __low2##name(Two v) { return v.x; } \
     __LANE_OWN One __high2##name(Two v) { return v.y; } \
     __LANE_OWN unsigned short __##name##_as_ushort(One x) { return *(unsigned short *)&x; } \

@@ -97,6 +97,13 @@ __LANE_OWN unsigned umax(unsigned a, unsigned b) { return max(a, b); }
     __LANE_OWN float __frsqrt_##mode(float a) { return rsqrt(a); } \
     __LANE_OWN double __dadd_##mode(double a, double b) { return a + b; } \
     __LANE_OWN double __dmul_##mode(double a, double b) { return a * b; } \
+    __LANE_OWN double __dsub_##mode(double a, double b) { return a - b; } \
+    __LANE_OWN double __ddiv_##mode(double a, double b) { return a / b; } \
+    __LANE_OWN double __dsqrt_##mode(double a) { return sqrt(a); } \
+    __LANE_OWN double __fma_##mode(double a, double b, double c) { return fma(a, b, c); } \
+    __LANE_OWN double __int2double_##mode(int a) { return a; } \
+    __LANE_OWN float __ll2float_##mode(long long a) { return a; } \
+    __LANE_OWN long long __double2ll_##mode(double a) { return whole(a); } \
     __LANE_OWN float __int2float_##mode(int a) { return a; } \
     __LANE_OWN float __uint2float_##mode(unsigned a) { return a; } \
     __LANE_OWN float __double2float_##mode(double a) { return a; } \
@@ -144,3 +151,17 @@ __LANE_OWN int __dp4a(int a, int b, int sum) {
     auto part = [&](int shift) { return (signed char)(a >> shift) * (signed char)(b >> shift); };
     return sum + part(0) + part(8) + part(16) + part(24);
 }
+template <class = void> constexpr unsigned __funnelshift_l(unsigned low, unsigned high, unsigned by) { return ((size_t)high << 32 | low) << (by & 31) >> 32; }
+template <class = void> constexpr unsigned __funnelshift_r(unsigned low, unsigned high, unsigned by) { return ((size_t)high << 32 | low) >> (by & 31); }
+__LANE_OWN double nan(const char *) { return NAN; }
+__LANE_OWN float nanf(const char *) { return NAN; }
+
+// These are rarely used for an index, so their results are left unknown.
+#define __LANE_UNKNOWN(T, name) template <class... A> T name(A...) { return __lane_anything<T>(); }
+#define __LANE_PACKED(name) __LANE_UNKNOWN(unsigned, __v##name##2) __LANE_UNKNOWN(unsigned, __v##name##4)
+__LANE_PACKED(add) __LANE_PACKED(sub) __LANE_PACKED(addss) __LANE_PACKED(subss) __LANE_PACKED(addus) __LANE_PACKED(subus)
+__LANE_PACKED(cmpeq) __LANE_PACKED(cmpne) __LANE_PACKED(cmpgtu) __LANE_PACKED(cmpgeu) __LANE_PACKED(cmpltu)
+__LANE_PACKED(maxs) __LANE_PACKED(maxu) __LANE_PACKED(mins) __LANE_PACKED(minu) __LANE_PACKED(absdiffu) __LANE_PACKED(sadu)
+__LANE_UNKNOWN(unsigned, __hgt2_mask) __LANE_UNKNOWN(unsigned, __fns) __LANE_UNKNOWN(int, __dp2a_lo) __LANE_UNKNOWN(int, __dp2a_hi)
+__LANE_UNKNOWN(float, normcdff) __LANE_UNKNOWN(double, normcdf) __LANE_UNKNOWN(float, erfinvf) __LANE_UNKNOWN(double, erfinv)
+__LANE_UNKNOWN(float, normcdfinvf) __LANE_UNKNOWN(double, normcdfinv) __LANE_UNKNOWN(float, norm3df) __LANE_UNKNOWN(float, rnorm3df)

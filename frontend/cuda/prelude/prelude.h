@@ -8,6 +8,9 @@
 #define __managed__ __device__
 #define __forceinline__ inline
 #define __noinline__
+#define __inline__ inline
+#define __maxnreg__(n)
+#define __cluster_dims__(...)
 #define __grid_constant__
 // As text, since a bound may name what only a missing header defines.
 #define __LANE_TEXT(...) #__VA_ARGS__
@@ -25,6 +28,7 @@
 #pragma clang force_cuda_host_device begin
 void __lane_assume(bool);
 template <class To, class From> To __lane_bits(From);
+template <class T> T __lane_anything();
 #include "standard.h"
 #include "vectors.h"
 #include "math.h"
@@ -33,9 +37,10 @@ template <class To, class From> To __lane_bits(From);
 #include "groups.h"
 #include "collectives.h"
 #include "resources.h"
+#include "matrices.h"
+#include "copies.h"
+#include "containers.h"
+#include "tensors.h"
 #pragma clang force_cuda_host_device end
 #include "amd.h"
-
-typedef struct __lane_stream *cudaStream_t, *hipStream_t;
-extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = 0);
-extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, cudaStream_t = 0);
+#include "runtime.h"

@@ -29,6 +29,23 @@ typedef unsigned uint32_t, uint;
 #define INT64_MAX LONG_MAX
 #define UINT32_MAX UINT_MAX
 #define UINT64_MAX ULONG_MAX
+#define INT8_MAX 127
+#define INT8_MIN (-128)
+#define UINT8_MAX 255
+#define INT16_MAX 32767
+#define INT16_MIN (-32768)
+#define UINT16_MAX 65535
+#define INT64_MIN (-LONG_MAX - 1)
+#define LONG_MIN INT64_MIN
+#define LLONG_MIN INT64_MIN
+#define UINT8_C(n) n
+#define UINT16_C(n) n
+#define INT32_C(n) n
+#define UINT32_C(n) n##u
+#define INT64_C(n) n##l
+#define UINT64_C(n) n##ul
+#define PRId64 "ld"
+#define PRIu64 "lu"
 #define RAND_MAX INT_MAX
 #define FLT_MAX __FLT_MAX__
 #define FLT_MIN __FLT_MIN__
@@ -44,6 +61,9 @@ typedef unsigned uint32_t, uint;
 extern "C" int printf(const char *, ...);
 extern "C" void *memcpy(void *, const void *, size_t);
 extern "C" void *memset(void *, int, size_t);
+extern "C" void *malloc(size_t);
+extern "C" void free(void *);
+typedef struct __lane_file FILE;
 
 namespace std {
 using ::size_t, ::ptrdiff_t, ::uintptr_t, ::intptr_t, ::int8_t, ::int16_t, ::int32_t, ::int64_t;
@@ -65,6 +85,7 @@ template <class A, class B> constexpr bool is_same_v = __is_same(A, B);
     template <class T> struct name : bool_constant<__##name(T)> {}; \
     template <class T> constexpr bool name##_v = __##name(T);
 __LANE_TEST(is_integral) __LANE_TEST(is_floating_point) __LANE_TEST(is_arithmetic) __LANE_TEST(is_signed)
+__LANE_TEST(is_const) __LANE_TEST(is_enum) __LANE_TEST(is_class) __LANE_TEST(is_reference) __LANE_TEST(is_array)
 __LANE_TEST(is_unsigned) __LANE_TEST(is_pointer) __LANE_TEST(is_void) __LANE_TEST(is_trivially_copyable)
 #define __LANE_CHANGE(name, builtin) \
     template <class T> using name##_t = builtin(T); \
@@ -88,7 +109,25 @@ template <class T> void swap(T &a, T &b) { T kept = a; a = b; b = kept; }
 template <class T> constexpr T min(T a, T b) { return b < a ? b : a; }
 template <class T> constexpr T max(T a, T b) { return a < b ? b : a; }
 template <class T> constexpr T clamp(T x, T low, T high) { return min(max(x, low), high); }
+template <class A, class B> constexpr bool is_convertible_v = __is_convertible(A, B);
+template <class A, class B> constexpr bool is_base_of_v = __is_base_of(A, B);
+template <class...> using void_t = void;
+template <class T> using underlying_type_t = __underlying_type(T);
+template <class T, T... Values> struct integer_sequence {};
+template <size_t... Values> using index_sequence = integer_sequence<size_t, Values...>;
+template <size_t N> using make_index_sequence = __make_integer_seq<integer_sequence, size_t, N>;
+template <class T> struct initializer_list {
+    const T *first;
+    size_t count;
+    constexpr const T *begin() const { return first; }
+    constexpr const T *end() const { return first + count; }
+    constexpr size_t size() const { return count; }
+};
+template <class T = void> struct plus { template <class U> constexpr U operator()(U a, U b) const { return a + b; } };
+template <class T = void> struct less { template <class U> constexpr bool operator()(U a, U b) const { return a < b; } };
+template <class T = void> struct greater { template <class U> constexpr bool operator()(U a, U b) const { return b < a; } };
 template <class A, class B> struct pair { A first; B second; };
+template <class A, class B> constexpr pair<A, B> make_pair(A first, B second) { return {first, second}; }
 template <class T, size_t N> struct array {
     T items[N];
     constexpr T &operator[](size_t at) { return items[at]; }
@@ -110,7 +149,14 @@ template <class T> struct numeric_limits {
     static constexpr T lowest() { return is_float ? -max() : __is_signed(T) ? -max() - 1 : 0; }
     static constexpr T min() { return is_float ? T(is_wide ? DBL_MIN : FLT_MIN) : lowest(); }
     static constexpr T epsilon() { return is_wide ? DBL_EPSILON : FLT_EPSILON; }
+    static T quiet_NaN() { return T(NAN); }
     static constexpr T infinity() { return is_float ? T(HUGE_VAL) : 0; }
 };
 }  // namespace std
-namespace cuda { namespace std { using namespace ::std; } }
+namespace cuda {
+namespace std { using namespace ::std; }
+template <class A, class B> constexpr auto ceil_div(A a, B b) { return (a + b - 1) / b; }
+template <class A, class B> constexpr auto round_up(A a, B b) { return ceil_div(a, b) * b; }
+template <class = void> struct maximum { template <class T> constexpr T operator()(T a, T b) const { return a < b ? b : a; } };
+template <class = void> struct minimum { template <class T> constexpr T operator()(T a, T b) const { return b < a ? b : a; } };
+}  // namespace cuda

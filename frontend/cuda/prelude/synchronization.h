@@ -110,6 +110,11 @@ __LANE_SWAP(atomicCAS, __lane_device) __LANE_SWAP(atomicCAS_block, __lane_block)
 // Only the access is modelled here, not the sum.
 template <__lane_smalls T> T atomicAdd(T *at, std::type_identity_t<T> value) {
     atomicXor((std::conditional_t<sizeof(T) == 2, unsigned short, unsigned> *)at, 1);
+    return __lane_anything<T>();
+}
+template <__lane_vector V> requires(!__lane_smalls<V>) V atomicAdd(V *at, V value) {
+#define __LANE_ADD_ATOMICALLY(part) value.part = atomicAdd(&at->part, value.part)
+    __LANE_EACH(__LANE_ADD_ATOMICALLY)
     return value;
 }
 
@@ -131,13 +136,30 @@ __device__ inline void __lane_bar_sync(unsigned id, unsigned count) {
     __lane_await(counter, __lane_arrive(counter, __lane_block), count, __lane_block);
 }
 
-void __lane_unmodelled_copy();
-inline void __pipeline_memcpy_async(void *to, const void *from, size_t size, size_t = 0) {
-    __lane_unmodelled_copy();
-    memcpy(to, from, size);
+template <class T> void __lane_defer(T *to, T value);
+void __pipeline_commit();
+void __pipeline_wait_prior(size_t newest);
+inline void __lane_finish_copies() { __pipeline_commit(), __pipeline_wait_prior(0); }
+template <class T> void __lane_copy_later(T *to, const T *from, size_t size, size_t zeros) {
+    for (size_t at = 0; at < size / sizeof(T); at++) __lane_defer(to + at, at * sizeof(T) < size - zeros ? from[at] : T(0));
 }
-inline void __pipeline_commit() {}
-inline void __pipeline_wait_prior(size_t) {}
+inline void __pipeline_memcpy_async(void *to, const void *from, size_t size, size_t zeros = 0) {
+    if (size % 4) __lane_copy_later((char *)to, (const char *)from, size, zeros);
+    else __lane_copy_later((unsigned *)to, (const unsigned *)from, size, zeros);
+}
+inline size_t __cvta_generic_to_shared(const void *pointer) { return size_t(pointer); }
+inline size_t __cvta_generic_to_global(const void *pointer) { return size_t(pointer); }
+
+// PTX's forms of the warp intrinsics. `bounds` holds, from bit 8 on, the warp's size less the width.
+#define __LANE_PTX_SHUFFLE(mode, name) \
+    inline unsigned __lane_ptx_shuffle_##mode(unsigned value, unsigned by, unsigned bounds, unsigned mask) { \
+        return name(mask, value, by, 32 - (bounds >> 8 & 31)); \
+    }
+__LANE_PTX_SHUFFLE(up, __shfl_up_sync) __LANE_PTX_SHUFFLE(down, __shfl_down_sync)
+__LANE_PTX_SHUFFLE(bfly, __shfl_xor_sync) __LANE_PTX_SHUFFLE(idx, __shfl_sync)
+inline unsigned __lane_ptx_any(unsigned holds, unsigned mask) { return __any_sync(mask, holds); }
+inline unsigned __lane_ptx_all(unsigned holds, unsigned mask) { return __all_sync(mask, holds); }
+inline unsigned __lane_ptx_ballot(unsigned holds, unsigned mask) { return __ballot_sync(mask, holds); }
 
 namespace std {
 enum memory_order {

@@ -80,5 +80,8 @@ template <class T> T clamp(T x, T low, T high) { return x < low ? low : high < x
 template <class = void> float2 make_float2(float s) { return {s, s}; }
 template <class = void> float3 make_float3(float s) { return {s, s, s}; }
 template <class = void> float4 make_float4(float s) { return {s, s, s, s}; }
+template <class = void> int2 make_int2(int s) { return {s, s}; }
+template <class = void> int3 make_int3(int s) { return {s, s, s}; }
+template <class = void> int4 make_int4(int s) { return {s, s, s, s}; }
 template <__lane_vector V> float3 make_float3(V v) { return {float(v.x), float(v.y), float(v.z)}; }
 template <class = void> float4 make_float4(float3 v, float w = 0) { return {v.x, v.y, v.z, w}; }

@@ -1,0 +1,98 @@
+"""The texts that clang is given: a file, the headers that it reaches, and our stand-ins for the rest."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cache
+from pathlib import Path
+
+from lanelint.frontend import limits
+from lanelint.frontend.cuda.context import PRELUDE_FOLDER
+from lanelint.frontend.opencl.unit import SourceOptions
+from lanelint.frontend.repository import repository_of
+from lanelint.frontend.source import is_source_file, read_source, start_of, without_comments
+from lanelint.model.spans import SourceError
+
+STAND_INS = f"{PRELUDE_FOLDER}/missing"
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*([<"])([^>"\n]{1,200})[>"]', re.MULTILINE)
+# Headers whose contents the prelude gives, or that only host code needs.
+_PROVIDED = re.compile(
+    r"(cuda|hip|hipcub|cub|thrust|sys|torch|ATen|c10|cooperative_groups)/.*|[\w/]+|(cuda(_\w+)?|curand\w*|cublas\w*|"
+    r"cufft\w*|mma|cuComplex|cooperative_groups|device_\w+|vector_(types|functions)|math(_constants|_functions)?|"
+    r"std\w+|assert|float|limits|string|time|inttypes|ctype|errno|unistd|memory|malloc)\.h"
+)
+# The parts of the prelude that are read only if the program has a word that may need them.
+_ON_DEMAND = {
+    "matrices.h": r"wmma",
+    "copies.h": r"memcpy_async|pipeline|cuda::barrier",
+    "collectives.h": r"\b(hip)?cub\b",
+    "tensors.h": r"\b(at|c10|torch)\b ?::|namespace (at|torch)\b|ATen|torch/|CUDA_KERNEL_|gpuAtomic",
+    "containers.h": r"std::(vector|string|(unordered_)?(map|set)|\w+_ptr|function|optional|mutex|tuple|make_tuple)",
+}
+
+
+@cache
+def prelude() -> dict[str, str]:
+    folder = Path(__file__).with_name("prelude")
+    return {f"{PRELUDE_FOLDER}/{path.name}": path.read_text(encoding="utf-8") for path in sorted(folder.glob("*.h"))}
+
+
+@cache
+def prelude_words() -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", without_comments("".join(prelude().values()))))
+
+
+class Sources:
+    """Headers are read here and not by clang, so that they obey the limits and are found through the repository."""
+
+    def __init__(self, name: str, text: str, options: SourceOptions) -> None:
+        self.name = name
+        self.texts: dict[str, str] = {}
+        self.stand_ins: dict[str, str] = {}  # by header name: the file that was found for it, if any
+        self.missing: list[str] = []  # the project's own, that is, those in quotes
+        self._folders = options.include_folders
+        for each in options.forced_includes:
+            self.add(each, read_source(each))
+        self.add(name, text)
+
+    def add(self, name: str, text: str) -> None:
+        self.texts[name], pending = text, [name]
+        for includer in pending:
+            for quote, header in _INCLUDE.findall(self.texts[includer]):
+                if (path := self._find(header, includer, is_quoted=quote == '"')) and path not in self.texts:
+                    self.texts[path] = read_source(path)
+                    pending.append(path)
+            if len(self.texts) > limits.INCLUDES:
+                raise SourceError(f"the file is past the limit of {limits.INCLUDES:,} includes", start_of(self.name))
+
+    def _find(self, header: str, includer: str, *, is_quoted: bool) -> str | None:
+        for folder in (*[str(Path(includer).parent)] * is_quoted, *self._folders):
+            if is_source_file(path := os.path.normpath(Path(folder, header))):
+                return path
+        is_provided = _PROVIDED.fullmatch(header) and not (is_quoted and "." not in header)
+        if header not in self.stand_ins:
+            found = None if is_provided else repository_of(self.name).header(header, includer)
+            self.stand_ins[header] = found or ""
+            self.missing += [header] * (is_quoted and not found and not is_provided)
+        return self.stand_ins[header] or None
+
+    def files(self) -> dict[str, str]:
+        """All that clang may read. A header that is not found stops template instantiation, so it becomes empty."""
+        stand_ins = {
+            os.path.normpath(f"{STAND_INS}/{'up/' * 8}{header}"): f'#include "{Path(path).absolute()}"\n'
+            if path
+            else "\n"
+            for header, path in self.stand_ins.items()
+            if header.count("..") <= 8 and not Path(header).is_absolute()
+        }
+        whole = "".join(self.texts.values())
+        unneeded = {
+            f"{PRELUDE_FOLDER}/{name}": "\n" for name, words in _ON_DEMAND.items() if not re.search(words, whole)
+        }
+        return prelude() | unneeded | stand_ins | self.texts
+
+    @property
+    def stand_in_folder(self) -> str:
+        """Deep enough for names that start with `../`."""
+        return f"{STAND_INS}/{'up/' * 8}"

@@ -1,0 +1,85 @@
+"""Finds the arithmetic that bears on no address, branch or barrier. In a heavy kernel that is most of the work."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from lanelint.model import ir
+
+_HEAVY = 300  # idle statements, each counted `_TRIPS` times for every loop around it
+_TRIPS = 4
+_STRUCTURE = ir.If, ir.Block, ir.Loop, ir.Break
+
+
+def mark_idle(kernel: ir.Kernel) -> None:
+    relevance = _Relevance(kernel)
+    depths = dict(_depths(kernel.body, 0))
+    idle = [each for each in depths if each not in relevance.needed]
+    if sum(_TRIPS ** min(depths[each], 3) for each in idle) >= _HEAVY:
+        kernel.idle = frozenset(idle)
+        stores = (each for each in relevance.needed if isinstance(each, ir.Store))
+        kernel.blind = frozenset(
+            each for each in stores if not relevance.holders.issuperset(ir.variables(*each.values))
+        )
+
+
+def _depths(body: list[ir.Statement], depth: int) -> Iterator[tuple[ir.Statement, int]]:
+    for statement in body:
+        yield statement, depth
+        for nested in ir.bodies(statement):
+            yield from _depths(nested, depth + isinstance(statement, ir.Loop))
+
+
+class _Relevance:
+    def __init__(self, kernel: ir.Kernel) -> None:
+        self.needed: set[ir.Statement] = set()
+        self.holders: set[ir.Var | ir.MemoryObject] = set()  # those whose values matter
+        self._parents: dict[ir.Statement, ir.Statement] = {}
+        self._writers: dict[ir.Var | ir.MemoryObject, list[ir.Statement]] = defaultdict(list)
+        self._breaks: dict[ir.Label, list[ir.Statement]] = defaultdict(list)
+        statements = list(ir.statements(kernel.body))
+        for statement in statements:
+            self._parents |= {inner: statement for body in ir.bodies(statement) for inner in body}
+            written = (memory for access in ir.accesses(statement) if access.mode.writes for memory in access.objects)
+            holders: list[ir.Var | ir.MemoryObject] = [*ir.outputs(statement), *written]
+            for holder in holders:
+                self._writers[holder].append(statement)
+            if isinstance(statement, ir.Break):
+                self._breaks[statement.label].append(statement)
+        self._pending: list[ir.Statement | ir.Var | ir.MemoryObject] = [
+            each for each in statements if self._is_observed(each)
+        ]
+        while self._pending:
+            if isinstance(item := self._pending.pop(), ir.Var | ir.MemoryObject):
+                self._need_value(item)
+            elif item not in self.needed:
+                self._need(item)
+
+    def _is_observed(self, statement: ir.Statement) -> bool:
+        if not isinstance(statement, ir.Load | ir.Store):
+            return not isinstance(statement, (ir.Assign, ir.Opaque, *_STRUCTURE))
+        access = statement.access
+        return access.is_wild or any(
+            each.is_shared and (each in self._writers or each.size is not None) for each in access.objects
+        )
+
+    def _need(self, statement: ir.Statement) -> None:
+        self.needed.add(statement)
+        inputs = ir.inputs(statement)
+        if isinstance(statement, ir.Store | ir.Atomic):
+            inputs = inputs[:1]
+        elif isinstance(statement, ir.Collective):
+            inputs = inputs[1:]
+        self._pending += ir.variables(*inputs)
+        self._pending += [self._parents[statement]] if statement in self._parents else []
+        self._pending += self._breaks[statement.label] if isinstance(statement, ir.Block | ir.Loop) else []
+
+    def _need_value(self, holder: ir.Var | ir.MemoryObject) -> None:
+        if holder in self.holders:
+            return
+        self.holders.add(holder)
+        for writer in self._writers.get(holder, ()):
+            self._pending += [writer, *ir.variables(*ir.inputs(writer))]
+            reads = (access for access in ir.accesses(writer) if access.mode is not ir.Mode.WRITE)
+            self._pending += (memory for access in reads for memory in access.objects)

@@ -1,0 +1,1 @@
+"""Names that a kernel uses and only its host program defines."""

@@ -1,0 +1,104 @@
+"""What the attempts on one kernel and target share: the solver, the replays made so far, and the budget."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from lanelint.analysis.dependence import Dependence
+from lanelint.analysis.solver import OutOfTime, Solver
+from lanelint.model import ir
+from lanelint.model.hazards import AbsentLane, Hazard, Race, UninitializedRead
+from lanelint.model.launch import Scenario
+from lanelint.model.targets import Target
+from lanelint.pipeline.doubt import LANES_PER_STEP
+from lanelint.pipeline.jobs import Job
+from lanelint.pipeline.readings import Readings
+from lanelint.runtime.program import Program
+from lanelint.runtime.replay import Budget, Outcome, replay
+
+QUICK = Budget(40_000, LANES_PER_STEP)
+_STRICT_UNITS = 4_000_000  # of the solver, for one proof
+_UNITS = 1_500_000  # for one proof, and for all
+_STEPS = 300_000  # for all replays
+
+
+@dataclass
+class Case:
+    job: Job
+    target: Target
+    dependence: Dependence
+    readings: Readings
+    deadline: float
+
+    def __post_init__(self) -> None:
+        self.solver = (
+            Solver(_STRICT_UNITS, self.deadline) if self.job.options.strict else Solver(_UNITS, self.deadline, _UNITS)
+        )
+        self._steps = 0
+        self._disagreeing: set[frozenset[ir.Access]] = set()  # stores that the whole kernel showed to differ
+        self._outcomes: dict[str, Outcome] = {}
+
+    @cached_property
+    def _outline(self) -> Program:
+        return Program(self.job.kernel, is_outline=True)
+
+    @property
+    def is_spent(self) -> bool:
+        return self._steps > _STEPS and not self.job.options.strict
+
+    def check_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise OutOfTime
+
+    def run(self, scenario: Scenario, budget: Budget = QUICK) -> Outcome:
+        has_outline = bool(self.job.kernel.idle)
+        key = repr((scenario, budget if has_outline else budget[:2]))  # the same inputs often come twice
+        if key not in self._outcomes:
+            outcome = (
+                self._outlined(scenario, budget) if has_outline else self._replay(self.job.program, scenario, budget)
+            )
+            if not self._minds_undefined:
+                outcome.hazards = [each for each in outcome.hazards if not isinstance(each, UninitializedRead)]
+            self._outcomes[key] = outcome
+        return self._outcomes[key]
+
+    @property
+    def _minds_undefined(self) -> bool:
+        """What is not known of the source may be what fills an array."""
+        return not (self.job.guesses or self.job.kernel.is_guessed)
+
+    def _outlined(self, scenario: Scenario, budget: Budget) -> Outcome:
+        """Only the whole kernel shows whether two stores agree, and where an undefined value goes."""
+        outcome = self._replay(self._outline, scenario, budget)
+        clashes = {stores for each in outcome.hazards if (stores := self._blind_stores(each))}
+        if not clashes <= self._disagreeing or (outcome.has_undefined and self._minds_undefined):
+            whole = self._replay(self.job.program, scenario, budget)
+            outcome.hazards = [each for each in outcome.hazards if not self._rests_on_values(each)]
+            outcome.hazards += filter(self._rests_on_values, whole.hazards)
+            outcome.stopped = outcome.stopped or whole.stopped
+            races = (each for each in whole.hazards if isinstance(each, Race) and not each.same_value)
+            self._disagreeing.update(filter(None, map(self._blind_stores, races)))
+        else:
+            outcome.hazards = [
+                each._replace(same_value=False) if isinstance(each, Race) and self._blind_stores(each) else each
+                for each in outcome.hazards
+            ]
+        return outcome
+
+    def _blind_stores(self, hazard: Hazard) -> frozenset[ir.Access]:
+        """The accesses of a race between plain stores, if the outline does not know what they store."""
+        accesses = frozenset((hazard.first.access, hazard.second.access) if isinstance(hazard, Race) else ())
+        are_stores = all(each.mode is ir.Mode.WRITE and not each.is_update for each in accesses)
+        is_blind = any(self.dependence.owners[each] in self.job.kernel.blind for each in accesses)
+        return accesses if are_stores and is_blind else frozenset()
+
+    def _rests_on_values(self, hazard: Hazard) -> bool:
+        return isinstance(hazard, UninitializedRead | AbsentLane) or bool(self._blind_stores(hazard))
+
+    def _replay(self, program: Program, scenario: Scenario, budget: Budget) -> Outcome:
+        self.check_time()
+        outcome = replay(program, scenario, self.target, budget)
+        self._steps += outcome.steps
+        return replace(outcome, storages={})

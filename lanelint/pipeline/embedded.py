@@ -1,0 +1,36 @@
+"""Kernels in files whose names do not say so: in headers, in C++ sources, and inside raw strings."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from lanelint.frontend.raw_strings import inside_raw_strings, outside_raw_strings, unwrapped
+from lanelint.frontend.repository import CUDA_SUFFIXES, OPENCL_SUFFIXES
+from lanelint.frontend.source import without_comments
+
+_CUDA = re.compile(r"\b__global__\b[^;{}]{0,400}\([^;{}]*\{")
+_OPENCL = re.compile(
+    r"\b(?:(?:__)?kernel|\w*KERNEL\w*)\s+(?:__attribute__\s*\(\(.*?\)\)\s*|[A-Z_\d]+(?:\(.*?\))?\s+)*void\b[^;{}]{0,400}\([^;{}]*\{"
+)
+
+
+def _language_in(text: str) -> str | None:
+    code = re.sub(r"(?m)^[ \t]*#.*", "", without_comments(text)) if re.search("__global__|kernel|KERNEL", text) else ""
+    if _CUDA.search(code):
+        return "hip" if re.search(r"#\s*include\s*.hip/", text) and "cuda_runtime" not in text else "cuda"
+    return "opencl" if _OPENCL.search(code) else None
+
+
+def kernel_source(file: str, text: str, language: str | None) -> tuple[str, str | None]:
+    """The code to check, and its language if only the contents tell."""
+    is_named = language is not None or Path(file).suffix.lower() in (*OPENCL_SUFFIXES, *CUDA_SUFFIXES)
+    text = unwrapped(text)
+    is_host_code = 'R"' in text and not _language_in(outside_raw_strings(text))
+    if is_host_code and (found := _language_in(inside := inside_raw_strings(text))):
+        return inside, language or found
+    return text, None if is_named else _language_in(text)
+
+
+def has_kernels(text: str) -> bool:
+    return kernel_source("", text, None)[1] is not None

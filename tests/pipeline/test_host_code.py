@@ -1,0 +1,111 @@
+"""What is read from the host code around a launch."""
+
+import pytest
+from support.linting import check_source
+
+FILL = "template <int N> __global__ void fill(float *x, int n) { if (threadIdx.x < n) x[threadIdx.x] = N; }\n"
+
+
+def check_cuda(source, *flags):
+    return check_source(source, *flags, name="kernel.cu")
+
+
+def assumptions(host):
+    (kernel,) = check_cuda(FILL + host).kernels
+    assert kernel["verdict"] == "proved"
+    return kernel["assumptions"]
+
+
+@pytest.mark.parametrize(
+    "host",
+    [
+        "void run(float *x, int n) { dim3 block; block.x = 96; fill<1><<<1, block>>>(x, n); }",
+        "void run(float *x, int n) { int size = 32; size = 96; fill<1><<<1, size>>>(x, n); }",
+        "void start(float *x, int n, int size) { fill<1><<<1, size>>>(x, n); }\nvoid run(int n) { start(0, n, 96); }",
+        "template <int N> void start(int n) { fill<N><<<1, 2 * N>>>(0, n); }\nvoid run(int n) { start<48>(n); }",
+        "#define START(N) fill<N><<<1, N>>>(x, n)\nvoid run(float *x, int n) { START(96); }",
+        "void run(float *x, int n) { auto chosen = fill<1>; chosen<<<1, 96>>>(x, n); }",
+        "void run(int size, int n) { switch (size) { case 96: fill<96><<<1, size>>>(0, n); break; } }",
+        "template <class K, class... A> void start(K k, int size, A... a) { k<<<1, size>>>(a...); }\n"
+        "void run(float *x, int n) { start(fill<1>, 96, x, n); }",
+        "void run(float *x, int n) { dim3 grid(1), block(96); Options o{grid, block}; start(fill<1>, o, x, n); }",
+        "void run(float *x, int n) { void *a[] = {&x, &n}; cudaLaunchKernel((void *)fill<1>, 1, 96, a, 0, 0); }",
+        "void run(float *x, int n) {\n#if 0\nfill<1><<<1, 64>>>(x, n);\n#endif\nfill<1><<<1, 96>>>(x, n); }",
+        'void run(Tensor t) { DISPATCH(t.type(), "run", [&] { fill<WIDTH><<<1, 96>>>(t.data(), t.size(0)); }); }',
+    ],
+)
+def test_the_block_size_is_found(host):
+    sizes = [each for each in assumptions(host) if each.startswith("the local size")]
+    assert sizes == ["the local size is 96, as the host code launches it"]
+
+
+@pytest.mark.parametrize(
+    "change", ["if (n > 1) size = 64;", "size *= n;", "for (; n; size = 64)", "scanf(0, &size);", "size++;"]
+)
+def test_a_size_that_may_have_changed_is_not_read(change):
+    host = f"void run(float *x, int n) {{ int size = 96; {change} {{ fill<1><<<1, size>>>(x, n); }} }}"
+    assert "the local size is 96, as the host code launches it" not in assumptions(host)
+
+
+GUARDED = """__global__ void guarded(float *x, int n) {
+    if (blockIdx.x * 64 + threadIdx.x < n) { x[blockIdx.x * 64 + threadIdx.x] = 1; __syncthreads(); }
+}
+"""
+LAUNCH = "guarded<<<(count + 63) / 64, 64>>>(x, count);"
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        (LAUNCH, "faulty"),
+        (f"assert(count % 64 == 0); {LAUNCH}", "proved"),
+        (f'TORCH_CHECK(count % 64 == 0, "ragged"); {LAUNCH}', "proved"),
+        (f"if (count % 64 == 0) {LAUNCH}", "proved"),
+        (f"if (count % 64 != 0) {{ slow(); }} else {{ {LAUNCH} }}", "proved"),
+        (f"if (count % 64) {{ complain(); return; }} {LAUNCH}", "proved"),
+        (f"if (count % 64) complain(); {LAUNCH}", "faulty"),
+        (f"if (x) {{ assert(count % 64 == 0); }} {LAUNCH}", "faulty"),
+        (f"assert(count % 64 == 0); count += 1; {LAUNCH}", "faulty"),
+        (f"{LAUNCH} assert(count % 64 == 0);", "faulty"),
+        (f"count = 256; {LAUNCH}", "proved"),
+        (f"count = 250; {LAUNCH}", "faulty"),
+    ],
+)
+def test_what_the_host_ensures_is_assumed(body, verdict):
+    assert check_cuda(f"{GUARDED}void run(float *x, int count) {{ {body} }}").verdicts == [verdict]
+
+
+@pytest.mark.parametrize(("grid", "verdict"), [("(n + 255) / 256", "faulty"), ("1", "proved")])
+def test_a_grid_that_covers_the_data_has_several_blocks(grid, verdict):
+    source = "__global__ void k(float *x) { x[threadIdx.x] += 1; }\n"
+    assert check_cuda(f"{source}void run(float *x, int n) {{ k<<<{grid}, 256>>>(x); }}").verdicts == [verdict]
+
+
+def test_launches_that_are_left_out_are_counted():
+    launches = " ".join(f"fill<{each}><<<1, 64>>>(0, n);" for each in range(5))
+    assert any(
+        each.startswith("2 more of the host's launches") for each in assumptions(f"void run(int n) {{ {launches} }}")
+    )
+
+
+def test_a_fault_of_chosen_template_arguments_alone_is_not_reported():
+    source = """template <int TILE> __global__ void k(float *x) {
+        __shared__ float t[TILE];
+        t[threadIdx.x % TILE] = 1;
+        if (TILE != 32) __syncthreads();
+        x[threadIdx.x] = t[0];
+    }"""
+    assert check_cuda(source).verdicts == ["tested"]
+
+
+ACCESSOR = """#include <torch/extension.h>
+template <class scalar_t> __global__ void k(torch::PackedTensorAccessor32<scalar_t, 2, torch::RestrictPtrTraits> x) {
+    using acc_t = at::acc_type<scalar_t, true>;
+    CUDA_KERNEL_LOOP(i, x.size(1)) { x[0][i] = acc_t(x[%s][i + %s]); }
+}"""
+
+
+@pytest.mark.parametrize(("row", "shift", "is_faulty"), [(1, 0, False), (0, 1, True)])
+def test_a_tensor_accessor_is_indexed(row, shift, is_faulty):
+    (verdict,) = check_cuda(ACCESSOR % (row, shift)).verdicts
+    assert verdict == "faulty" if is_faulty else verdict in ("proved", "tested")
