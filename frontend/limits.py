@@ -13,4 +13,5 @@ KERNEL_STATEMENTS = 100_000
 EXPANDED_STATEMENTS = 100_000  # of assembly, from macros, conditions, repetition and includes
 VALUE_SCALARS = 4096
 INITIALIZED_BYTES = 16 << 20
+WORKER_BYTES = 2 << 30
 OBJECT_BYTES = 1 << 40

@@ -67,6 +67,7 @@ class Report:
     errors: list[str] = field(default_factory=list)  # bad directives and internal failures
     unchecked: list[Span] = field(default_factory=list)  # lines that no configuration that was tried compiles
     used_flags: set[str] = field(default_factory=set)  # those that applied to some kernel
+    is_cut_short: bool = False  # by the clock or a crash, so that another run may differ
 
     def extend(self, other: Report) -> None:
         self.kernels += other.kernels
@@ -74,6 +75,7 @@ class Report:
         self.warnings += other.warnings
         self.errors += other.errors
         self.unchecked += other.unchecked
+        self.is_cut_short |= other.is_cut_short
         self.used_flags |= other.used_flags
 
     @property

@@ -7,7 +7,7 @@ import os
 import sys
 from dataclasses import replace
 
-from lanelint.commands.common import add_report_flags, add_source_flags, deliver, options_from, positive
+from lanelint.commands.common import add_report_flags, add_source_flags, deliver, options_from, positive, progress_bar
 from lanelint.frontend import limits
 from lanelint.pipeline.files import find_files, relative
 from lanelint.pipeline.options import Options, add_launch_flags
@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--stdin-filename", metavar="FILE", help="read standard input as if it were this file")
     parser.add_argument(
-        "--jobs", type=positive, default=os.cpu_count() or 1, metavar="N", help="files to check at once"
+        "--jobs", type=positive, default=os.cpu_count() or 1, metavar="N", help="processes to run at once"
     )
     parser.add_argument(
         "--timeout",
@@ -31,21 +31,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="the backstop for one file (default: 30)",
     )
-    parser.add_argument("--no-cache", action="store_true", help="store no results (none are stored in any case)")
+    parser.add_argument("--no-cache", action="store_true", help="neither read nor store results")
     add_launch_flags(parser)
     add_source_flags(parser)
     add_report_flags(parser)
 
 
 def run(flags: argparse.Namespace) -> int:
-    from lanelint.pipeline.check import check_file, check_files  # the other subcommands need no analysis
+    from lanelint.pipeline.cache import Cache, cache_folder
+    from lanelint.pipeline.runs import check_files  # the other subcommands need no analysis
 
     options = replace(
         options_from(flags), strict=flags.strict, seconds=flags.timeout, configurations=limits.CONFIGURATIONS
     )
+    unsaved = {}
     if flags.stdin_filename or flags.paths == ["-"]:
-        data = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
-        report = check_file(relative(flags.stdin_filename or "stdin.cl"), options, data)
-    else:
-        report = check_files(find_files(flags.paths or ["."]), options, flags.jobs)
+        unsaved[relative(flags.stdin_filename or "stdin.cl")] = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
+    files = list(unsaved) or find_files(flags.paths or ["."])
+    cache = None if flags.no_cache else Cache(cache_folder())
+    with progress_bar(len(files), "file") as progress:
+        report = check_files(dict.fromkeys(files, options), flags.jobs, cache, progress, unsaved)
     return deliver(report, options, flags)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from lanelint.frontend.opencl.predefined import VERSIONS
@@ -102,6 +104,19 @@ def jobs_in(file: str, options: Options, report: Report) -> list[Job]:
         reasons = [f"{each.span.file}: {each.reason}" for each in report.kernels]
         raise UsageError(next(iter(reasons), f"{file} has no kernel{wanted}"))
     return jobs
+
+
+@contextmanager
+def progress_bar(total: int, unit: str) -> Iterator[Callable[..., object]]:
+    """Gives a function that takes how many more are done, by default one."""
+    if not sys.stderr.isatty():
+        yield lambda *_: None
+        return
+    from tqdm import tqdm
+
+    tqdm.monitor_interval = 0  # its thread would be forked with each worker
+    with tqdm(total=total, unit=unit, delay=1, leave=False) as bar:
+        yield bar.update
 
 
 def tell(kind: str, message: str) -> None:

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import argparse
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from lanelint.commands.common import add_report_flags, add_source_flags, deliver, jobs_in, options_from, positive
+from lanelint.commands.common import (
+    add_report_flags,
+    add_source_flags,
+    deliver,
+    jobs_in,
+    options_from,
+    positive,
+    progress_bar,
+)
 from lanelint.model.findings import Report
 from lanelint.model.launch import ZEROS, Fill
 from lanelint.model.spans import UsageError
@@ -73,7 +78,7 @@ def run(flags: argparse.Namespace) -> int:
         results = []
         for job in jobs:  # one for each target; the last one's buffers are saved
             scenario = declared_scenario(job, flags.only_groups, flags.opaque)
-            with _progress_bar(len(scenario.groups or ()) or scenario.launch.group_count) as progress:
+            with progress_bar(len(scenario.groups or ()) or scenario.launch.group_count, "group") as progress:
                 result, outcome = replay_in_full(job, scenario, flags.max_steps, progress)
             results.append(result)
     report.kernels += merge_results(results)
@@ -83,14 +88,3 @@ def run(flags: argparse.Namespace) -> int:
         with replacing(flags.save / f"{name}.npy") as file:
             np.save(file, contents)
     return deliver(report, options, flags)
-
-
-@contextmanager
-def _progress_bar(groups: int) -> Iterator[Callable[[int], object] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from tqdm import tqdm
-
-    with tqdm(total=groups, unit="group", delay=1, leave=False) as bar:
-        yield bar.update

@@ -1,17 +1,15 @@
-"""Checks files. Whatever goes wrong with one kernel or file, the others are still checked."""
+"""Checks one file. Whatever goes wrong with one kernel, the others are still checked."""
 
 from __future__ import annotations
 
 import os
 import time
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import partial
 
 from lanelint.frontend.source import start_of
 from lanelint.model import ir
-from lanelint.model.findings import KernelResult, Report
+from lanelint.model.findings import Report
 from lanelint.model.spans import Span, UsageError
 from lanelint.pipeline.files import language_of
 from lanelint.pipeline.guesses import judge_with_guesses
@@ -28,6 +26,7 @@ def check_file(file: str, options: Options, data: bytes | None = None) -> Report
     with deep_recursion(), _contained(report, None, start_of(file)):
         check = _check_assembly if language_of(file, options.language) == "amdgcn" else _check_source
         check(file, data, options, report, deadline)
+    report.is_cut_short = time.monotonic() > deadline
     report.kernels = merge_results(report.kernels)
     report.kernels.sort(key=lambda kernel: (kernel.span.file != file, kernel.span))
     return report
@@ -65,31 +64,3 @@ def _contained(report: Report, name: str | None, span: Span) -> Iterator[None]:
             raise
         report.kernels.append(skipped(name, span, f"lanelint failed: {error!r}"))
         report.errors.append(f"{span}: internal failure, please report it: {error!r}")
-
-
-def check_files(files: Sequence[str], options: Options, processes: int = 1) -> Report:
-    report = Report()
-    for part in _reports(files, options, min(processes, len(files))):
-        report.extend(part)
-    # A kernel in a header is met once for each file that includes it.
-    report.kernels = list({_gist(each): each for each in report.kernels}.values())
-    return report
-
-
-def _gist(kernel: KernelResult) -> Hashable:
-    findings = tuple((each.rule, each.level, each.span) for each in kernel.findings)
-    return kernel.span, kernel.name, kernel.verdict, kernel.reason, kernel.assumptions, findings
-
-
-def _reports(files: Sequence[str], options: Options, processes: int) -> Iterator[Report]:
-    source = options.source._replace(checked_apart=frozenset(files))
-    check = partial(check_file, options=replace(options, source=source))
-    if processes <= 1:
-        yield from map(check, files)
-        return
-    import multiprocessing
-    import signal
-
-    # Workers leave Ctrl-C to the parent, which ends them as it leaves the pool.
-    with multiprocessing.Pool(processes, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
-        yield from pool.imap(check, files)

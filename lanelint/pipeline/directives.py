@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lanelint.frontend.preprocessor.tokens import Comment
+from lanelint.frontend.source import consult
 from lanelint.model.findings import Finding
 from lanelint.model.spans import Span, UsageError
 from lanelint.pipeline.options import Facts, FlagParser, add_launch_flags, facts_from
@@ -90,6 +91,9 @@ def _parse(text: str, folder: Path) -> Facts:
         words = shlex.split(text)
     except ValueError as error:
         raise UsageError(str(error).lower()) from None
+    for word in words:
+        if word.endswith((".npy", ".toml")):
+            consult("file", str(folder / word.rpartition("=")[2]))
     facts = facts_from(parser.parse_args(words), folder)
     beside = {name: str(folder / value) for name, value in facts.arguments.items() if value.endswith(".npy")}
     return replace(facts, arguments={**facts.arguments, **beside})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -114,6 +115,9 @@ class _Build:
 
     def _jobs(self, unit: Parsed, source: Candidate, targets: list[Target]) -> Iterator[Job]:
         if source.name is not None and self._options.kernels and source.name not in self._options.kernels:
+            return
+        share, shares = self._options.share
+        if zlib.crc32(f"{source.name}".encode()) % shares != share:
             return
         try:
             job = self._job(unit, source)

@@ -72,6 +72,7 @@ class Options:
     language: str | None = None  # None to go by the file name
     kernels: tuple[str, ...] = ()  # empty for all
     ignored: frozenset[str] = frozenset()
+    share: tuple[int, int] = (0, 1)  # which part of the kernels to check, and of how many
     configurations: int = 0  # the most that are tried beyond the default one
     strict: bool = False
     notes: bool = False

@@ -38,6 +38,11 @@ def full(report: Report, *, color: bool = False) -> str:
         if kernel.verdict is not Verdict.FAULTY or kernel.reason:
             lines.append(plain(_verdict(kernel)))
             lines += [plain(f"    assuming {assumption}") for assumption in kernel.assumptions]
+    for file, spans in groupby(report.unchecked, key=lambda each: each.file):
+        listed = ", ".join(
+            f"{each.line}-{each.end_line}" if each.end_line > each.line else str(each.line) for each in spans
+        )
+        lines.append(plain(f"{file}: no configuration that was checked has these lines: {listed}"))
     return "\n".join([*lines, _summary(report)]) + "\n"
 
 

@@ -40,7 +40,7 @@ def lanelint(*words):
 
 def check(*words):
     """With JSON output, and no time limit that a slow machine could reach."""
-    return lanelint("check", "--output-format", "json", "--jobs", 1, "--timeout", 3600, *words)
+    return lanelint("check", "--output-format", "json", "--no-cache", "--jobs", 1, "--timeout", 3600, *words)
 
 
 def check_source(source, *flags, name="kernel.cl"):

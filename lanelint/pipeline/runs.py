@@ -1,0 +1,127 @@
+"""Checks many files: from the cache where it can, and otherwise in parallel."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from lanelint.frontend import limits
+from lanelint.frontend.repository import forget_repositories
+from lanelint.frontend.source import read_source, recording, start_of
+from lanelint.model.findings import KernelResult, Report, Verdict
+from lanelint.model.spans import SourceError
+from lanelint.pipeline.builds import Builds
+from lanelint.pipeline.cache import Cache
+from lanelint.pipeline.check import check_file
+from lanelint.pipeline.jobs import skipped
+from lanelint.pipeline.options import Options
+from lanelint.pipeline.workers import Lost, run_apart
+
+_KERNEL = re.compile(r"__global__|\b(?:__)?kernel\s+(?:void|__attr)|\bKERNEL void")
+_KERNELS_FOR_A_SHARE = 6  # with fewer, parsing the file again costs more than it saves
+_GRACE_SECONDS = 15  # past the time limit, for native code that cannot be interrupted
+
+
+class _Task(NamedTuple):
+    file: str
+    options: Options
+    data: bytes | None
+
+
+def _check(task: _Task) -> tuple[Report, set[tuple[str, str]]]:
+    with recording() as consulted:
+        report = check_file(*task)
+    labels = (label for finding in report.findings for label in (finding.label, *finding.related))
+    shown = {label.span.file for label in labels}
+    report.sources = {file: text for file, text in report.sources.items() if file in shown}
+    arrays = {("file", each) for each in task.options.facts.arguments.values() if each.endswith(".npy")}
+    return report, consulted | arrays
+
+
+def check_files(
+    files: Mapping[str, Options],
+    processes: int = 1,
+    cache: Cache | None = None,
+    progress: Callable[[], object] = lambda: None,
+    unsaved: Mapping[str, bytes] = {},
+) -> Report:
+    """`progress` is called once for each file. `unsaved` holds contents that stand in for those on disk."""
+    forget_repositories()
+    builds, names = Builds(), frozenset(files)
+    reports: dict[str, Report] = {}
+    pending: dict[str, Options] = {}
+    for file, stated in files.items():
+        options = replace(stated, source=builds.source_options(file, stated.source)._replace(checked_apart=names))
+        if cache and file not in unsaved and (kept := cache.load(file, options)):
+            reports[file] = kept
+            progress()
+        else:
+            pending[file] = options
+    for file, report, consulted in _checked(pending, processes, unsaved):
+        if cache and file not in unsaved and not (report.errors or report.is_cut_short):
+            cache.store(file, pending[file], report, consulted)
+        reports[file] = report
+        progress()
+    whole = Report(warnings=builds.warnings)
+    for file in files:
+        whole.extend(reports[file])
+    whole.kernels = _distinct(whole.kernels)
+    return whole
+
+
+def _shares(file: str, processes: int) -> int:
+    with suppress(SourceError):
+        return max(1, min(processes, len(_KERNEL.findall(read_source(file))) // _KERNELS_FOR_A_SHARE))
+    return 1
+
+
+def _checked(
+    files: Mapping[str, Options], processes: int, unsaved: Mapping[str, bytes]
+) -> Iterator[tuple[str, Report, set[tuple[str, str]]]]:
+    """The kernels of a large file are shared out."""
+    shares = {file: 1 if file in unsaved or processes == 1 else _shares(file, processes) for file in files}
+    tasks = [
+        _Task(file, replace(options, share=(at, shares[file])), unsaved.get(file))
+        for file, options in files.items()
+        for at in range(shares[file])
+    ]
+    seconds = max((each.seconds for each in files.values()), default=0) + _GRACE_SECONDS
+    is_debugging = processes == 1 and os.environ.get("LANELINT_DEBUG")
+    parts: dict[str, dict[int, tuple[Report, set[tuple[str, str]]]]] = {file: {} for file in files}
+    for at, result in enumerate(map(_check, tasks)) if is_debugging else run_apart(_check, tasks, processes, seconds):
+        file = tasks[at].file
+        parts[file][at] = (_lost(file, result), set()) if isinstance(result, Lost) else result
+        if len(parts[file]) == shares[file]:
+            report, consulted = Report(), set()
+            for _, (part, seen) in sorted(parts.pop(file).items()):
+                report.extend(part)
+                consulted |= seen
+            report.kernels.sort(key=lambda kernel: (kernel.span.file != file, kernel.span))
+            report.unchecked = sorted(set(report.unchecked))
+            yield file, report, consulted
+
+
+def _lost(file: str, lost: Lost) -> Report:
+    memory = f"the limit of {limits.WORKER_BYTES >> 30} GiB of memory"
+    cause = (
+        "it is past the time limit; --timeout raises it"
+        if lost.is_late
+        else f"it passed {memory}, or crashed a library"
+    )
+    return Report([skipped(None, start_of(file), f"the check of this file was ended: {cause}")], is_cut_short=True)
+
+
+def _distinct(kernels: list[KernelResult]) -> list[KernelResult]:
+    """A kernel in a header is met in each file that includes it. Alone, a header may lack what those supply."""
+    analysed = {(each.span, each.name) for each in kernels if each.verdict is not Verdict.SKIPPED}
+    kept = (each for each in kernels if each.verdict is not Verdict.SKIPPED or (each.span, each.name) not in analysed)
+    return list({_gist(each): each for each in kept}.values())
+
+
+def _gist(kernel: KernelResult) -> Hashable:
+    findings = tuple((each.rule, each.level, each.span) for each in kernel.findings)
+    return kernel.span, kernel.name, kernel.verdict, findings
