@@ -152,6 +152,8 @@ class Registers:
         return value if operand.is_plain else np.where(value < 0, value, VARYING)
 
     def _set(self, name: str, value: Values) -> None:
+        if name in ("m0", "scc", *EXEC, *VCC) and np.shape(value)[1:] > (1,):  # no assembler would accept that
+            value = VARYING
         if name in EXEC:
             self._values |= {each: np.where(self._here, VARYING, self.get(each)) for each in self._provisional}
             self._provisional = set()

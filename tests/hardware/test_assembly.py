@@ -132,6 +132,11 @@ def test_unreadable_assembly_is_skipped_with_its_line(text, reason):
     assert reason in kernel["reason"]
 
 
+def test_a_scalar_test_of_a_vector_is_unknown():
+    text = "k:\ns_cmp_eq_u32 v0, 0\ns_cbranch_scc0 1f\nv_mov_b32 v1, 7\nds_gws_barrier v1 gds\n1: s_endpgm"
+    assert check_assembly(text, *LAUNCH).verdicts == ["tested"]
+
+
 def test_one_unreadable_kernel_leaves_the_others():
     assert check_assembly(".kernel a\nnonsense\n.kernel b\ns_endpgm").verdicts == ["skipped", "tested"]
 
