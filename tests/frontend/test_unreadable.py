@@ -40,7 +40,7 @@ def errors_by_kernel(source):
         ("struct s { int bits : 3; };", "struct s v;", "bit-fields"),
         ("struct s { struct s inner; };", "struct s v;", "not defined"),
         ("typedef int (*f)(void);", "f g;", "function pointers"),
-        ("", "elsewhere(p);", "can reach memory"),
+        ("void f(global int *p) { elsewhere(p); }", "f(p);", "can reach memory"),
     ],
 )
 def test_only_the_kernel_that_reaches_it_is_skipped(declaration, use, words):
