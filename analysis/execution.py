@@ -34,7 +34,8 @@ _MOST_TRIPS = 1 << 48
 _MOST_UNROLLED = 64
 _MOST_UNROLLED_UNDER_GUARDS = 12
 _UNROLLING_WORK = 6000  # statements
-_WORK = 150_000
+_WORK = 60_000
+_WORK_WITH_UNROLLING = 12_000
 
 
 @dataclass
@@ -165,7 +166,7 @@ class _Execution:
             state = self.run(loop.body, state, exits)
             if state is None:
                 return exits
-            if self._work > min(limit, _WORK // 2) or (exits and trips >= _MOST_UNROLLED_UNDER_GUARDS):
+            if self._work > min(limit, _WORK_WITH_UNROLLING) or (exits and trips >= _MOST_UNROLLED_UNDER_GUARDS):
                 break
         return None
 

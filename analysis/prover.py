@@ -107,6 +107,11 @@ class Prover:
         return self._usual
 
     @property
+    def terms(self) -> int:
+        """How many have been built, as a measure of the work done."""
+        return len(self._summary.pool.terms)
+
+    @property
     def is_contradictory(self) -> bool:
         """Whether no arguments meet the assertions and assumptions."""
         return self._is_possible is False

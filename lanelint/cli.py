@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import gc
+import importlib
 import io
 import os
+import pkgutil
 import sys
 from collections.abc import Sequence
 
@@ -34,7 +36,7 @@ def main() -> int:
 
 
 def run(arguments: Sequence[str]) -> int:
-    from lanelint.commands import check, ir, replay, rule, targets
+    from lanelint import commands
     from lanelint.commands.common import tell
     from lanelint.model.spans import UsageError
     from lanelint.pipeline.options import FlagParser
@@ -42,8 +44,9 @@ def run(arguments: Sequence[str]) -> int:
     parser = FlagParser(prog="lanelint", description="A linter and race detector for GPU kernels.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"lanelint {__version__}")
     subcommands = parser.add_subparsers(metavar="COMMAND")
-    for module in check, replay, rule, targets, ir:
-        name = module.__name__.rpartition(".")[2]
+    for name in (each.name for each in pkgutil.iter_modules(commands.__path__)):
+        if not hasattr(module := importlib.import_module(f"lanelint.commands.{name}"), "configure"):
+            continue
         subcommand = subcommands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         module.configure(subcommand)
         subcommand.set_defaults(run=module.run)

@@ -10,6 +10,7 @@ _BY_WORDS = (
     (r"per (thread|item|lane)|\b(vec|vector|unroll|ilp|pack|vw\w?|wpt\w?|items)\b", (4, 2, 1, 8)),
     (r"\b(n? ?warps|waves)\b", (4, 8, 2, 1)),
     (r"\b(stages|buffers|pad|padding|radius|halo)\b", (2, 1, 4)),
+    (r"^(block |b|tile )m$", (128, 64, 32, 16)),
     (r"\b(block|group|local|wg) (size |dim )?[xyzmn]$|\btile\b|^b[mnk]$", (32, 16, 64, 8)),
     (r"threads?\b|\b(block|group|local|wg|workgroup|cta) ?(size|dim)\b|^(nt|tpb|wgs ?\d?|bs)$", (256, 128, 64, 32)),
     (r"\bhead\b|^d(k|v|kq)?$", (128, 64, 32)),

@@ -47,7 +47,9 @@ class Attempt:
         self._settled: set[object] = set()  # those of them that need no further search
         self._prover: Prover | None = None
         self.usual = Example(reading.launch.num_groups)
-        self._doubt = Doubt(case.job, case.target, case.dependence, case.readings, Usage(), case.run)
+        self._doubt = Doubt(
+            case.job, case.target, case.dependence, case.readings, Usage(), case.run, lambda: case.is_spent
+        )
 
     def _new_prover(self, shape: Shape) -> tuple[Prover, Example]:
         case, job = self._case, self._case.job
@@ -58,6 +60,7 @@ class Attempt:
         )  # fmt: skip
         usual = prover.usual_inputs(self.reading.launch.num_groups)
         case.solver.renew()
+        case.spend_on(prover)
         return prover, usual
 
     @property
@@ -65,16 +68,24 @@ class Attempt:
         return self._is_refuted or bool(self._prover and self._prover.is_contradictory)
 
     def try_usual_inputs(self) -> None:
+        """Once the budget is spent, a fault that the first reading's arguments show again needs no new ones."""
+        case = self._case
+        if case.is_spent and case.first_inputs:
+            usual, self._doubt.usage = case.first_inputs
+            self.usual = replace(usual, num_groups=self.usual.num_groups)
+            if self._try(self.usual):
+                return
         try:
             self._prover, self.usual = self._new_prover(self._shape)
             self._doubt.usage = self._prover.usage
+            case.first_inputs = case.first_inputs or (self.usual, self._prover.usage)
         except TooLarge:
             self.reason = _TOO_LARGE
         self._try(self.usual)
 
     def _try(self, example: Example, variant: int = 0) -> bool:
         """Replay; True if that showed a fault."""
-        steps = min(QUICK.steps + example.trips * _STEPS_FOR_A_TRIP, _MOST_STEPS)
+        steps = min(self._case.quick.steps + example.trips * _STEPS_FOR_A_TRIP, _MOST_STEPS)
         budget = QUICK._replace(steps=steps, skims=not example.groups)  # the solver may mean any trip
         outcome = self._case.run(self._case.readings.scenario(self.reading, example, variant), budget)
         if outcome.broken:

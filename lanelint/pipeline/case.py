@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from lanelint.analysis.dependence import Dependence
+from lanelint.analysis.examples import Example
+from lanelint.analysis.prover import Prover, Usage
 from lanelint.analysis.solver import OutOfTime, Solver
 from lanelint.model import ir
 from lanelint.model.hazards import AbsentLane, Hazard, Race, UninitializedRead
@@ -21,7 +23,9 @@ from lanelint.runtime.replay import Budget, Outcome, replay
 QUICK = Budget(40_000, LANES_PER_STEP)
 _STRICT_UNITS = 4_000_000  # of the solver, for one proof
 _UNITS = 1_500_000  # for one proof, and for all
-_STEPS = 300_000  # for all replays
+_STEPS = 100_000  # for all replays and symbolic runs
+_STEPS_FOR_A_TERM = 0.5
+_OUTLINE_STEPS, _LAST_STEPS = 15_000, 6_000
 
 
 @dataclass
@@ -36,6 +40,7 @@ class Case:
         self.solver = (
             Solver(_STRICT_UNITS, self.deadline) if self.job.options.strict else Solver(_UNITS, self.deadline, _UNITS)
         )
+        self.first_inputs: tuple[Example, Usage] | None = None  # the usual ones of the first reading
         self._steps = 0
         self._disagreeing: set[frozenset[ir.Access]] = set()  # stores that the whole kernel showed to differ
         self._outcomes: dict[str, Outcome] = {}
@@ -47,6 +52,16 @@ class Case:
     @property
     def is_spent(self) -> bool:
         return self._steps > _STEPS and not self.job.options.strict
+
+    @property
+    def quick(self) -> Budget:
+        """For one replay of guessed inputs."""
+        if self.is_spent or (self.job.kernel.idle and not self.job.options.strict):
+            return QUICK._replace(steps=_LAST_STEPS if self.is_spent else _OUTLINE_STEPS)
+        return QUICK
+
+    def spend_on(self, prover: Prover) -> None:
+        self._steps += int(prover.terms * _STEPS_FOR_A_TERM)
 
     def check_time(self) -> None:
         if time.monotonic() > self.deadline:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 
 from lanelint.analysis.dependence import Dependence, Origin
 from lanelint.analysis.prover import Usage
@@ -21,6 +20,7 @@ from lanelint.runtime.replay import Budget, Outcome
 LANES_PER_STEP = 1024
 _SPARE_STEPS = 3000
 _SECOND_LOOK = 2
+_LAST_LOOK = 6  # alternatives that are tried even once the budget is spent
 _CROWD = 16  # work-items; with fewer, a kernel may be clean only because they are few
 _ABOUT_SIZES = ("divergent-barrier", "sync-mask", "uninitialized-read", "out-of-bounds")
 
@@ -60,6 +60,7 @@ class Doubt:
         readings: Readings,
         usage: Usage,
         run: Callable[[Scenario, Budget], Outcome],
+        is_spent: Callable[[], bool],
     ) -> None:
         self.usage = usage
         self._job = job
@@ -67,6 +68,7 @@ class Doubt:
         self._dependence = dependence
         self._readings = readings
         self._run = run
+        self._is_spent = is_spent
         self._open: set[Origin] = {*readings.open_numbers, *readings.open_buffers}
 
     def weigh(self, outcome: Outcome, known: Collection[object]) -> tuple[list[Evidence], list[Finding]]:
@@ -179,8 +181,10 @@ class Doubt:
         tried = False
         faults = {each.key for each in self._split(outcome)[0]}
         # A fault that stood under another reading of the launch has met most of these already.
-        most = _SECOND_LOOK if evidence.key in self._readings.standing else None
-        for scenario in islice(self._readings.alternatives(outcome.scenario, numbers, set(origins), strides), most):
+        has_stood = evidence.key in self._readings.standing
+        for count, scenario in enumerate(self._readings.alternatives(outcome.scenario, numbers, set(origins), strides)):
+            if count >= (_SECOND_LOOK if has_stood else _LAST_LOOK if self._is_spent() else count + 1):
+                break
             other = self._run(scenario, _budget_after(outcome))
             if not self._exercises(other, outcome, evidence):
                 continue

@@ -70,7 +70,9 @@ def test_other_settings_do_not_share_an_entry(checked):
     assert checked == ["k.cl"] * 2
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: b"", lambda data: data.replace(b"proved", b"faulty")])
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-9], lambda data: b"", lambda data: data.replace(b"proved", b"faulty")]
+)
 def test_a_damaged_entry_is_ignored(checked, damage):
     expected = cached_check()
     for entry in entries():
@@ -109,7 +111,9 @@ def test_runs_may_share_the_cache(checked):
 
 
 def test_sharing_out_kernels_changes_nothing():
-    kernels = (f"kernel void k{at}(global int *x) {{ x[get_local_id(0) * {at % 2}] = get_local_id(0); }}" for at in range(14))
+    kernels = (
+        f"kernel void k{at}(global int *x) {{ x[get_local_id(0) * {at % 2}] = get_local_id(0); }}" for at in range(14)
+    )
     Path("k.cl").write_text("\n".join(kernels))
     assert cached_check("--no-cache") == cached_check("--no-cache", "--jobs", 2)
 
@@ -119,7 +123,9 @@ def test_a_crash_costs_one_file(checked, monkeypatch):
     Path("a.cl").write_text(KERNEL)
     check_file = runs.check_file
     monkeypatch.setattr(
-        runs, "check_file", lambda file, *rest: os.kill(os.getpid(), signal.SIGKILL) if file == "a.cl" else check_file(file, *rest)
+        runs,
+        "check_file",
+        lambda file, *rest: os.kill(os.getpid(), signal.SIGKILL) if file == "a.cl" else check_file(file, *rest),
     )
     report = cached_check("--jobs", 2)
     assert [(each["file"], each["verdict"]) for each in report.kernels] == [("a.cl", "skipped"), ("k.cl", "proved")]
@@ -140,7 +146,9 @@ runs.check_file = lambda *_: (print(os.getpid(), flush=True), time.sleep(3600))
 sys.argv[1:] = ["check", "k.cl"]
 sys.exit(cli.main())"""
     Path("k.cl").write_text(KERNEL)
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, env=os.environ | {"LANELINT_DEBUG": ""}) as parent:
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdout=subprocess.PIPE, env=os.environ | {"LANELINT_DEBUG": ""}
+    ) as parent:
         worker = int(parent.stdout.readline())
         parent.send_signal(signal.SIGINT)
         assert parent.wait() == 130

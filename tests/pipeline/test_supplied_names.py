@@ -72,7 +72,9 @@ def test_cuda_gets_types_sizes_and_constants_too():
     assert "local-race" in check_source(source, name="kernel.cu").rules
 
 
-@pytest.mark.parametrize(("meaning", "rules"), [(BARRIER, []), ("mem_fence(CLK_LOCAL_MEM_FENCE);", ["fence-not-barrier"])])
+@pytest.mark.parametrize(
+    ("meaning", "rules"), [(BARRIER, []), ("mem_fence(CLK_LOCAL_MEM_FENCE);", ["fence-not-barrier"])]
+)
 def test_a_statement_is_looked_up_in_the_repository(meaning, rules):
     write("library/common.cl", f"#define SYNC {meaning}\n")
     write("kernels/shift.cl", SHIFT % "SYNC")
