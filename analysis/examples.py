@@ -19,6 +19,7 @@ from lanelint.analysis.wishes import Wishes
 from lanelint.model.launch import Triple, triple
 
 _MOST_WISHES = 16
+_FALLBACK_SIZE = 1024
 
 
 @dataclass
@@ -62,7 +63,10 @@ class Exercise:
         values = [value for each in summary.records for value in (*each.path, *each.terms)]
         self._numbers = _numbers(summary, values)
         sizes = [each for each in summary.num_groups if isinstance(each, Term)]
-        self.wishes = Wishes(solver, premises, self._numbers + sizes if self._numbers or premises else [])
+        self.wishes = Wishes(
+            solver, premises, self._numbers + sizes if self._numbers or premises else [], roughly=not premises
+        )
+        self._is_free = not premises
         steering = [
             each
             for record in summary.records
@@ -163,7 +167,12 @@ class Exercise:
         if not self._is_needed or not self.wishes.answer.possible:
             return Example(num_groups)
         wishes = self._settled(trips)[0] if trips else self._usual
-        return _example(self._summary, wishes.answer, self._numbers)
+        example = _example(self._summary, wishes.answer, self._numbers)
+        # A size is this large only if the solver gave up on making it small.
+        huge = (each.detail.name for each in self._numbers if abs(wishes.answer.value(each)) > _ARGUMENT_LIMITS[-1])
+        sizes = {each.detail.name for each in self._numbers if self._is_free and each not in self.strides}
+        example.scalars |= dict.fromkeys(sorted(sizes.intersection(huge)), _FALLBACK_SIZE)
+        return example
 
 
 def _make_plain(wishes: Wishes, numbers: Sequence[Term]) -> None:

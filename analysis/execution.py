@@ -35,6 +35,7 @@ _MOST_UNROLLED = 64
 _MOST_UNROLLED_UNDER_GUARDS = 12
 _UNROLLING_WORK = 6000  # statements
 _WORK = 60_000
+_TERMS_WITH_UNROLLING = 12_000
 _WORK_WITH_UNROLLING = 12_000
 
 
@@ -52,10 +53,12 @@ class State:
 Exits: TypeAlias = list[tuple[ir.Label, State]]
 
 
-def summarize(kernel: ir.Kernel, shape: Shape, target: Target, known: Mapping[str, float]) -> Summary:
-    """Raises `TooLarge` if the kernel is past the budget."""
+def summarize(
+    kernel: ir.Kernel, shape: Shape, target: Target, known: Mapping[str, float], *, is_rough: bool = False
+) -> Summary:
+    """Raises `TooLarge` if the kernel is past the budget. A rough summary unrolls little."""
     summary = Summary(kernel, shape, target, known, gaps=kernel.gaps.copy())
-    _Execution(summary).run(kernel.body, State({}, (), ()), [])
+    _Execution(summary, _TERMS_WITH_UNROLLING // (8 if is_rough else 1)).run(kernel.body, State({}, (), ()), [])
     return summary
 
 
@@ -64,13 +67,15 @@ def _type_of(holder: Holder) -> Scalar:
 
 
 class _Execution:
-    def __init__(self, summary: Summary) -> None:
+    def __init__(self, summary: Summary, terms_with_unrolling: int) -> None:
+        self._terms_with_unrolling = terms_with_unrolling
         self._summary = summary
         self._records = summary.records
         self._evaluator = Evaluator(summary)
         self._memory = Memory(summary, self._evaluator)
         self._steering = steering_variables(summary.kernel)
         self._loops: tuple[Repetition, ...] = ()
+        self._endless: set[ir.Loop] = set()  # those that unrolling did not finish
         self._work = 0
 
     def _here(self, state: State) -> tuple[int, tuple[Repetition, ...], tuple[Bool, ...], tuple[Fact, ...]]:
@@ -149,24 +154,30 @@ class _Execution:
     def _loop(self, loop: ir.Loop, entry: State) -> Exits:
         start = len(self._records)
         exits, is_regular = self._summarized(loop, entry)
-        if is_regular:
+        if is_regular or loop in self._endless:
             return exits
         summarized = self._records[start:]
         del self._records[start:]
         if (unrolled := self._unrolled(loop, entry)) is not None:
             return unrolled
         self._records[start:] = summarized
+        self._endless.add(loop)
         return exits
 
     def _unrolled(self, loop: ir.Loop, entry: State) -> Exits | None:
         exits: Exits = []
         state: State | None = entry.given(True)
         limit = self._work + _UNROLLING_WORK
+        under_guards = 1 if ir.contains(loop.body, ir.Loop) else _MOST_UNROLLED_UNDER_GUARDS
         for trips in range(_MOST_UNROLLED):
             state = self.run(loop.body, state, exits)
             if state is None:
                 return exits
-            if self._work > min(limit, _WORK_WITH_UNROLLING) or (exits and trips >= _MOST_UNROLLED_UNDER_GUARDS):
+            is_costly = (
+                self._work > min(limit, _WORK_WITH_UNROLLING)
+                or len(self._summary.pool.terms) > self._terms_with_unrolling
+            )
+            if is_costly or (exits and trips >= under_guards):
                 break
         return None
 

@@ -24,6 +24,7 @@ from lanelint.model.spans import Site
 from lanelint.model.targets import Target
 
 _MOST_FAILURES = 3  # for one object or barrier
+_TERMS_FOR_A_PROOF = 40_000
 _MOST_OVERRUNS = 8
 _LONGER_TRIPS = 24
 
@@ -65,6 +66,8 @@ class Prover:
         declared_buffers: Collection[str] = (),
     ) -> None:
         self._summary = summary = summarize(kernel, shape, target, known)
+        if not strict:
+            summary.pool.capacity = min(summary.pool.capacity, len(summary.pool.terms) + _TERMS_FOR_A_PROOF)
         self._solver = solver
         self._dependence = dependence
         self._strict = strict

@@ -157,6 +157,7 @@ def _votes(kernel: ir.Kernel, questions: Questions, target: Target, known: Mappi
             Shape((local[0], local[1], local[2]), (groups[0], groups[1], groups[2]), questions.dimensions),
             target,
             known,
+            is_rough=True,
         )
         evidence = list(dict.fromkeys(_evidence(summary)))
     except TooLarge:

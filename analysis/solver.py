@@ -14,6 +14,9 @@ from lanelint.analysis.lemmas import is_nonlinear, lemmas_for
 from lanelint.analysis.terms import Bool, Int, Term, subterms
 
 _INPUT_UNITS = 1_000_000
+_BIT_COST = 4  # bits take this much longer for each unit, which counts where the total is bounded
+_UNITS_FOR_A_CHARACTER = 1
+_LONGEST_SCRIPT = 60_000
 _QUERY_UNITS = 200_000
 _BIT_QUERY_UNITS = 1_500_000
 
@@ -37,7 +40,7 @@ class Solver:
         self._units = self.units_left = units
         self._deadline = deadline
         self._spent = 0
-        self._answers: dict[tuple[Bool, tuple[Term, ...]], Answer] = {}
+        self._answers: dict[tuple[Bool, tuple[Term, ...], bool], Answer] = {}
 
     @cached_property
     def _z3(self) -> Any:
@@ -57,17 +60,22 @@ class Solver:
         if is_for_inputs:
             self._answers.clear()
 
-    def ask(self, conditions: Iterable[Bool], wanted: Sequence[Term] = (), *, effort: float = 1) -> Answer:
-        """Whether the conditions can hold together, and if so with which values of `wanted`."""
+    def ask(
+        self, conditions: Iterable[Bool], wanted: Sequence[Term] = (), *, effort: float = 1, roughly: bool = False
+    ) -> Answer:
+        """Whether the conditions can hold together, and if so with which values of `wanted`.
+
+        `roughly` allows values that meet the conditions only if bitwise operations are left uninterpreted.
+        """
         formula = logic.all_of(conditions)
         if formula is False or (formula is True and not wanted):
             return Answer(formula)
-        key = formula, tuple(wanted)
+        key = formula, tuple(wanted), roughly
         if key not in self._answers:
-            self._answers[key] = self._decide(formula, wanted, effort)
+            self._answers[key] = self._decide(formula, wanted, effort, roughly)
         return self._answers[key]
 
-    def _decide(self, formula: Bool, wanted: Sequence[Term], effort: float) -> Answer:
+    def _decide(self, formula: Bool, wanted: Sequence[Term], effort: float, roughly: bool) -> Answer:
         units = int(_QUERY_UNITS * effort)
         if not wanted and any(map(is_nonlinear, subterms(formula))):
             relaxed = self._check(LinearEncoding(), logic.all_of([formula, *lemmas_for(formula)]), (), units)
@@ -75,8 +83,12 @@ class Solver:
                 return relaxed
         encoding = IntegerEncoding()
         answer = self._check(encoding, formula, wanted, units)
-        if answer.possible is not False and not encoding.is_exact and (bits := BitEncoding.fitting([formula, *wanted])):
-            exact = self._check(bits, formula, wanted, int(_BIT_QUERY_UNITS * effort))
+        is_settled = answer.possible is False or encoding.is_exact or roughly
+        if not is_settled and (bits := BitEncoding.fitting([formula, *wanted])):
+            share = 1 if self._total == math.inf else _BIT_COST
+            before = self.units_left
+            exact = self._check(bits, formula, wanted, int(_BIT_QUERY_UNITS * effort) // share)
+            self.units_left -= (before - self.units_left) * (share - 1)
             return answer if exact.possible is None else exact
         return answer
 
@@ -90,9 +102,14 @@ class Solver:
         encoding.require(formula)
         names = [encoding.text(each) for each in wanted]
         outputs = [f"(declare-const w{at} {encoding.sort}) (assert (= w{at} {name}))" for at, name in enumerate(names)]
+        script = "\n".join([encoding.script(), *outputs])
+        if self._total != math.inf:  # z3 counts next to nothing for taking a formula in
+            self.units_left -= _UNITS_FOR_A_CHARACTER * len(script)
+            if len(script) > _LONGEST_SCRIPT:
+                return Answer(None)
         solver = z3.SimpleSolver(ctx=self._context)
         solver.set(rlimit=units, timeout=int(1000 * min(seconds, 3600)) + 1)
-        solver.from_string("\n".join([encoding.script(), *outputs]))
+        solver.from_string(script)
         result = solver.check()
         spent = solver.statistics().get_key_value("rlimit count")
         self.units_left, self._spent = self.units_left - (spent - self._spent), spent

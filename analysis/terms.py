@@ -73,14 +73,14 @@ class Pool:
     def __init__(self, capacity: int) -> None:
         self.terms: dict[Hashable, Term] = {}
         self.symbols: dict[Unknown, Term] = {}
-        self._capacity = capacity
+        self.capacity = capacity
         self._unknowns = 0
 
     def make(self, operation: str, operands: tuple[Int, ...], detail: Hashable, low: int, high: int) -> Term:
         key = operation, operands, detail
         term = self.terms.get(key)
         if term is None:
-            if len(self.terms) > self._capacity:
+            if len(self.terms) > self.capacity:
                 raise TooLarge
             term = self.terms[key] = Term(self, operation, operands, detail, low, high)
         return term

@@ -22,7 +22,10 @@ class Wishes:
     Where products of arguments defeat the solver, some arguments are pinned to plain values, which leaves sums.
     """
 
-    def __init__(self, solver: Solver, required: Iterable[Bool], wanted: Sequence[Term]) -> None:
+    def __init__(
+        self, solver: Solver, required: Iterable[Bool], wanted: Sequence[Term], *, roughly: bool = False
+    ) -> None:
+        self._roughly = roughly
         self._solver = solver
         self._wanted = wanted
         self._pins: dict[Term, int] = {}
@@ -43,7 +46,9 @@ class Wishes:
 
     def _ask(self, wish: Bool, pins: Mapping[Term, int]) -> bool | None:
         conditions = map(Rewriter(pins).condition, (*self.granted, wish))
-        answer = self._solver.ask(conditions, [each for each in self._wanted if each not in pins], effort=_EFFORT)
+        answer = self._solver.ask(
+            conditions, [each for each in self._wanted if each not in pins], effort=_EFFORT, roughly=self._roughly
+        )
         if answer.possible:
             self.granted.append(wish)
             self.answer, self._pins = Answer(True, {**answer.values, **pins}), dict(pins)

@@ -60,7 +60,7 @@ class Divergence(NamedTuple):
     barrier: Barrier
     waiting: WorkItem
     other: WorkItem
-    cause: str  # ended, elsewhere, trip or arguments; for a mask also omitted
+    cause: str  # ended, elsewhere, trip, arguments or count; for a mask also omitted
     elsewhere: Barrier | None = None
     branch: Site | None = None  # where the two parted
 

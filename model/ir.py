@@ -380,6 +380,7 @@ class Loop:
     body: list[Statement]
     site: Site
     counter: Var | None = None  # names a trip in messages
+    awaits: Barrier | None = None  # the barrier with a count that it is the wait of
     polls: bool = False  # may be waiting for another work-item to change memory
 
 

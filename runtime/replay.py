@@ -44,6 +44,7 @@ class Outcome:
     stopped: str | None = None  # why the replay did not reach the end
     broken: ir.Assume | None = None  # the scenario contradicts this, so it shows nothing
     steps: int = 0  # of the last batch
+    work: int = 0  # those, and what scheduling and the search for races cost
     is_skimmed: bool = False
     has_undefined: bool = False  # some value was undefined, whether or not it was used
     has_strays: bool = False  # some access went through a pointer to no known object
@@ -83,6 +84,7 @@ def replay(
         machine.detector.close(ir.Space.GLOBAL)
     outcome.is_skimmed, outcome.has_undefined = budget.skims, machine.is_poisoned
     outcome.steps = budget.steps - machine.steps_left
+    outcome.work = outcome.steps + machine.overhead + machine.detector.work
     outcome.hazards, outcome.has_strays = list(machine.hazards.values()), bool(machine.strays)
     return outcome
 

@@ -11,6 +11,7 @@ from collections.abc import Collection
 import numpy as np
 
 from lanelint.model import ir
+from lanelint.model.hazards import Divergence
 from lanelint.model.scalars import Values
 from lanelint.runtime.evaluation import poison_of
 from lanelint.runtime.flow import BasicBlock
@@ -24,6 +25,7 @@ from lanelint.runtime.storage import Stop
 Waiting = dict[BasicBlock, Cohort]
 PACK_FROM = 2048  # positions; below this, packing costs more than it saves
 _PACK_RATIO = 8
+_STEPS_FOR_A_MEETING, _STEPS_FOR_A_MERGE = 15, 8
 _SKIMMED_TRIPS = 3
 _TRUE, _FALSE, _APART = int(Went.TRUE), int(Went.FALSE), int(Went.APART)
 
@@ -41,6 +43,7 @@ class Scheduler:
         self._lanes_per_step = lanes_per_step
         self._skimmed = program.skimmable if skims else set()
         self._spinning: Waiting = {}
+        self._has_moved, self._last_spinning = False, 0
         self._laps: dict[ir.Loop, int] = {}
         self.visited: dict[BasicBlock, int] = {}
 
@@ -53,9 +56,13 @@ class Scheduler:
             if self._rendezvous.parked and not passing:
                 for block, cohort in self._rendezvous.resolve(others_poll=bool(self._spinning)):
                     self._park(waiting, block, cohort)
+            self._machine.overhead += _STEPS_FOR_A_MEETING * (1 + len(passing))
             for block, cohort in passing:
                 assert block.next
                 self._park(waiting, block.next, cohort)
+            if self._spinning and not passing:
+                self._stop_if_stuck()
+            self._has_moved = False
             for block, cohort in self._spinning.items():
                 self._park(waiting, block, cohort)
             self._spinning = {}
@@ -63,11 +70,29 @@ class Scheduler:
     def ended_groups(self) -> int:
         return int(np.count_nonzero(~self._unfinished.any(axis=1)))
 
+    def _stop_if_stuck(self) -> None:
+        """A whole round has passed in which all who could run only waited at barriers with a count."""
+        if not all(block.loops[-1].awaits for block in self._spinning):
+            return
+        count = sum(each.count() for each in self._spinning.values())
+        is_stuck, self._last_spinning = not self._has_moved and count == self._last_spinning, count
+        if is_stuck:
+            block, cohort = next(iter(self._spinning.items()))
+            barrier, mask, machine = block.loops[-1].awaits, cohort.full_mask(), self._machine
+            assert barrier
+            row, lane = cohort.layout.first(mask)
+            waiting, other = (
+                machine.work_item(cohort.layout, (row, each)) for each in (lane, int(np.argmin(mask[row])))
+            )
+            machine.hazards[Divergence, barrier] = Divergence(barrier, waiting, other, "count")
+            raise Stop(f"too few come to the barrier on line {barrier.site.span.line}")
+
     def _live(self, slots: frozenset[int]) -> Collection[int]:
         return [*slots, *(-slot for slot in slots)] if self._machine.is_poisoned else slots
 
     def _park(self, waiting: Waiting, block: BasicBlock, cohort: Cohort, live: frozenset[int] | None = None) -> None:
         if block in waiting:
+            self._machine.overhead += _STEPS_FOR_A_MERGE
             waiting[block].absorb(cohort, self._live(block.live if live is None else live))
         else:
             waiting[block] = cohort
@@ -107,7 +132,7 @@ class Scheduler:
             elif block.retires:
                 self._meetings.retire(cohort, *block.retires)
             elif block.enters:
-                self._laps[block.enters] = 0
+                self._laps[block.enters], self._has_moved = 0, True
             elif block.repeats and self._hand_over(block, block.repeats, cohort, waiting):
                 return
             if target is None:

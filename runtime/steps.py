@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from lanelint.model import ir
+from lanelint.model.launch import Fill
 from lanelint.model.scalars import LONG, Values
 from lanelint.runtime.accesses import Port, run_copy
 from lanelint.runtime.collectives import collect
@@ -19,6 +20,7 @@ from lanelint.runtime.lanes import Cohort, Registers
 from lanelint.runtime.machine import BrokenAssumption, Machine, Shuffling
 
 Step: TypeAlias = Callable[[Cohort, Machine], None]
+_UNEQUAL = Fill("random", 1)
 _FORGET_EVERY = 16  # statements; dead registers would otherwise pile up in a long block
 
 
@@ -135,7 +137,10 @@ def _run(
             machine.detector.batch(cohort.full_mask(), *values)
         case ir.Opaque():
             fill = machine.scenario.opaque_results
-            return [generate(fill, statement.name, layout.item, target.type) for target in statement.targets], None
+            # Computed numbers that are not modelled, such as matrix products, must not pass for equal.
+            fills = [_UNEQUAL if each.type.is_float and not statement.name else fill for each in statement.targets]
+            pairs = zip(fills, statement.targets, strict=True)
+            return [generate(fill, statement.name, layout.item, target.type) for fill, target in pairs], None
         case ir.Assume() if np.any(cohort.where(~values[0])):
             raise BrokenAssumption(statement)
     return [], None

@@ -16,7 +16,7 @@ from lanelint.frontend.cuda.clang import Node, Problem, Tree
 from lanelint.frontend.source import without_comments
 from lanelint.model.spans import SourceError, Span
 
-_NAME = re.compile(r"(\.|->|::)?\s*\b([A-Za-z_]\w*)")
+_NAME = re.compile(r"(\.|->|::)?\s*\b(?<!\d\.)([A-Za-z_]\w*)")
 _DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:.*\\\n)*.*)", re.MULTILINE)
 _LINE_END = 1 << 12
 _FUNCTIONS = ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONSTRUCTOR")
@@ -72,7 +72,8 @@ class Damage:
             for selector, name in dict.fromkeys(_NAME.findall(without_comments(text))):
                 for owner, problem in self._broken.get(name, ()) if name != declaration.name else ():
                     # Outside any class, a member is always selected.
-                    if selector or owner is None or _is_in_class(declaration):
+                    is_meant = selector or owner is None or _is_in_class(declaration)
+                    if is_meant and (selector or not _has_variable(declaration, name)):
                         yield problem
                 if name in self._macros and name not in expanded:
                     expanded.add(name)
@@ -94,7 +95,9 @@ class Damage:
         if not self._problems or declaration in self._sound:
             return None
         if problem := next(self._problems_of(declaration), None):
-            return SourceError(f"{problem.message}; a header or a -D flag may be missing", problem.span)
+            is_toolkits = re.search(r"'(__\w+|cooperative_groups|cub|cuda|thrust|nvcuda::wmma)'", problem.message)
+            hint = "lanelint does not model it" if is_toolkits else "a header or a -D flag may be missing"
+            return SourceError(f"{problem.message}; {hint}", problem.span)
         self._sound.add(declaration)
         return None
 
@@ -117,6 +120,12 @@ class Damage:
             ):
                 found[problem] = None
         return list(found)
+
+
+def _has_variable(function: Node, name: str) -> bool:
+    """One of its own hides what else has the name."""
+    inner = function.walk() if function.kind in _FUNCTIONS else ()
+    return any(each.kind in ("VAR_DECL", "PARM_DECL") and each.name == name and not each.is_invalid for each in inner)
 
 
 def _is_in_class(node: Node) -> bool:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,12 +16,14 @@ from lanelint.frontend.cuda.words import Function, Parameter, Words, join
 SYMBOL = re.compile(r"\b__lane_value_\d+\b")
 _DEEPEST_CALLS = 4
 _DEEPEST_VARIABLES = 12
-_MOST_CALLERS = 24
+_MOST_CALLERS = 12
+_MOST_WORK = 150_000  # words; past it, variables are unknown
 _LONGEST_VALUE = 1500
 _CHANGES = ("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", "++", "--")
+_COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _NOT_TYPES = ("return", "else", "case", "do", "goto", "throw", "delete", "new", "sizeof")
 _LEAVES = re.compile(r"return|throw|continue|break|(\w*_)?(exit|abort)", re.IGNORECASE)
-_ASSERTS = re.compile(r"\w*(assert|check|assume)(_msg)?", re.IGNORECASE)
+_ASSERTS = re.compile(r"\w*(?:assert|check|assume)(?:_msg|_(eq|ne|lt|le|gt|ge))?", re.IGNORECASE)
 
 
 class Caller(NamedTuple):
@@ -53,6 +55,8 @@ def axes(value: str) -> list[str]:
 class Host:
     def __init__(self, words: Words) -> None:
         self._words = words
+        self._work = 0
+        self._events = cache(self._find_events)
         self._callers: dict[tuple[int, int], list[Caller]] = {}
 
     def callers(self, at: int, depth: int = 0) -> list[Caller]:
@@ -61,7 +65,7 @@ class Host:
             return [Caller()]
         if (key := (function.at, depth)) not in self._callers:
             calls = self._calls(function, depth) if depth < _DEEPEST_CALLS else iter(())
-            distinct = {repr(each): each for each in islice(calls, 4 * _MOST_CALLERS)}
+            distinct = {repr(each): each for each in islice(calls, 2 * _MOST_CALLERS)}
             self._callers[key] = list(distinct.values())[:_MOST_CALLERS] or [self._bound(function, [], [], Caller())]
         return self._callers[key]
 
@@ -98,6 +102,9 @@ class Host:
         return Caller(values, caller.conditions, holes)
 
     def value(self, part: range, caller: Caller, depth: int = 0) -> str:
+        self._work += len(part)
+        if self._work > _MOST_WORK and depth:
+            return _symbol(part.start)
         words, pieces, at = self._words, [], part.start
         while at < part.stop:
             word, at = words[at], at + 1
@@ -114,9 +121,8 @@ class Host:
         function = words.function_at(use)
         if function is None:
             return caller.values.get(name, name)
-        mentions = [at for at in words.places[name] if at in function.body and words[at - 1] not in (".", "->", "::")]
-        earlier = [at for at in mentions if at < use]
-        declared = next((at for at in reversed(earlier) if self._declares(at) and self._is_visible(at, use)), None)
+        declarations, changes = self._events(name, function.body)
+        declared = next((at for at in reversed(declarations) if at < use and self._is_visible(at, use)), None)
         parameter = next((each for each in function.parameters if each.name == name), None)
         if declared is None and parameter is None:
             return caller.values.get(name, name)
@@ -129,10 +135,16 @@ class Host:
         else:
             type_, origin = words.text(range(words.statement_start(declared), declared)), declared
             value = self._initial(declared, type_, caller, depth)
-        for at in mentions:
-            if at > origin and self._changes(at) and (at < use or self._repeats(at, use, origin)):
+        for at in changes:
+            if at > origin and (at < use or self._repeats(at, use, origin)):
                 value = self._changed(value, at, use, type_, caller, depth)
         return value
+
+    def _find_events(self, name: str, body: range) -> tuple[list[int], list[int]]:
+        """Where a function declares the name, and where it may change what is so named."""
+        words = self._words
+        mentions = [at for at in words.places[name] if at in body and words[at - 1] not in (".", "->", "::")]
+        return list(filter(self._declares, mentions)), list(filter(self._changes, mentions))
 
     def _initial(self, declared: int, type_: str, caller: Caller, depth: int) -> str:
         words, at = self._words, declared + 1
@@ -239,9 +251,13 @@ class Host:
                 cases = [range(start + 1, end - 1)] if is_entered_only_here and words[start] == "case" else []
             elif words[start] == "if":
                 yield from self._in_branches(start, at, caller)
-            elif end <= at and _ASSERTS.fullmatch(words[start]) and words[start + 1] == "(":
-                tests = words.inside(start + 1)[:1]
-                yield from (self.value(each, caller) for each in tests if re.search("[<>]|[=!]=", words.text(each)))
+            elif end <= at and (assertion := _ASSERTS.fullmatch(words[start])) and words[start + 1] == "(":
+                parts = words.inside(start + 1)
+                if assertion[1] and len(parts) > 1:
+                    sign = _COMPARISONS[assertion[1].lower()]
+                    yield f"({self.value(parts[0], caller)}) {sign} ({self.value(parts[1], caller)})"
+                elif parts and re.search("[<>]|[=!]=", words.text(parts[0])):
+                    yield self.value(parts[0], caller)
             start = end
         for case in cases if words[words.partner.get(brace - 1, 0) - 1] == "switch" else ():
             yield f"{self.value(range(words.partner[brace - 1] + 1, brace - 1), caller)} == {self.value(case, caller)}"
@@ -254,7 +270,9 @@ class Host:
                 return
             body = words.partner[bracket] + 1
             end = self._statement_end(body)
-            if at < body or (is_after and not self._leaves(end)):
+            if at < body or (
+                is_after and not (self._leaves(end) if words[body] == "{" else _LEAVES.fullmatch(words[body]))
+            ):
                 return
             test = self.value(range(bracket + 1, body - 1), caller)
             yield test if at < end else f"!({test})"

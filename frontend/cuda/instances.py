@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import NamedTuple
 
 from lanelint.frontend.cuda.clang import Node
@@ -14,7 +16,8 @@ from lanelint.frontend.cuda.launches import Launch
 from lanelint.frontend.cuda.words import Parameter
 from lanelint.model.spans import SourceError, Span
 
-MOST_INSTANCES = 3
+MOST_INSTANCES = 4
+UNKNOWN = "__lane_unknown"
 _MOST_CONDITIONS = 8
 _FREE_NAME = re.compile(r"(?<![\w.:])[A-Za-z_]\w*")
 _INTEGERS = re.compile(r"(const )?(bool|(unsigned )?(int|long|long long|short))")
@@ -53,14 +56,28 @@ def _namespaces(kernel: Node) -> list[str]:
     return names[::-1]
 
 
-def chosen_launches(launches: Sequence[Launch]) -> list[Launch]:
-    """Launches tend to be listed in order of size, so the first, middle and last differ most."""
+def chosen_launches(launches: Sequence[Launch]) -> tuple[list[Launch], int]:
+    """Those to check, and how many are left out. Launches tend to be listed in order of size."""
     if len(launches) > MOST_INSTANCES:
-        shapes = {SYMBOL.sub("", repr((each.template_arguments, each.block))): each for each in reversed(launches)}
-        launches = [each for each in launches if any(each is kept for kept in shapes.values())]
+        alike: dict[str, list[Launch]] = defaultdict(list)
+        for each in launches:
+            alike[SYMBOL.sub("", repr((each.template_arguments, each.block)))].append(each)
+        launches = [reduce(_in_common, each) for each in alike.values()]
     if len(launches) > MOST_INSTANCES:
-        launches = [launches[0], launches[len(launches) // 2], launches[-1]]
-    return list(launches)
+        return [launches[0], launches[len(launches) // 2], launches[-1]], len(launches) - 3
+    return list(launches), 0
+
+
+def _in_common(first: Launch, second: Launch) -> Launch:
+    def shared(mine: Sequence[str], theirs: Sequence[str]) -> list[str]:
+        return [a if a == b else UNKNOWN for a, b in zip(mine, theirs, strict=False)]
+
+    return first._replace(
+        grid=shared(first.grid, second.grid),
+        shared=first.shared if first.shared == second.shared else "",
+        arguments=shared(first.arguments, second.arguments) if len(first.arguments) == len(second.arguments) else [],
+        conditions=[each for each in first.conditions if each in second.conditions],
+    )
 
 
 class Plan:

@@ -135,6 +135,15 @@ def _assume(kernel: ir.Kernel, premise: str) -> Value:
     return NOTHING
 
 
+def _was_barrier(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    """Says that the loop just before it is the wait at a barrier with a count."""
+    loop, site = call.builder.body[-1], call.builder.site
+    assert isinstance(loop, ir.Loop)
+    loop.awaits = ir.Barrier("counted barrier", ir.Scope.GROUP, _ALL_MEMORY, site)
+    kernel.gaps.append(f"a proof cannot count the threads that come to the barrier on line {site.span.line}")
+    return NOTHING
+
+
 def _matrix_step(call: Call, result: Type, kernel: ir.Kernel) -> Value:
     wave, everyone = ir.Scope.WAVE, const(-1, ULONG)
     call.builder.emit(ir.Barrier("matrix operation", wave, _ALL_MEMORY, call.builder.site, scope=wave, mask=everyone))
@@ -193,6 +202,7 @@ _INTRINSICS: dict[str, Intrinsic] = {
     "__lane_defer": _deferred_store,
     "__pipeline_commit": _batch,
     "__pipeline_wait_prior": _batch,
+    "__lane_was_barrier": _was_barrier,
     "__lane_matrix_step": _matrix_step,
     "__lane_contiguous": lambda call, result, kernel: _assume(kernel, "each tensor is contiguous"),
     "__lane_rank": lambda call, result, kernel: scalar(ir.Query(ir.Ask.LINEAR_ID)),

@@ -49,6 +49,8 @@ def lower_instance(
         kernel = ir.Kernel(instance.name or "", instance.span, [], [], [], language="cuda")
         if any(each.role is Role.TYPE for each in unit.supplied_to(instance)):  # a class may do anything
             kernel.gaps.append("a type that it uses is not defined; pass the definition with -D, -I or --include")
+        if instance.others:
+            kernel.gaps.append(f"{instance.others} more of the host's launches were not checked")
         lowering = _Lowering(kernel, instance.definition, unit.damage, addressed)
         lowering.aliases, lowering.dynamic_shared, lowering.excuses_returns = (
             dict(aliases),

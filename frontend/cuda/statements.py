@@ -11,6 +11,7 @@ from lanelint.frontend.arithmetic import cast
 from lanelint.frontend.builder import apply, const, convert, negate, offset
 from lanelint.frontend.c_types import Array, size_of
 from lanelint.frontend.cuda.clang import Node
+from lanelint.frontend.cuda.context import is_builtin
 from lanelint.frontend.cuda.expressions import Expressions
 from lanelint.frontend.source import without_comments
 from lanelint.frontend.values import write
@@ -191,6 +192,8 @@ class Statements(Expressions):
             step()
             holds = leave_unless() if tests_last else holds
         self.builder.loop(end, body, holds, site)
+        if is_builtin(activation.function) and self.builder.body and isinstance(loop := self.builder.body[-1], ir.Loop):
+            loop.counter = None  # it would mean nothing in a message
 
     def _switch(self, node: Node) -> None:
         *declared, subject, body = node.children

@@ -80,7 +80,7 @@ class _Search:
         self.parsed = parsed
         self._parser = parser
         self._plans: dict[int, list[Plan]] = {}  # by the kernel's position
-        self._launch_counts: dict[int, int] = {}
+        self._left_out: dict[int, int] = {}  # how many launches
         self._errors: dict[int, SourceError] = {}
         kernels = [parsed.kernels[at] for at in wanted]
         name, texts = parser.sources.name, parser.sources.texts
@@ -93,8 +93,7 @@ class _Search:
         for at, kernel in zip(wanted, kernels, strict=True):
             has_namesake = sum(each.name == kernel.name for each in kernels) > 1
             own = [each for each in launches[kernel.name] if not has_namesake or each.fits(len(parameters_of(kernel)))]
-            self._launch_counts[at] = len(own)
-            chosen = chosen_launches(own) or [Launch(kernel.name, [], [], [], "", [], [], {})]
+            chosen, self._left_out[at] = chosen_launches(own or [Launch(kernel.name, [], [], [], "", [], [], {})])
             is_readable = parsed.damage.problem_of(kernel) is None or kernel.kind != "FUNCTION_TEMPLATE"
             self._plans[at] = [
                 Plan(next(tags), kernel, each, known, self._members, parser.supplies.reading)
@@ -165,11 +164,12 @@ class _Search:
                 del plan.tries[0]
             else:
                 self._plans[at].remove(plan)
+                self._left_out[at] += instance is None
             is_settled = False
         if not is_settled:
             return None
         for each in instances:
-            each.others = max(self._launch_counts[at] - len(instances), 0)
+            each.others = self._left_out[at]
         if instances or kernel.kind != "FUNCTION_TEMPLATE":
             return instances or [Instance(kernel.name, kernel.name_span, kernel)]
         error = self._errors.get(at) or self.parsed.damage.problem_of(kernel)

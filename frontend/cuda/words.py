@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -69,6 +70,7 @@ class Words:
         self.partner: dict[int, int] = {}
         self.around: list[int] = []  # for each word, the innermost bracket that is open there
         self.places: dict[str, list[int]] = defaultdict(list)
+        self._insides: dict[int, list[range]] = {}
         opened = [0]
         for at, word in enumerate(self.words):
             if word in _CLOSERS and len(opened) > 1:
@@ -90,7 +92,8 @@ class Words:
         return join(self.words[part.start : part.stop])
 
     def function_at(self, at: int) -> Function | None:
-        return next((each for each in self.functions if at in each.body), None)
+        position = bisect_right(self.functions, at, key=lambda each: each.body.start)
+        return next((each for each in self.functions[max(position - 1, 0) : position] if at in each.body), None)
 
     def encloses(self, bracket: int, at: int) -> bool:
         return bracket < at < self.partner[bracket]
@@ -130,8 +133,10 @@ class Words:
 
     def inside(self, bracket: int) -> list[range]:
         """The items in a bracket of any kind, angles too."""
-        end = (self.after_angles(bracket) or bracket + 2) - 1 if self[bracket] == "<" else self.partner[bracket]
-        return self.items(range(bracket + 1, end))
+        if bracket not in self._insides:
+            end = (self.after_angles(bracket) or bracket + 2) - 1 if self[bracket] == "<" else self.partner[bracket]
+            self._insides[bracket] = self.items(range(bracket + 1, end))
+        return self._insides[bracket]
 
     def _function(self, brace: int) -> Function | None:
         close = brace - 1

@@ -23,6 +23,7 @@ from lanelint.rules import lockstep_assumption
 from lanelint.rules.describe import sizes
 
 _STEPS_FOR_A_TRIP = 400  # that the solver asks for
+_OVERFLOWING = 1 << 30
 _MOST_STEPS = 2_000_000
 _LOCKSTEP = lockstep_assumption.NAME
 _TOO_LARGE = "the kernel is too large for the symbolic analysis"
@@ -124,14 +125,16 @@ class Attempt:
             if self._prover:
                 self._prove(self._prover)
         except TooLarge:
-            self.reason = _TOO_LARGE
+            self.reason, self._prover = _TOO_LARGE, None
         if self.reason is None and not self.evidence and self._shape != self.reading.shape:
             self._generalize()
         if self.reason is None or self.evidence:
             return
         if self._case.readings.open_buffers or self._case.readings.open_numbers:
             self._case.solver.renew(is_for_inputs=True)
-            longer = self._prover.longer_inputs() if self._prover else self.usual
+            longer = self.usual
+            with suppress(TooLarge):
+                longer = self._prover.longer_inputs() if self._prover else longer
             for example, variant in (longer, 0), (self.usual, 1), (self.usual, 2):
                 if (variant or example != self.usual) and not self._case.is_spent:
                     self._try(example, variant)
@@ -177,11 +180,18 @@ class Attempt:
         seen, tried = [], []
         for failure in failures:
             seen.append(failure)
-            if failure.example and failure.example not in tried:
+            if failure.example and failure.example not in tried and self._is_sensible(failure.example):
                 tried.append(failure.example)
                 if not self._try(failure.example) and failure.example.elements:
                     self._try(failure.example, variant=2)
+            if self._case.is_spent:
+                break
         return seen
+
+    def _is_sensible(self, example: Example) -> bool:
+        """Whether its arguments are far from overflow, or as the usual ones."""
+        changed = (value for name, value in example.scalars.items() if value != self.usual.scalars.get(name))
+        return self._case.job.options.strict or all(abs(each) < _OVERFLOWING for each in changed)
 
     def _suspicion(self, failure: Failure) -> Finding | None:
         """A fault that the solver proposed and the replay did not show."""

@@ -115,5 +115,5 @@ class Case:
     def _replay(self, program: Program, scenario: Scenario, budget: Budget) -> Outcome:
         self.check_time()
         outcome = replay(program, scenario, self.target, budget)
-        self._steps += outcome.steps
+        self._steps += outcome.work
         return replace(outcome, storages={})

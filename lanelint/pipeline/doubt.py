@@ -120,6 +120,8 @@ class Doubt:
 
     def _is_the_callers_fault(self, hazard: Hazard) -> bool:
         """An index that comes from the caller is the caller's to keep in range."""
+        if isinstance(hazard, Divergence) and hazard.cause == "count":  # the count says how large the group must be
+            return not self._job.local_size
         if not isinstance(hazard, OutOfBounds | UninitializedRead):
             return False
         dependence, access = self._dependence, hazard.touch.access
@@ -230,7 +232,7 @@ def _subjects(hazard: Hazard) -> Sequence[ir.Access | ir.Barrier]:
         return hazard.first.access, hazard.second.access
     if isinstance(hazard, OutOfBounds | UninitializedRead):
         return (hazard.touch.access,)
-    return (hazard.barrier,) if isinstance(hazard, Divergence) else ()
+    return (hazard.barrier,) if isinstance(hazard, Divergence) and hazard.cause != "count" else ()
 
 
 def _overruns(outcome: Outcome) -> set[ir.MemoryObject]:

@@ -35,7 +35,6 @@ class Candidate(NamedTuple):
     host: Facts = Facts()  # what host code says of its launch
     instance: int = 0  # counted within the kernel
     choice: str = ""  # the template arguments, if they were guessed
-    others: int = 0  # launches of the kernel that are not checked
     supplied: Sequence[Supply] = ()  # the stand-ins for the undefined names that it uses
 
 
@@ -101,7 +100,7 @@ def _cuda(file: str, text: str, options: Options, *, is_hip: bool) -> Parsed:
         )
         arguments = {name: str(value) for name, value in each.arguments.items()}
         host = Facts(each.local_size, each.num_groups, arguments=arguments, dynamic_shared=each.dynamic_shared)
-        about = counts[each.span], each.choice, each.others, unit.supplied_to(each)
+        about = counts[each.span], each.choice, unit.supplied_to(each)
         candidates.append(Candidate(each.name, each.span, partial(lower, each), host if is_sane else Facts(), *about))
         counts[each.span] += 1
     comments: list[Comment] = []

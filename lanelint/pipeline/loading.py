@@ -188,8 +188,6 @@ def _about_source(unit: Parsed, source: Candidate, configuration: Sequence[str])
         yield f"one configuration that was checked is {' '.join(f'-D {each}' for each in configuration)}"
     if source.choice:
         yield f"the instance is {source.choice}"
-    if source.others:
-        yield f"{source.others} more of the host's launches, which were not checked, are like the rest"
 
 
 def _about_host(host: Facts, stated: Facts) -> Iterator[str]:

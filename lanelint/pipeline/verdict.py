@@ -31,6 +31,7 @@ def judge(job: Job, deadline: float) -> KernelResult:
     reasons: list[str] = []
     attempts: list[Attempt] = []
     try:
+        case.check_time()
         chosen = _strictly(case, attempts) if job.options.strict else _kindly(case, attempts)
     except OutOfTime:
         if not any(each.is_possible for each in attempts):

@@ -36,6 +36,10 @@ class Detector:
         self._layout: Layout
         self._pipelines: Pipelines
 
+    @property
+    def work(self) -> int:
+        return self._judge.work
+
     def _tick(self) -> int:
         self._time += 1
         return self._time

@@ -34,6 +34,7 @@ class Judge:
         *,
         has_finer_ordering: bool,
     ) -> None:
+        self.work = 0  # spent on exact comparisons, in the steps of a replay
         self.group_size = launch.group_size
         # Whether anything but whole-group barriers bears on the order of two accesses.
         self.has_finer_ordering = has_finer_ordering or target.lockstep

@@ -20,6 +20,7 @@ from lanelint.runtime.storage import Storage
 
 FOLD_AT = 2 << 20  # logged positions; past this and the object's own size, the log is reduced
 _EVENT_COST = 64  # what an event's own memory counts for, in positions
+_STEPS_FOR_AN_EVENT, _ROWS_FOR_A_STEP = 4, 30
 _NOBODY = -1
 
 
@@ -125,6 +126,7 @@ class Trace:
         if carried := self._carried:
             tables.append(carried if contested is None else carried.pick(contested[carried.cell]))
         flags = self._storage.memory.fence_flags
+        self._judge.work += _STEPS_FOR_AN_EVENT * len(self._events)
         for event in self._events:
             clock, layout = event.clock, event.layout
             times = (
@@ -155,6 +157,7 @@ class Trace:
 
     def _search(self, rows: Rows) -> None:
         judge = self._judge
+        judge.work += len(rows.cell) // _ROWS_FOR_A_STEP
         interval = classes(rows.cell, rows.item // judge.group_size, rows.epoch)
         kept = representatives(classes(interval, rows.access), rows)
         pairs = [all_pairs(interval[kept], kept)]

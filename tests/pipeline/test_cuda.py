@@ -11,7 +11,7 @@ from support.linting import check, lanelint
 UNPROVED = {
     "ticket_with_fence", "mask_from_ballot", "meet_from_two_branches",
     "producer_and_consumer", "whole_grid", "locked_update",
-    "shared_pipeline", "release_and_acquire", "aggregated_tickets",
+    "shared_pipeline", "release_and_acquire", "aggregated_tickets", "halves_at_their_own_barriers",
 }  # fmt: skip
 report_on = cache(check)
 

@@ -63,6 +63,8 @@ LAUNCH = "guarded<<<(count + 63) / 64, 64>>>(x, count);"
         (f"if (count % 64 == 0) {LAUNCH}", "proved"),
         (f"if (count % 64 != 0) {{ slow(); }} else {{ {LAUNCH} }}", "proved"),
         (f"if (count % 64) {{ complain(); return; }} {LAUNCH}", "proved"),
+        (f"if (count % 64) return; {LAUNCH}", "proved"),
+        (f"TORCH_CHECK_EQ(count % 64, 0); {LAUNCH}", "proved"),
         (f"if (count % 64) complain(); {LAUNCH}", "faulty"),
         (f"if (x) {{ assert(count % 64 == 0); }} {LAUNCH}", "faulty"),
         (f"assert(count % 64 == 0); count += 1; {LAUNCH}", "faulty"),
@@ -81,11 +83,21 @@ def test_a_grid_that_covers_the_data_has_several_blocks(grid, verdict):
     assert check_cuda(f"{source}void run(float *x, int n) {{ k<<<{grid}, 256>>>(x); }}").verdicts == [verdict]
 
 
-def test_launches_that_are_left_out_are_counted():
+def test_a_kernel_is_not_proved_if_launches_are_left_out():
     launches = " ".join(f"fill<{each}><<<1, 64>>>(0, n);" for each in range(5))
-    assert any(
-        each.startswith("2 more of the host's launches") for each in assumptions(f"void run(int n) {{ {launches} }}")
-    )
+    (kernel,) = check_cuda(f"{FILL}void run(int n) {{ {launches} }}").kernels
+    assert (kernel["verdict"], kernel["reason"]) == ("tested", "2 more of the host's launches were not checked")
+
+
+@pytest.mark.parametrize("counts", [(64, 250, 128, 192), (64, 250, 128, 192, 256, 320)])
+def test_one_bad_launch_among_many_is_found(counts):
+    launches = " ".join(f"guarded<<<5, 64>>>(x, {each});" for each in counts)
+    assert check_cuda(f"{GUARDED}void run(float *x) {{ {launches} }}").verdicts == ["faulty"]
+
+
+def test_a_broken_host_function_does_not_spoil_a_variable_of_its_name():
+    source = "__global__ void k(float *x) { float scale = 0.f; x[threadIdx.x] = scale; }\n"
+    assert check_cuda(f"{source}void scale(lib::Tensor x) {{}}\nvoid f(lib::Tensor x) {{}}").verdicts == ["proved"]
 
 
 def test_a_fault_of_chosen_template_arguments_alone_is_not_reported():

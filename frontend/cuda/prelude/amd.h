@@ -16,3 +16,10 @@ template <int Scope, int Order> __device__ void __lane_amd_fence() {
     __lane_fence(Scope, Order >= __ATOMIC_RELEASE, Order != __ATOMIC_RELAXED && Order != __ATOMIC_RELEASE);
 }
 #define __builtin_amdgcn_fence(order, scope, ...) __lane_amd_fence<__lane_amd_scope(scope), order>()
+
+// A wave's barrier stops the compiler from moving accesses, and the lanes of an AMD wave run together.
+#define __builtin_amdgcn_wave_barrier() __syncwarp(__activemask())
+#define __builtin_amdgcn_sched_barrier(mask)
+#define __builtin_amdgcn_readfirstlane(value) __shfl(value, __ffsll(__activemask()) - 1)
+#define __builtin_amdgcn_readlane(value, lane) __shfl(value, lane)
+#define __builtin_amdgcn_ds_bpermute(address, value) __shfl(value, (address) / 4)

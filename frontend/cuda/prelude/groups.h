@@ -96,6 +96,10 @@ template <class Group> __device__ void synchronize(const Group &group) { group.s
 inline grid_group this_grid() { return {}; }
 template <class Group> __device__ void sync(const Group &group) { group.sync(); }
 
+template <class Group, class F, class... A> void invoke_one(const Group &group, F work, A &&...given) {
+    if (group.thread_rank() == 0) work(given...);
+}
+
 template <class T> struct plus { T operator()(T a, T b) const { return a + b; } };
 template <class T> struct less { T operator()(T a, T b) const { return b < a ? b : a; } };
 template <class T> struct greater { T operator()(T a, T b) const { return a < b ? b : a; } };

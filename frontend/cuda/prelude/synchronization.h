@@ -119,11 +119,13 @@ template <__lane_vector V> requires(!__lane_smalls<V>) V atomicAdd(V *at, V valu
 }
 
 // A barrier for some threads only is a handshake on a counter, which is how the hardware keeps it too.
+void __lane_was_barrier();
 inline unsigned __lane_arrive(unsigned *counter, int scope) {
     return __lane_atomic(__lane_add, counter, 1u, 0u, scope, true, true);
 }
 inline void __lane_await(unsigned *counter, unsigned ticket, unsigned count, int scope) {
     while (__lane_atomic(__lane_load, counter, 0u, 0u, scope, false, true) < (ticket / count + 1) * count) {}
+    __lane_was_barrier();
 }
 __device__ inline unsigned *__lane_named_barrier(unsigned id) {
     __shared__ unsigned __lane_zeroed_barriers[16];

@@ -43,3 +43,16 @@ __global__ void rows_after_a_barrier(const int *in, int *out) { gather<true>(in,
 
 // oracle: --local-size 64 --num-groups 1
 __global__ void rows_too_early(const int *in, int *out) { gather<false>(in, out); }
+
+// lanelint: --local-size 32 --num-groups 2
+// oracle: none
+__global__ void blocks_share_a_result(const half *in, float *out) {
+    wmma::fragment<wmma::matrix_a, 16, 16, 16, half, wmma::row_major> a;
+    wmma::fragment<wmma::matrix_b, 16, 16, 16, half, wmma::col_major> b;
+    wmma::fragment<wmma::accumulator, 16, 16, 16, float> c;
+    wmma::fill_fragment(c, 0.0f);
+    wmma::load_matrix_sync(a, in + 256 * blockIdx.x, 16);
+    wmma::load_matrix_sync(b, in, 16);
+    wmma::mma_sync(c, a, b, c);
+    wmma::store_matrix_sync(out, c, 16, wmma::mem_row_major);  // expect: global-race
+}
