@@ -41,11 +41,16 @@ def is_source_file(name: str) -> bool:
 
 
 def read_source(name: str, *, is_consulted: bool = True) -> str:
+    return decode(read_bytes(name, is_consulted=is_consulted), name)
+
+
+def read_bytes(name: str, *, is_consulted: bool = True) -> bytes:
+    """One more than the limit, at most."""
     if is_consulted:
         consult("file", name)
     try:
         with Path(name).open("rb") as file:
-            return decode(file.read(limits.FILE_BYTES + 1), name)
+            return file.read(limits.FILE_BYTES + 1)
     except OSError as error:
         raise SourceError(f"cannot read the file: {error.strerror}", start_of(name)) from None
 

@@ -395,6 +395,14 @@ Statement: TypeAlias = (
 )  # fmt: skip
 
 
+class Parameter(NamedTuple):
+    """As the host passes it: a buffer, or else bytes that hold these scalars."""
+
+    name: str
+    memory: MemoryObject | None
+    leaves: tuple[Leaf, ...]
+
+
 @dataclass(eq=False, repr=False)
 class Kernel:
     name: str
@@ -413,6 +421,7 @@ class Kernel:
     gaps: list[str] = field(default_factory=list)  # what the IR only approximates, and so prevents a proof
     largest_group: tuple[str, int] | None = None  # an attribute, and the most work-items that it allows
     sub_group_size: int | None = None  # if an attribute requires one
+    parameters: list[Parameter] = field(default_factory=list)  # of an OpenCL kernel, in order
 
 
 def statements(body: list[Statement]) -> Iterator[Statement]:

@@ -38,23 +38,31 @@ def lower_kernel(
     assumptions: Sequence[str] = (),
     aliases: Mapping[str, str] = {},
     optional: Collection[str] = (),
+    starts: Mapping[str, int | None] = {},
 ) -> ir.Kernel:
     """Pointer arguments with one name in `aliases` are one buffer.
 
     An `optional` assumption is left out if it speaks of names that this kernel lacks.
+    `starts` says at which byte of its buffer a pointer argument points, with None for a null pointer.
     """
     if isinstance(source.definition, SourceError):
         raise source.definition
     lowering = _Lowering(unit, Site(source.span))
     lowering.builder.has_guessed_types = bool(unit.supplies.by_name)
     try:
-        return finish(lowering.kernel(source, {text: text in optional for text in assumptions}, aliases))
+        return finish(lowering.kernel(source, {text: text in optional for text in assumptions}, aliases, starts))
     except RecursionError:  # each function is within the limits, but inlining adds up their depths
         lowering.fail("with its calls inlined, the kernel nests past the limit of the stack")
 
 
 class _Lowering(Statements):
-    def kernel(self, source: KernelSource, assumptions: Mapping[str, bool], aliases: Mapping[str, str]) -> ir.Kernel:
+    def kernel(
+        self,
+        source: KernelSource,
+        assumptions: Mapping[str, bool],
+        aliases: Mapping[str, str],
+        starts: Mapping[str, int | None],
+    ) -> ir.Kernel:
         kernel = ir.Kernel(source.name or "", source.span, self.builder.body, [], self.builder.objects)
         self._kernel, tokens = kernel, self.unit.parser.tokens
         header = range(source.extent.start, next(at for at in source.extent if tokens[at].text == "{") + 1)
@@ -77,7 +85,10 @@ class _Lowering(Statements):
                 self.locate(node)
                 name = node.name or f"argument{len(kernel.arguments) + len(buffers)}"
                 shared = aliases.get(name, name)
-                self.define(name, declared, self._argument(kernel, name, declared.type, shared, buffers))
+                value = self._argument(kernel, name, declared.type, shared, buffers, starts.get(name, 0))
+                self.define(name, declared, value)
+                leaves = tuple(layout(self.builder, declared.type))
+                kernel.parameters.append(ir.Parameter(name, buffers.get(shared), leaves))
             for text, is_optional in assumptions.items():
                 self._assume_text(text, Site(source.span), is_optional=is_optional)
             self.may_supply = True
@@ -116,7 +127,13 @@ class _Lowering(Statements):
         return parameters
 
     def _argument(
-        self, kernel: ir.Kernel, name: str, type_: Type, shared: str, buffers: dict[str, ir.MemoryObject]
+        self,
+        kernel: ir.Kernel,
+        name: str,
+        type_: Type,
+        shared: str,
+        buffers: dict[str, ir.MemoryObject],
+        start: int | None = 0,
     ) -> Value:
         scalars = [ir.Argument(name + leaf.path, leaf.type) for leaf in layout(self.builder, type_)]
         if not isinstance(type_, Pointer | Image):
@@ -129,7 +146,8 @@ class _Lowering(Statements):
         else:
             kernel.aliases[name] = buffers[shared].name
         kernel.arguments += scalars[1:]
-        return Value(type_, (ir.Address(buffers[shared]), *scalars[1:]))
+        pointer = ir.Const(0, POINTER) if start is None else ir.Address(buffers[shared], start)
+        return Value(type_, (pointer, *scalars[1:]))
 
     def _assume_text(self, text: str, site: Site, *, is_optional: bool) -> None:
         self.may_supply = False

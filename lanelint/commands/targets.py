@@ -5,12 +5,16 @@ from __future__ import annotations
 import argparse
 from collections.abc import Callable
 
+from lanelint.model.spans import UsageError
 from lanelint.model.targets import Target, find_targets, known_targets
 from lanelint.reports.terminal import plain
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="only these targets, or those in a .toml file")
+    parser.add_argument(
+        "--detect", action="store_true", help="print models of this machine's OpenCL devices, as a .toml file"
+    )
 
 
 def _plainly(value: object) -> str:
@@ -43,7 +47,18 @@ _COLUMNS: dict[str, tuple[str, Callable[[Target], object]]] = {
 }
 
 
+def _detect(flags: argparse.Namespace) -> int:
+    from lanelint.python.devices import installed_devices, models_as_toml
+
+    if flags.names:
+        raise UsageError("--detect takes no names")
+    print(models_as_toml(installed_devices()), end="")
+    return 0
+
+
 def run(flags: argparse.Namespace) -> int:
+    if flags.detect:
+        return _detect(flags)
     targets = [each for name in flags.names for each in find_targets(name)] or list(known_targets().values())
     rows = [list(_COLUMNS)] + [
         [_plainly(show(each)) + "?" * (fact in each.unconfirmed) for fact, show in _COLUMNS.values()]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lanelint.model import ir
 from lanelint.model.launch import FILL_PATTERNS, IMAGE_CHANNELS, Array, Fill, Scenario
@@ -61,6 +62,32 @@ def bind_arguments(kernel: ir.Kernel, texts: Mapping[str, str]) -> Given:
     return given
 
 
+def bind_values(kernel: ir.Kernel, values: Mapping[str, ArrayLike]) -> Given:
+    """From arrays and numbers, which must cover every buffer."""
+    buffers = {memory.name: memory for memory in kernel.objects if memory.is_argument}
+    buffers |= {name: buffers[other] for name, other in kernel.aliases.items()}
+    arrays = {name: memory for name, memory in buffers.items() if memory.space is not ir.Space.LOCAL}
+    numbers = {name: np.asarray(each) for name, each in values.items() if name not in arrays}
+    given = bind_arguments(kernel, {name: ",".join(map(str, _scalars(each))) for name, each in numbers.items()})
+    if unknown := [name for name in numbers if name not in given.used]:
+        raise UsageError(f"kernel `{kernel.name}` has no argument `{unknown[0]}`")
+    scalars = (each.name.partition(".")[0] for each in kernel.arguments if each.name not in given.scalars)
+    if missing := [name for name in dict.fromkeys((*buffers, *scalars)) if name not in values]:
+        raise UsageError(f"kernel `{kernel.name}` also needs {', '.join(f'`{each}`' for each in missing)}")
+    for name, memory in arrays.items():
+        try:
+            _bind_array(given, memory, Array(_suited(np.asarray(values[name]), memory)))
+        except UsageError as error:
+            raise UsageError(f"`{name}`: {error}") from None
+    return given
+
+
+def _scalars(value: Values) -> list[object]:
+    if value.dtype.names:
+        return [each for name in value.dtype.names for each in _scalars(value[name])]
+    return list((value.astype(int) if value.dtype == bool else value).ravel().tolist())
+
+
 def parse_fill(text: str) -> Fill | None:
     match = _FILL.fullmatch(text)
     return Fill(match[1], int(match[2] or match[1] != "constant")) if match else None
@@ -86,24 +113,33 @@ def _bind_buffer(given: Given, memory: ir.MemoryObject, text: str) -> None:
     elif fill := parse_fill(text):
         given.buffers[memory.name] = fill
     elif text.endswith(".npy"):
-        given.buffers[memory.name] = array = _load(text, memory)
-        if memory.is_image:
-            extents = (*reversed(array.data.shape[:-1]), 1, 1)
-            given.scalars |= {
-                f"{memory.name}.{name}": size for name, size in zip(("width", "height", "depth"), extents, strict=False)
-            }
+        _bind_array(given, memory, Array(_suited(_load(text), memory), text))
     else:
         raise UsageError(f"a buffer takes a .npy file, or one of {', '.join(f'{each}:N' for each in FILL_PATTERNS)}")
 
 
-def _load(path: str, memory: ir.MemoryObject) -> Array:
+def _bind_array(given: Given, memory: ir.MemoryObject, array: Array) -> None:
+    given.buffers[memory.name] = array
+    if memory.is_image:
+        extents = (*reversed(array.data.shape[:-1]), 1, 1)
+        given.scalars |= {
+            f"{memory.name}.{name}": size for name, size in zip(("width", "height", "depth"), extents, strict=False)
+        }
+
+
+def _load(path: str) -> Values:
     try:
         with Path(path).open("rb") as file:
-            data = np.lib.format.read_array(file, allow_pickle=False)
+            return np.lib.format.read_array(file, allow_pickle=False)
     except OSError as error:
         raise UsageError(f"cannot read the file: {error.strerror}") from None
     except (ValueError, EOFError, MemoryError) as error:
         raise UsageError(f"not a plain NumPy array: {error}") from None
+
+
+def _suited(data: Values, memory: ir.MemoryObject) -> Values:
+    if data.dtype.hasobject:
+        raise UsageError("a buffer takes an array of numbers")
     data = data.astype(data.dtype.newbyteorder("="), copy=False)
     types = {leaf.type for leaf in memory.leaves}
     if memory.is_image:
@@ -112,7 +148,7 @@ def _load(path: str, memory: ir.MemoryObject) -> Array:
     elif len(types) == 1 and not _can_hold(data, type_ := types.pop()):
         advice = f"convert it with astype('{type_.dtype}')"
         raise UsageError(f"the array holds {data.dtype}, but the kernel takes {type_}; {advice}")
-    return Array(data, path)
+    return data
 
 
 def _can_hold(data: Values, type_: Scalar) -> bool:

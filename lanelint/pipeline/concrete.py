@@ -40,12 +40,20 @@ def declared_scenario(job: Job, groups: tuple[int, ...] | None, opaque_results: 
 
 
 def replay_in_full(
-    job: Job, scenario: Scenario, steps: int = DEFAULT_STEPS, progress: Callable[[int], object] | None = None
+    job: Job,
+    scenario: Scenario,
+    steps: int = DEFAULT_STEPS,
+    progress: Callable[[int], object] | None = None,
+    *,
+    was_accepted: bool = False,
 ) -> tuple[KernelResult, Outcome]:
+    """A launch that `was_accepted` by a driver fits that device, whatever its model says."""
     outcome = replay(job.program, scenario, job.target, Budget(steps), progress)
     if outcome.broken:
         raise UsageError(f"{outcome.broken.site.span}: these inputs contradict `{outcome.broken.text}`")
-    hazards = [*outcome.hazards, *job.launch_hazards(scenario.launch), *past_limits(job)]
+    hazards = list(outcome.hazards)
+    if not was_accepted:
+        hazards += [*job.launch_hazards(scenario.launch), *past_limits(job)]
     if scenario.groups is None and job.target.gws is not False:
         hazards += tally(Run(outcome.ledger, not outcome.stopped), scenario.launch, job.target).hazards
     findings = job.findings(hazards, scenario, job.target)

@@ -1,4 +1,4 @@
-"""Kernels in files whose names do not say so: in headers, in C++ sources, and inside raw strings."""
+"""Kernels in files whose names do not say so: in headers, in C++ sources, and inside raw strings and in Python."""
 
 from __future__ import annotations
 
@@ -13,6 +13,20 @@ _CUDA = re.compile(r"\b__global__\b[^;{}]{0,400}\([^;{}]*\{")
 _OPENCL = re.compile(
     r"\b(?:(?:__)?kernel|\w*KERNEL\w*)\s+(?:__attribute__\s*\(\(.*?\)\)\s*|[A-Z_\d]+(?:\(.*?\))?\s+)*void\b[^;{}]{0,400}\([^;{}]*\{"
 )
+
+PYTHON_SUFFIXES = (".py", ".pyw")
+_COMPILER = re.compile(rb"Program|Raw(?:Kernel|Module)|SourceModule|load_inline")
+_LIBRARY = re.compile(rb"pyopencl|cupy|pycuda|cpp_extension|__global__|__kernel|kernel\s+void")
+
+
+def is_python(file: str) -> bool:
+    return Path(file).suffix.lower() in PYTHON_SUFFIXES
+
+
+def may_compile_kernels(python: bytes) -> bool:
+    """A quick look, which spares nearly every Python file from being parsed."""
+    python = python.replace(b"\0", b"")  # UTF-16 is refused with a message, not passed over
+    return bool(_LIBRARY.search(python) and _COMPILER.search(python))
 
 
 def _language_in(text: str) -> str | None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from lanelint.frontend import limits
 from lanelint.frontend.repository import HEADER_SUFFIXES, OTHER_SUFFIXES
 from lanelint.model.spans import UsageError
-from lanelint.pipeline.embedded import has_kernels
+from lanelint.pipeline.embedded import PYTHON_SUFFIXES, has_kernels, is_python, may_compile_kernels
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -33,6 +33,8 @@ _AMD_INSTRUCTION = re.compile(
 
 
 def language_of(file: str, stated: str | None) -> str:
+    if is_python(file) and stated == "amdgcn":  # the call that takes a string tells its language
+        return "opencl"
     return stated or LANGUAGES.get(Path(file).suffix.lower(), "opencl")
 
 
@@ -68,14 +70,16 @@ def _ignores_above(folder: Path) -> list[tuple[Path, GitIgnoreSpec]]:
 
 
 def _may_hold_kernels(path: Path) -> bool:
-    """Most assembly in a repository is for some CPU, and most headers and C++ sources hold no kernel."""
+    """Most assembly in a repository is for some CPU, and most headers, C++ and Python hold no kernel."""
     suffix = path.suffix.lower()
-    if not (suffix in (*LANGUAGES, *HEADER_SUFFIXES, *OTHER_SUFFIXES) and path.is_file()):
+    if not (suffix in (*LANGUAGES, *HEADER_SUFFIXES, *OTHER_SUFFIXES, *PYTHON_SUFFIXES) and path.is_file()):
         return False
     if LANGUAGES.get(suffix, "amdgcn") != "amdgcn":
         return True
     with suppress(OSError), path.open("rb") as file:
         data = file.read(limits.FILE_BYTES)
+        if suffix in PYTHON_SUFFIXES:
+            return may_compile_kernels(data)
         if suffix in LANGUAGES:
             return bool(_AMD_INSTRUCTION.search(data))
         return has_kernels(data.decode(errors="replace").replace("\r", "\n"))
@@ -86,7 +90,8 @@ def _search(folder: Path, ignores: list[tuple[Path, GitIgnoreSpec]]) -> Iterator
     ignores = ignores + _ignores_in(folder)
     for path in sorted(folder.iterdir()):
         is_folder = path.is_dir() and not path.is_symlink()
-        if path.name == ".git" or not (is_folder or _may_hold_kernels(path)):
+        is_environment = is_folder and any((path / each).exists() for each in ("pyvenv.cfg", "conda-meta"))
+        if path.name == ".git" or is_environment or not (is_folder or _may_hold_kernels(path)):
             continue
         verdicts = (
             spec.check_file(path.relative_to(base).as_posix() + "/" * is_folder).include

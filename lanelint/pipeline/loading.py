@@ -10,19 +10,22 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 
+from lanelint.frontend import limits
 from lanelint.frontend.configurations import Branch, configurations, dormant_code
 from lanelint.frontend.cuda.launch_places import launch_places
-from lanelint.frontend.source import decode, read_source
+from lanelint.frontend.source import decode, read_bytes, read_source
+from lanelint.frontend.traced import Atlas
 from lanelint.model import ir
 from lanelint.model.findings import KernelResult, Report
 from lanelint.model.printer import format_kernel
 from lanelint.model.spans import SourceError, Span, UsageError
 from lanelint.model.targets import Target
 from lanelint.pipeline.arguments import bind_arguments
-from lanelint.pipeline.embedded import kernel_source
+from lanelint.pipeline.embedded import is_python, kernel_source, may_compile_kernels
 from lanelint.pipeline.jobs import Job, skipped, unreadable
 from lanelint.pipeline.languages import Candidate, Parsed
 from lanelint.pipeline.options import LARGEST_GROUP, Facts, Options
+from lanelint.pipeline.relocation import Relocation
 from lanelint.pipeline.variants import Variants
 from lanelint.rules.describe import sizes
 
@@ -30,6 +33,8 @@ from lanelint.rules.describe import sizes
 def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -> list[Job]:
     """What cannot become a job goes into `report`. `data` is None if the file is still to be read."""
     try:
+        if is_python(file):
+            return _jobs_in_python(file, read_bytes(file) if data is None else data, options, report)
         text = read_source(file) if data is None else decode(data, file)
     except SourceError as error:
         report.kernels.append(unreadable(file, error))
@@ -39,6 +44,25 @@ def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -
     default = _Build(file, code, options, (), report)
     jobs = _with_other_configurations(default, options, report)
     report.sources[file] = text
+    return jobs
+
+
+def _jobs_in_python(file: str, data: bytes, options: Options, report: Report) -> list[Job]:
+    if len(data) <= limits.FILE_BYTES and not may_compile_kernels(data):
+        return []
+    from lanelint.python.build_options import with_build_options
+    from lanelint.python.modules import Module
+    from lanelint.python.sources import Finder
+
+    atlas, jobs = Atlas(), list[Job]()
+    for found in dict.fromkeys(each for _, each in Finder(atlas).sources(Module(file, data, atlas))):
+        if isinstance(found, SourceError):
+            report.kernels += [skipped(None, found.span, found.message)] * (options.share[0] == 0)
+            continue
+        own = replace(options, language=found.language, source=with_build_options(options.source, found.options))
+        default = _Build(file, found.source.text, own, (), report, Relocation(file, found.source, atlas))
+        jobs += _with_other_configurations(default, own, report)
+    report.sources |= atlas.texts
     return jobs
 
 
@@ -54,7 +78,8 @@ def _with_other_configurations(default: _Build, options: Options, report: Report
     for settings in chosen:
         defines = tuple(f"{name}={value}" for name, value in settings.items() if value is not None)
         source = options.source._replace(defines=options.source.defines + defines)
-        build = _Build(default.file, default.text, replace(options, source=source), defines, own := Report())
+        own = Report()
+        build = _Build(default.file, default.text, replace(options, source=source), defines, own, default.relocation)
         report.sources |= own.sources
         report.used_flags |= own.used_flags
         jobs += [each for each in build.jobs if distinct.setdefault(_gist(each), each) is each]
@@ -66,21 +91,23 @@ def _with_other_configurations(default: _Build, options: Options, report: Report
         if build.jobs and lost <= unread:
             dormant = [each for each in dormant if each in build.dormant_code()]
     report.kernels += failures
-    report.unchecked += [Span(default.file, each.lines.start, 1, each.lines.stop - 1, 1) for each in dormant]
-    return _with_unchecked_lines(jobs, dormant, default.file)
+    unchecked = [default.place_of(each.lines) for each in dormant]
+    report.unchecked += unchecked
+    lines = [range(each.line, each.end_line + 1) for each in unchecked if each.file == default.file]
+    return _with_unchecked_lines(jobs, lines, default.file)
 
 
 def _gist(job: Job) -> object:
     return job.kernel.span, job.target.name, job.facts.local_size, job.facts.num_groups, format_kernel(job.kernel)
 
 
-def _with_unchecked_lines(jobs: list[Job], dormant: Sequence[Branch], file: str) -> list[Job]:
+def _with_unchecked_lines(jobs: list[Job], dormant: Sequence[range], file: str) -> list[Job]:
     """Each kernel's proof names the lines between its start and the next kernel's."""
     starts = sorted({each.kernel.span.line for each in jobs if each.kernel.span.file == file})
     for job in jobs if dormant else ():
         line = job.kernel.span.line
         end = next((each for each in starts if each > line), math.inf)
-        own = [each.lines for each in dormant if line < each.lines.start < end and job.kernel.span.file == file]
+        own = [each for each in dormant if line < each.start < end and job.kernel.span.file == file]
         listed = ", ".join(f"{each.start} to {each[-1]}" if len(each) > 1 else str(each.start) for each in own)
         job.premises += (f"conditionals leave out line{'s' * (sum(map(len, own)) > 1)} {listed}",) * bool(own)
     return jobs
@@ -89,9 +116,17 @@ def _with_unchecked_lines(jobs: list[Job], dormant: Sequence[Branch], file: str)
 class _Build:
     """A file under one configuration."""
 
-    def __init__(self, file: str, text: str, options: Options, configuration: tuple[str, ...], report: Report) -> None:
-        self.file, self.text = file, text
-        self.variants = variants = Variants(file, text, options)
+    def __init__(
+        self,
+        file: str,
+        text: str,
+        options: Options,
+        configuration: tuple[str, ...],
+        report: Report,
+        relocation: Relocation | None = None,
+    ) -> None:
+        self.file, self.text, self.relocation = file, text, relocation
+        self.variants = variants = Variants(file, text, options, relocation)
         self.failures: list[KernelResult] = [unreadable(file, error) for error in variants.errors]
         self.dormant_code = cache(self._dormant_code)
         self._options = options
@@ -107,6 +142,9 @@ class _Build:
         blamed = {kernel.reason for kernel in self.failures}
         unexplained = (skipped(None, error.span, error) for unit in variants.units for error in unit.suspects)
         self.failures += [each for each in unexplained if each.reason not in blamed][:1]
+
+    def place_of(self, lines: range) -> Span:
+        return self.relocation.lines(lines) if self.relocation else Span(self.file, lines.start, 1, lines.stop - 1, 1)
 
     def _dormant_code(self) -> list[Branch]:
         units = self.variants.units
@@ -133,7 +171,7 @@ class _Build:
 
     def _read_again(self) -> Variants:
         source = self._options.source._replace(reading=1)
-        return Variants(self.file, self.text, replace(self._options, source=source))
+        return Variants(self.file, self.text, replace(self._options, source=source), self.relocation)
 
     def _rival(self, source: Candidate, target: Target) -> Job | None:
         for unit, other, targets in self._second_reading().candidates():
@@ -177,6 +215,7 @@ class _Build:
         job = Job(self.file, kernel, facts, given, options, directives, target, source.instance, premises, guesses)
         is_hosts_size = host.local_size and not stated.local_size
         launches = launch_places(self.file, self.text, kernel.name) if is_hosts_size else ()
+        launches = tuple(map(self.relocation.span, launches)) if self.relocation else launches
         return replace(job, configuration=self._configuration, launches=launches)
 
 

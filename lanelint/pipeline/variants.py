@@ -13,14 +13,15 @@ from lanelint.pipeline.directives import Directives, stated_facts
 from lanelint.pipeline.files import language_of
 from lanelint.pipeline.languages import Candidate, Parsed, parse
 from lanelint.pipeline.options import Facts, Options
+from lanelint.pipeline.relocation import Relocation
 
 _DEFAULT_WARP = 32
 _LOCAL_ATOMICS = ("!cl_khr_local_int32_base_atomics", "!cl_khr_local_int32_extended_atomics")
 
 
 class Variants:
-    def __init__(self, file: str, text: str, options: Options) -> None:
-        self._file, self._text, self._options = file, text, options
+    def __init__(self, file: str, text: str, options: Options, relocation: Relocation | None = None) -> None:
+        self._file, self._text, self._options, self._relocation = file, text, options, relocation
         self._parsed: dict[tuple[str, ...], Parsed | SourceError] = {}
         # A kernel may exist only for some targets, so directives are read once before the kernels are known.
         comments: list[Comment] = []
@@ -74,9 +75,10 @@ class Variants:
         for macros in missing:
             options = replace(self._options, source=self._options.source._replace(target_macros=macros))
             try:
-                self._parsed[macros] = parse(self._file, self._text, options)
+                unit = parse(self._file, self._text, options)
+                self._parsed[macros] = self._relocation.parsed(unit) if self._relocation else unit
             except SourceError as error:
-                self._parsed[macros] = error
+                self._parsed[macros] = self._relocation.error(error) if self._relocation else error
         return bool(missing)
 
     def _directives(self) -> Directives:

@@ -89,6 +89,14 @@ def read_models(path: Path, known: Mapping[str, Target]) -> dict[str, Target]:
         raise UsageError(f"{path}:{_line_of(text, wrong.model, wrong.key)}: {wrong}") from None
 
 
+def model_from(name: str, facts: Mapping[str, Any], known: Mapping[str, Target]) -> Target:
+    """As if the facts stood in a file."""
+    try:
+        return _model(name, dict(facts), known)
+    except _Wrong as wrong:
+        raise UsageError(f"{name}: {wrong}") from None
+
+
 def _line_of(text: str, model: str, key: str) -> int:
     """tomllib keeps no positions."""
     at = 0

@@ -1,0 +1,109 @@
+"""Run a pyopencl program, and replay each kernel launch with its real sizes, arguments and data."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from pathlib import Path
+
+from lanelint import HAD_BLAS_THREADS
+from lanelint.commands.common import add_report_flags, deliver
+from lanelint.model.findings import Report
+from lanelint.model.spans import UsageError
+from lanelint.model.targets import find_targets
+from lanelint.pipeline.options import Facts, Options
+from lanelint.rules import RULES
+
+_POLL_SECONDS = 0.01
+_SIGNALLED = 128  # plus the signal's number, as in a shell
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="SCRIPT.py ...", help="with its own arguments")
+    parser.add_argument("--every-launch", action="store_true", help="also replay launches that repeat an earlier one")
+    parser.add_argument("--every-group", action="store_true", help="replay huge launches whole, not a sample")
+    parser.add_argument("--compare", action="store_true", help="compare a race-free kernel's results with the device's")
+    parser.add_argument("--kernel", action="append", default=[], metavar="NAME", help="only this kernel")
+    parser.add_argument(
+        "--target", action="append", default=[], metavar="NAME", help="judge for this hardware, not the real device"
+    )
+    add_report_flags(parser)
+
+
+def run(flags: argparse.Namespace) -> int:
+    from lanelint.python.devices import installed_devices
+
+    command = flags.command[flags.command[:1] == ["--"] :]
+    if not command:
+        raise UsageError("name the script to run, as in `lanelint run app.py`")
+    if not os.path.exists(command[0]):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+        raise UsageError(f"{command[0]}: no such file")
+    targets = tuple(dict.fromkeys(each for text in flags.target for each in find_targets(text)))
+    ignored = frozenset(set(RULES).difference(flags.select or RULES).union(flags.ignore))
+    options = Options(Facts(targets=targets), kernels=tuple(flags.kernel), ignored=ignored, notes=flags.notes)
+    environment = dict(os.environ)  # before a driver is loaded, which may change it
+    installed_devices()
+    status, report = _checked(command, environment, options, flags)
+    if not (report.kernels or options.kernels):
+        report.warnings.append("the program launched no kernel through pyopencl")
+    # Standard output is the program's, unless a format for machines is asked for.
+    with redirect_stdout(sys.stderr if flags.output_format in ("full", "concise") else sys.stdout):
+        ours = deliver(report, options, flags)
+    return (status if status >= 0 else _SIGNALLED - status) or ours
+
+
+def _checked(
+    command: list[str], environment: dict[str, str], options: Options, flags: argparse.Namespace
+) -> tuple[int, Report]:
+    import subprocess
+    import tempfile
+
+    from lanelint.python import spool
+
+    if not HAD_BLAS_THREADS:
+        environment.pop("OPENBLAS_NUM_THREADS", None)
+    with tempfile.TemporaryDirectory(prefix="lanelint-", ignore_cleanup_errors=True) as name:
+        spool.prepare(folder := Path(name), every_launch=flags.every_launch, compare=flags.compare)
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, (name, environment.get("PYTHONPATH"))))
+        program = subprocess.Popen([sys.executable, "--", *command], env=environment, close_fds=False)
+        try:
+            with _passing_signals(program.poll, program.send_signal):
+                from lanelint.python.checker import Checker  # while the program starts
+
+                checker, status = Checker(options, samples=not flags.every_group), None
+                while status is None:
+                    with suppress(subprocess.TimeoutExpired):
+                        status = program.wait(_POLL_SECONDS)
+                    for record in spool.collect(folder, is_last=status is not None):
+                        checker.take(record)
+        finally:
+            program.kill()
+    return status, checker.finish()
+
+
+@contextmanager
+def _passing_signals(status: Callable[[], int | None], send: Callable[[int], None]) -> Iterator[None]:
+    """While the program runs, it decides what they mean. A terminal sends it Ctrl-C by itself."""
+    import signal
+
+    def handle(number: int, _: object) -> None:
+        if status() is not None:
+            raise KeyboardInterrupt
+        if number != signal.SIGINT or not _is_in_foreground():
+            send(number)
+
+    before = {each: signal.signal(each, handle) for each in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)
+
+
+def _is_in_foreground() -> bool:
+    with suppress(OSError), Path("/dev/tty").open("rb") as terminal:
+        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    return os.name != "posix"

@@ -1,0 +1,1 @@
+"""Kernels that Python programs keep in strings and launch through pyopencl."""
