@@ -30,6 +30,8 @@ benchmark: install
 	$(BIN)/python benchmarks/replay_speed.py
 	$(BIN)/python benchmarks/replay_scaling.py
 	$(BIN)/python benchmarks/waitcnt_mutants.py
+	$(BIN)/python benchmarks/fix_rate.py
+	$(BIN)/python benchmarks/editor_latency.py
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

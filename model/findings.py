@@ -28,6 +28,59 @@ class Label(NamedTuple):
     message: str
 
 
+class Party(NamedTuple):
+    """One of the two accesses of a race."""
+
+    path: tuple[Span, ...]  # the calls that lead to it, outermost first, then the access
+    lane: int  # the work-item's linear id in its group
+    group: int
+    kind: str  # read, write, update, atomic or copy
+    trips: tuple[tuple[str, float], ...]
+
+
+class Collision(NamedTuple):
+    """What fixes and diagrams need to know of a race."""
+
+    first: Party
+    second: Party
+    space: str
+    scalar: str  # the type of the accesses, if an atomic could make them
+    group_size: int
+    wave_size: int
+    is_same_instant: bool
+    is_dynamic: bool  # in memory that several arrays may name
+    between: Span | None  # a fence or barrier that does not order the two
+    opened_by: Span | None  # the last barrier before both
+    others: tuple[Span, ...]  # further accesses that race
+
+
+class Count(NamedTuple):
+    """A wrong operand of a global wave sync."""
+
+    given: int
+    right: int | None  # None if it depends on a launch that is not known
+    wave_size: int
+
+
+class Edit(NamedTuple):
+    span: Span
+    text: str
+
+
+class Fix(NamedTuple):
+    """A change to one file, after which a recheck showed the finding gone and nothing new."""
+
+    title: str
+    edits: tuple[Edit, ...]
+    verdict: Verdict  # of the kernel in that recheck
+    is_shared: bool  # it changes code that other kernels may run
+
+    @property
+    def summary(self) -> str:
+        outcome = "still has its other findings" if self.verdict is Verdict.FAULTY else f"is then {self.verdict}"
+        return f"{self.title} (rechecked: the kernel {outcome})"
+
+
 @dataclass(frozen=True)
 class Finding:
     rule: str
@@ -42,6 +95,10 @@ class Finding:
     targets: tuple[str, ...] = ()
     witness: Mapping[str, object] = field(default_factory=dict)
     elsewhere: tuple[tuple[str, Verdict], ...] = ()  # the kernel's verdict on each target that lacks this finding
+    is_size_known: bool = False  # whether the group's size was declared, or read from the source
+    collision: Collision | None = None
+    count: Count | None = None
+    fix: Fix | None = None
 
     @property
     def span(self) -> Span:
@@ -57,6 +114,7 @@ class KernelResult:
     assumptions: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     target: str = ""  # empty once the results of all targets are merged
+    verdicts: tuple[tuple[str, Verdict], ...] = ()  # on each target, once they are merged
 
 
 @dataclass

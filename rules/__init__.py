@@ -22,6 +22,7 @@ from lanelint.rules import (
     sync_mask,
     uninitialized_read,
     unsupported_atomic,
+    unused_ignore,
 )
 from lanelint.rules.describe import Setting
 from lanelint.rules.race_rule import NamedRule
@@ -56,6 +57,7 @@ _MODULES: tuple[NamedRule, ...] = (
     resource_limit,
     unsupported_atomic,
     needless_atomic,
+    unused_ignore,
 )
 RULES = {module.NAME: Rule(module.NAME, module.__doc__ or "") for module in _MODULES}
 

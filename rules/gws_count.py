@@ -36,7 +36,7 @@ kernel void step(global uint *out) {
 
 from __future__ import annotations
 
-from lanelint.model.findings import Finding, Label, Level
+from lanelint.model.findings import Count, Finding, Label, Level
 from lanelint.model.global_sync import COUNTER_VALUES
 from lanelint.model.hardware import Miscount
 from lanelint.rules.describe import Setting, counted, trail
@@ -60,6 +60,7 @@ def finding(hazard: Miscount, setting: Setting) -> Finding:
         launch = setting.launch
         example = f"with {counted(launch.group_count, 'group')} of {launch.group_size}"
         message = f"this count does not track the launch; {example}, {message}"
+    is_uncertain = setting.is_guess or hazard.is_bound or right >= COUNTER_VALUES
     is_own = hazard.is_last or hazard.sized.span == hazard.site.span
     label = "the last round is judged by its own operand" if hazard.is_last else f"this sizes round {hazard.round}"
     related = [] if is_own else [Label(hazard.sized.span, f"{arrive} here")]
@@ -71,6 +72,7 @@ def finding(hazard: Miscount, setting: Setting) -> Finding:
         (*related, *trail(hazard.site)),
         "; ".join(filter(None, (_arithmetic(hazard, setting), _slip(hazard, setting)))),
         advice,
+        count=Count(int(hazard.operand), None if is_uncertain else int(right), setting.target.wave_size),
     )
 
 

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lanelint.model import ir
-from lanelint.model.findings import Finding, Label, Level
-from lanelint.model.hazards import MissingAcquire, Race
-from lanelint.model.spans import Site
+from lanelint.model.findings import Collision, Finding, Label, Level, Party
+from lanelint.model.hazards import MissingAcquire, Race, Touch
+from lanelint.model.launch import Launch, ravel
+from lanelint.model.spans import Site, Span
 from lanelint.rules import barrier_scope, fence_not_barrier, global_race, local_race, lockstep_assumption, lost_update
 from lanelint.rules.describe import Setting, access_witness, action, trail
 from lanelint.rules.race_rule import RaceRule
@@ -107,6 +108,37 @@ def _finding(rule: RaceRule, races: Sequence[Race], setting: Setting) -> Finding
         diagnosis.explanation,
         diagnosis.advice,
         witness=access_witness(race.object, race.offset, (race.second, race.first), setting.launch),
+        collision=_collision(race, tuple(label.span for label in further), setting),
+    )
+
+
+def _party(touch: Touch, launch: Launch) -> Party:
+    access, site = touch.access, touch.access.site
+    kinds = {"copy": access.is_async, "atomic": access.mode.is_atomic, "update": access.is_update}
+    return Party(
+        (*(call.span for call in site.calls), site.span),
+        int(ravel(touch.item.local, launch.local_size)),
+        int(ravel(touch.item.group, launch.num_groups)),
+        next((kind for kind, holds in kinds.items() if holds), "write" if access.mode.writes else "read"),
+        touch.trips,
+    )
+
+
+def _collision(race: Race, others: tuple[Span, ...], setting: Setting) -> Collision:
+    access, between = race.second.access, race.barrier or race.fence
+    takes_atomics = access.count == 1 and not (access.volatile and setting.language == "cuda")
+    return Collision(
+        _party(race.first, setting.launch),
+        _party(race.second, setting.launch),
+        race.object.space.value,
+        f"{access.type.kind}{access.type.bits}" * takes_atomics,
+        int(setting.launch.group_size),
+        setting.target.wave_size,
+        bool(race.same_instant),
+        race.object.is_dynamic,
+        between.site.span if between else None,
+        race.interval.site.span if race.interval else None,
+        others,
     )
 
 

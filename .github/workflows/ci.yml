@@ -24,3 +24,16 @@ jobs:
           python-version: ${{ matrix.python }}
       # ruff, mypy, import-linter and `make test`
       - run: .ci/run
+
+  action:
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: ./
+        with:
+          paths: examples
+          args: --exit-zero # some of the examples are faulty on purpose
+          upload: "false"

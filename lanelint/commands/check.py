@@ -5,12 +5,31 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
-from lanelint.commands.common import add_report_flags, add_source_flags, deliver, options_from, positive, progress_bar
+from lanelint.commands.common import (
+    add_report_flags,
+    add_source_flags,
+    deliver,
+    options_from,
+    positive,
+    progress_bar,
+    tell,
+)
 from lanelint.frontend import limits
-from lanelint.pipeline.files import find_files, relative
+from lanelint.model.findings import KernelResult, Report
+from lanelint.model.spans import UsageError
+from lanelint.pipeline.baseline import DEFAULT_NAME, Baseline
+from lanelint.pipeline.files import relative
 from lanelint.pipeline.options import Options, add_launch_flags
+from lanelint.pipeline.selection import RECHECK_SECONDS, Selection
+from lanelint.pipeline.settings import Settings
+from lanelint.rules.describe import counted
+
+_SHOW_FIXES = ("full", "sarif", "html")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,31 +43,129 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--jobs", type=positive, default=os.cpu_count() or 1, metavar="N", help="processes to run at once"
     )
-    parser.add_argument(
-        "--timeout",
-        type=positive,
-        default=Options.seconds,
-        metavar="SECONDS",
-        help="the backstop for one file (default: 30)",
-    )
+    parser.add_argument("--timeout", type=positive, metavar="SECONDS", help="the backstop for one file (default: 30)")
     parser.add_argument("--no-cache", action="store_true", help="neither read nor store results")
+    workflow = parser.add_argument_group("workflow")
+    action = workflow.add_mutually_exclusive_group()
+    action.add_argument("--fix", action="store_true", help="apply the fixes that pass a recheck")
+    action.add_argument("--diff", action="store_true", help="print those fixes as a patch, and write nothing")
+    action.add_argument("--update-baseline", action="store_true", help="accept the present findings in the baseline")
+    workflow.add_argument("--baseline", type=Path, metavar="FILE", help="report only the findings that it lacks")
+    workflow.add_argument(
+        "--error-on-lost-proof", action="store_true", help="fail if a kernel that the baseline has proved no longer is"
+    )
+    workflow.add_argument(
+        "--changed", action="store_true",
+        help="the paths are changed files: pass over those with no kernel or excluded, and check what includes them",
+    )  # fmt: skip
+    workflow.add_argument(
+        "--recheck-seconds", type=positive, default=RECHECK_SECONDS, metavar="SECONDS",
+        help=f"with --changed, when to leave out the files that only include one (default: {RECHECK_SECONDS})",
+    )  # fmt: skip
     add_launch_flags(parser)
     add_source_flags(parser)
     add_report_flags(parser)
 
 
 def run(flags: argparse.Namespace) -> int:
-    from lanelint.pipeline.cache import Cache, cache_folder
-    from lanelint.pipeline.runs import check_files  # the other subcommands need no analysis
-
     options = replace(
-        options_from(flags), strict=flags.strict, seconds=flags.timeout, configurations=limits.CONFIGURATIONS
+        options_from(flags),
+        strict=flags.strict,
+        seconds=flags.timeout or Options.seconds,
+        configurations=limits.CONFIGURATIONS,
     )
+    selection = Selection(settings := Settings(), options)
+    baseline = _with_project_settings(flags, settings)
     unsaved = {}
     if flags.stdin_filename or flags.paths == ["-"]:
         unsaved[relative(flags.stdin_filename or "stdin.cl")] = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
-    files = list(unsaved) or find_files(flags.paths or ["."])
-    cache = None if flags.no_cache else Cache(cache_folder())
-    with progress_bar(len(files), "file") as progress:
-        report = check_files(dict.fromkeys(files, options), flags.jobs, cache, progress, unsaved)
-    return deliver(report, options, flags)
+        selection.add(*unsaved)
+    elif flags.changed:
+        selection.add_changed(flags.paths, flags.recheck_seconds)
+    else:
+        selection.add_found(flags.paths or ["."])
+    checker = _Checker(flags, baseline)
+    if flags.fix or flags.diff:
+        unsaved = _fix(selection, unsaved, checker, flags)
+    offers_fixes = flags.output_format in _SHOW_FIXES and not (flags.fix or flags.diff or flags.update_baseline)
+    report = checker.check(selection.files, unsaved, offers_fixes=offers_fixes)
+    report.errors += selection.errors
+    for kernel in checker.lost_proofs:
+        subject = f"kernel `{kernel.name}`" if kernel.name else "a kernel here"
+        report.warnings.append(f"{kernel.span}: {subject} was proved, but is now {kernel.verdict}: {kernel.reason}")
+    if flags.fix and unsaved:
+        _write_bytes(*unsaved.values())
+    status = deliver(report, options, flags, sys.stderr if flags.diff or (flags.fix and unsaved) else None)
+    return status or int(flags.error_on_lost_proof and bool(checker.lost_proofs) and not flags.exit_zero)
+
+
+def _with_project_settings(flags: argparse.Namespace, settings: Settings) -> Baseline | None:
+    """What concerns the whole run comes from the working folder's settings."""
+    values = settings.of_folder(Path.cwd()).values
+    for key in "baseline", "fail-on", "error-on-skipped", "error-on-lost-proof":
+        name = key.replace("-", "_")
+        setattr(flags, name, getattr(flags, name) or values.get(key, False))
+    if not flags.baseline and (flags.update_baseline or flags.error_on_lost_proof):
+        raise UsageError(f"name the baseline in the settings, or with `--baseline {DEFAULT_NAME}`")
+    return Baseline(Path(flags.baseline), may_be_new=flags.update_baseline) if flags.baseline else None
+
+
+class _Checker:
+    def __init__(self, flags: argparse.Namespace, baseline: Baseline | None) -> None:
+        self._flags, self._baseline = flags, baseline
+        self.lost_proofs: list[KernelResult] = []
+
+    def _run(self, files: Mapping[str, Options], unsaved: Mapping[str, bytes]) -> Report:
+        if not files:
+            return Report()
+        from lanelint.pipeline.cache import Cache, cache_folder
+        from lanelint.pipeline.runs import check_files  # the other subcommands need no analysis
+
+        cache = None if self._flags.no_cache else Cache(cache_folder())
+        with progress_bar(len(files), "file") as progress:
+            return check_files(files, self._flags.jobs, cache, progress, unsaved)
+
+    def check(self, files: Mapping[str, Options], unsaved: Mapping[str, bytes], *, offers_fixes: bool) -> Report:
+        report = self._run(files, unsaved)
+        if self._baseline and self._flags.update_baseline and not report.errors:
+            held = self._baseline.update(report, files)
+            tell("note", f"{self._flags.baseline} now holds {counted(held, 'finding')}")
+        if self._baseline:
+            self.lost_proofs = self._baseline.apply(report)
+        if offers_fixes and report.findings:
+            from lanelint.pipeline.fixing import take_fixes, to_fix
+
+            take_fixes(report, self._run(to_fix(report, files), unsaved))
+        return report
+
+
+def _fix(
+    selection: Selection, unsaved: dict[str, bytes], checker: _Checker, flags: argparse.Namespace
+) -> dict[str, bytes]:
+    """Gives the unsaved contents as they then are."""
+    from lanelint.pipeline.fixing import repairs, write_repair
+    from lanelint.reports.patch import unified_diff
+
+    for file, repair in repairs(selection.files, unsaved, partial(checker.check, offers_fixes=True)).items():
+        if flags.diff:
+            _write_bytes(unified_diff(file, repair.before, repair.after))
+            continue
+        try:
+            if file in unsaved:
+                unsaved = {file: repair.after}
+            else:
+                write_repair(file, repair)
+        except (UsageError, OSError) as error:
+            selection.errors.append(str(error))
+        else:
+            for each in repair.fixed:
+                tell("fixed", f"{file}: {each.rule} in kernel {each.kernel}: {each.fix and each.fix.summary}")
+    return unsaved
+
+
+def _write_bytes(data: bytes) -> None:
+    """Source keeps its encoding and line ends, unless the stream takes only text."""
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.buffer.write(data)
+    else:
+        sys.stdout.write(data.decode(errors="replace"))

@@ -3,22 +3,35 @@
 from __future__ import annotations
 
 import argparse
+import importlib
 import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
-from lanelint.frontend.opencl.predefined import VERSIONS
 from lanelint.frontend.opencl.unit import SourceOptions
 from lanelint.model.findings import Level, Report, Verdict
 from lanelint.model.spans import UsageError
 from lanelint.pipeline.files import language_of, relative, replacing
 from lanelint.pipeline.jobs import Job
 from lanelint.pipeline.loading import read_jobs
-from lanelint.pipeline.options import Options, facts_from
-from lanelint.reports import json_report, terminal
+from lanelint.pipeline.options import LANGUAGE_NAMES, Options, checked_definition, facts_from, opencl_version
+from lanelint.pipeline.settings import Settings
+from lanelint.reports import terminal
 from lanelint.rules import RULES, check_rule_names
+
+# Each is imported only when it is asked for.
+_FORMATS = {
+    "full": "terminal.full",
+    "concise": "terminal.concise",
+    "json": "json_report.render",
+    "sarif": "sarif.render",
+    "github": "annotations.github",
+    "gitlab": "annotations.gitlab",
+    "html": "html_report.render",
+}
 
 
 def add_source_flags(parser: argparse.ArgumentParser) -> None:
@@ -29,12 +42,8 @@ def add_source_flags(parser: argparse.ArgumentParser) -> None:
         "-I", dest="folders", action="append", default=[], metavar="FOLDER", help="search here for headers"
     )
     flags.add_argument("--include", action="append", default=[], metavar="FILE", help="read this file first")
-    flags.add_argument(
-        "--language", choices=["opencl", "cuda", "hip", "amdgcn"], help="the language, whatever the file is called"
-    )
-    flags.add_argument(
-        "--cl-std", type=_version, default="CL1.2", metavar="VERSION", help="CL1.2 (default), CL2.0 or CL3.0"
-    )
+    flags.add_argument("--language", choices=LANGUAGE_NAMES, help="the language, whatever the file is called")
+    flags.add_argument("--cl-std", type=_version, metavar="VERSION", help="CL1.2 (default), CL2.0 or CL3.0")
 
 
 def add_report_flags(parser: argparse.ArgumentParser) -> None:
@@ -46,20 +55,20 @@ def add_report_flags(parser: argparse.ArgumentParser) -> None:
         "--ignore", type=check_rule_names, action="extend", default=[], metavar="RULES", help="not these rules"
     )
     flags.add_argument("--notes", action="store_true", help="also show notes")
-    flags.add_argument("--output-format", choices=["full", "concise", "json", "sarif"], default="full")
+    flags.add_argument("--output-format", choices=list(_FORMATS), default="full")
     flags.add_argument("--output-file", type=Path, metavar="FILE", help="write the report here")
     flags.add_argument(
-        "--fail-on", choices=["error", "warning"], default="warning", help="the lowest level that fails the run"
+        "--fail-on", choices=["error", "warning"], help="the lowest level that fails the run (default: warning)"
     )
     flags.add_argument("--error-on-skipped", action="store_true", help="fail the run if a kernel is skipped")
     flags.add_argument("--exit-zero", action="store_true", help="exit with 0 even if there are findings")
 
 
 def _version(text: str) -> int:
-    name = "CL" + text.upper().removeprefix("CL")
-    if name not in VERSIONS:
-        raise argparse.ArgumentTypeError(f"expected one of {', '.join(VERSIONS)}, not `{text}`")
-    return VERSIONS[name]
+    try:
+        return opencl_version(text)
+    except UsageError as error:
+        raise argparse.ArgumentTypeError(error) from None
 
 
 def positive(text: str) -> int:
@@ -72,11 +81,11 @@ def source_options(flags: argparse.Namespace) -> SourceOptions:
     for path in flags.include:
         if not Path(path).is_file():
             raise UsageError(f"--include {path}: no such file")
-    for definition in flags.defines:
-        if not definition.partition("=")[0].partition("(")[0].isidentifier():
-            raise UsageError(f"-D {definition}: expected NAME or NAME=VALUE")
     return SourceOptions(
-        tuple(flags.defines), tuple(map(relative, flags.folders)), tuple(map(relative, flags.include)), flags.cl_std
+        tuple(map(checked_definition, flags.defines)),
+        tuple(map(relative, flags.folders)),
+        tuple(map(relative, flags.include)),
+        flags.cl_std or SourceOptions().version,
     )
 
 
@@ -89,6 +98,7 @@ def options_from(flags: argparse.Namespace) -> Options:
         tuple(flags.kernel),
         frozenset(ignored),
         notes=flags.notes,
+        stated=tuple(each for each in ("select", "cl-std", "timeout") if vars(flags).get(each.replace("-", "_"))),
     )
 
 
@@ -96,6 +106,7 @@ def jobs_in(file: str, options: Options, report: Report) -> list[Job]:
     """For the subcommands that take one file, and cannot do without its kernels."""
     if not Path(file).is_file():
         raise UsageError(f"{file}: no such file")
+    options = Settings().options_for(file, options)
     if language_of(file, options.language) == "amdgcn":
         raise UsageError(f"{file}: assembly has no IR and is not replayed; use `lanelint check`")
     jobs = list(read_jobs(relative(file), None, options, report))
@@ -123,8 +134,9 @@ def tell(kind: str, message: str) -> None:
     print(f"lanelint: {kind}: {terminal.plain(message)}", file=sys.stderr)
 
 
-def deliver(report: Report, options: Options, flags: argparse.Namespace) -> int:
-    """Write the report, and give the exit status."""
+def deliver(report: Report, options: Options, flags: argparse.Namespace, stream: TextIO | None = None) -> int:
+    """Write the report, by default to standard output, and give the exit status."""
+    stream = stream or sys.stdout
     # An error may have kept a kernel from taking its flags.
     wanted = [] if report.errors else options.facts.flags()
     unused = [f"`{flag}` applies to no kernel" for flag in wanted if flag not in report.used_flags]
@@ -135,26 +147,23 @@ def deliver(report: Report, options: Options, flags: argparse.Namespace) -> int:
         tell("warning", warning)
     for error in dict.fromkeys(report.errors):
         tell("error", error)
-    color = not flags.output_file and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    text = _render(report, flags.output_format, color=color)
+    color = not flags.output_file and stream.isatty() and not os.environ.get("NO_COLOR")
+    text = _render(report, flags.output_format, color=color, is_brief=vars(flags).get("changed", False))
     if flags.output_file:
         with replacing(flags.output_file) as file:
             file.write(text.encode(errors="replace"))
     else:
-        sys.stdout.write(text)
+        stream.write(text)
     if report.errors:
         return 2
-    failing = {Level.ERROR, Level(flags.fail_on)}
+    failing = {Level.ERROR, Level(flags.fail_on or Level.WARNING)}
     failed = any(finding.level in failing for finding in report.findings)
     failed |= flags.error_on_skipped and any(kernel.verdict is Verdict.SKIPPED for kernel in report.kernels)
     return int(failed and not flags.exit_zero)
 
 
-def _render(report: Report, output_format: str, *, color: bool) -> str:
-    if output_format == "sarif":
-        from lanelint.reports import sarif  # slow to import
-
-        return sarif.render(report)
+def _render(report: Report, output_format: str, *, color: bool, is_brief: bool) -> str:
     if output_format == "full":
-        return terminal.full(report, color=color)
-    return json_report.render(report) if output_format == "json" else terminal.concise(report)
+        return terminal.full(report, color=color, is_brief=is_brief)
+    module, _, function = _FORMATS[output_format].partition(".")
+    return str(getattr(importlib.import_module(f"lanelint.reports.{module}"), function)(report))

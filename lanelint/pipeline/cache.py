@@ -23,7 +23,19 @@ from lanelint.pipeline.options import Options
 _DIGEST_BYTES = 32
 # A cache can arrive with a checkout, so an entry may build nothing but these.
 _CLASSES = {
-    "lanelint.model.findings": ("Report", "KernelResult", "Finding", "Label", "Level", "Verdict"),
+    "lanelint.model.findings": (
+        "Report",
+        "KernelResult",
+        "Finding",
+        "Label",
+        "Level",
+        "Verdict",
+        "Party",
+        "Collision",
+        "Count",
+        "Edit",
+        "Fix",
+    ),
     "lanelint.model.spans": ("Span",),
 }
 
@@ -79,7 +91,7 @@ class Cache:
         return _stamps([Path(path)])
 
     def _entry(self, file: str, options: Options) -> Path:
-        settings = replace(options, source=options.source._replace(checked_apart=frozenset()), seconds=0)
+        settings = replace(options, source=options.source._replace(checked_apart=frozenset()), seconds=0, deadline=0)
         settings_text = ascii((file, Path.cwd(), replace(settings, ignored=frozenset()), sorted(options.ignored)))
         return self._folder / _digest(settings_text.encode()).hex()
 

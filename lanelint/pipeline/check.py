@@ -6,47 +6,73 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from lanelint.frontend.source import start_of
 from lanelint.model import ir
-from lanelint.model.findings import Report
+from lanelint.model.findings import Report, Verdict
 from lanelint.model.spans import Span, UsageError
+from lanelint.pipeline.directives import Directives
 from lanelint.pipeline.files import language_of
 from lanelint.pipeline.guesses import judge_with_guesses
+from lanelint.pipeline.includers import is_header
 from lanelint.pipeline.jobs import skipped
 from lanelint.pipeline.loading import read_jobs
 from lanelint.pipeline.merging import merge_results
 from lanelint.pipeline.options import Options
 from lanelint.pipeline.recursion import deep_recursion
+from lanelint.rules import unused_ignore
 
 
 def check_file(file: str, options: Options, data: bytes | None = None) -> Report:
     report = Report()
-    deadline = time.monotonic() + options.seconds
+    deadline = min(time.monotonic() + options.seconds, options.deadline)
+    directives: list[Directives] = []
     with deep_recursion(), _contained(report, None, start_of(file)):
         check = _check_assembly if language_of(file, options.language) == "amdgcn" else _check_source
-        check(file, data, options, report, deadline)
+        directives = check(file, data, options, report, deadline)
     report.is_cut_short = time.monotonic() > deadline
     report.kernels = merge_results(report.kernels)
     report.kernels.sort(key=lambda kernel: (kernel.span.file != file, kernel.span))
+    if options.notes:
+        _note_unused_ignores(file, directives, options, report)
     return report
 
 
-def _check_source(file: str, data: bytes | None, options: Options, report: Report, deadline: float) -> None:
+def _note_unused_ignores(file: str, directives: list[Directives], options: Options, report: Report) -> None:
+    """Only where everything that a comment could silence was checked."""
+    is_partial = options.kernels or report.is_cut_short or is_header(file) or not options.heeds_ignores
+    if is_partial or unused_ignore.NAME in options.ignored or any(k.verdict is Verdict.SKIPPED for k in report.kernels):
+        return
+    used = {each for known in directives for each in known.used_ignores}
+    for rule, place in sorted({each for known in directives for each in known.ignores} - used):
+        if place.file == file and rule not in (*options.ignored, unused_ignore.NAME):
+            at = max((at for at, k in enumerate(report.kernels) if k.span.file == file and k.span < place), default=0)
+            kernel = report.kernels[at]
+            note = unused_ignore.finding(rule, place, kernel)
+            if not any(each.silences(note) for each in directives):
+                report.kernels[at] = replace(kernel, findings=(*kernel.findings, note))
+
+
+def _check_source(file: str, data: bytes | None, options: Options, report: Report, deadline: float) -> list[Directives]:
+    jobs = read_jobs(file, data, options, report)
     # If time runs out, it is best spent on the kernels that cooperate.
-    for job in sorted(
-        read_jobs(file, data, options, report), key=lambda each: not ir.contains(each.kernel.body, ir.Barrier)
-    ):
+    for job in sorted(jobs, key=lambda each: not ir.contains(each.kernel.body, ir.Barrier)):
         with _contained(report, job.kernel.name, job.kernel.span):
             report.kernels.append(judge_with_guesses(job, deadline))
+    return [job.directives for job in jobs]
 
 
-def _check_assembly(file: str, data: bytes | None, options: Options, report: Report, deadline: float) -> None:
+def _check_assembly(
+    file: str, data: bytes | None, options: Options, report: Report, deadline: float
+) -> list[Directives]:
     from lanelint.pipeline.assembly import read_routines  # most runs have no use for it
 
-    for job in read_routines(file, data, options, report):
+    jobs = list(read_routines(file, data, options, report))
+    for job in jobs:
         with _contained(report, job.routine.name, job.routine.span):
             report.kernels += job.results(deadline)
+    return [job.directives for job in jobs]
 
 
 @contextmanager

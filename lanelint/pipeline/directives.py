@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from lanelint.frontend.preprocessor.tokens import Comment
 from lanelint.frontend.source import consult
 from lanelint.model.findings import Finding
 from lanelint.model.spans import Span, UsageError
-from lanelint.pipeline.options import Facts, FlagParser, add_launch_flags, facts_from
+from lanelint.pipeline.options import Facts, FlagParser, Launches, add_launch_flags, facts_from
 from lanelint.rules import check_rule_names
 
 _DIRECTIVE = re.compile(r"/[/*][/*!]?\s*lanelint(?P<file>-file)?:(?P<text>.*?)(?:\*/)?", re.DOTALL)
@@ -39,15 +40,17 @@ def stated_facts(comments: Sequence[Comment]) -> tuple[Facts, list[Facts]]:
 
 
 class Directives:
-    def __init__(self, comments: Sequence[Comment], kernels: Sequence[Span]) -> None:
+    def __init__(self, comments: Sequence[Comment], kernels: Mapping[Span, str | None], launches: Launches) -> None:
+        self._names, self._launches = kernels, launches
         self.errors: list[str] = []
         self.warnings: list[str] = []
         self._facts: dict[Span | None, Facts] = {}  # by kernel; None for the whole file
         self._broken: dict[Span | None, str] = {}
-        self._ignored: set[tuple[str, str, int | None]] = set()  # rule, file and line; None for every line
+        self._ignored: dict[tuple[str, str, int | None], Span] = {}  # by rule, file and line; None for every line
+        self.used_ignores: set[tuple[str, Span]] = set()
         for comment in comments:
             if match := _DIRECTIVE.fullmatch(comment.text):
-                following = (each for each in kernels if each.file == comment.span.file and each > comment.span)
+                following = (each for each in sorted(kernels) if each.file == comment.span.file and each > comment.span)
                 self._add(comment, match["text"].strip(), bool(match["file"]), next(following, None))
             elif re.match(r"//\s*lanelint(-file)?\s+(--|ignore\[)", comment.text):
                 self.warnings.append(f"{comment.span}: a directive needs a colon, as in `// lanelint: ...`")
@@ -57,7 +60,7 @@ class Directives:
         try:
             if ignore := _IGNORE.match(text):
                 line = None if whole_file else place.end_line + 1 if comment.stands_alone else place.line
-                self._ignored |= {(rule, place.file, line) for rule in check_rule_names(ignore[1])}
+                self._ignored |= {(rule, place.file, line): place for rule in check_rule_names(ignore[1])}
             elif text.startswith("ignore"):
                 raise UsageError("name the rules to ignore, as in `ignore[local-race]`")
             elif whole_file or kernel:
@@ -73,24 +76,44 @@ class Directives:
         return self._broken.get(kernel) or self._broken.get(None)
 
     def own_facts(self, kernel: Span) -> Facts:
-        return self._facts.get(kernel, Facts())
+        settled = Facts()
+        for pattern, facts in self._launches.of_kernels:
+            settled = facts.over(settled) if fnmatchcase(self._names.get(kernel) or "", pattern) else settled
+        # The file's directive wins over the settings, but its other arguments need not apply to this kernel.
+        of_file = self._facts.get(None, Facts())
+        shared = {name: value for name, value in of_file.arguments.items() if name in settled.arguments}
+        settled = replace(of_file, arguments=shared, assumptions=(), aliases=()).over(settled)
+        return self._facts.get(kernel, Facts()).over(settled)
 
     def file_facts(self) -> Facts:
-        return self._facts.get(None, Facts())
+        return self._facts.get(None, Facts()).over(self._launches.of_file)
+
+    @property
+    def ignores(self) -> set[tuple[str, Span]]:
+        """Each rule that a comment names, with that comment."""
+        return {(rule, place) for (rule, _, _), place in self._ignored.items()}
 
     def silences(self, finding: Finding) -> bool:
         """An ignore on any of a finding's lines counts, since a race has no one true place."""
         spans = (finding.span, *(label.span for label in finding.related))
-        return any((finding.rule, span.file, line) in self._ignored for span in spans for line in (span.line, None))
+        keys = ((finding.rule, span.file, line) for span in spans for line in (span.line, None))
+        used = {(finding.rule, self._ignored[key]) for key in keys if key in self._ignored}
+        self.used_ignores |= used
+        return bool(used)
 
 
 def _parse(text: str, folder: Path) -> Facts:
-    parser = FlagParser(add_help=False, allow_abbrev=False)
-    add_launch_flags(parser)
     try:
         words = shlex.split(text)
     except ValueError as error:
         raise UsageError(str(error).lower()) from None
+    return facts_in(words, folder)
+
+
+def facts_in(words: Sequence[str], folder: Path) -> Facts:
+    """Launch flags whose paths start from `folder`."""
+    parser = FlagParser(add_help=False, allow_abbrev=False)
+    add_launch_flags(parser)
     for word in words:
         if word.endswith((".npy", ".toml")):
             consult("file", str(folder / word.rpartition("=")[2]))

@@ -78,6 +78,7 @@ class Job:
                 each,
                 kernel=self.kernel.name,
                 targets=(target.name,),
+                is_size_known=bool(self.local_size),
                 witness={**run, **each.witness} if each.witness else {},
             )
             for each in findings

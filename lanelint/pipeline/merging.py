@@ -33,7 +33,8 @@ def _merged(results: Sequence[KernelResult]) -> KernelResult:
         for each in _joined(finding for result in results for finding in result.findings)
     )
     reason = f"on {worst.target}, {worst.reason}" if worst.reason and len(set(verdicts.values())) > 1 else worst.reason
-    return replace(worst, reason=reason, assumptions=tuple(assumptions), findings=findings, target="")
+    merged = replace(worst, reason=reason, assumptions=tuple(assumptions), findings=findings, target="")
+    return replace(merged, verdicts=tuple(verdicts.items()) or worst.verdicts)
 
 
 def _elsewhere(finding: Finding, verdicts: dict[str, Verdict]) -> tuple[tuple[str, Verdict], ...]:

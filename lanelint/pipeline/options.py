@@ -7,16 +7,18 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
+from lanelint.frontend.opencl.predefined import VERSIONS
 from lanelint.frontend.opencl.unit import SourceOptions
-from lanelint.model.spans import UsageError
+from lanelint.model.spans import Span, UsageError
 from lanelint.model.targets import Target, find_target, find_targets
 from lanelint.model.targets.facts import WIDEST_WAVE
 from lanelint.model.targets.loading import is_wave_size
 
 LARGEST_GROUP = 1 << 16
 LARGEST_LAUNCH = 1 << 40
+LANGUAGE_NAMES = ("opencl", "cuda", "hip", "amdgcn")
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,13 @@ class Facts:
         return tuple(each.refined(self.wave_size, self.compute_units, self.registers) for each in targets)
 
 
+class Launches(NamedTuple):
+    """What a settings file says of one source file. Directives win over it."""
+
+    of_file: Facts = Facts()
+    of_kernels: tuple[tuple[str, Facts], ...] = ()  # by a pattern of names; later ones win
+
+
 @dataclass(frozen=True)
 class Options:
     facts: Facts = field(default_factory=Facts)
@@ -77,6 +86,11 @@ class Options:
     strict: bool = False
     notes: bool = False
     seconds: float = 30  # for one file; only a backstop
+    deadline: float = math.inf  # on the monotonic clock, for a file that may be left out
+    launches: Launches = field(default_factory=Launches)
+    stated: tuple[str, ...] = ()  # flags that were given, where their value cannot show it
+    heeds_ignores: bool = True  # those in the source
+    to_fix: tuple[Span, ...] = ()  # the findings for which a fix is sought
 
 
 class FlagParser(argparse.ArgumentParser):
@@ -133,6 +147,19 @@ def facts_from(flags: argparse.Namespace, folder: Path = Path()) -> Facts:
         flags.compute_units,
         flags.registers,
     )
+
+
+def opencl_version(text: str) -> int:
+    name = "CL" + text.upper().removeprefix("CL")
+    if name not in VERSIONS:
+        raise UsageError(f"expected one of {', '.join(VERSIONS)}, not `{text}`")
+    return VERSIONS[name]
+
+
+def checked_definition(definition: str) -> str:
+    if not definition.partition("=")[0].partition("(")[0].isidentifier():
+        raise UsageError(f"-D {definition}: expected NAME or NAME=VALUE")
+    return definition
 
 
 def _sizes(text: str) -> tuple[int, ...]:

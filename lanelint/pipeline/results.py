@@ -12,7 +12,7 @@ from lanelint.rules import distinct
 
 
 def is_ignored(finding: Finding, options: Options, directives: Directives) -> bool:
-    return finding.rule in options.ignored or directives.silences(finding)
+    return finding.rule in options.ignored or (options.heeds_ignores and directives.silences(finding))
 
 
 def result_of(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -17,10 +18,12 @@ from lanelint.model.spans import SourceError
 from lanelint.pipeline.builds import Builds
 from lanelint.pipeline.cache import Cache
 from lanelint.pipeline.check import check_file
+from lanelint.pipeline.fix_search import check_and_fix
 from lanelint.pipeline.jobs import skipped
 from lanelint.pipeline.options import Options
 from lanelint.pipeline.workers import Lost, run_apart
 
+LEFT_OUT = "it includes a changed file, but was left out when the time for those ran out; --recheck-seconds raises it"
 _KERNEL = re.compile(r"__global__|\b(?:__)?kernel\s+(?:void|__attr)|\bKERNEL void")
 _KERNELS_FOR_A_SHARE = 6  # with fewer, parsing the file again costs more than it saves
 _GRACE_SECONDS = 15  # past the time limit, for native code that cannot be interrupted
@@ -33,13 +36,23 @@ class _Task(NamedTuple):
 
 
 def _check(task: _Task) -> tuple[Report, set[tuple[str, str]]]:
+    if time.monotonic() > task.options.deadline:
+        return Report([skipped(None, start_of(task.file), LEFT_OUT)], is_cut_short=True), set()
     with recording() as consulted:
-        report = check_file(*task)
+        report = (check_and_fix if task.options.to_fix else check_file)(*task)
     labels = (label for finding in report.findings for label in (finding.label, *finding.related))
     shown = {label.span.file for label in labels}
     report.sources = {file: text for file, text in report.sources.items() if file in shown}
-    arrays = {("file", each) for each in task.options.facts.arguments.values() if each.endswith(".npy")}
+    launches = task.options.launches
+    facts = task.options.facts, launches.of_file, *(each for _, each in launches.of_kernels)
+    arrays = {("file", value) for each in facts for value in each.arguments.values() if value.endswith(".npy")}
     return report, consulted | arrays
+
+
+def check_in_this_process(file: str, options: Options, data: bytes) -> Report:
+    """For a caller that keeps a worker of its own."""
+    forget_repositories()
+    return _check(_Task(file, replace(options, source=Builds().source_options(file, options.source)), data))[0]
 
 
 def check_files(
@@ -83,7 +96,9 @@ def _checked(
     files: Mapping[str, Options], processes: int, unsaved: Mapping[str, bytes]
 ) -> Iterator[tuple[str, Report, set[tuple[str, str]]]]:
     """The kernels of a large file are shared out."""
-    shares = {file: 1 if file in unsaved or processes == 1 else _shares(file, processes) for file in files}
+    # Only a check of the whole file knows which ignores are unused, and what a fix does to the other kernels.
+    whole = {file for file, options in files.items() if file in unsaved or options.notes or options.to_fix}
+    shares = {file: 1 if file in whole or processes == 1 else _shares(file, processes) for file in files}
     tasks = [
         _Task(file, replace(options, share=(at, shares[file])), unsaved.get(file))
         for file, options in files.items()

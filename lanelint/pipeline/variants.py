@@ -29,6 +29,8 @@ class Variants:
             for _ in lines(Source(file, text), comments) if "lanelint" in text else ():
                 pass
         file_facts, own_facts = stated_facts(comments)
+        file_facts = file_facts.over(options.launches.of_file)
+        own_facts += [facts for _, facts in options.launches.of_kernels]
         self._parse_for([file_facts, *(each.over(file_facts) for each in own_facts)])
         self.directives = self._directives()
         if self._parse_for([self._stated(each.span) for unit in self.units for each in unit.candidates]):
@@ -83,4 +85,5 @@ class Variants:
 
     def _directives(self) -> Directives:
         comments = dict.fromkeys(each for unit in self.units for each in unit.comments)
-        return Directives(list(comments), sorted({each.span for unit in self.units for each in unit.candidates}))
+        names = {each.span: each.name for unit in self.units for each in unit.candidates}
+        return Directives(list(comments), names, self._options.launches)

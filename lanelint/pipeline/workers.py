@@ -43,8 +43,8 @@ def _serve(work: Callable[[Any], object], pipe: Connection, others: Sequence[Con
             pipe.send(work(pipe.recv()))
 
 
-class _Worker:
-    def __init__(self, work: Callable[[Any], object], siblings: Sequence[_Worker]) -> None:
+class Worker:
+    def __init__(self, work: Callable[[Any], object], siblings: Sequence[Worker]) -> None:
         self.pipe, far_end = multiprocessing.Pipe()
         inherited = [self.pipe, *(each.pipe for each in siblings)]
         self._process = multiprocessing.Process(target=_serve, args=(work, far_end, inherited), daemon=True)
@@ -63,11 +63,11 @@ def run_apart(
     work: Callable[[_Task], _Result], tasks: Sequence[_Task], processes: int, seconds: float
 ) -> Iterator[tuple[int, _Result | Lost]]:
     """Each task's position and result, as they finish. `seconds` is the most that one may take."""
-    waiting, busy, idle = deque(range(len(tasks))), list[_Worker](), list[_Worker]()
+    waiting, busy, idle = deque(range(len(tasks))), list[Worker](), list[Worker]()
     try:
         while waiting or busy:
             while waiting and len(busy) < processes:
-                busy.append(worker := idle.pop() if idle else _Worker(work, busy))
+                busy.append(worker := idle.pop() if idle else Worker(work, busy))
                 worker.task, worker.deadline = waiting.popleft(), time.monotonic() + seconds
                 with suppress(ConnectionError):  # its end shows below
                     worker.pipe.send(tasks[worker.task])

@@ -6,7 +6,7 @@ import json
 
 from lanelint.model.findings import Finding, KernelResult, Report
 from lanelint.model.spans import Span
-from lanelint.reports.spread import headline
+from lanelint.reports.wording import headline
 
 FORMAT_VERSION = 1
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from lanelint.model.findings import Finding, KernelResult, Label, Level, Report, Verdict
-from lanelint.reports.spread import headline
+from lanelint.reports.wording import headline
 from lanelint.rules.describe import counted
 
 _COLORS = {Level.ERROR: "1;31", Level.WARNING: "1;33", Level.NOTE: "1;36"}
@@ -28,22 +28,25 @@ def concise(report: Report) -> str:
         f"{each.span}: {each.level}[{each.rule}] {headline(each)} (kernel {each.kernel})" for each in report.findings
     ]
     lines += [_verdict(kernel) for kernel in report.kernels if kernel.verdict is Verdict.SKIPPED]
-    return "".join(f"{plain(line)}\n" for line in [*lines, _summary(report)])
+    return "".join(f"{plain(line)}\n" for line in [*lines, summary(report)])
 
 
-def full(report: Report, *, color: bool = False) -> str:
+def full(report: Report, *, color: bool = False, is_brief: bool = False) -> str:
+    """A brief report leaves out the kernels that passed, and is empty if there are none at all."""
+    if is_brief and not report.kernels:
+        return ""
     page = _Page(report, color)
     lines = [line for finding in report.findings for line in (*page.finding(finding), "")]
     for kernel in report.kernels:
-        if kernel.verdict is not Verdict.FAULTY or kernel.reason:
+        if kernel.verdict is Verdict.SKIPPED if is_brief else kernel.verdict is not Verdict.FAULTY or kernel.reason:
             lines.append(plain(_verdict(kernel)))
             lines += [plain(f"    assuming {assumption}") for assumption in kernel.assumptions]
-    for file, spans in groupby(report.unchecked, key=lambda each: each.file):
+    for file, spans in groupby([] if is_brief else report.unchecked, key=lambda each: each.file):
         listed = ", ".join(
             f"{each.line}-{each.end_line}" if each.end_line > each.line else str(each.line) for each in spans
         )
         lines.append(plain(f"{file}: no configuration that was checked has these lines: {listed}"))
-    return "\n".join([*lines, _summary(report)]) + "\n"
+    return "\n".join([*lines, summary(report)]) + "\n"
 
 
 def _verdict(kernel: KernelResult) -> str:
@@ -53,7 +56,7 @@ def _verdict(kernel: KernelResult) -> str:
     )
 
 
-def _summary(report: Report) -> str:
+def summary(report: Report) -> str:
     if not report.kernels:
         return "No kernels found."
     verdicts, levels = (
@@ -62,7 +65,9 @@ def _summary(report: Report) -> str:
     )
     kernels = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in Verdict if verdicts[verdict])
     findings = ", ".join(counted(levels[level], level) for level in Level if levels[level])
-    return f"{counted(len(report.kernels), 'kernel')}: {kernels}. {findings or 'No findings'}."
+    fixable = sum(each.fix is not None for each in report.findings)
+    offer = f" --fix mends {fixable}." * bool(fixable)
+    return f"{counted(len(report.kernels), 'kernel')}: {kernels}. {findings or 'No findings'}.{offer}"
 
 
 def _width(text: str) -> int:
@@ -106,7 +111,8 @@ class _Page:
         notes = {
             "why": finding.explanation,
             "guess": finding.guess,
-            "help": finding.advice,
+            "help": None if finding.fix else finding.advice,
+            "fix": finding.fix and finding.fix.summary,
             "reproduce": finding.witness.get("command"),
         }
         for heading, text in notes.items():

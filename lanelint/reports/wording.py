@@ -1,10 +1,11 @@
-"""Where a finding holds, and where it does not."""
+"""Words that the formats share, such as where a finding holds and where it does not."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lanelint.model.findings import Finding, Level, Verdict
+from lanelint.model.findings import Finding, KernelResult, Level, Verdict
+from lanelint.model.spans import Span
 from lanelint.rules.races import RACE_RULES
 
 _ELSEWHERE = {
@@ -31,6 +32,21 @@ def spread(finding: Finding) -> str:
     ]
     groups.insert(2, (verb, list(finding.targets)))
     return ", ".join(f"{word} on {_listed(names)}" for word, names in groups if names)
+
+
+def skip_notice(kernel: KernelResult) -> str:
+    return f"{f'Kernel {kernel.name}' if kernel.name else 'This code'} was skipped: {kernel.reason}"
+
+
+def story(finding: Finding) -> list[str]:
+    """A finding in lines of plain text, for a place that cannot show source."""
+    labels = [finding.label.message, *(f"{_line(each.span, finding)}: {each.message}" for each in finding.related[:3])]
+    lines = headline(finding), *labels, finding.guess, finding.fix.summary if finding.fix else finding.advice
+    return list(filter(None, lines))
+
+
+def _line(span: Span, finding: Finding) -> str:
+    return f"line {span.line}" if span.file == finding.span.file else f"{span.file}:{span.line}"
 
 
 def headline(finding: Finding) -> str:

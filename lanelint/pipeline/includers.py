@@ -1,0 +1,58 @@
+"""Which files a change bears on: those that hold kernels, and those that reach it through `#include`."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from lanelint.frontend.repository import HEADER_SUFFIXES, OTHER_SUFFIXES, repository_of
+from lanelint.frontend.source import read_source
+from lanelint.model.spans import SourceError
+from lanelint.pipeline.embedded import has_kernels
+from lanelint.pipeline.files import _AMD_INSTRUCTION, LANGUAGES, relative
+
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n\0]+)', re.MULTILINE)
+_NEVER_INCLUDED = (".py",)
+
+
+def is_header(file: str) -> bool:
+    return Path(file).suffix.lower() in (*HEADER_SUFFIXES, ".cuh", ".clh")
+
+
+def holds_kernels(file: str, data: bytes) -> bool:
+    """A quick look. Most assembly is for some CPU, and most headers, C++ and Python hold no kernel."""
+    suffix = Path(file).suffix.lower()
+    if suffix in LANGUAGES:
+        return LANGUAGES[suffix] != "amdgcn" or bool(_AMD_INSTRUCTION.search(data))
+    return suffix in (*HEADER_SUFFIXES, *OTHER_SUFFIXES) and has_kernels(
+        data.decode(errors="replace").replace("\r", "\n")
+    )
+
+
+def includers_of(changed: Sequence[str]) -> list[str]:
+    """Direct ones first. A name counts for any file whose path ends with it, unless one beside the includer has it."""
+    reached = [Path(each).resolve() for each in changed if Path(each).suffix not in _NEVER_INCLUDED]
+    by_name: dict[str, list[tuple[Path, PurePosixPath]]] = defaultdict(list)
+    for repository in dict.fromkeys(repository_of(str(each)) for each in reached):
+        for path in repository.files:
+            with suppress(SourceError):
+                for name in map(PurePosixPath, _INCLUDE.findall(read_source(str(path), is_consulted=False))):
+                    by_name[name.name].append((path, name))
+    seen, known = set(reached), len(reached)
+    for header in reached:  # which grows
+        for path, name in by_name[header.name]:
+            if path not in seen and _means(name, path, header):
+                seen.add(path)
+                reached.append(path)
+    return list(map(relative, reached[known:]))
+
+
+def _means(name: PurePosixPath, includer: Path, header: Path) -> bool:
+    with suppress(OSError):
+        if (beside := includer.parent / name).is_file():
+            return beside.resolve() == header
+    parts = tuple(each for each in name.parts if each != "..")
+    return header.parts[-len(parts) :] == parts

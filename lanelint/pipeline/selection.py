@@ -1,0 +1,57 @@
+"""The files of one run, each with its options."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from lanelint.frontend import limits
+from lanelint.model.spans import UsageError
+from lanelint.pipeline.files import find_files, relative
+from lanelint.pipeline.includers import holds_kernels, includers_of
+from lanelint.pipeline.options import Options
+from lanelint.pipeline.settings import Settings
+
+RECHECK_SECONDS = 20
+
+
+class Selection:
+    def __init__(self, settings: Settings, stated: Options) -> None:
+        self._settings, self._stated = settings, stated
+        self.files: dict[str, Options] = {}
+        self.errors: list[str] = []  # bad settings stop only the files that they are for
+
+    def add(self, file: str, *, may_be_excluded: bool = False, deadline: float = math.inf) -> None:
+        try:
+            if file not in self.files and not (may_be_excluded and self._settings.excludes(file)):
+                self.files[file] = replace(self._settings.options_for(file, self._stated), deadline=deadline)
+        except UsageError as error:
+            self.errors.append(str(error))
+
+    def add_found(self, paths: Sequence[str]) -> None:
+        named = set(map(relative, paths))
+        for file in find_files(paths):
+            self.add(file, may_be_excluded=file not in named)
+
+    def add_changed(self, paths: Sequence[str], seconds: float) -> None:
+        """The changed files come first, and have no time cap. A deleted one counts for what included it."""
+        folders = [each for each in paths if Path(each).is_dir()]
+        changed = [relative(each) for each in paths if each not in folders] + find_files(folders)
+        for file in filter(_has_kernels, changed):
+            self.add(file, may_be_excluded=True)
+        deadline = time.monotonic() + seconds
+        if includers := includers_of(changed):
+            # Of the files that a search finds, so that ignored ones stay out. One may get its kernels from a header.
+            searched = set(find_files(["."]))
+            for file in (each for each in includers if each in searched):
+                self.add(file, may_be_excluded=True, deadline=deadline)
+
+
+def _has_kernels(file: str) -> bool:
+    with suppress(OSError), Path(file).open("rb") as source:
+        return holds_kernels(file, source.read(limits.FILE_BYTES))
+    return Path(file).exists()  # so that the failure to read it is reported

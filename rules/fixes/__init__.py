@@ -1,0 +1,27 @@
+"""Proposes changes to source text. A proposal is only a guess until the pipeline has rechecked it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from lanelint.model.findings import Finding
+from lanelint.rules import divergent_barrier, gws_count, sync_mask
+from lanelint.rules.fixes import atomics, barriers, branches, counts
+from lanelint.rules.fixes.outline import Outline, Proposal
+
+ABOUT_ARRIVAL = (divergent_barrier.NAME, sync_mask.NAME)
+
+
+def may_have_fix(finding: Finding) -> bool:
+    return finding.collision is not None or finding.rule in (*ABOUT_ARRIVAL, gws_count.NAME)
+
+
+def proposals(finding: Finding, outline: Outline) -> Iterator[Proposal]:
+    """The likeliest first."""
+    if finding.collision:
+        yield from barriers.proposals(finding, finding.collision, outline)
+        yield from atomics.proposals(finding.collision, outline)
+    elif finding.count:
+        yield from counts.proposals(finding.span, finding.count, outline)
+    elif finding.rule in ABOUT_ARRIVAL:
+        yield from branches.proposals(finding.span, outline)

@@ -1,0 +1,156 @@
+"""The language server, through a real client."""
+
+import asyncio
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import pytest_lsp
+from lsprotocol import types
+from support.linting import check
+from support.samples import CLEAN, RACY, RACY_CUDA, write
+
+COMMAND = [sys.executable, "-m", "lanelint", "server"]
+PATIENCE = 300  # seconds; only so that a broken server cannot hang the tests
+
+
+@pytest_lsp.fixture(config=pytest_lsp.ClientServerConfig(server_command=COMMAND))
+async def client(lsp_client: pytest_lsp.LanguageClient, tmp_path):
+    capabilities = pytest_lsp.client_capabilities("visual-studio-code")
+    await lsp_client.initialize_session(types.InitializeParams(capabilities, root_uri=tmp_path.as_uri()))
+    yield
+    await lsp_client.shutdown_session()
+
+
+class Buffer:
+    """One that is never saved."""
+
+    def __init__(self, client, name):
+        self.client, self.uri, self.version = client, Path(name).absolute().as_uri(), 0
+        self.document = types.TextDocumentIdentifier(self.uri)
+
+    def type(self, text):
+        self.version += 1
+        if self.version == 1:
+            item = types.TextDocumentItem(self.uri, "plaintext", self.version, text)
+            self.client.text_document_did_open(types.DidOpenTextDocumentParams(item))
+        else:
+            versioned = types.VersionedTextDocumentIdentifier(self.version, self.uri)
+            changes = [types.TextDocumentContentChangeWholeDocument(text)]
+            self.client.text_document_did_change(types.DidChangeTextDocumentParams(versioned, changes))
+
+    async def published(self):
+        arrival = self.client.wait_for_notification(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)
+        params = await asyncio.wait_for(arrival, PATIENCE)
+        assert (params.uri, params.version) in ((self.uri, self.version), (self.uri, None))
+        return list(params.diagnostics)
+
+    async def diagnostics(self, text):
+        self.type(text)
+        return await self.published()
+
+    async def hover(self, line):
+        hover = await self.client.text_document_hover_async(types.HoverParams(self.document, types.Position(line, 14)))
+        return hover and hover.contents.value
+
+
+async def test_diagnostics_follow_the_unsaved_text(client):
+    buffer = Buffer(client, "a é.cl")
+    (race,) = await buffer.diagnostics(RACY.replace("    data[i] =", "/*\f😀*/data[i] ="))
+    assert (race.code, race.severity) == ("local-race", types.DiagnosticSeverity.Error)
+    assert race.range == types.Range(types.Position(4, 17), types.Position(4, 29))  # in UTF-16
+    assert [(each.location.uri, each.location.range.start.line) for each in race.related_information] == [
+        (buffer.uri, 3)
+    ]
+    assert "## Why it matters" in await buffer.hover(4) and "**faulty**" in await buffer.hover(4)
+    assert await buffer.diagnostics(CLEAN) == []
+    assert "`reverse` is **proved**" in await buffer.hover(0)
+    assert await buffer.hover(2) is None
+    await buffer.diagnostics(RACY)
+    client.text_document_did_close(types.DidCloseTextDocumentParams(buffer.document))
+    assert await buffer.published() == []
+
+
+async def test_a_quick_fix(client):
+    buffer = Buffer(client, "a.cl")
+    (race,) = await buffer.diagnostics(RACY.replace("\n", "\r\n"))
+    asked = types.CodeActionParams(buffer.document, race.range, types.CodeActionContext([race]))
+    (action,) = await client.text_document_code_action_async(asked)
+    (edit,) = action.edit.changes[buffer.uri]
+    assert edit == types.TextEdit(types.Range(*[types.Position(3, 22)] * 2), "\r\n    barrier(CLK_LOCAL_MEM_FENCE);")
+    assert action.kind == types.CodeActionKind.QuickFix
+
+
+async def test_only_the_last_of_many_edits_is_answered(client):
+    buffer = Buffer(client, "a.cl")
+    buffer.type("".join(RACY.replace("reverse", f"k{each}") for each in range(2000)))
+    await asyncio.sleep(0.5)
+    for _ in range(20):
+        buffer.type(RACY)
+    assert await buffer.diagnostics(CLEAN) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "rule"), [("a.cl", RACY, "local-race"), ("a.cu", RACY_CUDA, "fence-not-barrier")]
+)
+async def test_half_typed_code(client, name, source, rule):
+    buffer = Buffer(client, name)
+    for text in [*(source[:end] for end in range(0, len(source), 19)), "\0", "/*", "#if", "(" * 5000]:
+        assert "usage" not in [each.code for each in await buffer.diagnostics(text)]
+    assert [each.code for each in await buffer.diagnostics(source)] == [rule]
+
+
+async def test_files_with_no_kernel_get_nothing(client):
+    for name, text in {"a.py": "def f(:", "a.h": "int f(", "a.cpp": "class {", "a.s": "mov rax", "a.md": RACY}.items():
+        assert await Buffer(client, name).diagnostics(text) == []
+    (race,) = await Buffer(client, "a.hpp").diagnostics(RACY_CUDA)
+    assert race.code == "fence-not-barrier"
+
+
+async def test_settings_and_the_baseline_apply(client):
+    write("a.cl", RACY)
+    write("lanelint.toml", 'baseline = "known.json"\n')
+    check("--update-baseline")
+    buffer = Buffer(client, "a.cl")
+    assert await buffer.diagnostics("\n" + RACY) == []
+    write("lanelint.toml", "target = 1\n")
+    (error,) = await buffer.diagnostics(RACY)
+    assert "did you mean `targets`?" in error.message
+
+
+async def test_saving_a_header_rechecks_open_buffers(client):
+    header, buffer = write("wait.h", "#define WAIT\n"), Buffer(client, "a.cl")
+    assert await buffer.diagnostics('#include "wait.h"\n' + CLEAN.replace("barrier(CLK_LOCAL_MEM_FENCE)", "WAIT"))
+    write(header, "#define WAIT barrier(CLK_LOCAL_MEM_FENCE)\n")
+    client.text_document_did_save(types.DidSaveTextDocumentParams(Buffer(client, header).document))
+    assert await buffer.published() == []
+
+
+@pytest.mark.skipif(not shutil.which("nvim"), reason="Neovim is not installed")
+def test_neovim_shows_the_race_and_applies_the_fix():
+    """With the set-up that the docs give."""
+    manual = (Path(__file__).parents[2] / "docs" / "integrations.md").read_text(encoding="utf-8")
+    setup = manual.partition("```lua\n")[2].partition("```")[0]
+    words = ", ".join(map(json.dumps, COMMAND))
+    script = (
+        setup.replace('"lanelint", "server"', words)
+        + f"""
+        vim.cmd("filetype on | edit a.cl")
+        assert(vim.wait({PATIENCE}000, function() return #vim.diagnostic.get(0) > 0 end))
+        local found = vim.diagnostic.get(0)
+        io.stdout:write(#found, " ", found[1].code, " ", found[1].lnum, " ", found[1].col)
+        vim.api.nvim_win_set_cursor(0, {{ 5, 0 }})
+        vim.lsp.buf.code_action({{ apply = true }})
+        assert(vim.wait({PATIENCE}000, function() return vim.bo.modified and #vim.diagnostic.get(0) == 0 end))
+        vim.cmd("write")
+    """
+    )
+    path = write("a.cl", RACY.replace("    data[i] =", "/*é*/data[i] ="))
+    done = subprocess.run(
+        ["nvim", "--clean", "--headless", "-l", write("try.lua", script)], capture_output=True, text=True
+    )
+    assert done.stdout == "1 local-race 4 16", done.stderr
+    assert path.read_text(encoding="utf-8").count("barrier(CLK_LOCAL_MEM_FENCE);") == 1
