@@ -45,7 +45,7 @@ class Selection:
             self.add(file, may_be_excluded=True)
         deadline = time.monotonic() + seconds
         if includers := includers_of(changed):
-            # Of the files that a search finds, so that ignored ones stay out. One may get its kernels from a header.
+            # Only those that a search finds, so that what git ignores stays out.
             searched = set(find_files(["."]))
             for file in (each for each in includers if each in searched):
                 self.add(file, may_be_excluded=True, deadline=deadline)
