@@ -10,11 +10,11 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
-from lanelint.frontend.source import blanked
+from lanelint.frontend.source import blanked, decode, read_source
 from lanelint.model.findings import Edit, Finding, Fix, KernelResult, Level, Report, Verdict
 from lanelint.model.spans import Span
 from lanelint.pipeline.check import check_file
-from lanelint.pipeline.embedded import kernel_source
+from lanelint.pipeline.embedded import is_python, kernel_source
 from lanelint.pipeline.files import language_of
 from lanelint.pipeline.includers import is_header
 from lanelint.pipeline.options import Facts, Options
@@ -33,7 +33,10 @@ def check_and_fix(file: str, options: Options, data: bytes | None = None) -> Rep
     deadline = min(time.monotonic() + options.seconds, options.deadline)
     whole = replace(options, ignored=frozenset(), heeds_ignores=False, notes=True, deadline=deadline)
     report = check_file(file, whole, data)
-    if file not in report.sources:
+    # Edits are placed by reading the bytes as UTF-8, which a Python file may overrule.
+    if file not in report.sources or report.sources[file] != (
+        read_source(file) if data is None else decode(data, file)
+    ):
         return report
     search = _Search(file, report.sources[file], whole, list(report.kernels))
     for at, kernel in enumerate(report.kernels):
@@ -86,7 +89,7 @@ class _Search:
 
     def _draft(self, patched: Patched, titles: tuple[str, ...]) -> _Draft:
         code, language = patched.text, language_of(self._file, self._options.language)
-        if self._file.lower().endswith((".py", ".pyw")):
+        if is_python(self._file):
             code = _inside_long_strings(code)
             language = "cuda" if "__global__" in code else "opencl"
         elif language != "amdgcn":

@@ -11,11 +11,10 @@ from pathlib import Path, PurePosixPath
 from lanelint.frontend.repository import HEADER_SUFFIXES, OTHER_SUFFIXES, repository_of
 from lanelint.frontend.source import read_source
 from lanelint.model.spans import SourceError
-from lanelint.pipeline.embedded import has_kernels
+from lanelint.pipeline.embedded import has_kernels, is_python, may_compile_kernels
 from lanelint.pipeline.files import _AMD_INSTRUCTION, LANGUAGES, relative
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n\0]+)', re.MULTILINE)
-_NEVER_INCLUDED = (".py",)
 
 
 def is_header(file: str) -> bool:
@@ -25,6 +24,8 @@ def is_header(file: str) -> bool:
 def holds_kernels(file: str, data: bytes) -> bool:
     """A quick look. Most assembly is for some CPU, and most headers, C++ and Python hold no kernel."""
     suffix = Path(file).suffix.lower()
+    if is_python(file):
+        return may_compile_kernels(data)
     if suffix in LANGUAGES:
         return LANGUAGES[suffix] != "amdgcn" or bool(_AMD_INSTRUCTION.search(data))
     return suffix in (*HEADER_SUFFIXES, *OTHER_SUFFIXES) and has_kernels(
@@ -34,7 +35,7 @@ def holds_kernels(file: str, data: bytes) -> bool:
 
 def includers_of(changed: Sequence[str]) -> list[str]:
     """Direct ones first. A name counts for any file whose path ends with it, unless one beside the includer has it."""
-    reached = [Path(each).resolve() for each in changed if Path(each).suffix not in _NEVER_INCLUDED]
+    reached = [Path(each).resolve() for each in changed if not is_python(each)]
     by_name: dict[str, list[tuple[Path, PurePosixPath]]] = defaultdict(list)
     for repository in dict.fromkeys(repository_of(str(each)) for each in reached):
         for path in repository.files:

@@ -83,14 +83,15 @@ def _out_of_branch(barrier: Statement, call: str, outline: Outline) -> tuple[Cha
         return ()
     outer, last = outline.separator(branch), twins[-1]
     start = len(outline.text[: last.start].rstrip(" \t").removesuffix("\n"))
-    restart = f"{outer}}}{outer}{call}{outer}if ({condition}) {{"
+    closing = outer if outline.separator(last) != " " else " "
+    restart = f"{closing}}}{outer}{call}{outer}if ({condition}) {{"
     if len(twins) == 1:
         return (Change(start, last.end, restart),)
     first_end = branch.children[0].end - 1
     moved = outline.text[twins[0].end : first_end]
     cut = Change(len(outline.text[: twins[0].start].rstrip()), first_end, outer)
     if not _around(last)[0]:  # so that no empty `else` is left
-        start, restart = first_end + 1, restart.removeprefix(f"{outer}}}")
+        start, restart = first_end + 1, restart.removeprefix(f"{closing}}}")
     return cut, Change(start, last.end, f"{restart}{moved}}} else {{")
 
 

@@ -153,6 +153,13 @@ def test_a_kernel_in_a_raw_string():
     assert fixed(host.format(RACY), name="a.cpp") == (0, host.format(CLEAN))
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_kernel_in_a_python_string(newline):
+    host = 'import pyopencl as cl\nSOURCE = """\n{}"""\ncl.Program(context, SOURCE)  # it\'s (built\n'
+    before, after = (host.format(each).replace("\n", newline).encode() for each in (RACY, CLEAN))
+    assert fixed(before, name="a.py") == (0, after)
+
+
 def test_a_directive_and_a_pragma_stay_with_their_statement():
     loop = "// lanelint: ignore[out-of-bounds]\n    #pragma unroll\n    for (int r = 0; r < 2; r++) g[i] += t[63 - i];"
     assert fixed(OPENCL.format(f"t[i] = i;\n    {loop}")) == (0, OPENCL.format(f"t[i] = i;\n    {LOCAL}\n    {loop}"))

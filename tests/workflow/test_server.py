@@ -110,6 +110,11 @@ async def test_files_with_no_kernel_get_nothing(client):
     assert race.code == "fence-not-barrier"
 
 
+async def test_a_kernel_in_a_python_string(client):
+    (race,) = await Buffer(client, "a.py").diagnostics(f'import pyopencl as cl\ncl.Program(context, """\n{RACY}""")\n')
+    assert (race.code, race.range.start) == ("local-race", types.Position(6, 14))
+
+
 async def test_settings_and_the_baseline_apply(client):
     write("a.cl", RACY)
     write("lanelint.toml", 'baseline = "known.json"\n')
