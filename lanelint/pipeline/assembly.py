@@ -45,7 +45,8 @@ def read_routines(file: str, data: bytes | None, options: Options, report: Repor
     except SourceError as error:
         report.kernels.append(unreadable(file, error))
         return
-    directives = Directives(unit.comments, {each.span: each.name for each in unit.routines}, options.launches)
+    names = {each.span: each.name for each in unit.routines}
+    directives = Directives(unit.comments, names, (options.launches, names))
     report.sources |= unit.texts
     report.errors += directives.errors
     report.warnings += directives.warnings

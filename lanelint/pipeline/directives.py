@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import TypeAlias
 
 from lanelint.frontend.preprocessor.tokens import Comment
 from lanelint.frontend.source import consult
@@ -19,6 +20,8 @@ from lanelint.rules import check_rule_names
 
 _DIRECTIVE = re.compile(r"/[/*][/*!]?\s*lanelint(?P<file>-file)?:(?P<text>.*?)(?:\*/)?", re.DOTALL)
 _IGNORE = re.compile(r"ignore\[([^]]*)\]")
+Settled: TypeAlias = tuple[Launches, Mapping[Span, str | None]]  # what the settings say, and each kernel's name
+_UNSETTLED: Settled = Launches(), {}
 
 
 def has_directive(comments: Sequence[Comment]) -> bool:
@@ -40,8 +43,8 @@ def stated_facts(comments: Sequence[Comment]) -> tuple[Facts, list[Facts]]:
 
 
 class Directives:
-    def __init__(self, comments: Sequence[Comment], kernels: Mapping[Span, str | None], launches: Launches) -> None:
-        self._names, self._launches = kernels, launches
+    def __init__(self, comments: Sequence[Comment], kernels: Collection[Span], settled: Settled = _UNSETTLED) -> None:
+        self._launches, self._names = settled
         self.errors: list[str] = []
         self.warnings: list[str] = []
         self._facts: dict[Span | None, Facts] = {}  # by kernel; None for the whole file

@@ -86,4 +86,4 @@ class Variants:
     def _directives(self) -> Directives:
         comments = dict.fromkeys(each for unit in self.units for each in unit.comments)
         names = {each.span: each.name for unit in self.units for each in unit.candidates}
-        return Directives(list(comments), names, self._options.launches)
+        return Directives(list(comments), names, (self._options.launches, names))
