@@ -135,7 +135,9 @@ class _Checker:
         if offers_fixes and report.findings:
             from lanelint.pipeline.fixing import take_fixes, to_fix
 
-            take_fixes(report, self._run(to_fix(report, files), unsaved))
+            take_fixes(report, searched := self._run(to_fix(report, files), unsaved))
+            if searched.is_cut_short:
+                tell("warning", "the search for fixes was cut short, so there may be more; --timeout gives it longer")
         return report
 
 

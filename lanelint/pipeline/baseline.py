@@ -13,6 +13,7 @@ from lanelint.frontend.source import without_comments
 from lanelint.model.findings import Finding, KernelResult, Level, Report, Verdict
 from lanelint.model.spans import UsageError
 from lanelint.pipeline.files import relative, replacing
+from lanelint.pipeline.includers import LEFT_OUT
 from lanelint.pipeline.options import Options
 from lanelint.rules.describe import counted
 
@@ -94,7 +95,7 @@ class Baseline:
                 report.kernels[at] = replace(kernel, findings=findings, reason=reason)
             file, name = key = self._key(kernel)
             was_proved = key in self._proved if name else any(each[0] == file for each in self._proved - proved)
-            if was_proved and kernel.verdict in (Verdict.TESTED, Verdict.SKIPPED):
+            if was_proved and kernel.verdict in (Verdict.TESTED, Verdict.SKIPPED) and kernel.reason != LEFT_OUT:
                 lost.append(kernel)
         return lost
 

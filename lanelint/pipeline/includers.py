@@ -14,6 +14,7 @@ from lanelint.model.spans import SourceError
 from lanelint.pipeline.embedded import has_kernels, is_python, may_compile_kernels
 from lanelint.pipeline.files import _AMD_INSTRUCTION, LANGUAGES, relative
 
+LEFT_OUT = "it includes a changed file, but was left out when the time for those ran out; --recheck-seconds raises it"
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n\0]+)', re.MULTILINE)
 
 

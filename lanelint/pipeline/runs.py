@@ -19,11 +19,11 @@ from lanelint.pipeline.builds import Builds
 from lanelint.pipeline.cache import Cache
 from lanelint.pipeline.check import check_file
 from lanelint.pipeline.fix_search import check_and_fix
+from lanelint.pipeline.includers import LEFT_OUT
 from lanelint.pipeline.jobs import skipped
 from lanelint.pipeline.options import Options
 from lanelint.pipeline.workers import Lost, run_apart
 
-LEFT_OUT = "it includes a changed file, but was left out when the time for those ran out; --recheck-seconds raises it"
 _KERNEL = re.compile(r"__global__|\b(?:__)?kernel\s+(?:void|__attr)|\bKERNEL void")
 _KERNELS_FOR_A_SHARE = 6  # with fewer, parsing the file again costs more than it saves
 _GRACE_SECONDS = 15  # past the time limit, for native code that cannot be interrupted

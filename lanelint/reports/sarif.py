@@ -5,6 +5,8 @@ from __future__ import annotations
 import gzip
 import json
 import re
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -14,6 +16,7 @@ import sarif_om as sarif
 from lanelint import __version__
 from lanelint.model.findings import Finding, Fix, KernelResult, Label, Level, Party, Report, Verdict
 from lanelint.model.spans import Span
+from lanelint.pipeline.patches import line_end
 from lanelint.reports.annotations import path_in_repository
 from lanelint.reports.json_report import kernel_entry, target_entries
 from lanelint.reports.wording import headline, skip_notice
@@ -131,9 +134,12 @@ def _code_flows(finding: Finding) -> Any:
 
 
 def _fix(fix: Fix) -> Any:
+    newline = "\n"
+    with suppress(OSError):  # standard input has no file
+        newline = line_end(Path(fix.edits[0].span.file).read_bytes()).decode()
     replacements = [
         sarif.Replacement(deleted_region=_region(span), inserted_content=sarif.ArtifactContent(text=text))
-        for span, text in fix.edits
+        for span, text in ((span, text.replace("\n", newline)) for span, text in fix.edits)
     ]
     change = sarif.ArtifactChange(artifact_location=_artifact(fix.edits[0].span.file), replacements=replacements)
     return sarif.Fix(description=_message(fix.summary), artifact_changes=[change])

@@ -16,7 +16,7 @@ def lines_of(flow):
 
 def test_sarif_has_a_thread_flow_for_each_work_item_and_a_fix_that_applies(monkeypatch):
     Path(".git").mkdir()
-    write("src/a.cl", RACY)
+    write("src/a.cl", RACY.replace("\n", "\r\n"))
     monkeypatch.chdir("src")
     (result,) = sarif("a.cl")["results"]
     assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "src/a.cl"
@@ -26,7 +26,7 @@ def test_sarif_has_a_thread_flow_for_each_work_item_and_a_fix_that_applies(monke
     region, lines = replacement["deletedRegion"], RACY.split("\n")
     line = lines[region["startLine"] - 1]
     pieces = line[: region["startColumn"] - 1], replacement["insertedContent"]["text"], line[region["endColumn"] - 1 :]
-    assert RACY.replace(line, "".join(pieces)) == CLEAN
+    assert RACY.replace(line, "".join(pieces)) == CLEAN.replace("\n    barrier", "\r\n    barrier")
 
 
 def test_sarif_keeps_errors_when_it_must_leave_findings_out(monkeypatch):

@@ -56,6 +56,8 @@ def test_the_time_cap_names_what_it_left_out(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(selection, "time", type("Past", (), {"monotonic": lambda: time.monotonic() - 3600}))
         done = lanelint("check", "--changed", "sync.h", "changed.cl")
+        write("known.json", '{"version": 1, "findings": [], "proved": [{"file": "user.cl", "kernel": "reverse"}]}')
+        assert check("--changed", "sync.h", "--baseline", "known.json", "--error-on-lost-proof").status == 0
     assert "changed.cl:" in done.out.partition("\n\n")[0]
     assert "user.cl:1: skipped: it includes a changed file, but was left out" in done.out
     assert "2 faulty" in lanelint("check", "--changed", "sync.h", "changed.cl", "--recheck-seconds", 3600).out
