@@ -10,7 +10,7 @@ from itertools import groupby
 from lanelint.model.findings import Finding, KernelResult, Label, Report
 from lanelint.reports.diagram import race_diagram
 from lanelint.reports.terminal import plain, summary
-from lanelint.reports.wording import headline
+from lanelint.reports.wording import footnotes, headline
 from lanelint.rules.describe import counted
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -76,15 +76,8 @@ def _finding(finding: Finding, number: int, lines: Mapping[str, list[str]]) -> I
         yield from _excerpt(lines.get(file, []), list(in_file))
     if finding.collision:
         yield f'<div class="wide">{race_diagram(finding, finding.collision)}</div>'
-    notes = {
-        "Why": finding.explanation,
-        "Guess": finding.guess,
-        "Help": None if finding.fix else finding.advice,
-        "Fix": finding.fix and finding.fix.summary,
-        "Reproduce": finding.witness.get("command"),
-    }
     yield "<dl>"
-    yield from (f'<dt>{name}</dt><dd class="{name.lower()}">{_text(text)}</dd>' for name, text in notes.items() if text)
+    yield from (f'<dt>{name.title()}</dt><dd class="{name}">{_text(text)}</dd>' for name, text in footnotes(finding))
     yield "</dl></section>"
 
 

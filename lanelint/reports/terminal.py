@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from lanelint.model.findings import Finding, KernelResult, Label, Level, Report, Verdict
-from lanelint.reports.wording import headline
+from lanelint.reports.wording import footnotes, headline
 from lanelint.rules.describe import counted
 
 _COLORS = {Level.ERROR: "1;31", Level.WARNING: "1;33", Level.NOTE: "1;36"}
@@ -108,16 +108,8 @@ class _Page:
                 yield from self._excerpt(file, line - 1, [], finding, gutter)
             yield from self._excerpt(file, line, list(on_line), finding, gutter)
             before = file, line
-        notes = {
-            "why": finding.explanation,
-            "guess": finding.guess,
-            "help": None if finding.fix else finding.advice,
-            "fix": finding.fix and finding.fix.summary,
-            "reproduce": finding.witness.get("command"),
-        }
-        for heading, text in notes.items():
-            if text:
-                yield self._paint(f"{gutter} = ", _MARGIN) + plain(f"{heading}: {text}")
+        for heading, text in footnotes(finding):
+            yield self._paint(f"{gutter} = ", _MARGIN) + plain(f"{heading}: {text}")
 
     def _excerpt(self, file: str, line: int, labels: list[Label], finding: Finding, gutter: str) -> Iterator[str]:
         text = self._source_line(file, line)

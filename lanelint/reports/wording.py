@@ -38,6 +38,17 @@ def skip_notice(kernel: KernelResult) -> str:
     return f"{f'Kernel {kernel.name}' if kernel.name else 'This code'} was skipped: {kernel.reason}"
 
 
+def footnotes(finding: Finding) -> list[tuple[str, str]]:
+    """What follows a finding's source, by heading."""
+    notes = {
+        "why": finding.explanation,
+        "guess": finding.guess,
+        **({"fix": finding.fix.summary} if finding.fix else {"help": finding.advice}),
+        "reproduce": str(finding.witness.get("command", "")),
+    }
+    return [(heading, text) for heading, text in notes.items() if text]
+
+
 def story(finding: Finding) -> list[str]:
     """A finding in lines of plain text, for a place that cannot show source."""
     labels = [finding.label.message, *(f"{_line(each.span, finding)}: {each.message}" for each in finding.related[:3])]
