@@ -19,7 +19,7 @@ def verdicts(folder: str, *flags: str) -> dict[tuple[str, str], str]:
 def main() -> None:
     for source in map(Path, sys.argv[1:] or [CASES / "opencl", CASES / "cuda"]):
         with tempfile.TemporaryDirectory() as folder:
-            for file in source.iterdir():
+            for file in filter(Path.is_file, source.iterdir()):
                 shutil.copyfile(file, Path(folder, file.name))
             before, after = verdicts(folder), verdicts(folder, "--fix")
         faulty = [key for key, verdict in before.items() if verdict == "faulty"]

@@ -134,7 +134,12 @@ async def test_saving_a_header_rechecks_open_buffers(client):
     assert await buffer.published() == []
 
 
-@pytest.mark.skipif(not shutil.which("nvim"), reason="Neovim is not installed")
+def has_neovim():
+    command = "nvim", "--clean", "--headless", "-c", "echo has('nvim-0.11')", "-c", "quit"
+    return shutil.which("nvim") and subprocess.run(command, capture_output=True, text=True).stderr.strip() == "1"
+
+
+@pytest.mark.skipif(not has_neovim(), reason="Neovim 0.11 is not installed")
 def test_neovim_shows_the_race_and_applies_the_fix():
     """With the set-up that the docs give."""
     manual = (Path(__file__).parents[2] / "docs" / "integrations.md").read_text(encoding="utf-8")
