@@ -102,16 +102,18 @@ class Dependence:
         """The guards of the statements, but for those that only end a loop."""
         return {guard for each in statements for guard in self.guards[each] if guard not in self.loop_exits}
 
+    def steering_stores(self) -> set[ir.MemoryObject]:
+        """The argument buffers whose contents flow into the address of a plain store to shared memory."""
+        return _buffers(origin for access in self._shared_stores() for origin in self.of_address(access))
+
+    def _shared_stores(self) -> list[ir.Access]:
+        stores = (each for each in self.owners if each.mode is ir.Mode.WRITE)
+        return [each for each in stores if any(memory.is_shared for memory in each.objects)]
+
     def store_indices(self, *, is_one_group: bool) -> set[ir.MemoryObject]:
         """The argument buffers whose contents steer a plain store to shared memory, and could all differ."""
-        stores = [
-            each
-            for each in self.owners
-            if each.mode is ir.Mode.WRITE and any(memory.is_shared for memory in each.objects)
-        ]
-        steering = _buffers(origin for access in stores for origin in self.of_address(access))
-        tallies = (each for each in stores if self._is_tally(each, is_one_group))
-        return steering - _buffers(origin for access in tallies for origin in self.of_address(access))
+        tallies = (each for each in self._shared_stores() if self._is_tally(each, is_one_group))
+        return self.steering_stores() - _buffers(origin for access in tallies for origin in self.of_address(access))
 
     def _is_tally(self, store: ir.Access, is_one_group: bool) -> bool:
         """An update that counts, or that sums into few bins. It would be pointless if no two indices were equal."""

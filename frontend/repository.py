@@ -74,9 +74,9 @@ class Repository:
         )
         best: tuple[tuple[int, int], Path] | None = None
         for path in _nearest_first([each for each in usable if each not in taken], user)[:_MOST_SEARCHED]:
-            shared, _, has_kernels = _names_in(path)
+            shared, mentioned, has_kernels = _names_in(path)
             # Another kernel's file is no library, unless the two are parts of one program.
-            is_library = not has_kernels or _is_sibling(path, user)
+            is_library = (not has_kernels or _is_sibling(path, user)) and Path(user).name not in mentioned
             if is_library and (count := len(shared.intersection(names))):
                 merit = _shared_length(path, folder) + _is_sibling(path, user), count
                 best = (merit, path) if best is None or merit > best[0] else best
@@ -101,12 +101,14 @@ def _nearest_first(paths: Iterable[Path], other: str) -> list[Path]:
 
 @cache
 def _names_in(path: Path) -> tuple[frozenset[str], frozenset[str], bool]:
-    """The names that a file defines, the others that it mentions, and whether it has kernels."""
-    text = ""
+    """The names that a file defines, the other names and the headers that it mentions, and whether it has kernels."""
+    source = ""
     with suppress(SourceError):
-        text = without_comments(unwrapped(read_source(str(path), is_consulted=False)))
+        source = unwrapped(read_source(str(path), is_consulted=False))
+    text = without_comments(source)
     defined = frozenset(match[match.lastindex or 0] for match in _DEFINITION.finditer(text))
-    return defined, frozenset(re.findall(r"\w+", text)) - defined, bool(_KERNEL.search(text))
+    mentioned = frozenset([*re.findall(r"\w+", text), *re.findall(r'#\s*include\s*"(?:.*/)?(.*)"', source)])
+    return defined, mentioned - defined, bool(_KERNEL.search(text))
 
 
 def in_order_of_need(files: Sequence[str]) -> list[str]:

@@ -15,6 +15,8 @@ from lanelint.frontend.source import is_source_file, read_source
 from lanelint.model.spans import Span
 
 _KEEP_GOING, _RECORD_DIRECTIVES = 0x200, 0x01
+# nvcc accepts these, and clang goes on as if the word were there.
+_FORGIVEN = re.compile(r"missing '(template|typename)'|use 'template' keyword")
 _FLAGS = (
     "-x cuda --cuda-device-only -nocudainc -nocudalib -std=c++20 -ffreestanding -nostdinc "
     "-ferror-limit=0 -fno-spell-checking -w -Wno-c++11-narrowing -Wno-register -fno-access-control "
@@ -60,7 +62,7 @@ class Tree:
             raise OSError(str(error)) from None
         self.root = self.node(self._unit.cursor)
         errors = (each for each in self._unit.diagnostics if each.severity >= cindex.Diagnostic.Error)
-        self.problems = list(map(self._problem, errors))
+        self.problems = [self._problem(each) for each in errors if not _FORGIVEN.match(each.spelling)]
 
     def _problem(self, error: Any) -> Problem:
         notes = [(each.spelling, each) for each in error.children]

@@ -122,7 +122,15 @@ class Declarations(Context):
         elif inner.kind == "CALL_EXPR" and inner.referenced and inner.referenced.kind == "CONSTRUCTOR":
             self.call(inner, place)
         else:
-            write(self.builder, place, cast(self.builder, self.value(node), place.type))
+            write(self.builder, place, cast(self.builder, self._converted(self.operand(node), place.type), place.type))
+
+    def _converted(self, operand: Operand, type_: Type) -> Value:
+        """Inside braces, libclang does not show the call of a conversion operator."""
+        if isinstance(type_, Scalar) and isinstance(operand.type, Struct) and operand.type in self.records:
+            for method in self.records[operand.type].methods():
+                if method.kind == "CONVERSION_FUNCTION":
+                    return read(self.builder, self.inline(method, self.in_memory(operand), []))
+        return read(self.builder, operand)
 
     def members(self, place: InMemory) -> list[tuple[str | None, InMemory]]:
         type_ = place.type
@@ -222,6 +230,13 @@ class Declarations(Context):
             return self.temporary(name, type_)
         if is_fixed and isinstance(type_, Scalar) and (number := variable.evaluate()) is not None:
             return scalar(const(number, type_))
+        if (
+            is_fixed
+            and variable.initializer
+            and variable.type.kind == "POINTER"
+            and "FUNCTION" in variable.type.target.kind
+        ):
+            return self.value(variable.initializer)
         if variable.has("shared"):
             memory = self.builder.allocate(name, type_, ir.Space.LOCAL)
             memory.is_dynamic = is_dynamic

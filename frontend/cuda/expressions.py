@@ -161,7 +161,7 @@ class Expressions(Declarations):
             return NOTHING
         if isinstance(operand, InMemory) and isinstance(type_, Struct) and operand.type is not type_:
             return replace(operand, type=type_, pointer=displace(operand.pointer, _distance(operand.type, type_)))
-        if operand.type == type_ and not isinstance(type_, Pointer):
+        if isinstance(type_, Array) or (operand.type == type_ and not isinstance(type_, Pointer)):
             return operand
         # The node's type does not show a cast to a reference, but its text does.
         if not is_implicit and re.match(r"(\w+\s*<|\()[^()]*&\s*[>)]", node.tree.excerpt(node.span)):

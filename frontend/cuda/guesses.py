@@ -15,7 +15,8 @@ _INDEX = re.compile(r"idx|id_?t|idtype|index|int|offset|size|count|key", re.IGNO
 def _choices(parameter: Parameter, members: Callable[[str], Sequence[str]]) -> tuple[str, Sequence[str]]:
     """The parameter's kind, and values for it with the likeliest first."""
     if parameter.type.startswith(("class", "typename")):
-        return "type", ("int", "unsigned", "long") if _INDEX.search(parameter.name) else ("float", "int", "half")
+        numbers = ("int", "unsigned", "long") if _INDEX.search(parameter.name) else ("float", "int", "half")
+        return "type", (*members(f"class {parameter.name}")[:1], *numbers)
     if parameter.type.endswith("bool"):
         return "flag", ("true", "false")
     if _INTEGER.fullmatch(parameter.type):
@@ -26,7 +27,7 @@ def _choices(parameter: Parameter, members: Callable[[str], Sequence[str]]) -> t
 def assignments(
     holes: Mapping[str, Parameter], members: Callable[[str], Sequence[str]], reading: int
 ) -> list[dict[str, str]]:
-    """Values for all the holes, the likeliest first. `members` gives the enumerators or functions of a type."""
+    """Values for all the holes, the likeliest first. `members` gives what the code offers for a type."""
     choices = {name: _choices(parameter, members) for name, parameter in holes.items()}
     ranks: list[dict[str, int]] = [
         {},

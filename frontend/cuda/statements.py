@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from lanelint.frontend.arithmetic import cast
 from lanelint.frontend.builder import apply, const, convert, negate, offset
-from lanelint.frontend.c_types import Array, size_of
+from lanelint.frontend.c_types import Array, Struct, size_of
 from lanelint.frontend.cuda.clang import Node
 from lanelint.frontend.cuda.context import is_builtin
 from lanelint.frontend.cuda.expressions import Expressions
@@ -149,7 +149,11 @@ class Statements(Expressions):
 
     def _range(self, node: Node) -> None:
         variable, sequence, body = node.children[-3:]
+        if "std::initializer_list<" in sequence.type.spelling:
+            sequence = next((each for each in sequence.walk() if each.kind == "INIT_LIST_EXPR"), sequence)
         array = self.in_memory(self.operand(sequence))
+        if isinstance(array.type, Struct) and array.type.name == "array":
+            array = self.members(array)[0][1]
         if not isinstance(array.type, Array) or array.type.count is None:
             self.locate(node)
             self.fail("a range `for` is supported only over an array")

@@ -102,7 +102,7 @@ class _Search:
             ]
 
     def _known_names(self) -> set[str]:
-        declared = (each for each in self.parsed.declarations if each.kind != "FIELD_DECL")
+        declared = (each for each in self.parsed.declarations if not each.kind.startswith(("FIELD", "TEMPLATE_")))
         names = {
             inner.name for each in declared for inner in (each, *(each.children if each.kind == "ENUM_DECL" else ()))
         }
@@ -112,8 +112,12 @@ class _Search:
         return names | builtin | basic | macros | set(self._parser.supplies.by_name)
 
     def _members(self, type_: str) -> Sequence[str]:
-        """The values of an enum, with those first that the code names; or the functions of a pointer's type."""
+        """An enum's values, with those first that the code names; the functions of a pointer's type; or, for
+        `class NAME`, the classes whose names hold that one."""
         name, nodes = re.split(r"\W+", type_.strip())[-1], self.parsed.declarations
+        if type_.startswith("class "):
+            classes = (each.name for each in nodes if each.kind in ("STRUCT_DECL", "CLASS_DECL") and each.children)
+            return [each for each in classes if len(name) > 3 and name.lower() in each.lower()]
         for enum in (each for each in nodes if each.kind == "ENUM_DECL" and each.name == name):
             values = sorted((each.name for each in enum.children), key=lambda each: each not in self._code)
             return [f"{enum.type.spelling}::{each}" for each in values]

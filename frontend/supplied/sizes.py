@@ -11,7 +11,11 @@ _BY_WORDS = (
     (r"\b(n? ?warps|waves)\b", (4, 8, 2, 1)),
     (r"\b(stages|buffers|pad|padding|radius|halo)\b", (2, 1, 4)),
     (r"^(block |b|tile )m$", (128, 64, 32, 16)),
-    (r"\b(block|group|local|wg) (size |dim )?[xyzmn]$|\btile\b|^b[mnk]$", (32, 16, 64, 8)),
+    (r"\b(block|group|local|wg) (size |dim )?[xyzmn]$", (32, 16, 64, 8)),
+    (
+        r"^tile$|\btile (size|dim|width|height|len\w*|[xyzmnkwh])\b|^b[mnk]$",
+        (32, 16, 64, 8),
+    ),
     (r"threads?\b|\b(block|group|local|wg|workgroup|cta) ?(size|dim)\b|^(nt|tpb|wgs ?\d?|bs)$", (256, 128, 64, 32)),
     (r"\bhead\b|^d(k|v|kq)?$", (128, 64, 32)),
     (r"\b(bits|shift|log\d?|order|level)\b", (4, 8, 2, 1)),

@@ -172,8 +172,18 @@ class Doubt:
         dependence, origins = self._dependence, self._origins(evidence)
         if evidence.finding.rule not in _ABOUT_SIZES:  # a loop may make as many trips as the race needs
             guards = dependence.choices(evidence.statements)
+            # A search, or any other branch on the data, may have chosen where a store goes.
+            stores = [each for each in evidence.statements if isinstance(each, ir.Store)]
+            searched = dependence.influences(stores) - dependence.influences(
+                {g for s in stores for g in dependence.guards[s]}
+            )
             origins = dependence.of_addresses(evidence.statements).union(*map(dependence.of_inputs, guards))
+            origins = {each for each in origins if not isinstance(each, ir.MemoryObject)}
+            origins |= (searched | dependence.of_addresses(stores)).intersection(self._readings.open_buffers)
         origins = {each for each in origins & self._open if getattr(each, "name", "") not in self.usage.rotations}
+        faults = {each.key for each in self._split(outcome)[0]}
+        if self._is_accident(evidence, outcome, origins - dependence.seeds()):
+            return None
         # A size that the ids are compared with keeps its value: a smaller one would only leave work-items idle.
         edges = {origin for each in self.usage.ragged for origin in dependence.of_inputs(each)}
         strides = self.usage.strides
@@ -181,7 +191,6 @@ class Doubt:
         sizes = origins - dependence.seeds() - edges
         numbers = [each for each in self._readings.open_numbers if each in sizes and each.type.is_integer]
         tried = False
-        faults = {each.key for each in self._split(outcome)[0]}
         # A fault that stood under another reading of the launch has met most of these already.
         has_stood = evidence.key in self._readings.standing
         for count, scenario in enumerate(self._readings.alternatives(outcome.scenario, numbers, set(origins), strides)):
@@ -197,19 +206,36 @@ class Doubt:
         self._readings.standing.add(evidence.key)
         return replace(evidence, guessed=self._guessed(evidence, tried=tried))
 
+    def _is_accident(self, evidence: Evidence, outcome: Outcome, origins: set[Origin]) -> bool:
+        """Whether a race in global memory goes away once the guessed sizes leave room.
+
+        Real sizes hang together in ways that only the host knows, so small guesses make addresses meet by chance.
+        """
+        is_global = evidence.objects and all(each.space is ir.Space.GLOBAL for each in evidence.objects)
+        numbers = [each for each in self._readings.open_numbers if each in origins and each.type.is_integer]
+        placing = self._dependence.of_addresses(evidence.statements).intersection(numbers)
+        if not (is_global and placing) or evidence.finding.rule in _ABOUT_SIZES:
+            return False
+        accesses = (access for each in evidence.statements for access in ir.accesses(each))
+        has_recurred, loops = False, {loop for each in accesses for loop in self._dependence.loops_around(each)}
+        for scenario in self._readings.roomy(outcome.scenario, numbers, self.usage.strides):
+            other = self._run(scenario, _budget_after(outcome))
+            if not other.broken and _is_crowded(other, outcome, evidence) and not _is_shorter(other, outcome, 2, loops):
+                if all(each.objects != evidence.objects for each in self._split(other)[0]):
+                    return True
+                has_recurred = True
+                if evidence.key in self._readings.standing:
+                    break
+        return not has_recurred and len(placing) > 1
+
     def _exercises(self, other: Outcome, original: Outcome, evidence: Evidence) -> bool:
         """Whether `other` runs the statements, and takes every guard each way that `original` does."""
         new, old = other.coverage, original.coverage
-        crowd = original.scenario.launch.group_size + 1 if evidence.spans_groups else _CROWD
-        is_crowded = all(
-            new.reached.get(each, 0) >= min(old.reached.get(each, 1), crowd) for each in evidence.statements
-        )
-        if other.broken or not is_crowded or not _overruns(other) <= _overruns(original):
+        if other.broken or not _is_crowded(other, original, evidence) or not _overruns(other) <= _overruns(original):
             return False
         # A race may need all the trips that showed it. For other faults two are enough.
         needed = 2 if evidence.finding.rule in _ABOUT_SIZES else COUNTED_TRIPS
-        is_shorter = any(new.trips.get(loop, 0) < min(trips, needed) for loop, trips in old.trips.items())
-        if is_shorter or (other.stopped and not original.stopped):
+        if _is_shorter(other, original, needed) or (other.stopped and not original.stopped):
             return False
         for branch, went in old.branches.items():
             origins = self._dependence.of_inputs(branch)
@@ -220,6 +246,18 @@ class Doubt:
             if went & ~new.branches.get(branch, 0):
                 return False
         return True
+
+
+def _is_crowded(other: Outcome, original: Outcome, evidence: Evidence) -> bool:
+    """Whether enough work-items run the statements for the fault to be possible."""
+    crowd = original.scenario.launch.group_size + 1 if evidence.spans_groups else _CROWD
+    new, old = other.coverage.reached, original.coverage.reached
+    return all(new.get(each, 0) >= min(old.get(each, 1), crowd) for each in evidence.statements)
+
+
+def _is_shorter(other: Outcome, original: Outcome, needed: int, loops: Collection[ir.Loop] | None = None) -> bool:
+    made = ((loop, trips) for loop, trips in original.coverage.trips.items() if loops is None or loop in loops)
+    return any(other.coverage.trips.get(loop, 0) < min(trips, needed) for loop, trips in made)
 
 
 def _budget_after(outcome: Outcome) -> Budget:

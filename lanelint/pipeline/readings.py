@@ -6,6 +6,7 @@ import math
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ _MOST_READINGS = 8
 _WIDE_STRIDE = 1 << 16
 _FARTHEST = 1 << 42
 _ALIGNMENT = 16
+_LANE_WIDTH = 16  # elements that one work-item may handle side by side
 _MOST_ALTERNATIVES = 24
 _ALL_GROUPS_UP_TO = 4096  # work-items
 _WAITING_GROUPS_UP_TO = 1 << 19
@@ -57,6 +59,7 @@ class Readings:
         self._counters = {memory for access in dependence.owners if access.mode.is_atomic for memory in access.objects}
         is_one_group = job.local_size and self.grid_is_declared and job.launch(job.local_size, ()).group_count == 1
         self._indices = dependence.store_indices(is_one_group=bool(is_one_group))
+        self._tallies = dependence.steering_stores() - self._indices | self._counters
         assertions = (each for each in dependence.statements if isinstance(each, ir.Assume))
         self._asserts_launch = any(
             isinstance(origin, ir.Query) for each in assertions for origin in dependence.of_inputs(each)
@@ -153,6 +156,16 @@ class Readings:
         chosen = [each for each in dict.fromkeys(chosen) if 0 <= each < count]
         return tuple(sorted(chosen[: max(3, _SAMPLED_ITEMS // launch.group_size)]))
 
+    def roomy(self, scenario: Scenario, numbers: Sequence[ir.Argument], placing: set[str] | None) -> Iterator[Scenario]:
+        """With large, aligned values for all of `numbers`."""
+        strides = [each for each in numbers if each not in self._steering or each.name in (placing or ())]
+        widest = _LANE_WIDTH * max(scenario.launch.global_size)
+        choices = [
+            dict.fromkeys(numbers, size) | _nested(order) for size in (widest, 64) for order in (strides, strides[::-1])
+        ]
+        choices += [_nested(numbers), _nested(numbers[::-1])] * (1 < len(numbers) <= 3)
+        return iter({repr(each.scalars): each for each in (_given(scenario, values) for values in choices)}.values())
+
     def alternatives(
         self, scenario: Scenario, numbers: Sequence[ir.Argument], origins: set[object], placing: set[str] | None
     ) -> Iterator[Scenario]:
@@ -163,7 +176,7 @@ class Readings:
         self, scenario: Scenario, numbers: Sequence[ir.Argument], origins: set[object], placing: set[str] | None
     ) -> Iterator[Scenario]:
         launch, declared = scenario.launch, self._job.given.elements
-        indices = [each.name for each in self.open_buffers if each in self._indices and each in origins]
+        indices = [each.name for each in self.open_buffers if each not in self._tallies and each in origins]
         for step in (1, 17, launch.group_size, 4099) if indices else ():
             elements = {name: values for name, values in scenario.elements.items() if name not in indices}
             yield replace(
@@ -172,15 +185,7 @@ class Readings:
                 elements=elements | {name: declared[name] for name in indices if name in declared},
             )
 
-        def given(values: Mapping[ir.Argument, int]) -> Scenario:
-            return replace(
-                scenario,
-                scalars={
-                    **scenario.scalars,
-                    **{each.name: min(value, each.type.highest) for each, value in values.items()},
-                },
-            )
-
+        given = partial(_given, scenario)
         # An argument that steers nothing and only places data is a stride. Each may span all that the others reach.
         strides = [each for each in numbers if each not in self._steering or each.name in (placing or ())]
         others = [each for each in numbers if each not in strides]
@@ -197,8 +202,15 @@ class Readings:
             yield from (given({each: size}) for each in numbers if scenario.scalars[each.name] != size)
 
 
+def _given(scenario: Scenario, values: Mapping[ir.Argument, int]) -> Scenario:
+    fitting = {each.name: min(value, each.type.highest) for each, value in values.items()}
+    return replace(scenario, scalars={**scenario.scalars, **fitting})
+
+
 def _nested(strides: Sequence[ir.Argument]) -> dict[ir.Argument, int]:
     """Each as far beyond the one before as the types allow."""
+    if not strides:
+        return {}
     room = min(_FARTHEST, *(each.type.highest for each in strides))
     step = int(min(room ** (1 / len(strides)), _WIDE_STRIDE)) // _ALIGNMENT * _ALIGNMENT or _ALIGNMENT
     return {each: step ** (rank + 1) for rank, each in enumerate(strides)}

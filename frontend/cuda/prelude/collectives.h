@@ -170,8 +170,8 @@ template <class T, int X, int Items, bool = false, int Y = 1, int Z = 1> struct 
 };
 template <class T, int X, int Y = 1, int Z = 1> struct BlockAdjacentDifference {
     __LANE_MIXER(BlockAdjacentDifference, X * Y * Z)
-    template <class U, int N, class... Rest> void SubtractLeft(T (&)[N], U (&results)[N], Rest...) { mixer.mix(results); }
-    template <class U, int N, class... Rest> void SubtractRight(T (&)[N], U (&results)[N], Rest...) { mixer.mix(results); }
+    template <int N, class U, class... Rest> void SubtractLeft(T (&)[N], U (&results)[N], Rest...) { mixer.mix(results); }
+    template <int N, class U, class... Rest> void SubtractRight(T (&)[N], U (&results)[N], Rest...) { mixer.mix(results); }
 };
 
 template <class T, int Size = 32> struct WarpReduce {

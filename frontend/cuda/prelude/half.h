@@ -22,14 +22,20 @@ struct __nv_bfloat16 {
 struct __align__(4) __half2 { __half x, y; };
 struct __align__(4) __nv_bfloat162 { __nv_bfloat16 x, y; };
 // Only the size of an 8-bit float is modelled.
-template <int> struct __lane_quarter {
-    unsigned char __x;
+template <int, class Bits = unsigned char> struct __lane_quarter {
+    Bits __x;
     __lane_quarter() = default;
-    template <class T> explicit __lane_quarter(T) : __x(__lane_anything<unsigned char>()) {}
+    template <class T> explicit __lane_quarter(T) : __x(__lane_anything<Bits>()) {}
     template <class T> explicit operator T() const { return __lane_anything<T>(); }
 };
-typedef __lane_quarter<0> __nv_fp8_e4m3;
-typedef __lane_quarter<1> __nv_fp8_e5m2;
+#define __LANE_QUARTERS(kind, number) \
+    typedef __lane_quarter<number> __nv_fp8_##kind; \
+    typedef __lane_quarter<number, unsigned short> __nv_fp8x2_##kind; \
+    typedef __lane_quarter<number, unsigned> __nv_fp8x4_##kind;
+__LANE_QUARTERS(e4m3, 0) __LANE_QUARTERS(e5m2, 1) __LANE_QUARTERS(e8m0, 2)
+typedef unsigned char __nv_fp8_storage_t;
+typedef unsigned short __nv_fp8x2_storage_t;
+typedef unsigned __nv_fp8x4_storage_t;
 typedef __half half, __nv_half, nv_half;
 typedef __half2 half2;
 typedef __nv_bfloat16 nv_bfloat16, __hip_bfloat16;

@@ -97,6 +97,7 @@ __LANE_OWN unsigned umax(unsigned a, unsigned b) { return max(a, b); }
     __LANE_OWN float __frsqrt_##mode(float a) { return rsqrt(a); } \
     __LANE_OWN double __dadd_##mode(double a, double b) { return a + b; } \
     __LANE_OWN double __dmul_##mode(double a, double b) { return a * b; } \
+    __LANE_OWN double __drcp_##mode(double a) { return 1 / a; } \
     __LANE_OWN double __dsub_##mode(double a, double b) { return a - b; } \
     __LANE_OWN double __ddiv_##mode(double a, double b) { return a / b; } \
     __LANE_OWN double __dsqrt_##mode(double a) { return sqrt(a); } \

@@ -77,3 +77,9 @@ template <int K> float2 curand_normal2(__lane_generator<K> *state) { return {cur
 template <int K> float4 curand_uniform4(__lane_generator<K> *state) {
     return {curand_uniform(state), curand_uniform(state), curand_uniform(state), curand_uniform(state)};
 }
+
+// Each allocation is a fresh part of one heap.
+extern __device__ long __lane_heap[];
+__device__ unsigned long __lane_heap_used = 0;
+__LANE_OWN void *malloc(size_t size) { return __lane_heap + 2 * atomicAdd(&__lane_heap_used, (size + 15) / 16); }
+__LANE_OWN void free(void *) {}

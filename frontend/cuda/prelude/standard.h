@@ -61,8 +61,6 @@ typedef unsigned uint32_t, uint;
 extern "C" int printf(const char *, ...);
 extern "C" void *memcpy(void *, const void *, size_t);
 extern "C" void *memset(void *, int, size_t);
-extern "C" void *malloc(size_t);
-extern "C" void free(void *);
 typedef struct __lane_file FILE;
 
 namespace std {
