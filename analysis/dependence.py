@@ -20,6 +20,11 @@ class Dependence:
         self.owners = {access: each for each in self.statements for access in ir.accesses(each)}
         self.guards: dict[ir.Statement, tuple[ir.If, ...]] = {}  # the branches that decide whether it runs
         self.loop_exits: dict[ir.If, ir.Loop] = {}
+        self._escapes: dict[ir.Statement, frozenset[ir.Label]] = {}  # the labels outside each that it breaks to
+        for each in reversed(self.statements):
+            inner = frozenset().union(*(self._escapes[nested] for body in ir.bodies(each) for nested in body))
+            own = {each.label} if isinstance(each, ir.Block | ir.Loop | ir.Break) else set()
+            self._escapes[each] = inner | own if isinstance(each, ir.Break) else inner - own
         self._find_guards(kernel.body, ())
         self._bits: dict[Origin, int] = {}
         self._leaves = {each: [self._leaf_summary(value) for value in ir.inputs(each)] for each in self.statements}
@@ -30,14 +35,24 @@ class Dependence:
         for statement in body:
             self.guards[statement] = guards
             if isinstance(statement, ir.Loop):
-                exits = _leaving(statement.body)
-                self.loop_exits |= {each: statement for each in exits if statement.label in ir.escapes([each])}
+                exits = self._leaving(statement.body)
+                self.loop_exits |= {each: statement for each in exits if statement.label in self._escapes[each]}
                 self._find_guards(statement.body, tuple(dict.fromkeys(guards + exits)))
             else:
                 for nested in ir.bodies(statement):
                     self._find_guards(nested, (*guards, statement) if isinstance(statement, ir.If) else guards)
-            if ir.bodies(statement):
-                guards = tuple(dict.fromkeys(guards + _leaving([statement])))
+            if ir.bodies(statement) and self._escapes[statement]:
+                guards = tuple(dict.fromkeys(guards + self._leaving([statement])))
+
+    def _leaving(self, body: list[ir.Statement]) -> tuple[ir.If, ...]:
+        """The branches that can lead out of `body`."""
+        outside = frozenset().union(*(self._escapes[each] for each in body))
+        found, pending = [], body[::-1]
+        while pending:
+            if outside & self._escapes[statement := pending.pop()]:
+                found += [statement] if isinstance(statement, ir.If) else []
+                pending += (each for nested in reversed(ir.bodies(statement)) for each in reversed(nested))
+        return tuple(found)
 
     def _bit(self, origin: Origin) -> int:
         return self._bits.setdefault(origin, 1 << len(self._bits))
@@ -63,10 +78,13 @@ class Dependence:
         while changed:
             changed = False
             conditions = {each: self._mask(held, each) for each in self.statements if isinstance(each, ir.If)}
+            guards: tuple[ir.If, ...] = ()  # neighbours share theirs
+            control = 0
             for statement in self.statements:
-                mask = self._mask(held, statement)
-                for guard in self.guards[statement] if with_control else ():
-                    mask |= conditions[guard]
+                if with_control and self.guards[statement] is not guards:
+                    guards = self.guards[statement]
+                    control = reduce(or_, map(conditions.__getitem__, guards), 0)
+                mask = self._mask(held, statement) | control
                 if isinstance(statement, ir.Atomic | ir.Opaque):
                     mask |= self._bit(statement)
                 holders: list[object] = list(ir.outputs(statement))
@@ -162,14 +180,6 @@ def _buffers(origins: Iterable[Origin]) -> set[ir.MemoryObject]:
         for each in origins
         if isinstance(each, ir.MemoryObject) and each.is_argument and each.space is not ir.Space.LOCAL
     }
-
-
-def _leaving(body: list[ir.Statement]) -> tuple[ir.If, ...]:
-    """The branches that can lead out of `body`."""
-    outside = ir.escapes(body)
-    if not outside:
-        return ()
-    return tuple(each for each in ir.statements(body) if isinstance(each, ir.If) and outside & ir.escapes([each]))
 
 
 def steering_variables(kernel: ir.Kernel) -> set[ir.Var]:

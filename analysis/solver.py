@@ -39,7 +39,7 @@ class Solver:
         self._total = total
         self._units = self.units_left = units
         self._deadline = deadline
-        self._spent = 0
+        self.spent = 0
         self._answers: dict[tuple[Bool, tuple[Term, ...], bool], Answer] = {}
 
     @cached_property
@@ -55,7 +55,7 @@ class Solver:
     def renew(self, *, is_for_inputs: bool = False) -> None:
         """Give the next proof its budget. Inputs must be chosen even once the total is spent."""
         self.units_left = (
-            _INPUT_UNITS if is_for_inputs else self._units if self._spent < self._total else self._units // 8
+            _INPUT_UNITS if is_for_inputs else self._units if self.spent < self._total else self._units // 8
         )
         if is_for_inputs:
             self._answers.clear()
@@ -112,7 +112,7 @@ class Solver:
         solver.from_string(script)
         result = solver.check()
         spent = solver.statistics().get_key_value("rlimit count")
-        self.units_left, self._spent = self.units_left - (spent - self._spent), spent
+        self.units_left, self.spent = self.units_left - (spent - self.spent), spent
         if result != z3.sat:
             if result == z3.unknown and time.monotonic() > self._deadline:
                 raise OutOfTime

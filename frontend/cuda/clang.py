@@ -284,6 +284,13 @@ class Node:
         return bool(_function("Cursor_hasVarDeclGlobalStorage", ctypes.c_int, cindex.Cursor)(self.cursor) == 1)
 
     @property
+    def is_constexpr(self) -> bool:
+        """Only if the word is written out before the name."""
+        name = self.name_span
+        head = self.span._replace(end_line=name.line, end_column=name.column)
+        return bool(re.search(r"\bconstexpr\b", self.tree.excerpt(head)))
+
+    @property
     def is_extern(self) -> bool:
         return bool(self.cursor.storage_class.name == "EXTERN")
 

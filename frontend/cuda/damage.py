@@ -33,9 +33,9 @@ class Damage:
             self._problems[problem.span.file].append(problem)
 
     @cached_property
-    def _broken(self) -> dict[str, list[tuple[Node | None, Problem]]]:
-        """By name. A member comes with its class."""
-        broken: dict[str, list[tuple[Node | None, Problem]]] = defaultdict(list)
+    def _broken(self) -> dict[str, list[tuple[Node | None, bool, Problem]]]:
+        """By name. Each comes with its class, if it is a member, and whether it is a function."""
+        broken: dict[str, list[tuple[Node | None, bool, Problem]]] = defaultdict(list)
         for node in (each for each in self._declarations if each.file in self._problems or each.is_invalid):
             # An error in a function's body is found when the function is called.
             if node.is_invalid or node.kind not in (*_FUNCTIONS, *_TYPES, "NAMESPACE"):
@@ -46,7 +46,11 @@ class Damage:
                 if node.name and (problem or node.is_invalid):
                     owner = node.parent if node.parent and node.parent.kind in _TYPES else None
                     broken[node.name].append(
-                        (owner, problem or Problem(f"`{node.name}` cannot be read", node.name_span))
+                        (
+                            owner,
+                            node.kind in _FUNCTIONS,
+                            problem or Problem(f"`{node.name}` cannot be read", node.name_span),
+                        )
                     )
         return broken
 
@@ -70,10 +74,10 @@ class Damage:
         texts, expanded = [self._tree.excerpt(declaration.span)] if self._broken else [], set()
         for text in texts:
             for selector, name in dict.fromkeys(_NAME.findall(without_comments(text))):
-                for owner, problem in self._broken.get(name, ()) if name != declaration.name else ():
+                for owner, is_function, problem in self._broken.get(name, ()) if name != declaration.name else ():
                     # Outside any class, a member is always selected.
                     is_meant = selector or owner is None or _is_in_class(declaration)
-                    if is_meant and (selector or not _has_variable(declaration, name)):
+                    if is_meant and (selector or not is_function or not _declares(text, name)):
                         yield problem
                 if name in self._macros and name not in expanded:
                     expanded.add(name)
@@ -122,10 +126,11 @@ class Damage:
         return list(found)
 
 
-def _has_variable(function: Node, name: str) -> bool:
-    """One of its own hides what else has the name."""
-    inner = function.walk() if function.kind in _FUNCTIONS else ()
-    return any(each.kind in ("VAR_DECL", "PARM_DECL") and each.name == name and not each.is_invalid for each in inner)
+def _declares(text: str, name: str) -> bool:
+    """A variable of a function's own hides whatever else has the name."""
+    return bool(re.search(rf"\b(?!return|else)\w+[\s*&]+{name}\s*[=;,)\[]", text)) and not re.search(
+        rf"\b{name}\s*[(<]", text
+    )
 
 
 def _is_in_class(node: Node) -> bool:

@@ -57,7 +57,14 @@ class Declarations(Context):
         if variable.kind != "VAR_DECL" or variable.is_static or variable.has("shared") or variable.is_extern:
             return  # lowered when it is first used
         initializer, type_ = variable.initializer, self.type_of(variable.type)
-        if isinstance(type_, Array | Struct):
+        if (
+            isinstance(type_, Scalar)
+            and variable.type.is_const
+            and variable.is_constexpr
+            and (number := variable.evaluate()) is not None
+        ):
+            self.activation.bindings[variable] = scalar(const(number, type_))
+        elif isinstance(type_, Array | Struct):
             self._refuse_destructor(type_)
             place = self.activation.bindings[variable] = self.temporary(variable.name, type_)
             if initializer:

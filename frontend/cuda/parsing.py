@@ -149,7 +149,8 @@ class Parser:
 
     def _add_library(self, names: set[str]) -> bool:
         sources = self.sources
-        if path := repository_of(sources.name).definitions(names, sources.name, sources.texts, is_cuda=True):
+        path = repository_of(sources.name).definitions(names, sources.name, sources.texts, is_cuda=True)
+        if path := None if path and sources.reaches_main_file(path) else path:
             sources.add(path, read_source(path))
             self.libraries = in_order_of_need([*self.libraries, path])
         return bool(path)

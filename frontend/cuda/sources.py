@@ -66,6 +66,11 @@ class Sources:
             if len(self.texts) > limits.INCLUDES:
                 raise SourceError(f"the file is past the limit of {limits.INCLUDES:,} includes", start_of(self.name))
 
+    def reaches_main_file(self, name: str) -> bool:
+        """Whether including this file would include the checked one too."""
+        trial = Sources(name, read_source(name), SourceOptions(include_folders=self._folders))
+        return self.name in trial.texts
+
     def _find(self, header: str, includer: str, *, is_quoted: bool) -> str | None:
         for folder in (*[str(Path(includer).parent)] * is_quoted, *self._folders):
             if is_source_file(path := os.path.normpath(Path(folder, header))):

@@ -24,6 +24,7 @@ from lanelint.rules.describe import sizes
 
 _STEPS_FOR_A_TRIP = 400  # that the solver asks for
 _OVERFLOWING = 1 << 30
+_EASY_UNITS, _EASY_TERMS = 150_000, 4000
 _MOST_STEPS = 2_000_000
 _LOCKSTEP = lockstep_assumption.NAME
 _TOO_LARGE = "the kernel is too large for the symbolic analysis"
@@ -171,8 +172,11 @@ class Attempt:
 
     def _generalize(self) -> None:
         """Extend the proof to any number of groups, if that is easy."""
+        if self._case.solver.spent > _EASY_UNITS or (self._prover and self._prover.terms > _EASY_TERMS):
+            return
         with suppress(TooLarge, OutOfTime):
             prover, _ = self._new_prover(self.reading.shape)
+            self._case.solver.units_left = _EASY_UNITS
             if next(prover.failures((), with_examples=False), None) is None:
                 self.assumptions = [*self._launch_assumptions(self.reading.shape), *prover.assumptions()]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -25,13 +26,14 @@ _MEMORY_RULES = ("out-of-bounds", "uninitialized-read")
 
 
 def judge(job: Job, deadline: float) -> KernelResult:
+    if time.monotonic() > deadline:
+        return replace(skipped(job.kernel.name, job.kernel.span, OUT_OF_TIME), target=job.target.name)
     dependence = Dependence(job.kernel)
     case = Case(job, job.target, dependence, Readings(job, dependence, job.target), deadline)
     findings: list[Finding] = []
     reasons: list[str] = []
     attempts: list[Attempt] = []
     try:
-        case.check_time()
         chosen = _strictly(case, attempts) if job.options.strict else _kindly(case, attempts)
     except OutOfTime:
         if not any(each.is_possible for each in attempts):
