@@ -160,6 +160,8 @@ class Host:
         return self._stored(part, declared, type_, caller, depth)
 
     def _stored(self, part: range, at: int, type_: str, caller: Caller, depth: int) -> str:
+        if ";" in self._words.words[part.start : part.stop]:  # a lambda, or a bracket left open
+            return _typed(_symbol(at), type_)
         value = self.value(part, caller, depth + 1)
         is_opaque = re.search(rf"{SYMBOL.pattern}\)*(\.|->|\[|\()", value) and not re.search(r"dim3|^\{", type_ + value)
         return _typed(_symbol(at) if is_opaque else value, type_)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from lanelint.frontend import limits
 from lanelint.frontend.cuda.context import PRELUDE_FOLDER
+from lanelint.frontend.cuda.guards import check_expansion, check_nesting
 from lanelint.frontend.opencl.unit import SourceOptions
 from lanelint.frontend.repository import repository_of
 from lanelint.frontend.source import is_source_file, read_source, start_of, without_comments
@@ -51,16 +52,21 @@ class Sources:
         self.texts: dict[str, str] = {}
         self.stand_ins: dict[str, str] = {}  # by header name: the file that was found for it, if any
         self.missing: list[str] = []  # the project's own, that is, those in quotes
+        self._is_included = False  # whether some file includes the checked one
         self._folders = options.include_folders
         for each in options.forced_includes:
             self.add(each, read_source(each))
         self.add(name, text)
+        check_expansion(name, self.texts, self._is_included)
 
     def add(self, name: str, text: str) -> None:
         self.texts[name], pending = text, [name]
         for includer in pending:
+            check_nesting(includer, self.texts[includer])
             for quote, header in _INCLUDE.findall(self.texts[includer]):
-                if (path := self._find(header, includer, is_quoted=quote == '"')) and path not in self.texts:
+                path = self._find(header, includer, is_quoted=quote == '"')
+                self._is_included |= path == self.name
+                if path and path not in self.texts:
                     self.texts[path] = read_source(path)
                     pending.append(path)
             if len(self.texts) > limits.INCLUDES:

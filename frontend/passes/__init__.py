@@ -19,5 +19,7 @@ def finish(kernel: ir.Kernel) -> ir.Kernel:
     for statement in statements:
         if isinstance(statement, ir.Atomic) and statement.target not in read:
             statement.target = None
+    for loop in (each for each in statements if isinstance(each, ir.Loop) and not ir.escapes(each.body)):
+        kernel.gaps.append(f"the loop on line {loop.site.span.line} never ends")
     mark_idle(kernel)
     return kernel

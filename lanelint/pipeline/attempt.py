@@ -87,7 +87,10 @@ class Attempt:
 
     def _try(self, example: Example, variant: int = 0) -> bool:
         """Replay; True if that showed a fault."""
-        steps = min(self._case.quick.steps + example.trips * _STEPS_FOR_A_TRIP, _MOST_STEPS)
+        # An example from the solver is likely to show a fault, so it gets more room than a guess.
+        steps = min(
+            (QUICK if example.groups else self._case.quick).steps + example.trips * _STEPS_FOR_A_TRIP, _MOST_STEPS
+        )
         budget = QUICK._replace(steps=steps, skims=not example.groups)  # the solver may mean any trip
         outcome = self._case.run(self._case.readings.scenario(self.reading, example, variant), budget)
         if outcome.broken:
@@ -135,7 +138,7 @@ class Attempt:
             self._case.solver.renew(is_for_inputs=True)
             longer = self.usual
             with suppress(TooLarge):
-                longer = self._prover.longer_inputs() if self._prover else longer
+                longer = self._prover.longer_inputs() if self._prover and not self._stopped else longer
             for example, variant in (longer, 0), (self.usual, 1), (self.usual, 2):
                 if (variant or example != self.usual) and not self._case.is_spent:
                     self._try(example, variant)

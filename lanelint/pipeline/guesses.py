@@ -8,6 +8,7 @@ from lanelint.model.findings import Finding, KernelResult, Level, Verdict
 from lanelint.pipeline.jobs import Job
 from lanelint.pipeline.verdict import judge
 
+_DIVERGENCE = "divergent-barrier"
 # Whether these hold depends on the very sizes and statements that are not known.
 _ABOUT_SIZES = ("out-of-bounds", "uninitialized-read", "resource-limit", "launch-size")
 
@@ -19,17 +20,24 @@ def judge_with_guesses(job: Job, deadline: float) -> KernelResult:
     findings = list(result.findings)
     if job.guesses or job.kernel.is_guessed:
         findings = [_doubted(each) if each.rule in _ABOUT_SIZES else each for each in findings]
-        if (
-            _faults(findings)
-            and (rival := job.rival())
-            and (second := judge(rival, deadline)).verdict is not Verdict.SKIPPED
-        ):
-            shown = {line for each in _faults(list(second.findings)) for line in _lines(each)}
-            findings = [each if _lines(each) & shown else _doubted(each) for each in findings]
+        if _faults(findings) and (rival := job.rival()):
+            findings = _confirmed(findings, judge(rival, deadline))
     findings = [_with_guesses(each, job) for each in findings if job.options.notes or each.level is not Level.NOTE]
     if _faults(findings):
         return replace(result, findings=tuple(findings), assumptions=job.premises)
     return job.result(findings, "a fault shows only under some guesses at what the host defines")
+
+
+def _confirmed(findings: list[Finding], second: KernelResult) -> list[Finding]:
+    """A guess under which a barrier diverges is no sound program, so it excuses no race."""
+    others = _faults(list(second.findings))
+    shown = {line for each in others for line in _lines(each)}
+    excuses_races = all(each.rule != _DIVERGENCE for each in others)
+
+    def stands(finding: Finding) -> bool:
+        return bool(_lines(finding) & shown) or not (excuses_races or finding.rule == _DIVERGENCE)
+
+    return [each if stands(each) else _doubted(each) for each in findings]
 
 
 def _faults(findings: list[Finding]) -> list[Finding]:
