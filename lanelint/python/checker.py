@@ -30,12 +30,12 @@ from lanelint.python.locating import Locator, is_generated
 from lanelint.python.programs import BuiltProgram
 from lanelint.python.records import Build, Device, Launch, Passed, Window
 from lanelint.python.sampling import ENDLESS_STEPS, MOST_STEPS, VARIANTS_EFFORT, effort, likely_local_size, sampled
-from lanelint.rules import barrier_scope
+from lanelint.rules import barrier_scope, uninitialized_read
 from lanelint.rules.describe import counted, sizes
 from lanelint.runtime.replay import Outcome
 
 _KEPT_PROGRAMS = 64
-_LIBRARYS_FLAGS = "a barrier in the library's own code lacks a flag, which --notes shows"
+_LIBRARYS_FAULT = "the library's own code has a fault that its caller cannot mend, which --notes shows"
 _GROUP_QUERIES = set(ir.Ask) - {ir.Ask.GLOBAL_ID, ir.Ask.GLOBAL_SIZE, ir.Ask.DIMENSIONS}
 
 
@@ -110,15 +110,13 @@ class Checker:
         """Of the launches since the last call."""
         report, self._report = self._report, Report()
         by_kernel: dict[Hashable, _History] = {}
-        for history in self._histories.values():
-            for at, result in enumerate(history.results):
-                whole = by_kernel.setdefault((result.name, result.span), _History())
-                whole.results.append(result)
-                if result.verdict is not Verdict.SKIPPED and all(
-                    each.verdict is Verdict.SKIPPED for each in history.results[:at]
-                ):
-                    whole.counts += history.counts
-                    whole.remarks = history.remarks | whole.remarks
+        for history in (each for each in self._histories.values() if each.results):
+            # A generated kernel stands at its first launch, and so does one that could never be read.
+            first = min(history.results, key=lambda each: each.verdict is Verdict.SKIPPED)
+            whole = by_kernel.setdefault((first.name, first.span), _History())
+            whole.results += [replace(each, span=first.span) for each in history.results]
+            whole.counts += history.counts
+            whole.remarks = history.remarks | whole.remarks
         self._histories = {}
         for whole in by_kernel.values():
             (merged,) = merge_results(whole.results)
@@ -172,12 +170,10 @@ class Checker:
         steps = MOST_STEPS if self._samples else ENDLESS_STEPS
         result, outcome = replay_in_full(job, scenario, steps, was_accepted=not self._options.facts.targets)
         history.effort += effort(outcome)
-        if launch.build.is_librarys and any(map(_is_in_generated_barrier, result.findings)):
-            history.remarks.setdefault("library", _LIBRARYS_FLAGS)
-            kept = [
-                replace(each, level=Level.NOTE) if _is_in_generated_barrier(each) else each for each in result.findings
-            ]
-            result = job.result(kept, _LIBRARYS_FLAGS)
+        if launch.build.is_librarys and any(map(_is_librarys_own, result.findings)):
+            history.remarks.setdefault("library", _LIBRARYS_FAULT)
+            kept = [replace(each, level=Level.NOTE) if _is_librarys_own(each) else each for each in result.findings]
+            result = job.result(kept, _LIBRARYS_FAULT)
         if scenario.groups is not None:
             remark = f"a huge launch was sampled: {len(scenario.groups):,} of its {shape.group_count:,} groups"
             history.remarks.setdefault("sampled", remark)
@@ -203,10 +199,12 @@ class Checker:
             history.remarks.setdefault("compared", "the results agree with the device's")
 
 
-def _is_in_generated_barrier(finding: Finding) -> bool:
-    """Unlike other races, this one owes nothing to the caller's data, and the caller cannot mend it."""
+def _is_librarys_own(finding: Finding) -> bool:
+    """Unlike other faults in generated code, these do not come from the buffers that the caller passes."""
     accesses = finding.label, *finding.related[:1]
-    return finding.rule == barrier_scope.NAME and all(is_generated(each.span.file) for each in accesses)
+    return finding.rule in (barrier_scope.NAME, uninitialized_read.NAME) and all(
+        is_generated(each.span.file) for each in accesses
+    )
 
 
 def _depends_on_groups(kernel: ir.Kernel) -> bool:

@@ -132,7 +132,6 @@ class Hooks:
         cl = opencl()
         wanted: list[tuple[Any, str, _Wrapper]] = [
             (cl.Program, "build", self._building),
-            (cl.Program, "compile", self._building),
             (cl, "link_program", self._linking),
             *((owner, "enqueue_nd_range_kernel", self._enqueueing) for owner in (cl, cl._cl)),
             *((cl.Kernel, name, self._setting(name)) for name in SETTERS),

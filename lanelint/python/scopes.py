@@ -18,6 +18,8 @@ class Scopes:
     def __init__(self, module: Module) -> None:
         self.module = module
         self.rebound: set[str] = set()  # by `global` or `nonlocal`, so at any time
+        self.altered: set[str] = set()  # containers whose entries are set or removed
+        self._classes = [each for each in module.parents if isinstance(each, ast.ClassDef)]
         self._stores: dict[tuple[ast.AST, str], list[ast.expr]] = defaultdict(list)
         self._functions: dict[str, list[Function]] = defaultdict(list)
         for node in module.parents:
@@ -25,6 +27,8 @@ class Scopes:
                 self._stores[next(self.around(node)), node.id].append(node)
             elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
                 self._stores[module.tree, f".{node.attr}"].append(node)
+            elif isinstance(node, ast.Subscript | ast.Attribute) and _alters(node):
+                self.altered.add(getattr(node.value, "id", ""))
             elif isinstance(node, ast.Global | ast.Nonlocal):
                 self.rebound.update(node.names)
             elif isinstance(node, Function):
@@ -45,8 +49,11 @@ class Scopes:
 
     def attribute_stores(self, name: str, use: ast.AST, owner: str) -> list[ast.expr]:
         """In the body or the methods of the class that `self` or a class's name means."""
-        classes = [each for each in self.module.parents if isinstance(each, ast.ClassDef)]
-        own = [each for each in classes if each.name == owner or (owner in ("self", "cls") and self._holds(each, use))]
+        own = [
+            each
+            for each in self._classes
+            if each.name == owner or (owner in ("self", "cls") and self._holds(each, use))
+        ]
         in_methods = self.stores(self.module.tree, f".{name}")
         return [
             store for each in own for store in self.stores(each, name) + [s for s in in_methods if self._holds(each, s)]
@@ -88,6 +95,12 @@ class Scopes:
         if any(isinstance(each, ast.Starred) for each in call.args) or any(not each.arg for each in call.keywords):
             return None
         return argument(call, names.index(name) if name in names else None, name) or defaults.get(name)
+
+
+def _alters(node: ast.Subscript | ast.Attribute) -> bool:
+    if isinstance(node, ast.Subscript):
+        return not isinstance(node.ctx, ast.Load)
+    return node.attr in ("update", "insert", "pop", "remove", "clear", "setdefault", "sort", "reverse")
 
 
 def has_parameter(scope: ast.AST, name: str) -> bool:

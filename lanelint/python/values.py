@@ -160,8 +160,11 @@ class Evaluation:
             # Within its own scope a name has what was last stored; an inner one runs later.
             earlier = [each for each in stores if depth or self._is_before(each, use)]
             for store in reversed(earlier):
-                if all(self._holds(each.test) == way for each, way in self._unshared_conditions(store, use)):
-                    is_unsure = scopes.repeats_apart(store, use) or name in scopes.rebound
+                # The program would fail if no store were made.
+                is_last_chance = store is earlier[0] and not has_parameter(scope, name)
+                conditions = [] if is_last_chance else self._unshared_conditions(store, use)
+                if all(self._holds(each.test) == way for each, way in conditions):
+                    is_unsure = scopes.repeats_apart(store, use) or name in scopes.rebound or name in scopes.altered
                     return self._grown(self._stored(store), name, store, use) if not is_unsure else None
             return self._parameter(scope, name) if isinstance(scope, Function) and has_parameter(scope, name) else None
         return self._imported(scopes.module.imports.get(name, ""))

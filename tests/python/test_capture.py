@@ -234,6 +234,15 @@ def test_a_race_in_an_elementwise_operation_is_found_in_its_string():
     assert {written_at(finding.span), written_at(finding.related[0].span)} == {"x[i]", "x[(i + 1) % n]"}
 
 
+def test_a_generated_kernel_is_listed_once_wherever_it_is_launched():
+    add = ElementwiseKernel(queue().context, "int *x, int step", "x[i] += step")
+    x = cl.array.to_device(queue(), np.zeros(99, np.int32))
+    with capture() as result:
+        add(x, 1)
+        add(x, 2)
+    assert reason(result) == "2 launches were replayed"
+
+
 def test_pyopencls_own_algorithms_are_clean_and_give_the_same_results():
     keys = np.random.default_rng(0).integers(0, 4, 100).astype(np.int32)
     with capture(compare=True) as result:
@@ -249,3 +258,4 @@ def test_pyopencls_own_algorithms_are_clean_and_give_the_same_results():
         each.name for each in result.kernels
     }
     assert all("agree" in each.reason for each in result.kernels)
+    assert [each.name for each in result.kernels if "--notes" in each.reason] == ["scan_lev1"]

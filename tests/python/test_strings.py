@@ -93,6 +93,19 @@ def test_a_hole_for_a_statement_may_be_a_barrier_and_prevents_a_proof():
     assert "`SYNC_` on line 4" in str(kernel)
 
 
+def test_a_name_that_is_set_under_a_condition_has_its_value():
+    text = f'def build():\n    cl.Program(c, S)\nif __name__ == "__main__":\n    S = "{HEAD}{BARRIER}{TAIL}"'
+    assert check_python(text).verdicts == ["proved"]
+
+
+@pytest.mark.parametrize(
+    ("change", "verdict"), [("", "faulty"), ("given['step'] = 1", "proved"), ("given.update(step=1)", "proved")]
+)
+def test_a_value_that_is_changed_later_is_not_known(change, verdict):
+    source = "kernel void k(global int *x) { x[get_global_id(0) * %(step)d] += 1; }"
+    assert check_python(f"given = dict(step=0)\n{change}\ncl.Program(c, '{source}' % given)").verdicts == [verdict]
+
+
 def test_one_condition_goes_one_way_throughout():
     text = f's = "{HEAD}"\nif far:\n    s += "{BARRIER}"\ncl.Program(c, s + ("{TAIL}" if far else "x[i] = t[i]; }}"))'
     assert check_python(text).verdicts == ["proved"]
