@@ -35,7 +35,7 @@ from lanelint.rules.describe import counted, sizes
 from lanelint.runtime.replay import Outcome
 
 _KEPT_PROGRAMS = 64
-_LIBRARYS_FAULT = "the library's own code has a fault that its caller cannot mend, which --notes shows"
+_LIBRARYS_FAULT = "pyopencl's own code has a fault that its caller cannot mend, which --notes shows"
 _GROUP_QUERIES = set(ir.Ask) - {ir.Ask.GLOBAL_ID, ir.Ask.GLOBAL_SIZE, ir.Ask.DIMENSIONS}
 
 
@@ -170,7 +170,7 @@ class Checker:
         steps = MOST_STEPS if self._samples else ENDLESS_STEPS
         result, outcome = replay_in_full(job, scenario, steps, was_accepted=not self._options.facts.targets)
         history.effort += effort(outcome)
-        if launch.build.is_librarys and any(map(_is_librarys_own, result.findings)):
+        if launch.build.is_pyopencls and any(map(_is_librarys_own, result.findings)):
             history.remarks.setdefault("library", _LIBRARYS_FAULT)
             kept = [replace(each, level=Level.NOTE) if _is_librarys_own(each) else each for each in result.findings]
             result = job.result(kept, _LIBRARYS_FAULT)

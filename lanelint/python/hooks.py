@@ -86,8 +86,9 @@ def _stack() -> tuple[Place, ...]:
 
 def _build(source: str, options: str) -> Build:
     builder = next(_frames(), None)
-    is_librarys = builder is not None and (_is_pyopencls(builder) or _is_installed(builder.file))
-    return Build(source, options, str(Path.cwd()), _stack(), _own_modules(), is_librarys)
+    is_pyopencls = builder is not None and _is_pyopencls(builder)
+    modules = (builder.file, *_own_modules()) if builder and not is_pyopencls else _own_modules()
+    return Build(source, options, str(Path.cwd()), _stack(), modules, is_pyopencls)
 
 
 def caller() -> Place:

@@ -35,6 +35,7 @@ class Locator:
         self.atlas = Atlas()
         self._module = cache(self._parse)
         self._kernel_file = cache(self._read)
+        self._sources = cache(lambda module: list(Finder(self.atlas).sources(module)))
         self._generated = 0
 
     def _parse(self, file: str) -> Module | None:
@@ -51,7 +52,7 @@ class Locator:
         text = re.sub("\r\n?", "\n", build.source.removeprefix("\ufeff").rstrip("\0"))
         sought = _Sought(text)
         sought.claim(list(self._strings(build, sought)))
-        if sought.has_unplaced_kernel and build.stack and not build.is_librarys:
+        if sought.has_unplaced_kernel and build.stack and not build.is_pyopencls:
             sought.claim(list(self._files(build, sought)))
         self._generated += 1
         base = self.atlas.add(f"<generated source {self._generated}>", text)
@@ -60,12 +61,12 @@ class Locator:
     def _strings(self, build: Build, sought: _Sought) -> Iterator[Traced]:
         """The likeliest first, since two strings may be the same."""
         lines = {relative(each.file): each.line for each in reversed(build.stack)}
-        for file in dict.fromkeys(map(relative, (*(each.file for each in build.stack[:2]), *build.modules))):
+        for file in dict.fromkeys(map(relative, (*(each.file for each in build.stack[:1]), *build.modules))):
             is_likely = file in lines or sought.is_mentioned_in(file)
             if not (is_likely and (module := self._module(file))):
                 continue
             line = lines.get(file, 0)
-            for call, found in Finder(self.atlas).sources(module) if line else ():
+            for call, found in self._sources(module) if line else ():
                 if isinstance(found, Embedded) and call.lineno <= line <= (call.end_lineno or 0):
                     yield found.source
             for node in sorted(_literals(module), key=lambda each: (each.lineno > line, abs(each.lineno - line))):

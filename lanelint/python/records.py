@@ -29,8 +29,8 @@ class Build(NamedTuple):
     options: str
     folder: str  # the working folder at the time
     stack: tuple[Place, ...] = ()  # innermost first, without pyopencl's own frames
-    modules: tuple[str, ...] = ()  # the program's own files, in which the source may be written
-    is_librarys: bool = False  # whether an installed package built it, as pyopencl does for a scan
+    modules: tuple[str, ...] = ()  # the files in which the source may be written
+    is_pyopencls: bool = False  # whether pyopencl generated it, as for a scan
 
 
 class Window(NamedTuple):
