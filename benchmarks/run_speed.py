@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 PROGRAM = str(Path(__file__).with_name("python_program.py"))
-ELEMENTS = {"arrays": 500_000, "sorting": 100_000}
+ELEMENTS = {"arrays": 700_000, "sorting": 100_000}
 
 
 def timed(*command: str) -> tuple[float, str]:

@@ -6,7 +6,8 @@ import argparse
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from lanelint import HAD_BLAS_THREADS
@@ -15,6 +16,7 @@ from lanelint.model.findings import Report
 from lanelint.model.spans import UsageError
 from lanelint.model.targets import find_targets
 from lanelint.pipeline.options import Facts, Options
+from lanelint.pipeline.settings import Settings
 from lanelint.rules import RULES
 
 _POLL_SECONDS = 0.01
@@ -44,19 +46,22 @@ def run(flags: argparse.Namespace) -> int:
     targets = tuple(dict.fromkeys(each for text in flags.target for each in find_targets(text)))
     ignored = frozenset(set(RULES).difference(flags.select or RULES).union(flags.ignore))
     options = Options(Facts(targets=targets), kernels=tuple(flags.kernel), ignored=ignored, notes=flags.notes)
+    options = replace(options, stated=("select",) * bool(flags.select))
+    project = (settings := Settings()).of_folder(Path.cwd()).values
+    flags.fail_on = flags.fail_on or project.get("fail-on")
+    flags.error_on_skipped |= project.get("error-on-skipped", False)
     environment = dict(os.environ)  # before a driver is loaded, which may change it
     installed_devices()
-    status, report = _checked(command, environment, options, flags)
+    status, report = _checked(command, environment, options, settings, flags)
     if not (report.kernels or options.kernels):
         report.warnings.append("the program launched no kernel through pyopencl")
     # Standard output is the program's, unless a format for machines is asked for.
-    with redirect_stdout(sys.stderr if flags.output_format in ("full", "concise") else sys.stdout):
-        ours = deliver(report, options, flags)
+    ours = deliver(report, options, flags, sys.stderr if flags.output_format in ("full", "concise") else sys.stdout)
     return (status if status >= 0 else _SIGNALLED - status) or ours
 
 
 def _checked(
-    command: list[str], environment: dict[str, str], options: Options, flags: argparse.Namespace
+    command: list[str], environment: dict[str, str], options: Options, settings: Settings, flags: argparse.Namespace
 ) -> tuple[int, Report]:
     import subprocess
     import tempfile
@@ -73,7 +78,7 @@ def _checked(
             with _passing_signals(program.poll, program.send_signal):
                 from lanelint.python.checker import Checker  # while the program starts
 
-                checker, status = Checker(options, samples=not flags.every_group), None
+                checker, status = Checker(options, settings, samples=not flags.every_group), None
                 while status is None:
                     with suppress(subprocess.TimeoutExpired):
                         status = program.wait(_POLL_SECONDS)

@@ -23,6 +23,7 @@ from lanelint.pipeline.merging import merge_results
 from lanelint.pipeline.options import Options
 from lanelint.pipeline.recursion import deep_recursion
 from lanelint.pipeline.relocation import Relocation
+from lanelint.pipeline.settings import Settings
 from lanelint.python.binding import Unreplayable, bind
 from lanelint.python.comparison import differences, why_incomparable
 from lanelint.python.devices import target_of
@@ -63,8 +64,8 @@ def _launches(count: int) -> str:
 class Checker:
     """A sink for a recorder."""
 
-    def __init__(self, options: Options, *, samples: bool = True) -> None:
-        self._options, self._samples = options, samples
+    def __init__(self, options: Options, settings: Settings | None = None, *, samples: bool = True) -> None:
+        self._options, self._settings, self._samples = options, settings, samples
         self._locator = Locator()
         self._relocation = lru_cache(_KEPT_PROGRAMS)(self._locate)
         self._program = lru_cache(_KEPT_PROGRAMS)(self._build)
@@ -156,6 +157,10 @@ class Checker:
         self._report.warnings += program.directives.warnings
         for target in self._options.facts.targets or (target_of(launch.device),):
             job = program.job(launch, target)
+            if self._settings:  # the real launch leaves only the choice of rules to them
+                file = job.kernel.span.file
+                chosen = self._settings.options_for(place.file if is_generated(file) else file, self._options)
+                job.options = replace(job.options, ignored=chosen.ignored, notes=chosen.notes)
             result = self._replayed(job, launch, place, history)
             findings = tuple(_at_launch(each, launch, job, place) for each in result.findings)
             yield replace(result, span=place if is_generated(result.span.file) else result.span, findings=findings)

@@ -8,7 +8,9 @@ from contextlib import ExitStack
 import pytest
 
 from lanelint.model.findings import Report, Verdict
+from lanelint.model.spans import UsageError
 from lanelint.pipeline.options import Options
+from lanelint.pipeline.settings import Settings
 from lanelint.python.checker import Checker
 from lanelint.python.driver import MissingOpenCL
 from lanelint.python.recorder import Recorder, recording
@@ -20,7 +22,7 @@ _Kernel = tuple[str, str, str]  # its place and name, its verdict and the reason
 
 class Watcher:
     def __init__(self, config: pytest.Config) -> None:
-        self._checker = Checker(Options())
+        self._checker = Checker(Options(), settings := Settings())
         self._recorder = Recorder(self._checker, every_launch=config.getoption("--lanelint-every-launch"))
         self._unreported: list[_Kernel] = []
         self._kernels: list[_Kernel] = []
@@ -28,8 +30,9 @@ class Watcher:
         stack = ExitStack()
         config.add_cleanup(stack.close)
         try:
+            settings.of_folder(config.rootpath)  # so that a wrong one is refused at once
             stack.enter_context(recording(self._recorder))
-        except MissingOpenCL as error:
+        except (MissingOpenCL, UsageError) as error:
             raise pytest.UsageError(f"--lanelint: {error}") from None
 
     def _faults(self) -> str:

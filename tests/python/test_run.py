@@ -61,6 +61,13 @@ def test_the_status_is_the_programs_if_it_fails(text, status, verdict):
     assert [each["verdict"] for each in json.loads(Path("report.json").read_text())["kernels"]] == [verdict]
 
 
+def test_the_settings_choose_the_rules():
+    Path("app.py").write_text(LUCKY + PRINTS)
+    Path("lanelint.toml").write_text('ignore = ["local-race"]')
+    done = run("app.py")
+    assert (done.returncode, "tested shift" in done.stderr) == (0, True)
+
+
 def test_a_subprocess_is_followed_and_source_is_found_in_the_file_that_it_read():
     Path("shift.cl").write_text(LUCKY.split('"""')[1] % 64)
     Path("app.py").write_text(
