@@ -43,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--jobs", type=positive, default=os.cpu_count() or 1, metavar="N", help="processes to run at once"
     )
-    parser.add_argument("--timeout", type=positive, metavar="SECONDS", help="the backstop for one file (default: 30)")
+    parser.add_argument("--timeout", type=positive, metavar="SECONDS", help="the backstop for one file (default: 60)")
     parser.add_argument("--no-cache", action="store_true", help="neither read nor store results")
     workflow = parser.add_argument_group("workflow")
     action = workflow.add_mutually_exclusive_group()

@@ -40,6 +40,7 @@ class Attempt:
         self.assumptions: list[str] = []
         self.is_possible = False  # whether any inputs met the assertions
         self.is_cramped = False  # whether the group overran a local array
+        self.leaves_gaps = False  # whether it read unwritten memory, where that is no finding
         self._case = case
         # The number of groups is part of a reading. Only --strict searches for one that breaks the kernel.
         self._shape = reading.shape if case.job.options.strict else Shape.of(reading.launch)
@@ -100,6 +101,7 @@ class Attempt:
             return False
         self.is_possible = True
         self.is_cramped |= example is self.usual and self._doubt.is_cramped(outcome)
+        self.leaves_gaps |= example is self.usual and outcome.has_undefined and not self._case.minds_undefined
         self.reached.update(outcome.coverage.reached)
         known = {each.key for each in self.evidence}
         evidence, notes = self._doubt.weigh(outcome, known)

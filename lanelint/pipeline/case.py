@@ -74,13 +74,13 @@ class Case:
             outcome = (
                 self._outlined(scenario, budget) if has_outline else self._replay(self.job.program, scenario, budget)
             )
-            if not self._minds_undefined:
+            if not self.minds_undefined:
                 outcome.hazards = [each for each in outcome.hazards if not isinstance(each, UninitializedRead)]
             self._outcomes[key] = outcome
         return self._outcomes[key]
 
     @property
-    def _minds_undefined(self) -> bool:
+    def minds_undefined(self) -> bool:
         """What is not known of the source may be what fills an array."""
         return not (self.job.guesses or self.job.kernel.is_guessed)
 
@@ -88,7 +88,7 @@ class Case:
         """Only the whole kernel shows whether two stores agree, and where an undefined value goes."""
         outcome = self._replay(self._outline, scenario, budget)
         clashes = {stores for each in outcome.hazards if (stores := self._blind_stores(each))}
-        if not clashes <= self._disagreeing or (outcome.has_undefined and self._minds_undefined):
+        if not clashes <= self._disagreeing or (outcome.has_undefined and self.minds_undefined):
             whole = self._replay(self.job.program, scenario, budget)
             outcome.hazards = [each for each in outcome.hazards if not self._rests_on_values(each)]
             outcome.hazards += filter(self._rests_on_values, whole.hazards)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import count
 
 from lanelint.frontend.source import start_of
 from lanelint.model import ir
@@ -16,12 +18,15 @@ from lanelint.pipeline.directives import Directives
 from lanelint.pipeline.files import language_of
 from lanelint.pipeline.guesses import judge_with_guesses
 from lanelint.pipeline.includers import is_header
-from lanelint.pipeline.jobs import skipped
+from lanelint.pipeline.jobs import Job, skipped
 from lanelint.pipeline.loading import read_jobs
 from lanelint.pipeline.merging import merge_results
 from lanelint.pipeline.options import Options
 from lanelint.pipeline.recursion import deep_recursion
+from lanelint.pipeline.verdict import OUT_OF_TIME
 from lanelint.rules import unused_ignore
+
+_SECONDS_KEPT_FOR_A_KERNEL = 2
 
 
 def check_file(file: str, options: Options, data: bytes | None = None) -> Report:
@@ -31,7 +36,7 @@ def check_file(file: str, options: Options, data: bytes | None = None) -> Report
     with deep_recursion(), _contained(report, None, start_of(file)):
         check = _check_assembly if language_of(file, options.language) == "amdgcn" else _check_source
         directives = check(file, data, options, report, deadline)
-    report.is_cut_short = time.monotonic() > deadline
+    report.is_cut_short |= time.monotonic() > deadline
     report.kernels = merge_results(report.kernels)
     report.kernels.sort(key=lambda kernel: (kernel.span.file != file, kernel.span))
     if options.notes:
@@ -56,11 +61,30 @@ def _note_unused_ignores(file: str, directives: list[Directives], options: Optio
 
 def _check_source(file: str, data: bytes | None, options: Options, report: Report, deadline: float) -> list[Directives]:
     jobs = read_jobs(file, data, options, report)
-    # If time runs out, it is best spent on the kernels that cooperate.
-    for job in sorted(jobs, key=lambda each: not ir.contains(each.kernel.body, ir.Barrier)):
+    waiting, analysed = {job.kernel.span for job in jobs}, set()
+    for job in _by_urgency(jobs):
+        waiting.discard(job.kernel.span)
+        own_deadline = deadline - min(len(waiting) * _SECONDS_KEPT_FOR_A_KERNEL, (deadline - time.monotonic()) / 2)
         with _contained(report, job.kernel.name, job.kernel.span):
-            report.kernels.append(judge_with_guesses(job, deadline))
+            result = judge_with_guesses(job, own_deadline)
+            if result.verdict is not Verdict.SKIPPED:
+                analysed.add((result.span, result.target))
+            elif result.reason == OUT_OF_TIME and (result.span, result.target) in analysed:
+                result = replace(result, verdict=Verdict.TESTED, reason=f"an instance was left out: {OUT_OF_TIME}")
+            report.kernels.append(result)
+        report.is_cut_short |= time.monotonic() > own_deadline
     return [job.directives for job in jobs]
+
+
+def _by_urgency(jobs: list[Job]) -> list[Job]:
+    """If time runs out, it is best spent on one instance of each kernel, and on the kernels that cooperate."""
+    turns: dict[Span, Iterator[int]] = defaultdict(count)
+
+    def urgency(job: Job) -> tuple[bool, bool, int]:
+        turn = next(turns[job.kernel.span])
+        return turn > 0, not ir.contains(job.kernel.body, ir.Barrier), turn
+
+    return sorted(jobs, key=urgency)
 
 
 def _check_assembly(

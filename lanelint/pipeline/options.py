@@ -85,7 +85,7 @@ class Options:
     configurations: int = 0  # the most that are tried beyond the default one
     strict: bool = False
     notes: bool = False
-    seconds: float = 30  # for one file; only a backstop
+    seconds: float = 60  # for one file; only a backstop
     deadline: float = math.inf  # on the monotonic clock, for a file that may be left out
     launches: Launches = field(default_factory=Launches)
     stated: tuple[str, ...] = ()  # flags that were given, where their value cannot show it

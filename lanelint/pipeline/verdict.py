@@ -94,8 +94,9 @@ def _exercises(attempt: Attempt, evidence: Sequence[Evidence]) -> bool:
 
 
 def _is_better(attempt: Attempt, best: Attempt) -> bool:
-    """A group too large for its arrays is a worse reading than any other."""
-    if not _exercises(attempt, best.evidence) or (attempt.is_cramped and not _has_overrun(best)):
+    """A group too large for its arrays, or too small to fill them, is a worse reading than any other."""
+    is_misfit = attempt.is_cramped or (attempt.leaves_gaps and not best.leaves_gaps)
+    if not _exercises(attempt, best.evidence) or (is_misfit and not _has_overrun(best)):
         return False
     is_faulty_otherwise = attempt.is_cramped or any(each.finding.rule in _MEMORY_RULES for each in attempt.evidence)
     fewer = {each.key for each in attempt.evidence} < {each.key for each in best.evidence}

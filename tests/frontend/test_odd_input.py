@@ -87,7 +87,8 @@ def test_every_name_in_damaged_code_gets_some_stand_in():
             assert name in supplies.add(name, usage).definition
 
 
-CONDITIONALS = """#if defined ( A ) && ! B \n x [ 0 ] = 1 ; \n #elif C > 4 || ( D == 0x10u ) \n f ( ) ; \n #ifndef E \n g ( ) ; \n #endif
+CONDITIONALS = """#if defined ( A ) && ! B \n x [ 0 ] = 1 ; \n #elif C > 4 || ( D == 0x10u ) \n f ( ) ;
+    #ifndef E \n g ( ) ; \n #endif
     #else \n R"( h ( ) { } )" \n #endif"""
 
 

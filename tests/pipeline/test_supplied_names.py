@@ -163,3 +163,14 @@ def test_a_broken_list_of_commands_is_a_warning():
     report = check_source(RACY)
     assert report.verdicts == ["faulty"]
     assert "compile_commands.json is left aside" in report.err
+
+
+def test_a_group_too_small_to_fill_a_guessed_array_excuses_nothing():
+    source = """kernel void reverse(global float *x) {
+        local float t[N];
+        t[get_local_id(0)] = x[get_global_id(0)];
+        %s
+        x[get_global_id(0)] = t[N - 1 - get_local_id(0)];
+    }"""
+    assert check_source(source % "").rules == ["local-race"]
+    assert check_source(source % BARRIER).verdicts == ["proved"]

@@ -190,6 +190,9 @@ template <class T, int Size = 32> struct WarpScan {
     template <class F> void InclusiveScan(T value, T &result, F combine) { result = inclusive_scan(Tile(), value, combine); }
     void InclusiveSum(T value, T &result) { result = inclusive_scan(Tile(), value); }
     void ExclusiveSum(T value, T &result) { result = exclusive_scan(Tile(), value); }
+    void InclusiveSum(T value, T &result, T &total) { InclusiveSum(value, result); total = Broadcast(result, Size - 1); }
+    void ExclusiveSum(T value, T &result, T &total) { ExclusiveSum(value, result); total = Broadcast(result + value, Size - 1); }
+    T Broadcast(T value, unsigned lane) { return Tile().shfl(value, lane); }
 };
 }  // namespace cub
 namespace hipcub = cub;

@@ -1,0 +1,29 @@
+"""How one file's time is shared among its kernels, with a clock that only the test moves."""
+
+import time
+
+from support.linting import check_source
+
+from lanelint.pipeline import check
+
+SOURCE = """template <int N> __global__ void hard(int *x) { __syncthreads(); x[threadIdx.x] = N; }
+__global__ void racy(int *x) { x[0] = threadIdx.x; }
+void host(int *x) { hard<1><<<1, 64>>>(x); hard<2><<<1, 64>>>(x); racy<<<1, 64>>>(x); }
+"""
+
+
+def test_a_kernel_that_takes_all_it_gets_leaves_time_for_the_others(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    now, judge = [time.monotonic()], check.judge_with_guesses
+
+    def greedy(job, deadline):
+        result = judge(job, deadline)
+        now[0] = deadline + (0.1 if job.kernel.name == "hard" else 1)
+        return result
+
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(check, "judge_with_guesses", greedy)
+    hard, racy = check_source(SOURCE, name="kernel.cu").kernels
+    assert racy["verdict"] == "faulty"
+    assert hard["verdict"] == "tested"
+    assert "an instance was left out" in hard["reason"]
