@@ -350,7 +350,8 @@ def test_the_output_depends_on_neither_the_hash_seed_nor_the_jobs():
     names = ["divergence.cl", "histogram.cl", "rare_input.cl", "unstated.cl"]
 
     def output(seed):
-        command = [sys.executable, "-m", "lanelint", "check", "--notes", "--timeout", "3600", "--jobs", seed, *names]
+        command = [sys.executable, "-m", "lanelint", "check", "--notes", "--no-cache", "--timeout", "3600"]
+        command += ["--jobs", seed, *names]
         done = subprocess.run(command, cwd=FOLDER, env=os.environ | {"PYTHONHASHSEED": seed}, capture_output=True)
         assert (done.returncode, done.stderr) == (1, b"")
         return done.stdout
