@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,11 +54,14 @@ class _Server(LanguageServer):
             buffer.cancel()
 
     def schedule(self, uri: str, delay: float = 0) -> None:
+        """Nothing is published before the delay is over. Only an edit in a burst waits that long to be checked."""
+        is_in_burst = uri in self.buffers and not self.buffers[uri].check.done()
         self.forget(uri)
-        self.buffers[uri] = _Buffer(asyncio.create_task(self._check(uri, delay)))
+        self.buffers[uri] = _Buffer(asyncio.create_task(self._check(uri, delay, is_in_burst)))
 
-    async def _check(self, uri: str, delay: float) -> tuple[View, Options]:
-        await asyncio.sleep(delay)
+    async def _check(self, uri: str, delay: float, is_in_burst: bool) -> tuple[View, Options]:
+        due = time.monotonic() + delay
+        await asyncio.sleep(delay * is_in_burst)
         document = self.workspace.get_text_document(uri)
         text, version = document.source, document.version
         file = relative(to_fs_path(uri) or f"untitled{_SUFFIXES.get(document.language_id or '', '')}")
@@ -70,6 +74,7 @@ class _Server(LanguageServer):
                     Baseline(Path(baseline)).apply(report)
         except (UsageError, OSError) as error:
             report.errors.append(str(error))
+        await asyncio.sleep(due - time.monotonic())
         view = View(uri, file, text, report, self.workspace.position_codec)
         self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, list(view.diagnostics()), version))
         return view, options
