@@ -7,10 +7,11 @@ import operator
 import re
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from typing import Any
 
 from lanelint.frontend.traced import Traced
-from lanelint.python.formatting import Formatter, Unknown, Value, concatenate, dedented, substituted
+from lanelint.python.formatting import Formatter, Unknown, Value, concatenate, dedented, has_hole, substituted
 from lanelint.python.modules import position
 from lanelint.python.scopes import Function, Scopes, has_parameter
 
@@ -24,12 +25,33 @@ _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.LShift: operator.lshift,
     ast.Pow: operator.pow,
 }
+_RELATIONS: dict[type, Callable[[Any, Any], bool]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.In: lambda a, b: a in b,
+    ast.NotIn: lambda a, b: a not in b,
+}
 _STEPS = 20_000
+_DEEPEST_CALL = 16
+_LONGEST_RANGE = 256
 _UNCHANGED = ("str", "list", "tuple", "string.Template", "os.fspath")
 
 
 class TooInvolved(Exception):
     pass
+
+
+def _plain(value: Value) -> object:
+    """As Python has it, or None if any part is not known."""
+    if isinstance(value, Traced):
+        return None if has_hole(value.text) else value.text
+    if isinstance(value, list):
+        return None if None in (items := list(map(_plain, value))) else items
+    return value if isinstance(value, int | float) else None
 
 
 class Evaluation:
@@ -40,6 +62,7 @@ class Evaluation:
         self.choices: dict[Hashable, tuple[int, int]] = {}  # each with the way taken, and the number of ways
         self._scopes, self._load, self._preferred = scopes, load, preferred
         self._calls: dict[Function, ast.Call] = {}
+        self._items: dict[ast.comprehension, Value] = {}  # of those that are being worked through
         self._active: set[ast.AST] = set()
         self._facts: dict[Hashable, bool] = {}
         self._steps = 0
@@ -58,12 +81,15 @@ class Evaluation:
         match test:
             case ast.UnaryOp(ast.Not(), operand):
                 return not self._holds(operand)
-            case ast.Compare(left, [ast.Eq() | ast.NotEq() as relation], [right]):
-                a, b = (each.text if isinstance(each, Traced) else each for each in map(self.value, (left, right)))
-                if isinstance(a, str | int) and isinstance(b, str | int):
-                    return (a == b) == isinstance(relation, ast.Eq)
-        value = self.value(test)
-        return bool(value) if isinstance(value, int) else not self._choose(key, 2)
+            case ast.BoolOp(operation, operands):
+                return (all if isinstance(operation, ast.And) else any)(map(self._holds, operands))
+            case ast.Compare(left, [relation], [right]):
+                a, b = _plain(self.value(left)), _plain(self.value(right))
+                with suppress(KeyError, TypeError):
+                    if a is not None and b is not None:
+                        return _RELATIONS[type(relation)](a, b)
+        value = _plain(self.value(test))
+        return not self._choose(key, 2) if value is None else bool(value)
 
     def value(self, node: ast.expr | None) -> Value:
         self._steps += 1
@@ -88,9 +114,10 @@ class Evaluation:
                 return -negated if isinstance(negated := self.value(operand), int | float) else None
             case ast.List(elements) | ast.Tuple(elements):
                 return list(map(self.value, elements))
+            case ast.ListComp(element, [loop]) | ast.GeneratorExp(element, [loop]) if not loop.ifs:
+                return self._comprehended(element, loop)
             case ast.Dict(keys, values):
-                pairs = ((self.value(key), value) for key, value in zip(keys, values, strict=True))
-                return {key.text: self.value(value) for key, value in pairs if isinstance(key, Traced)}
+                return self._entries(keys, values)
             case ast.BinOp(left, operation, right):
                 return self._combined(self.value(left), operation, self.value(right), node)
             case ast.IfExp(test, then, otherwise):
@@ -99,13 +126,43 @@ class Evaluation:
                 return self._element(self.value(container), self.value(index), node)
             case ast.Name(name):
                 return self._named(name, node)
-            case ast.Attribute(ast.Name(owner), name) if stores := self._scopes.attribute_stores(name, node, owner):
-                return self._stored(stores[0]) if len(stores) == 1 else None
+            case ast.Attribute(ast.Name(owner), name) if classes := self._scopes.classes_meant(owner, node):
+                return self._attribute(classes, name)
             case ast.Attribute():
                 return self._imported(self._scopes.module.dotted_name(node))
             case ast.Call():
                 return self._call(node)
         return None
+
+    def _comprehended(self, element: ast.expr, loop: ast.comprehension) -> Value | None:
+        if not isinstance(items := self.value(loop.iter), list) or any(isinstance(each, Unknown) for each in items):
+            return None
+        found = []
+        for self._items[loop] in items:
+            found.append(self.value(element))
+        self._items.pop(loop, None)
+        return found
+
+    def _entries(self, keys: list[ast.expr | None], values: list[ast.expr]) -> Value:
+        found: dict[str, Value] = {}
+        for key, value in zip(keys, map(self.value, values), strict=True):
+            if key is None and isinstance(value, dict):
+                found |= value
+            elif key is None or (name := _plain(self.value(key))) is None:
+                found = {}  # any entry so far may be replaced
+            elif isinstance(name, str):
+                found[name] = value
+        return found
+
+    def _attribute(self, classes: list[ast.ClassDef], name: str) -> Value | None:
+        scopes = self._scopes
+        ways = [scopes.attribute_stores(each, name) for each in classes]
+        # One class is chosen for all of its attributes.
+        stores = ways[self._choose(classes[0], len(ways)) if any(each != ways[0] for each in ways) else 0]
+        if len(stores) != 1 or f".{name}" in scopes.altered:
+            return None
+        value = self._stored(stores[0])
+        return [*value, Unknown(name)] if isinstance(value, list) and scopes.additions(f".{name}") else value
 
     def _string(self, node: ast.Constant | ast.JoinedStr) -> Traced:
         fields = (each for each in getattr(node, "values", ()) if isinstance(each, ast.FormattedValue))
@@ -153,21 +210,64 @@ class Evaluation:
 
     def _named(self, name: str, use: ast.expr) -> Value | None:
         scopes = self._scopes
-        for depth, scope in enumerate(scopes.around(use)):
-            stores = scopes.stores(scope, name)
-            if (depth and isinstance(scope, ast.ClassDef)) or not (stores or has_parameter(scope, name)):
-                continue
-            # Within its own scope a name has what was last stored; an inner one runs later.
-            earlier = [each for each in stores if depth or self._is_before(each, use)]
-            for store in reversed(earlier):
-                # The program would fail if no store were made.
-                is_last_chance = store is earlier[0] and not has_parameter(scope, name)
-                conditions = [] if is_last_chance else self._unshared_conditions(store, use)
-                if all(self._holds(each.test) == way for each, way in conditions):
-                    is_unsure = scopes.repeats_apart(store, use) or name in scopes.rebound or name in scopes.altered
-                    return self._grown(self._stored(store), name, store, use) if not is_unsure else None
-            return self._parameter(scope, name) if isinstance(scope, Function) and has_parameter(scope, name) else None
-        return self._imported(scopes.module.imports.get(name, ""))
+        if (scope := scopes.owner_of(name, use)) is None:
+            value = self._imported(scopes.module.imports.get(name, ""))
+            return [*value, Unknown(name)] if isinstance(value, list) and scopes.additions(name) else value
+        stores, is_parameter = scopes.stores(scope, name), has_parameter(scope, name)
+        if len(stores) == 1 and isinstance(loop := scopes.module.parents[stores[0]], ast.comprehension):
+            return self._items[loop] if loop in self._items else self._any_string(self.value(loop.iter), loop)
+        is_also_imported = scope is scopes.module.tree and name in scopes.module.imports
+        if stores and (name in scopes.rebound or name in scopes.altered or is_also_imported):
+            return None
+        moment, is_known = self._moment(use, scope, stores)
+        if not is_known:
+            return None
+        earlier = [each for each in stores if moment is None or self._is_before(each, moment)]
+        use = moment or use
+        for store in reversed(earlier):
+            # The program would fail if no store were made.
+            if (store is earlier[0] and not is_parameter) or self._is_made(store, use):
+                if scopes.repeats_apart(store, use):
+                    return None
+                if later := self._carried(stores[len(earlier) :], store, use):
+                    return self._stored(later)
+                return self._grown(self._stored(store), name, scope, store, use)
+        if later := self._carried(stores[len(earlier) :], scope, use):
+            return self._stored(later)
+        if not (is_parameter and isinstance(scope, Function)) or name in scopes.altered:
+            return None
+        call = self._caller(scope)
+        value = self.value(scopes.passed(scope, name, call)) if call else None
+        return self._grown(value, name, scope, scope, use)
+
+    def _moment(self, use: ast.expr, scope: ast.AST, stores: list[ast.expr]) -> tuple[ast.expr | None, bool]:
+        """The place in `scope` that is running when the use is made, or None for its end; and whether that is known."""
+        scopes = self._scopes
+        for _ in range(_DEEPEST_CALL):
+            inner = takewhile(lambda each: each is not scope, scopes.around(use))
+            if (function := next((each for each in inner if isinstance(each, Function | ast.Lambda)), None)) is None:
+                return use, True
+            if len(stores) < 2 or isinstance(function, ast.Lambda):
+                break
+            if (call := self._caller(function)) is None or scope not in scopes.ancestors(call):
+                direct = (each for each in scopes.other_uses(function) if next(scopes.around(each)) is scope)
+                return None, all(position(each) > position(stores[-1]) for each in direct)
+            use = call
+        return None, True
+
+    def _is_made(self, store: ast.AST, use: ast.AST) -> bool:
+        if not all(self._holds(each.test) == way for each, way in self._unshared_conditions(store, use)):
+            return False
+        return not ((attempt := self._scopes.attempt_around(store, use)) and self._choose(attempt, 2))
+
+    def _carried(self, later: list[ast.expr], store: ast.AST, use: ast.expr) -> ast.expr | None:
+        """A store that follows the use in a loop, and so replaces `store` from the second trip on."""
+        renewing = self._scopes.shared_loops(store, use)
+        for each in reversed(later):
+            loops = [loop for loop in self._scopes.shared_loops(each, use) if loop not in renewing]
+            if loops and self._choose((loops[0], "again"), 2) and self._is_made(each, use):
+                return each
+        return None
 
     def _is_before(self, store: ast.expr, use: ast.expr) -> bool:
         statement = self._scopes.module.parents[store]
@@ -190,27 +290,37 @@ class Evaluation:
                 return self._element(self.value(outer.value), targets.index(store), store)
         return None
 
-    def _grown(self, value: Value | None, name: str, store: ast.expr, use: ast.expr) -> Value | None:
+    def _grown(
+        self, value: Value | None, name: str, scope: ast.AST, store: ast.expr | ast.stmt, use: ast.expr
+    ) -> Value | None:
         """A list, with what is appended to it before its use."""
-        for call in self._scopes.module.calls if isinstance(value, list) else ():
-            match call:
-                case ast.Call(ast.Attribute(ast.Name(owner), "append" | "extend" as method), [added]) if (
-                    owner == name
-                    and position(store) < position(call) < position(use)
-                    and next(self._scopes.around(call)) is next(self._scopes.around(store))
-                    and all(self._holds(each.test) == way for each, way in self._unshared_conditions(call, use))
-                ):
-                    more = Unknown(name) if self._scopes.repeats_apart(call, use) else self.value(added)
-                    assert isinstance(value, list)
-                    value = value + (more if method == "extend" and isinstance(more, list) else [more])
+        if not isinstance(value, list):
+            return value
+        scopes = self._scopes
+        is_used_later = next(scopes.around(use)) is not scope
+        for call in scopes.additions(name):
+            if scopes.owner_of(name, call) is not scope or len(call.args) != 1:
+                continue
+            if next(scopes.around(call)) is not scope:
+                value = [*value, Unknown(name)]
+            elif (
+                position(store) < position(call)
+                and (is_used_later or position(call) < position(use))
+                and self._is_made(call, use)
+            ):
+                more = Unknown(name) if scopes.repeats_apart(call, use) else self.value(call.args[0])
+                is_spread = getattr(call.func, "attr", "") == "extend"
+                value = value + (more if is_spread and isinstance(more, list) else [more])
         return value
 
-    def _parameter(self, function: Function, name: str) -> Value | None:
-        if (call := self._calls.get(function)) is None:
-            if not (callers := self._scopes.callers(function)):
-                return None
-            call = callers[self._choose(function, len(callers))]
-        return self.value(self._scopes.passed(function, name, call))
+    def _caller(self, function: Function) -> ast.Call | None:
+        """None stands for the calls that cannot be seen."""
+        if call := self._calls.get(function):
+            return call
+        callers: list[ast.Call | None] = [*self._scopes.callers(function)]
+        if not callers or self._scopes.other_uses(function):
+            callers.append(None)
+        return callers[self._choose(function, len(callers))]
 
     @contextmanager
     def _inside(self, scopes: Scopes) -> Iterator[None]:
@@ -223,10 +333,14 @@ class Evaluation:
         if not (module.strip(".") and (other := self._load(self._scopes, module))):
             return None
         stores = other.stores(other.module.tree, name)
-        if not stores or name in other.rebound or any(other.conditions(stores[-1])):
+        if not stores or name in other.rebound or name in other.altered or self._scopes.is_patched(name):
+            return None
+        last, tree = stores[-1], other.module.tree
+        if any(other.conditions(last)) or other.repeats_apart(last, tree) or other.attempt_around(last, tree):
             return None
         with self._inside(other):
-            return None if other.repeats_apart(stores[-1], other.module.tree) else self._stored(stores[-1])
+            value = self._stored(last)
+        return [*value, Unknown(name)] if isinstance(value, list) and other.additions(name) else value
 
     def _named_arguments(self, call: ast.Call) -> dict[str, Value]:
         found: dict[str, Value] = {}
@@ -242,6 +356,13 @@ class Evaluation:
             if name == "str":
                 return self._text(value, call) if isinstance(value, int | float) else value
             return dedented(value) if isinstance(value, Traced) and name not in _UNCHANGED else value
+        if name == "range":
+            bounds = list(map(self.value, call.args))
+            with suppress(TypeError, ValueError, OverflowError):
+                numbers = range(*(each for each in bounds if isinstance(each, int)))
+                if all(isinstance(each, int) for each in bounds) and len(numbers) <= _LONGEST_RANGE:
+                    return list[Value](numbers)
+            return None
         if name == "dict" and not call.args:
             return self._named_arguments(call)
         if function := self._scopes.called(call):
@@ -254,8 +375,12 @@ class Evaluation:
         outer, self._calls = self._calls, {**self._calls, function: call}
         returns = (each for each in ast.walk(function) if isinstance(each, ast.Return))
         own = sorted((each for each in returns if next(self._scopes.around(each)) is function), key=position)
+        # A return in a loop, a `try` or a `case` may be passed over.
         taken = (
-            each for each in own if all(self._holds(if_.test) == way for if_, way in self._scopes.conditions(each))
+            each
+            for each in own
+            if self._is_made(each, function)
+            and not (each is not own[-1] and self._scopes.repeats_apart(each, function) and self._choose(each, 2))
         )
         found = self.value(first.value) if (first := next(taken, None)) else None
         self._calls = outer

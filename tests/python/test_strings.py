@@ -106,6 +106,78 @@ def test_a_value_that_is_changed_later_is_not_known(change, verdict):
     assert check_python(f"given = dict(step=0)\n{change}\ncl.Program(c, '{source}' % given)").verdicts == [verdict]
 
 
+OWN, SHARED = '"get_global_id(0)"', '"0"'
+STORE = 'cl.Program(c, "kernel void k(global int *x) { x[%%s] = get_global_id(0); }" %% %s)'
+METHOD = "class A:\n    I = OWN\n    def f(self):\n        " + STORE % "self.I"
+
+
+def verdicts_of(text, shared):
+    return set(check_python(text.replace("OWN", OWN).replace("OTHER", shared)).verdicts)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{METHOD}\nclass B(A):\n    I = OTHER",
+        f"class Z:\n    I = OTHER\nclass A(Z):\n    def f(self):\n        {STORE % 'self.I'}",
+        f"I = OTHER\ndef f():\n    {STORE % 'I'}\nf()\nI = OWN\nf()",
+        f"def f():\n    {STORE % 'I'}\ndef g():\n    f()\nI = OTHER\ng()\nI = OWN\ng()",
+        f"I = OTHER\ntry:\n    import fast\n    I = OWN\nexcept ImportError:\n    pass\n{STORE % 'I'}",
+        f"I = OWN\nfor _ in range(2):\n    {STORE % 'I'}\n    I = OTHER",
+        f"def f(i):\n    while more():\n        {STORE % 'i'}\n        i = OTHER\nf(OWN)",
+        f"def i():\n    try:\n        g()\n        return OWN\n    except E:\n        return OTHER\n{STORE % 'i()'}",
+        f"A = dict(i=OTHER)\nB = {{'i': OWN, **A}}\n{STORE % 'B[name]'}",
+        f"[{STORE % 'i'} for i in (OWN, OTHER)]",
+        f"""L = [(OTHER if n > 1 else OWN) for n in range(3)]\n{STORE % "L[2]"}""",
+        f"L = [OWN]\ndef f():\n    {STORE % 'L[-1]'}\nL.append(OTHER)\nf()",
+    ],
+)
+def test_every_value_that_may_reach_the_call_is_checked(text):
+    assert "faulty" in verdicts_of(text, SHARED)
+    assert verdicts_of(text, OWN) == {"proved"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{METHOD}\na = A()\na.I = OTHER",
+        f"{METHOD}\nA.I = OTHER",
+        f"def f(i=OWN):\n    {STORE % 'i'}\nf()\nlist(map(f, [OTHER]))",
+        f"class A:\n    def f(self, i):\n        {STORE % 'i'}\n    def g(self):\n        self.f(OWN)\nA().f(OTHER)",
+        f"class A:\n    def __init__(self, i):\n        {STORE % 'i'}\nclass B(A): pass\nA(OWN)\nB(OTHER)",
+        f"class A:\n    L = [OWN]\n    def f(self):\n        self.L[0] = OTHER\n        {STORE % 'self.L[0]'}",
+        f"I = OTHER\ndef f():\n    {STORE % 'I'}\nrun(f)\nI = OWN",
+        f"I = OWN\nfrom settings import I\n{STORE % 'I'}",
+        f"L = [OWN]\ndef g():\n    L.append(OTHER)\ng()\n{STORE % 'L[-1]'}",
+        f"def f(given):\n    given[0] = OTHER\n    {STORE % 'given[0]'}\nf([OWN])",
+        f"B = {{'i': OWN, **overrides}}\n{STORE % 'B[name]'}",
+        f"import kernels\nkernels.I = OTHER\n{STORE % 'kernels.I'}",
+        f"import kernels\n{STORE % 'kernels.L[0]'}",
+    ],
+)
+def test_a_value_that_may_be_replaced_unseen_gives_no_proof(text):
+    Path("kernels.py").write_text(f"I = {OWN}\nL = [I]\nL[0] = {SHARED}")
+    assert "tested" in verdicts_of(text, SHARED)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            f"N, MODE = 64, 'safe'\n{STORE % f'(OWN if {test} else OTHER)'}"
+            for test in ("N > 32", "MODE", "MODE in ('safe', 'slow')", "N >= 2 and MODE != 'fast'", "N or unknown")
+        ),
+        f"I = OTHER\nI = OWN\ndef f():\n    {STORE % 'I'}\nf()",
+        f"I = OTHER\ntry:\n    I = OWN\n    {STORE % 'I'}\nexcept E:\n    pass",
+        f"for _ in range(2):\n    I = OWN\n    {STORE % 'I'}\n    I = OTHER",
+        f"{METHOD}\nclass Unrelated:\n    def f(self):\n        self.I = OTHER",
+        f"class A:\n    def build(self, i):\n        {STORE % 'i'}.build()\n    def g(self):\n        self.build(OWN)",
+    ],
+)
+def test_a_value_that_cannot_reach_the_call_is_not_checked(text):
+    assert verdicts_of(text, SHARED) == {"proved"}
+
+
 def test_one_condition_goes_one_way_throughout():
     text = f's = "{HEAD}"\nif far:\n    s += "{BARRIER}"\ncl.Program(c, s + ("{TAIL}" if far else "x[i] = t[i]; }}"))'
     assert check_python(text).verdicts == ["proved"]
@@ -123,6 +195,12 @@ def test_cupys_name_expressions_choose_the_instance():
     source = "template <int N> __global__ void k(int *x) { x[threadIdx.x / N] = threadIdx.x; }"
     text = f'import cupy as cp\ncp.RawModule(code="{source}", name_expressions=["k<%d>"])'
     assert [check_python(text % each).verdicts for each in (1, 2)] == [["proved"], ["faulty"]]
+
+
+def test_name_expressions_may_come_from_a_comprehension():
+    source = "template <int N> __global__ void k(int *x) { x[threadIdx.x / N] = threadIdx.x; }"
+    text = f'import cupy as cp\ncp.RawModule(code="{source}", name_expressions=[f"k<{{n}}>" for n in range(1, %d)])'
+    assert ["faulty" in check_python(text % each).verdicts for each in (2, 3)] == [False, True]
 
 
 def test_directives_and_unchecked_lines_keep_their_places():
