@@ -126,13 +126,14 @@ class Hooks:
 
     def __init__(self, launching: Callable[[Request], AbstractContextManager[list[Any]]]) -> None:
         self._launching = launching
-        self._builds: dict[int, Build] = {}  # by the program's handle
+        self._builds: dict[int, Build] = {}  # by the program's handle, which the driver reuses once it is freed
         self._originals: list[tuple[Any, str, Any]] = []
 
     def install(self) -> None:
         cl = opencl()
         wanted: list[tuple[Any, str, _Wrapper]] = [
             (cl.Program, "build", self._building),
+            (cl.Program, "compile", self._building),
             (cl, "link_program", self._linking),
             *((owner, "enqueue_nd_range_kernel", self._enqueueing) for owner in (cl, cl._cl)),
             *((cl.Kernel, name, self._setting(name)) for name in SETTERS),

@@ -259,3 +259,17 @@ def test_pyopencls_own_algorithms_are_clean_and_give_the_same_results():
     }
     assert all("agree" in each.reason for each in result.kernels)
     assert [each.name for each in result.kernels if "--notes" in each.reason] == ["scan_lev1"]
+
+
+@pytest.mark.filterwarnings("ignore:Pre-build attribute access")
+def test_a_linked_program_is_not_taken_for_a_freed_one_that_had_its_handle():
+    parts = (
+        "int at(int i) { return i / 2; }",
+        "int at(int); kernel void k(global int *to) { to[at(get_global_id(0))]++; }",
+    )
+    with capture() as result:
+        freed = [cl.Program(queue().context, "kernel void k(global int *to) {}").build() for _ in range(4)]
+        freed.clear()
+        compiled = [cl.Program(queue().context, each).compile() for each in parts]
+        cl.link_program(queue().context, compiled).k(queue(), (8,), None, buffer([0] * 8))
+    assert rules(result) == ["lost-update"]
