@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -71,17 +72,38 @@ def _call(language: str, defines: Mapping[str, object] | None, **launch: _Sizes 
     """Values are held to the same rules as the command's flags."""
     if language not in _FILES:
         raise UsageError(f"the language must be one of {', '.join(_FILES)}, not `{language}`")
-    if wrong := [name for name in defines or () if not name.partition("(")[0].isidentifier()]:
+    if not isinstance(defines, Mapping | None):
+        raise UsageError("`defines` takes a dict of names and values")
+    if wrong := [name for name in defines or () if not str(name).partition("(")[0].isidentifier()]:
         raise UsageError(f"`{wrong[0]}` is not the name of a macro")
     add_launch_flags(parser := FlagParser())
     spelt = {name: ",".join(map(str, np.ravel(value))) for name, value in launch.items() if value is not None}
-    options = Options(facts_from(parser.parse_args([f"--{n.replace('_', '-')}={text}" for n, text in spelt.items()])))
+    with _in_keywords():
+        options = Options(
+            facts_from(parser.parse_args([f"--{n.replace('_', '-')}={text}" for n, text in spelt.items()]))
+        )
     macros = tuple(f"{name}={int(each) if isinstance(each, bool) else each}" for name, each in (defines or {}).items())
     return _Call(_FILES[language], replace(options, source=options.source._replace(defines=macros)))
 
 
+def _encoded(source: str | bytes) -> bytes:
+    if not isinstance(source, str | bytes):
+        raise UsageError(f"the source must be a string, not {type(source).__name__}")
+    return source.encode(errors="replace") if isinstance(source, str) else source
+
+
+@contextmanager
+def _in_keywords() -> Iterator[None]:
+    """A mistake is described in the caller's terms, not by the command's flags."""
+    try:
+        yield
+    except UsageError as error:
+        text = re.sub(r"^argument --([a-z-]+):", lambda flag: f"`{flag[1].replace('-', '_')}`:", str(error))
+        raise UsageError(re.sub(r"^--arg ([^=]+)=(.*?):", r"`\1` is \2:", text)) from None
+
+
 def check(
-    source: str,
+    source: str | bytes,
     *,
     language: _Language = "opencl",
     defines: Mapping[str, object] | None = None,
@@ -95,11 +117,11 @@ def check(
 
     file, options = _call(language, defines, local_size=local_size, global_size=global_size, target=target)
     options = replace(options, strict=strict, configurations=limits.CONFIGURATIONS)
-    return Result(check_file(file, options, source.encode(errors="replace")))
+    return Result(check_file(file, options, _encoded(source)))
 
 
 def replay(
-    source: str,
+    source: str | bytes,
     arguments: Mapping[str, ArrayLike],
     *,
     global_size: _Sizes,
@@ -114,14 +136,18 @@ def replay(
 
     The arrays are left unchanged. One array that is given twice is one buffer.
     """
+    if global_size is None or local_size is None:
+        raise UsageError("replay needs both `global_size` and `local_size`")
+    if not isinstance(arguments, Mapping):
+        raise UsageError("`arguments` takes a dict, with the kernel's names for them as keys")
     file, options = _call(
         language, defines, local_size=local_size, global_size=global_size, dynamic_shared=dynamic_shared, target=target
     )
     facts = replace(options.facts, aliases=tuple(_aliases(arguments)))
     report = Report()
-    with deep_recursion():
+    with deep_recursion(), _in_keywords():
         options = replace(options, facts=facts, kernels=(kernel,) if kernel else ())
-        jobs = read_jobs(file, source.encode(errors="replace"), options, report)
+        jobs = read_jobs(file, _encoded(source), options, report)
         if not jobs:
             absent = f"the source has no kernel{f' named `{kernel}`' if kernel else ''}"
             raise UsageError(next((each.reason for each in report.kernels), absent))

@@ -59,9 +59,22 @@ def test_cuda_is_checked_and_replayed():
         ({"x": None}, "also needs `x`"),
         ({"z": 1}, "no argument `z`"),
         ({"y": X[1:]}, "overlap in part"),
-        ({"local_size": 0}, "positive numbers"),
+        ({"local_size": 0}, "^`local_size`: .*positive numbers"),
+        ({"local_size": None}, "needs both"),
+        ({"scale": "a"}, "^`scale` is a: expected"),
     ],
 )
 def test_a_bad_call_says_what_is_wrong(changes, message):
     with pytest.raises(UsageError, match=message):
         replayed(**changes)
+
+
+def test_source_may_be_bytes_and_other_types_are_refused():
+    assert check(b"kernel void k() {}").ok
+    for call in (
+        lambda: check(None),
+        lambda: check(SOURCE, defines=["WAIT"]),
+        lambda: replay(SOURCE, [X], global_size=1, local_size=1),
+    ):
+        with pytest.raises(UsageError):
+            call()
