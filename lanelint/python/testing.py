@@ -49,8 +49,10 @@ class Watcher:
     def _phase(self, item: pytest.Item, name: str) -> Generator[None]:
         try:
             yield
-        except BaseException:
+        except BaseException as error:
             if faults := self._faults():
+                if isinstance(error, pytest.skip.Exception):  # whose report nobody would see
+                    raise pytest.fail.Exception(faults, pytrace=False) from None
                 item.add_report_section(name, "lanelint", faults)
             raise
         if faults := self._faults():

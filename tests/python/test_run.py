@@ -97,10 +97,12 @@ def test_the_plugin_fails_each_test_whose_launch_races():
         "def test_racy(): assert app.shifted()[5] == 4\n"
         "def test_mended(): assert mended.shifted()[5] == 4\n"
         "def test_again(early): assert early[5] == 4\n"
+        "def test_skips(): app.shifted(); pytest.skip()\n"
+        "def test_skips_mended(): mended.shifted(); pytest.skip()\n"
     )
     done = pytest_("--lanelint")
     failed = [each.split()[1] for each in done.stdout.splitlines() if each.startswith("FAILED")]
-    assert (done.returncode, failed) == (1, ["test_it.py::test_racy", "test_it.py::test_again"])
+    assert (done.returncode, failed) == (1, [f"test_it.py::test_{each}" for each in ("racy", "again", "skips")])
     assert f"--> {PLACE}, in kernel shift" in done.stdout
 
 
