@@ -5,6 +5,7 @@ A value is a NumPy scalar, or an array that broadcasts to its layout's shape, so
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ from lanelint.model.scalars import Values
 
 Registers: TypeAlias = dict[int, Values]  # by slot; the negated slot holds its poison, if any
 NO_POISON = np.int64(0)
+_COPIED_UP_TO = 4096  # positions; up to this, a copy is made faster than a view
 
 
 @dataclass(eq=False, repr=False)
@@ -48,7 +50,7 @@ class Layout:
         return self.group_ids[self.group] * self.group_size + self.lane
 
     def spread(self, value: Values) -> Values:
-        return value if np.shape(value) == self.shape else np.broadcast_to(value, self.shape)
+        return _widened(value, self.shape)
 
     def first(self, chosen: Values) -> tuple[int, int]:
         """The first position at which `chosen` holds."""
@@ -135,10 +137,21 @@ class Packing:
         return Cohort(self._outer.layout, self._scatter(cohort.full_mask()), registers, cohort.partings)
 
 
+def _widened(value: Values, shape: tuple[int, ...]) -> Values:
+    value = np.asarray(value)
+    if value.shape == shape:
+        return value
+    if math.prod(shape) > _COPIED_UP_TO:
+        return np.broadcast_to(value, shape)
+    wide = np.empty(shape, value.dtype)
+    wide[...] = value
+    return wide
+
+
 def active(mask: Values | None, *values: Values) -> list[Values]:
     """The values at the positions in `mask`, in one shape and in the order of the positions."""
     shape = np.broadcast(*values, np.True_ if mask is None else mask).shape
-    spread = [value if value.shape == shape else np.broadcast_to(value, shape) for value in values]
+    spread = [_widened(value, shape) for value in values]
     if mask is None:
         return spread
     if mask.shape == shape:
@@ -146,5 +159,5 @@ def active(mask: Values | None, *values: Values) -> list[Values]:
     if mask.shape == (1, shape[1]):
         columns = np.flatnonzero(mask)
         return [value[:, columns] for value in spread]
-    mask = np.broadcast_to(mask, shape)
+    mask = _widened(mask, shape)
     return [value[mask] for value in spread]

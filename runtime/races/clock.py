@@ -30,13 +30,6 @@ class Clock(NamedTuple):
     unfenced: Values  # whether the work-item has learnt something since its last acquire fence
 
 
-def at_positions(times: Values, layout: Layout) -> Values:
-    """One of a clock's entries, for the work-items of a layout."""
-    if np.ndim(times) == 0:
-        return np.int64(times)
-    return times[layout.group if times.shape[0] > 1 else 0, layout.lane if times.shape[1] > 1 else 0]
-
-
 @dataclass(eq=False, repr=False)
 class Copy:
     """An asynchronous copy. It may touch memory at any time until it is waited for."""

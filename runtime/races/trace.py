@@ -13,9 +13,10 @@ import numpy as np
 from lanelint.model import ir
 from lanelint.model.scalars import Values
 from lanelint.runtime.lanes import active
-from lanelint.runtime.races.clock import Event, at_positions
+from lanelint.runtime.races.clock import Event
 from lanelint.runtime.races.judge import Judge
 from lanelint.runtime.races.pairs import Rows, all_pairs, classes, concatenate, neighbouring_pairs, representatives
+from lanelint.runtime.races.tabulating import Tabulator
 from lanelint.runtime.storage import Storage
 
 FOLD_AT = 2 << 20  # logged positions; past this and the object's own size, the log is reduced
@@ -125,35 +126,14 @@ class Trace:
         tables = []
         if carried := self._carried:
             tables.append(carried if contested is None else carried.pick(contested[carried.cell]))
-        flags = self._storage.memory.fence_flags
         self._judge.work += _STEPS_FOR_AN_EVENT * len(self._events)
+        tabulator = Tabulator(self._storage.memory.fence_flags, self._judge.group_size)
         for event in self._events:
-            clock, layout = event.clock, event.layout
-            times = (
-                clock.epoch[flags],
-                clock.wave_epoch[flags],
-                clock.view[flags],
-                clock.barrier,
-                clock.fence,
-                clock.unfenced,
-            )
+            access = self._judge.number(event.access)
             for part, cells in enumerate(self._cells(event)):
                 chosen = np.True_ if contested is None else contested[cells]
-                chosen = layout.spread(chosen if event.mask is None else chosen & event.mask)
-                if not (count := int(np.count_nonzero(chosen))):
-                    continue
-                stored = event.stored[part].astype(np.uint64) if event.stored else np.uint64(0)
-                labels = (
-                    self._judge.number(event.access),
-                    event.time,
-                    event.copy.number if event.copy else 0,
-                    clock.started,
-                )
-                wide = [cells, layout.item, stored]
-                narrow = [np.int32(each) for each in (*labels, *(at_positions(each, layout) for each in times))]
-                columns = [layout.spread(each)[chosen] if each.ndim else np.full(count, each) for each in wide + narrow]
-                tables.append(Rows(*columns))
-        return concatenate(tables)
+                tabulator.add(event, access, part, cells, chosen if event.mask is None else chosen & event.mask)
+        return concatenate(tables + tabulator.rows())
 
     def _search(self, rows: Rows) -> None:
         judge = self._judge
