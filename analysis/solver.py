@@ -72,7 +72,10 @@ class Solver:
             return Answer(formula)
         key = formula, tuple(wanted), roughly
         if key not in self._answers:
+            before = self.units_left
             self._answers[key] = self._decide(formula, wanted, effort, roughly)
+            if self._answers[key].possible is False:  # a proof that is getting on is worth more time
+                self.units_left += (before - self.units_left) // 2
         return self._answers[key]
 
     def _decide(self, formula: Bool, wanted: Sequence[Term], effort: float, roughly: bool) -> Answer:

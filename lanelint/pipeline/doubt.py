@@ -182,13 +182,13 @@ class Doubt:
             origins |= (searched | dependence.of_addresses(stores)).intersection(self._readings.open_buffers)
         origins = {each for each in origins & self._open if getattr(each, "name", "") not in self.usage.rotations}
         faults = {each.key for each in self._split(outcome)[0]}
-        if self._is_accident(evidence, outcome, origins - dependence.seeds()):
-            return None
-        # A size that the ids are compared with keeps its value: a smaller one would only leave work-items idle.
+        # A size that the ids are compared with keeps its value: another would leave work-items or elements idle.
         edges = {origin for each in self.usage.ragged for origin in dependence.of_inputs(each)}
         strides = self.usage.strides
         edges -= {each for each in self._readings.open_numbers if each.name in (strides or ())}
         sizes = origins - dependence.seeds() - edges
+        if self._is_accident(evidence, outcome, sizes):
+            return None
         numbers = [each for each in self._readings.open_numbers if each in sizes and each.type.is_integer]
         tried = False
         # A fault that stood under another reading of the launch has met most of these already.
