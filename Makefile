@@ -26,12 +26,15 @@ lint: .venv/installed-dev
 docs: install
 	$(BIN)/lanelint rule --all > docs/rules.md
 
-benchmark: install
+# run_speed.py needs pyopencl and a driver.
+benchmark: .venv/installed-dev install
 	$(BIN)/python benchmarks/replay_speed.py
 	$(BIN)/python benchmarks/replay_scaling.py
 	$(BIN)/python benchmarks/waitcnt_mutants.py
 	$(BIN)/python benchmarks/fix_rate.py
 	$(BIN)/python benchmarks/editor_latency.py
+	$(BIN)/python benchmarks/run_speed.py
+	$(BIN)/python benchmarks/projects.py
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -84,6 +84,9 @@ def run(flags: argparse.Namespace) -> int:
         selection.add_changed(flags.paths, flags.recheck_seconds)
     else:
         selection.add_found(flags.paths or ["."])
+    inputs = filter(None, (*selection.files, flags.baseline))
+    if flags.output_file and os.path.realpath(flags.output_file) in map(os.path.realpath, inputs):
+        raise UsageError(f"{flags.output_file} is an input of this check, which the report would overwrite")
     checker = _Checker(flags, baseline)
     if flags.fix or flags.diff:
         unsaved = _fix(selection, unsaved, checker, flags)
@@ -148,9 +151,14 @@ def _fix(
     from lanelint.pipeline.fixing import repairs, write_repair
     from lanelint.reports.patch import unified_diff
 
+    done = set()
     for file, repair in repairs(selection.files, unsaved, partial(checker.check, offers_fixes=True)).items():
+        # Links give one file several names, and a patch applies only to the real one.
+        if (real := relative(os.path.realpath(file))) in done:
+            continue
+        done.add(real)
         if flags.diff:
-            _write_bytes(unified_diff(file, repair.before, repair.after))
+            _write_bytes(unified_diff(real, repair.before, repair.after))
             continue
         try:
             if file in unsaved:

@@ -14,7 +14,7 @@ from typing import TextIO
 from lanelint.frontend.opencl.unit import SourceOptions
 from lanelint.model.findings import Level, Report, Verdict
 from lanelint.model.spans import UsageError
-from lanelint.pipeline.files import language_of, relative, replacing
+from lanelint.pipeline.files import is_kernel_file, language_of, relative, replacing
 from lanelint.pipeline.jobs import Job
 from lanelint.pipeline.loading import read_jobs
 from lanelint.pipeline.options import LANGUAGE_NAMES, Options, checked_definition, facts_from, opencl_version
@@ -46,6 +46,13 @@ def add_source_flags(parser: argparse.ArgumentParser) -> None:
     flags.add_argument("--cl-std", type=_version, metavar="VERSION", help="CL1.2 (default), CL2.0 or CL3.0")
 
 
+def _report_path(text: str) -> Path:
+    """With its value forgotten, `--output-file *.cl` would take the first source for the report."""
+    if is_kernel_file(path := Path(text)):
+        raise argparse.ArgumentTypeError(f"{path} is kernel source, which the report would overwrite")
+    return path
+
+
 def add_report_flags(parser: argparse.ArgumentParser) -> None:
     flags = parser.add_argument_group("report")
     flags.add_argument(
@@ -56,7 +63,7 @@ def add_report_flags(parser: argparse.ArgumentParser) -> None:
     )
     flags.add_argument("--notes", action="store_true", help="also show notes")
     flags.add_argument("--output-format", choices=list(_FORMATS), default="full")
-    flags.add_argument("--output-file", type=Path, metavar="FILE", help="write the report here")
+    flags.add_argument("--output-file", type=_report_path, metavar="FILE", help="write the report here")
     flags.add_argument(
         "--fail-on", choices=["error", "warning"], help="the lowest level that fails the run (default: warning)"
     )

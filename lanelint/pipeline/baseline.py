@@ -39,8 +39,19 @@ def _squeezed(code: str) -> str:
 
 def _strings(*values: object) -> Any:
     if not all(isinstance(each, str) for each in values):
-        raise TypeError(f"expected strings, not {values!r}")
+        raise ValueError(f"expected strings, not {values!r}")
     return values
+
+
+def _problem(error: Exception, data: bytes) -> str:
+    if (marker := (b"\n" + data).find(b"\n<<<<<<<")) >= 0:
+        line = data[:marker].count(b"\n") + 1
+        return f"line {line} starts a merge conflict; keep either side, then run --update-baseline"
+    if isinstance(error, KeyError):
+        return f"the field {error} is missing"
+    if isinstance(error, TypeError):
+        return "expected an object with `version`, and with lists of objects under `findings` and `proved`"
+    return str(error)
 
 
 class Baseline:
@@ -51,7 +62,7 @@ class Baseline:
         if not path.exists() and may_be_new:
             return
         try:
-            stored = json.loads(path.read_bytes())
+            stored = json.loads(data := path.read_bytes())
             if stored["version"] != FORMAT_VERSION:
                 raise UsageError(f"{path}: this release reads baselines of version {FORMAT_VERSION} only")
             for each in stored["findings"]:
@@ -60,9 +71,10 @@ class Baseline:
             self._proved = {_strings(each["file"], each["kernel"]) for each in stored["proved"]}
         except FileNotFoundError:
             raise UsageError(f"{path}: no such baseline; --update-baseline writes it") from None
-        except (OSError, ValueError, TypeError, KeyError, RecursionError) as error:
-            problem = f"the field {error} is missing" if isinstance(error, KeyError) else error
-            raise UsageError(f"{path}: this is no baseline: {problem}") from None
+        except OSError as error:
+            raise UsageError(f"{path}: cannot read the baseline: {error.strerror}") from None
+        except (ValueError, TypeError, KeyError, RecursionError) as error:
+            raise UsageError(f"{path}: this is no baseline: {_problem(error, data)}") from None
 
     def _key(self, kernel: KernelResult) -> tuple[str, str]:
         """Paths start from the baseline, so it serves any working folder."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -69,21 +70,30 @@ def _ignores_above(folder: Path) -> list[tuple[Path, GitIgnoreSpec]]:
     return [ignore for each in reversed(folder.parents) if each.is_relative_to(root) for ignore in _ignores_in(each)]
 
 
-def _may_hold_kernels(path: Path) -> bool:
-    """Most assembly in a repository is for some CPU, and most headers, C++ and Python hold no kernel."""
-    suffix = path.suffix.lower()
-    if not (suffix in (*LANGUAGES, *HEADER_SUFFIXES, *OTHER_SUFFIXES, *PYTHON_SUFFIXES) and path.is_file()):
+def holds_kernels(file: str | Path, data: bytes | None = None) -> bool:
+    """A quick look. Most assembly is for some CPU, and most headers, C++ and Python hold no kernel.
+
+    Without `data` the file is read, if its ending leaves a doubt. That may raise OSError.
+    """
+    suffix = Path(file).suffix.lower()
+    if suffix not in (*LANGUAGES, *HEADER_SUFFIXES, *OTHER_SUFFIXES, *PYTHON_SUFFIXES):
         return False
     if LANGUAGES.get(suffix, "amdgcn") != "amdgcn":
         return True
-    with suppress(OSError), path.open("rb") as file:
-        data = file.read(limits.FILE_BYTES)
-        if suffix in PYTHON_SUFFIXES:
-            return may_compile_kernels(data)
-        if suffix in LANGUAGES:
-            return bool(_AMD_INSTRUCTION.search(data))
-        return has_kernels(data.decode(errors="replace").replace("\r", "\n"))
-    return suffix in LANGUAGES  # so that the failure to read it is reported
+    if data is None:
+        with Path(file).open("rb") as source:
+            data = source.read(limits.FILE_BYTES)
+    if suffix in PYTHON_SUFFIXES:
+        return may_compile_kernels(data)
+    if suffix in LANGUAGES:
+        return bool(_AMD_INSTRUCTION.search(data))
+    return has_kernels(data.decode(errors="replace").replace("\r", "\n"))
+
+
+def is_kernel_file(path: Path) -> bool:
+    with suppress(OSError):
+        return path.is_file() and holds_kernels(path)
+    return path.suffix.lower() in LANGUAGES  # so that the failure to read it is reported
 
 
 def _search(folder: Path, ignores: list[tuple[Path, GitIgnoreSpec]]) -> Iterator[Path]:
@@ -91,7 +101,7 @@ def _search(folder: Path, ignores: list[tuple[Path, GitIgnoreSpec]]) -> Iterator
     for path in sorted(folder.iterdir()):
         is_folder = path.is_dir() and not path.is_symlink()
         is_environment = is_folder and any((path / each).exists() for each in ("pyvenv.cfg", "conda-meta"))
-        if path.name == ".git" or is_environment or not (is_folder or _may_hold_kernels(path)):
+        if path.name == ".git" or is_environment or not (is_folder or is_kernel_file(path)):
             continue
         verdicts = (
             spec.check_file(path.relative_to(base).as_posix() + "/" * is_folder).include
@@ -103,7 +113,7 @@ def _search(folder: Path, ignores: list[tuple[Path, GitIgnoreSpec]]) -> Iterator
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is wholly written."""
+    """A file that takes the place of `path` only once it is wholly written, with its mode and, if allowed, owner."""
     try:
         if path.exists() and not path.is_file():  # a device or pipe cannot be replaced
             with path.open("wb") as file:
@@ -114,9 +124,20 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft = real.with_name(f".lanelint-{os.urandom(8).hex()}")
         try:
             with draft.open("xb") as file:
+                _copy_rights(real, draft)
                 yield file
             draft.replace(real)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _copy_rights(old: Path, new: Path) -> None:
+    with suppress(FileNotFoundError):
+        status = old.stat()
+        for owner in (status.st_uid, -1) if hasattr(os, "chown") else ():  # only root may give a file away
+            with suppress(OSError):
+                os.chown(new, owner, status.st_gid)
+        with suppress(PermissionError):  # some file systems keep no modes
+            new.chmod(stat.S_IMODE(status.st_mode))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import stat
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -85,7 +84,5 @@ def write_repair(file: str, repair: Repair) -> None:
         raise UsageError(f"{file} changed during the check, so it is not fixed")
     if not os.access(path, os.W_OK):
         raise UsageError(f"{file} is read-only, so it is not fixed")
-    mode = stat.S_IMODE(path.stat().st_mode)
     with replacing(path) as draft:
-        Path(draft.name).chmod(mode)
         draft.write(repair.after)

@@ -1,4 +1,4 @@
-"""Which files a change bears on: those that hold kernels, and those that reach it through `#include`."""
+"""The files that reach a changed one through `#include`."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from lanelint.frontend.repository import HEADER_SUFFIXES, OTHER_SUFFIXES, repository_of
+from lanelint.frontend.repository import HEADER_SUFFIXES, repository_of
 from lanelint.frontend.source import read_source
 from lanelint.model.spans import SourceError
-from lanelint.pipeline.embedded import has_kernels, is_python, may_compile_kernels
-from lanelint.pipeline.files import _AMD_INSTRUCTION, LANGUAGES, relative
+from lanelint.pipeline.embedded import is_python
+from lanelint.pipeline.files import relative
 
 LEFT_OUT = "it includes a changed file, but was left out when the time for those ran out; --recheck-seconds raises it"
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n\0]+)', re.MULTILINE)
@@ -20,18 +20,6 @@ _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n\0]+)', re.MULTILI
 
 def is_header(file: str) -> bool:
     return Path(file).suffix.lower() in (*HEADER_SUFFIXES, ".cuh", ".clh")
-
-
-def holds_kernels(file: str, data: bytes) -> bool:
-    """A quick look. Most assembly is for some CPU, and most headers, C++ and Python hold no kernel."""
-    suffix = Path(file).suffix.lower()
-    if is_python(file):
-        return may_compile_kernels(data)
-    if suffix in LANGUAGES:
-        return LANGUAGES[suffix] != "amdgcn" or bool(_AMD_INSTRUCTION.search(data))
-    return suffix in (*HEADER_SUFFIXES, *OTHER_SUFFIXES) and has_kernels(
-        data.decode(errors="replace").replace("\r", "\n")
-    )
 
 
 def includers_of(changed: Sequence[str]) -> list[str]:

@@ -9,10 +9,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from lanelint.frontend import limits
 from lanelint.model.spans import UsageError
-from lanelint.pipeline.files import find_files, relative
-from lanelint.pipeline.includers import holds_kernels, includers_of
+from lanelint.pipeline.files import find_files, holds_kernels, relative
+from lanelint.pipeline.includers import includers_of
 from lanelint.pipeline.options import Options
 from lanelint.pipeline.settings import Settings
 
@@ -52,6 +51,6 @@ class Selection:
 
 
 def _has_kernels(file: str) -> bool:
-    with suppress(OSError), Path(file).open("rb") as source:
-        return holds_kernels(file, source.read(limits.FILE_BYTES))
+    with suppress(OSError):
+        return Path(file).is_file() and holds_kernels(file)
     return Path(file).exists()  # so that the failure to read it is reported

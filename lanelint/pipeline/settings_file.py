@@ -82,6 +82,19 @@ def _word(value: object) -> str:
     return str(int(value) if isinstance(value, bool) else value) if isinstance(value, int | float) else _text(value)
 
 
+def _size(value: object) -> list[str]:
+    if any(isinstance(each, bool) for each in (value if isinstance(value, list) else [value])):
+        raise UsageError("expected a number, not true or false")
+    return [_word(value)]
+
+
+def _filled(read: Callable[[Any], object], value: object) -> object:
+    """An empty `select` would pass every kernel, and empty `paths` would drop an override, without a word."""
+    if value in ("", []):
+        raise UsageError("it is empty; give a value or leave the key out")
+    return read(value)
+
+
 def _assignments(value: object) -> tuple[str, ...]:
     """A table, or a list of `NAME=VALUE`."""
     return tuple(f"{name}={_word(each)}" for name, each in value.items()) if isinstance(value, dict) else _texts(value)
@@ -93,7 +106,7 @@ def _rules(value: object) -> tuple[str, ...]:
 
 _LAUNCH_KEYS: dict[str, tuple[str, Callable[[Any], Sequence[str]]]] = {
     **{
-        key: (key, lambda value: [_word(value)])
+        key: (key, _size)
         for key in (
             *("local-size", "num-groups", "global-size", "dynamic-shared"),
             *("wave-size", "compute-units", "registers"),
@@ -116,18 +129,21 @@ class _Reader:
             "forced-includes": lambda value: tuple(map(self._existing, _texts(value))),
             "language": partial(_choice, LANGUAGE_NAMES),
             "cl-std": lambda value: opencl_version(_word(value)),
-            "select": _rules,
+            "select": partial(_filled, _rules),
             "ignore": _rules,
             "strict": _switch,
             "notes": _switch,
             "timeout": _seconds,
         }
-        self._of_kernels: dict[str, Callable[[Any], object]] = {"paths": _patterns, "kernels": _texts}
+        self._of_kernels: dict[str, Callable[[Any], object]] = {
+            "paths": partial(_filled, _patterns),
+            "kernels": partial(_filled, _texts),
+        }
         self._of_paths = of_files | self._of_kernels
         self.of_project: dict[str, Callable[[Any], object]] = of_files | {
             "version": partial(_choice, [FORMAT_VERSION]),
             "exclude": _patterns,
-            "baseline": lambda value: self._beside(_text(value)),
+            "baseline": partial(_filled, lambda value: self._beside(_text(value))),
             "fail-on": partial(_choice, ["error", "warning"]),
             "error-on-skipped": _switch,
             "error-on-lost-proof": _switch,
@@ -201,6 +217,11 @@ def read_settings(path: Path) -> SettingsFile | None:
         raise UsageError(f"{relative(path)}: {error}") from None
     tools = table.get("tool")
     if isinstance(tools, dict) and "lanelint" in tools and (is_shared or len(table) == 1):
+        stray = table.get("overrides", tools.get("overrides"))
+        if isinstance(stray, list) and any(
+            isinstance(each, dict) and {"paths", "kernels"} & set(each) for each in stray
+        ):
+            raise UsageError(f"{relative(path)}: in this file, overrides are headed [[tool.lanelint.overrides]]")
         table = tools["lanelint"]
     elif is_shared:
         return None

@@ -18,9 +18,9 @@ from lanelint.frontend import limits
 from lanelint.model.findings import Report
 from lanelint.model.spans import UsageError
 from lanelint.pipeline.baseline import Baseline
-from lanelint.pipeline.files import relative
+from lanelint.pipeline.files import holds_kernels, relative
 from lanelint.pipeline.fixing import take_fixes, to_fix
-from lanelint.pipeline.includers import holds_kernels, is_header
+from lanelint.pipeline.includers import is_header
 from lanelint.pipeline.options import Options
 from lanelint.pipeline.settings import NAMES, Settings
 from lanelint.server.checker import Checker, prepare_workers

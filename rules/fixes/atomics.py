@@ -23,6 +23,11 @@ _UPDATES = [
     re.compile(rf"{_PLACE}\s*=\s*(?P<sign>min|max)\s*\(\s*(?P=place)\s*,\s*(?P<value>[^;(),]+?)\s*\)\s*;"),
 ]
 _FRACTION = re.compile(r"\d\.|\.\d|\b(float|double)\b")
+_FLOATS = r"(?:float|double|_*half)\d*"
+_WIDE = r"u?long(?:\s+int)?|size_t|u?int64_t"
+_UNSIGNED = r"unsigned(?:\s+int)?|uint|uint32_t"
+# Subscripts, and operands that are cast to a 32-bit integer: their types do not reach the value's.
+_SEALED = re.compile(r"\((?:u?int|unsigned(?: int)?)\)\s*(?:\w*\((?:[^()]|\([^()]*\))*\)|[\w.]+)|\[[^][]*\]")
 
 
 def proposals(race: Collision, outline: Outline) -> Iterator[Proposal]:
@@ -49,9 +54,11 @@ def _rewritten(statement: Statement, scalar: str, outline: Outline) -> tuple[Cha
     opening, closing = "", ")"
     if scalar in ("float32", "float64") and not is_opencl and operation in ("add", "sub"):
         opening, closing, operation = *(("-(", "))") if operation == "sub" else (opening, closing)), "add"
-    elif scalar not in ("signed32", "unsigned32") or _FRACTION.search(value or ""):
+    elif scalar not in ("signed32", "unsigned32") or _is_converted(value or "", operation, scalar, statement, outline):
         return ()
     place = match["place"]
+    if re.search(rf"(?<![\w.]){re.escape(place)}(?!\w)", value or ""):  # that read would stay outside the atomic
+        return ()
     address = place.strip("()*\t ") if re.fullmatch(r"\(?\*\s*\w+\)?", place) else f"&{place}"
     name = f"atomic_{operation}" if is_opencl else f"atomic{operation.title()}"
     if value:  # it stays where it is, with any comment inside it
@@ -61,3 +68,19 @@ def _rewritten(statement: Statement, scalar: str, outline: Outline) -> tuple[Cha
     return (
         Change(statement.start, statement.end - 1, step if is_opencl else f"{name}({address}, {opening}1{closing}"),
     )
+
+
+def _is_converted(value: str, operation: str, scalar: str, statement: Statement, outline: Outline) -> bool:
+    """An atomic converts its operand before it computes, and the statement after, so their results may differ."""
+    types = [_FLOATS]
+    if operation in ("min", "max"):
+        types += [_WIDE, _UNSIGNED] if scalar == "signed32" else [_WIDE]
+    value = _SEALED.sub(" ", value)
+    *_, body = statement.lineage()
+    head = max(outline.code.rfind(each, 0, body.start) for each in ";}") + 1
+    scope = outline.code[head : statement.start]
+    filler = r"[\s*&]|\b(?:const|volatile|_*restrict_*)\b|\b\w+(?:\s*=[^,;()]*)?,"
+    declarations = (
+        rf"\b(?:{'|'.join(types)})\b(?:{filler})+{name}\b" for name in re.findall(r"(?<![\w.])[A-Za-z_]\w*", value)
+    )
+    return bool(_FRACTION.search(value)) or any(re.search(each, scope) for each in declarations)

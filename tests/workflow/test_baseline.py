@@ -72,8 +72,8 @@ def test_fix_leaves_known_findings_alone():
     ("text", "message"),
     [
         (None, "no such baseline"),
-        ("{\n<<<<<<<", "line 2"),
-        ("[]", "this is no baseline"),
+        ("{\n<<<<<<<", "line 2 starts a merge conflict"),
+        ("[]", "this is no baseline: expected an object"),
         ('{"version": 1}', "'findings' is missing"),
         ('{"version": 2}', "version 1 only"),
     ],
@@ -84,3 +84,20 @@ def test_a_bad_baseline(text, message):
     done = check(*BASELINE)
     assert done.status == 2
     assert "known.json" in done.err and message in done.err
+
+
+def test_an_update_keeps_the_mode():
+    path = write("a.cl", RACY).with_name("known.json")
+    accept()
+    path.chmod(0o660)
+    accept()
+    assert path.stat().st_mode & 0o777 == 0o660
+
+
+@pytest.mark.parametrize("name", ["a.cl", "unnamed.cl", "a.txt", "known.json"])
+def test_the_report_overwrites_no_source_and_no_baseline(name):
+    paths = [write(each, RACY) for each in ("a.cl", "unnamed.cl", "a.txt")]
+    accept()
+    before = (path := paths[0].with_name(name)).read_bytes()
+    done = check("--output-file", name, "a.cl", "a.txt", *BASELINE)
+    assert (done.status, "would overwrite" in done.err, path.read_bytes()) == (2, True, before)

@@ -1,6 +1,7 @@
 """What --fix writes, and what it refuses to write."""
 
 import codecs
+import os
 import shutil
 import stat
 import subprocess
@@ -78,6 +79,8 @@ def test_an_opencl_fix(before, after):
         ("t[i] = i; g[i] = t[i ^ 1];", "t[i] = i; __syncwarp(); g[i] = t[i ^ 1];"),
         ("t[i] = i; __syncwarp(); g[i] = t[63 - i];", "t[i] = i; __syncthreads(); g[i] = t[63 - i];"),
         ("f[0] -= n + 1;", "atomicAdd(&f[0], -(n + 1));"),
+        ("g[0] += (int)f[i];", "atomicAdd(&g[0], (int)f[i]);"),
+        ("unsigned u = i; g[0] += u;", "unsigned u = i; atomicAdd(&g[0], u);"),
         ("++g[0];", "atomicAdd(&g[0], 1);"),
     ],
 )
@@ -91,6 +94,10 @@ def test_a_cuda_fix(before, after):
         "g[0] = i;",  # nothing says which writer should win
         "f[0] += 1.0f;",  # OpenCL has no such atomic
         "g[0] += 0.5f * i;",
+        "g[0] += f[i];",  # the sum is rounded, not the operand
+        "float a = 1, b = f[i]; g[0] -= b;",
+        "long v = g[i + 1] * 5L; g[0] = max(g[0], v);",
+        "g[0] += g[0] * i;",
         "g[0] = g[0] - i - n;",
         "g[0] = g[0] + i << 1;",
         "*g++ += i; *g++ += i;",
@@ -199,3 +206,23 @@ def test_the_report_offers_the_fix_also_from_the_cache():
     first, second = (lanelint("check", "--timeout", 3600).out for _ in range(2))
     assert "= fix: use __syncthreads() on line 4 (rechecked: the kernel is then proved)" in first
     assert second == first
+
+
+def test_a_maximum_keeps_its_signedness():
+    source = CUDA.format("unsigned u = g[i + 1]; g[0] = max(g[0], u);")
+    assert fixed(source, name="a.cu") == (1, source)
+
+
+@pytest.mark.parametrize("name", ["real.cl", "real.txt"])
+def test_a_linked_file_is_patched_once_under_its_real_name(name):
+    path = write(name, RACY)
+    path.with_name("link.cl").symlink_to(name)
+    assert [each for each in command("--diff").stdout.decode().splitlines() if "+++" in each] == [f"+++ b/{name}"]
+    assert (check("--fix").status, path.read_text()) == (0, CLEAN)
+
+
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() != 0, reason="only root may give a file away")
+def test_a_fix_by_root_keeps_the_owner():
+    os.chown(path := write("a.cl", RACY), 1234, 1235)
+    assert check("--fix").status == 0
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 1235)

@@ -86,6 +86,10 @@ def test_an_excluded_file_is_checked_only_if_it_is_named_by_hand():
         ("ignore = ['local-races']", ":1: `ignore`: unknown rule `local-races`; did you mean `local-race`?"),
         ("strict = 'yes'", ":1: `strict`: expected true or false, not 'yes'"),
         ("defines = [4]", ":1: `defines`: expected a string, not 4"),
+        ("local-size = true", ":1: `local-size`: expected a number"),
+        ("select = []", ":1: `select`: it is empty"),
+        ("baseline = ''", ":1: `baseline`: it is empty"),
+        ("[[overrides]]\npaths = []", ":2: `paths`: it is empty"),
         ("version = 2", ":1: `version`: expected 1, not 2"),
         ("forced-includes = ['gone.h']", ":1: `forced-includes`: bad/gone.h: no such file"),
         ("[[overrides]]\nlocal-size = 8", ":2: an override needs `paths` or `kernels`"),
@@ -115,3 +119,9 @@ def test_an_ignore_that_silences_nothing_is_a_note():
 def test_an_ignore_in_a_kernel_that_was_not_checked_is_not_noted():
     write("a.cl", CLEAN + "kernel void odd(global int *p) { p[0] = ; }  // lanelint: ignore[global-race]\n")
     assert check("--notes").findings == []
+
+
+def test_overrides_outside_the_table_of_a_pyproject_are_refused():
+    write("pyproject.toml", "[tool.lanelint]\n[[overrides]]\npaths = 'a.cl'\nlocal-size = 8\n")
+    done = lanelint("check", write("a.cl", CLEAN))
+    assert (done.status, "[[tool.lanelint.overrides]]" in done.err) == (2, True)
