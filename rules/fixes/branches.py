@@ -26,6 +26,14 @@ def is_stable(condition: str, code: str) -> bool:
     return not re.search(rf"{changed}|(?:\w\s*\(|,)\s*(?:{names})\s*[,)]", code)  # the last may pass a reference
 
 
+def _is_aliased(condition: str, barrier: Statement, outline: Outline) -> bool:
+    """Whether a pointer or a reference could change what the condition reads, without naming it."""
+    *_, body = barrier.lineage()
+    names = "|".join(re.findall(r"(?<![\w.])[A-Za-z_]\w*", condition)) or "(?!)"
+    alias = rf"[=(,]\s*&\s*(?:{names})\b|(?<!&)&\s*\w+\s*=\s*(?:{names})\s*[;,]"
+    return bool(re.search(alias, outline.code[body.start : barrier.start]))
+
+
 def proposals(barrier: Span, outline: Outline) -> Iterator[Proposal]:
     statement = outline.statement_at(barrier)
     if not statement or not (match := _BARRIER.fullmatch(outline.code_of(statement))):
@@ -54,7 +62,8 @@ def _can_part(barrier: Statement, condition: str, outline: Outline) -> bool:
     if _JUMP.search(_text(before, outline)):
         return False
     used = set(re.findall(r"\w+", _text(after, outline)))
-    return not after or (is_stable(condition, _text(before, outline)) and not declared & used)
+    is_same = is_stable(condition, _text(before, outline)) and not _is_aliased(condition, barrier, outline)
+    return not after or (is_same and not declared & used)
 
 
 def _out_of_branch(barrier: Statement, call: str, outline: Outline) -> tuple[Change, ...]:
@@ -113,4 +122,5 @@ def _before_return(barrier: Statement, outline: Outline) -> tuple[Change, ...]:
             changes.append(Change(each.start, each.start, f"if (!({condition})) "))
     has_pragma = "#" in outline.text[leaving.end : barrier.start]  # a guard would part it from its loop
     is_sound = not has_pragma and is_stable(condition, _text(work, outline))
+    is_sound &= not _is_aliased(condition, barrier, outline)
     return (*changes, *outline.after(barrier, f"if ({condition}) return;")) * is_sound

@@ -226,3 +226,9 @@ def test_a_fix_by_root_keeps_the_owner():
     os.chown(path := write("a.cl", RACY), 1234, 1235)
     assert check("--fix").status == 0
     assert (path.stat().st_uid, path.stat().st_gid) == (1234, 1235)
+
+
+@pytest.mark.parametrize(("alias", "change"), [("int *p = &i;", "*p += 8;"), ("int &r = i;", "r += 8;")])
+def test_a_branch_is_not_parted_if_an_alias_changes_its_condition(alias, change):
+    source = CUDA.format(f"{alias} if (i < 40) {{ t[i] = 1; {change} __syncthreads(); g[i] = t[0]; }}")
+    assert fixed(source, name="a.cu") == (1, source)
