@@ -75,7 +75,7 @@ class _Execution:
         self._memory = Memory(summary, self._evaluator)
         self._steering = steering_variables(summary.kernel)
         self._loops: tuple[Repetition, ...] = ()
-        self._endless: set[ir.Loop] = set()  # those that unrolling did not finish
+        self._endless: set[tuple[ir.Loop, int]] = set()  # those that unrolling did not finish
         self._work = 0
 
     def _here(self, state: State) -> tuple[int, tuple[Repetition, ...], tuple[Bool, ...], tuple[Fact, ...]]:
@@ -154,14 +154,15 @@ class _Execution:
     def _loop(self, loop: ir.Loop, entry: State) -> Exits:
         start = len(self._records)
         exits, is_regular = self._summarized(loop, entry)
-        if is_regular or loop in self._endless:
+        place = loop, len(self._loops)  # once an outer loop is unrolled, this one's bounds may be known
+        if is_regular or place in self._endless:
             return exits
         summarized = self._records[start:]
         del self._records[start:]
         if (unrolled := self._unrolled(loop, entry)) is not None:
             return unrolled
         self._records[start:] = summarized
-        self._endless.add(loop)
+        self._endless.add(place)
         return exits
 
     def _unrolled(self, loop: ir.Loop, entry: State) -> Exits | None:
