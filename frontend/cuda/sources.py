@@ -29,6 +29,8 @@ _ON_DEMAND = {
     "copies.h": r"memcpy_async|pipeline|cuda::barrier",
     "collectives.h": r"\b(hip)?cub\b",
     "tensors.h": r"\b(at|c10|torch)\b ?::|namespace (at|torch)\b|ATen|torch/|CUDA_KERNEL_|gpuAtomic",
+    "complex.h": r"::complex\b|cupy/complex|pycuda-complex",
+    "cupy.h": r"cupy/complex|pycuda-complex",
     "containers.h": r"std::(vector|string|(unordered_)?(map|set)|\w+_ptr|function|optional|mutex|tuple|make_tuple)",
 }
 

@@ -208,3 +208,20 @@ def test_guessed_arguments_neither_divide_by_zero_nor_make_strides_overlap():
 def test_assembly_that_may_touch_memory_or_synchronise_is_never_proved(text):
     report = check_cuda(f'__global__ void k(int *x) {{ asm volatile("{text}" :: "r"(threadIdx.x)); }}')
     assert report.verdicts == ["skipped"]
+
+
+@pytest.mark.parametrize(
+    ("header", "type_"),
+    [
+        ("cupy/complex.cuh", "complex"),
+        ("pycuda-complex.hpp", "pycuda::complex"),
+        ("thrust/complex.h", "thrust::complex"),
+    ],
+)
+def test_complex_numbers_are_read_and_written_whole(header, type_):
+    source = f"""#include <{header}>
+        __global__ void turn({type_}<float> *z) {{
+            z[threadIdx.x] *= exp(conj(z[%s]) / 2.0f) + abs(z[threadIdx.x]);
+        }}"""
+    assert check_cuda(source % "threadIdx.x").verdicts == ["proved"]
+    assert check_cuda(source % "threadIdx.x + 1").verdicts == ["faulty"]

@@ -41,6 +41,8 @@ template <class T> T __lane_anything();
 #include "copies.h"
 #include "containers.h"
 #include "tensors.h"
+#include "complex.h"
+#include "cupy.h"
 #pragma clang force_cuda_host_device end
 #include "amd.h"
 #include "runtime.h"
