@@ -53,7 +53,9 @@ class Obligation:
 
 
 class Obligations:
-    def __init__(self, summary: Summary, wraps: WrapResolver) -> None:
+    def __init__(self, summary: Summary, wraps: WrapResolver, most_looks: int) -> None:
+        """`most_looks` bounds how often a barrier is looked at, to see if it lies between two accesses."""
+        self._looks_left = most_looks
         self._summary = summary
         self._wraps = wraps
         self._lanes = Lanes(summary)
@@ -184,6 +186,9 @@ class Obligations:
             if forced.issuperset(summary.local_symbols) or self._lanes.never_meet(first, second):
                 return
             distinct = logic.any_of(logic.ne(each, other(each)) for each in summary.local_symbols)
+        self._looks_left -= ordering.cost
+        if self._looks_left < 0:
+            raise TooLarge
         ordered = [ordering.separated(first, second, other, same_wave=False if has_copy else self._same_wave)]
         is_kept_in_order = all(each.access.volatile or each.access.mode.is_atomic for each in (first, second))
         if summary.target.lockstep and is_kept_in_order:

@@ -43,7 +43,7 @@ class Ordering:
         self._memory = memory
         self._syncs = [each for each in summary.all(Sync) if self._covers(each) is not False]
         self._orders = [each.order for each in self._syncs]
-        self._walls: dict[Touch, tuple[float, float]] = {}
+        self._walls: dict[Touch, tuple[Sync | None, Sync | None]] = {}
         self._instances: dict[tuple[tuple[Term, Int], ...], Rewriter] = {}
 
     def _covers(self, sync: Sync) -> Bool:
@@ -55,12 +55,12 @@ class Ordering:
         """Equal for accesses that have nothing between them in the program."""
         return bisect_left(self._orders, touch.order)
 
-    def _wall(self, touch: Touch) -> tuple[float, float]:
+    def _wall(self, touch: Touch) -> tuple[Sync | None, Sync | None]:
         """The nearest barriers before and after the access that run in its trip whenever it does."""
         if touch not in self._walls:
             path = set(touch.path)
 
-            def nearest(syncs: Sequence[Sync], otherwise: float) -> float:
+            def nearest(syncs: Sequence[Sync]) -> Sync | None:
                 for sync in syncs:
                     is_whole = isinstance(sync.statement, ir.Barrier) and sync.statement.among is ir.Scope.GROUP
                     if (
@@ -69,18 +69,28 @@ class Ordering:
                         and path.issuperset(sync.path)
                         and self._covers(sync) is True
                     ):
-                        return sync.order
-                return otherwise
+                        return sync
+                return None
 
             at = self.segment(touch)
-            self._walls[touch] = nearest(self._syncs[:at][::-1], -1), nearest(self._syncs[at:], float("inf"))
+            self._walls[touch] = nearest(self._syncs[:at][::-1]), nearest(self._syncs[at:])
         return self._walls[touch]
 
     def plainly_apart(self, first: Touch, second: Touch) -> bool:
         """`first` is not after `second` in the program."""
-        if first.access.is_async or (first.loops and second.loops and first.loops[0] is second.loops[0]):
+        shared = sum(each in second.loops for each in first.loops)
+        if first.access.is_async or (shared and second.access.is_async):
             return False
-        return self._wall(first)[1] < second.order or self._wall(second)[0] > first.order
+        (before_first, after_first), (before_second, after_second) = self._wall(first), self._wall(second)
+        between = (each for each in (after_first, before_second) if each and first.order < each.order < second.order)
+        # In a loop, `second` also comes before the `first` of a later trip.
+        around = (each for each in (before_first, after_second) if each and len(each.loops) >= shared)
+        return any(between) and (not shared or any(around))
+
+    @property
+    def cost(self) -> int:
+        """Of one call of `separated`."""
+        return len(self._syncs)
 
     def separated(self, first: Touch, second: Touch, other: View, same_wave: Bool) -> Bool:
         """A condition under which the two are ordered. `second` is made by the `other` work-item of the group."""

@@ -23,6 +23,7 @@ from lanelint.model.launch import Triple
 from lanelint.model.spans import Site
 from lanelint.model.targets import Target
 
+_LOOKS, _STRICT_LOOKS = 15_000, 100_000
 _MOST_FAILURES = 3  # for one object or barrier
 _TERMS_FOR_A_PROOF = 40_000
 _MOST_OVERRUNS = 8
@@ -78,7 +79,7 @@ class Prover:
         for record in summary.records:
             is_proved = record.memory in written if isinstance(record, Touch) else not isinstance(record, Guard)
             record.rewrite(self._wraps if is_proved else elsewhere)
-        self._obligations = Obligations(summary, self._wraps)
+        self._obligations = Obligations(summary, self._wraps, _STRICT_LOOKS if strict else _LOOKS)
         self._benefit = Benefit(summary, dependence.loop_exits, self._shared)
         self._premises = [
             each.holds

@@ -1,7 +1,8 @@
-"""How one file's time is shared among its kernels, with a clock that only the test moves."""
+"""What keeps one hard kernel from using up the time of a file."""
 
 import time
 
+import pytest
 from support.linting import check_source
 
 from lanelint.pipeline import check
@@ -27,3 +28,22 @@ def test_a_kernel_that_takes_all_it_gets_leaves_time_for_the_others(tmp_path, mo
     assert racy["verdict"] == "faulty"
     assert hard["verdict"] == "tested"
     assert "an instance was left out" in hard["reason"]
+
+
+@pytest.mark.parametrize(
+    ("head", "middle", "tail", "verdict"),
+    [("B", "B", "", "proved"), ("", "B", "B", "proved"), ("", "B", "", "faulty"), ("B", "", "B", "faulty")],
+)
+def test_the_shortcut_for_pairs_in_a_loop_needs_a_barrier_both_ways(head, middle, tail, verdict, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = f"""#define B barrier(CLK_LOCAL_MEM_FENCE);
+    kernel void k(global int *x, int n) {{
+        local int t[64];
+        int id = get_local_id(0);
+        for (int i = 0; i < n; i++) {{
+            B
+            for (int j = 0; j < n; j++) {{ {head} t[id] = j; {middle} x[id] += t[63 - id]; {tail} }}
+            B
+        }}
+    }}"""
+    assert check_source(source, "--local-size", 64, "--num-groups", 1).verdicts == [verdict]
