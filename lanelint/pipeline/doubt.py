@@ -233,8 +233,10 @@ class Doubt:
         new, old = other.coverage, original.coverage
         if other.broken or not _is_crowded(other, original, evidence) or not _overruns(other) <= _overruns(original):
             return False
-        # A race may need all the trips that showed it. For other faults two are enough.
-        needed = 2 if evidence.finding.rule in _ABOUT_SIZES else COUNTED_TRIPS
+        # A race may need all the trips that showed it. For other faults two are enough, as they are for ranges
+        # from an index buffer that overlap between groups.
+        is_by_ranges = evidence.spans_groups and other.scenario.scalars == original.scenario.scalars
+        needed = 2 if evidence.finding.rule in _ABOUT_SIZES or is_by_ranges else COUNTED_TRIPS
         if _is_shorter(other, original, needed) or (other.stopped and not original.stopped):
             return False
         for branch, went in old.branches.items():

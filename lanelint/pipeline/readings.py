@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import accumulate, cycle, islice
 from typing import NamedTuple
 
 from lanelint.analysis.dependence import Dependence
@@ -31,6 +31,7 @@ _WAITING_GROUPS_UP_TO = 1 << 19
 _MEETING_GROUPS_UP_TO = 1 << 15
 _SAMPLED_ITEMS = 2048
 _IMAGE_EXTENT = 64
+_UNEVEN_RANGES = 8
 
 
 class Reading(NamedTuple):
@@ -177,8 +178,15 @@ class Readings:
     ) -> Iterator[Scenario]:
         launch, declared = scenario.launch, self._job.given.elements
         indices = [each.name for each in self.open_buffers if each not in self._tallies and each in origins]
-        for step in (1, 17, launch.group_size, 4099) if indices else ():
+        # Offsets that bound ranges may have to make both short and long ones, for each to get its own code.
+        lengths = islice(cycle((launch.group_size // 2 + 1, launch.group_size + 2)), _UNEVEN_RANGES)
+        uneven = dict[int, float](enumerate(accumulate(lengths)))
+        fills = [(step, {}) for step in (1, 17, launch.group_size, 4099)] + [(launch.group_size, uneven)] * any(
+            each.name in indices for each in self._trip_counts
+        )
+        for step, first in fills if indices else ():
             elements = {name: values for name, values in scenario.elements.items() if name not in indices}
+            elements |= {name: first for name in indices if first}
             yield replace(
                 scenario,
                 buffers={**scenario.buffers, **dict.fromkeys(indices, Fill("rising", step))},
