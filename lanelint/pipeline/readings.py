@@ -181,9 +181,8 @@ class Readings:
         # Offsets that bound ranges may have to make both short and long ones, for each to get its own code.
         lengths = islice(cycle((launch.group_size // 2 + 1, launch.group_size + 2)), _UNEVEN_RANGES)
         uneven = dict[int, float](enumerate(accumulate(lengths)))
-        fills = [(step, {}) for step in (1, 17, launch.group_size, 4099)] + [(launch.group_size, uneven)] * any(
-            each.name in indices for each in self._trip_counts
-        )
+        fills = [(step, dict[int, float]()) for step in (1, 17, launch.group_size, 4099)]
+        fills += [(launch.group_size, uneven)] * any(each.name in indices for each in self._trip_counts)
         for step, first in fills if indices else ():
             elements = {name: values for name, values in scenario.elements.items() if name not in indices}
             elements |= {name: first for name in indices if first}
