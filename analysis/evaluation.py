@@ -7,7 +7,7 @@ from typing import TypeAlias, assert_never
 
 from lanelint.analysis import integers, logic
 from lanelint.analysis.summary import Summary
-from lanelint.analysis.terms import Bool, Int, Role, Term, Unknown, add, mul, sub, unknowns
+from lanelint.analysis.terms import Bool, Int, Role, Term, Unknown, add, by_age, mul, sub, unknowns
 from lanelint.model import ir
 from lanelint.model.ir import Ask
 from lanelint.model.operations import fold
@@ -66,7 +66,7 @@ class Evaluator:
     def determined_by(self, type_: Scalar, values: Iterable[Int], key: Hashable = None) -> Int:
         """A value about which nothing is known, but that it is fixed by whatever fixes `values`."""
         varying = (each for each in unknowns(*values) if each.role not in (Role.ARGUMENT, Role.SIZE))
-        symbols = sorted((self._pool.symbols[each] for each in varying if each in self._pool.symbols), key=hash)
+        symbols = sorted((self._pool.symbols[each] for each in varying if each in self._pool.symbols), key=by_age)
         return self._pool.call(self.function(key, type_), *symbols)
 
     def shallow(self, value: Int, type_: Scalar) -> Int:

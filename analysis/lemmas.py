@@ -6,8 +6,8 @@ With these, each product can be an unknown of its own. Linear arithmetic then sh
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import combinations, islice
+from collections.abc import Callable, Iterator
+from itertools import chain, combinations
 from math import gcd
 
 from lanelint.analysis import integers, logic
@@ -44,9 +44,23 @@ def lemmas_for(formula: Bool) -> list[Bool]:
     terms = list(subterms(formula, *divisions))
     sums = [each.operands[0] for each in terms if each.operation in ("le", "eq")]
     products = [each for each in terms if each.operation == "product"]
-    signs = (lemma for each in sums for lemma in _signs(each))
-    found = [*divisions, *signs, *_ranges(products), *_scaled_limits(terms, products)]
-    return list(islice(dict.fromkeys(found), _MOST_LEMMAS))
+    signs = (lemma for each in sums for lemma in _remembered(_signs, each))
+    ranges = (lemma for each in products for lemma in _remembered(_ranges, each))
+    found: dict[Bool, None] = {}
+    for lemma in chain(divisions, signs, ranges, _scaled_limits(terms, products)):
+        if len(found) == _MOST_LEMMAS:
+            break
+        found[lemma] = None
+    return list(found)
+
+
+def _remembered(source: Callable[[Term], Iterator[Bool]], term: Int) -> tuple[Bool, ...]:
+    if not isinstance(term, Term):
+        return ()
+    known = term.pool.lemmas
+    if (source, term) not in known:
+        known[source, term] = tuple(source(term))
+    return known[source, term]
 
 
 def _is_stride(factor: Term) -> bool:
@@ -82,14 +96,13 @@ def _signs(value: Int) -> Iterator[Bool]:
         yield from _signs(whole)
 
 
-def _ranges(products: list[Term]) -> Iterator[Bool]:
-    for each in products:
-        for stride in filter(_is_stride, factors(each)):
-            count = _without(each, stride)
-            if isinstance(count, Term):
-                inside = logic.all_of([logic.le(mul(stride, count.low), each), logic.le(each, mul(stride, count.high))])
-                yield logic.implies(logic.le(0, stride), inside)
-                yield from _multiple_of(stride, count)
+def _ranges(whole: Term) -> Iterator[Bool]:
+    for stride in filter(_is_stride, factors(whole)):
+        count = _without(whole, stride)
+        if isinstance(count, Term):
+            inside = logic.all_of([logic.le(mul(stride, count.low), whole), logic.le(whole, mul(stride, count.high))])
+            yield logic.implies(logic.le(0, stride), inside)
+            yield from _multiple_of(stride, count)
 
 
 def _scaled_limits(terms: list[Term], products: list[Term]) -> Iterator[Bool]:

@@ -5,7 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable
 from math import gcd
 
-from lanelint.analysis.terms import Bool, Int, Term, bounds, from_polynomial, is_a, linear, make, polynomial, sub
+from lanelint.analysis.terms import (
+    Bool,
+    Int,
+    Monomials,
+    Term,
+    bounds,
+    by_age,
+    from_polynomial,
+    is_a,
+    linear,
+    make,
+    polynomial,
+    sub,
+)
 
 
 def _condition(operation: str, *operands: Term) -> Term:
@@ -22,12 +35,12 @@ def at_most_zero(value: Int) -> Bool:
     if high <= 0 or low > 0:
         return high <= 0
     monomials, constant = polynomial(value)
-    if choice := _between_constants(value):
+    if choice := _between_constants(monomials, constant):
         return choice[0] if choice[1] <= 0 else negate(choice[0])
-    divisor = gcd(*monomials.values())
-    reduced = from_polynomial({term: each // divisor for term, each in monomials.items()}, -(-constant // divisor))
-    assert isinstance(reduced, Term)
-    return _condition("le", reduced)
+    if (divisor := gcd(*monomials.values())) > 1:
+        value = from_polynomial({term: each // divisor for term, each in monomials.items()}, -(-constant // divisor))
+    assert isinstance(value, Term)
+    return _condition("le", value)
 
 
 def is_zero(value: Int) -> Bool:
@@ -35,7 +48,7 @@ def is_zero(value: Int) -> Bool:
     if low > 0 or high < 0 or low == high:
         return low == high == 0
     monomials, constant = polynomial(value)
-    if choice := _between_constants(value):
+    if choice := _between_constants(monomials, constant):
         return choice[0] if choice[1] == 0 else negate(choice[0]) if choice[2] == 0 else False
     divisor = gcd(*monomials.values()) * (1 if next(iter(monomials.values())) > 0 else -1)
     if constant % divisor:
@@ -45,9 +58,8 @@ def is_zero(value: Int) -> Bool:
     return _condition("eq", reduced)
 
 
-def _between_constants(value: Int) -> tuple[Bool, int, int] | None:
-    """If `value` is one of two constants: the condition, and the constants."""
-    monomials, constant = polynomial(value)
+def _between_constants(monomials: Monomials, constant: int) -> tuple[Bool, int, int] | None:
+    """If the sum is one of two constants: the condition, and the constants."""
     if len(monomials) == 1:
         ((term, scale),) = monomials.items()
         if (
@@ -78,6 +90,12 @@ def ne(left: Int, right: Int) -> Bool:
 def negate(condition: Bool) -> Bool:
     if not isinstance(condition, Term):
         return not condition
+    if condition.opposite is None:
+        condition.opposite = _opposite(condition)
+    return condition.opposite
+
+
+def _opposite(condition: Term) -> Bool:
     if condition.operation == "le":
         return at_most_zero(sub(1, condition.operands[0]))
     if condition.operation == "not":
@@ -100,7 +118,7 @@ def _junction(operation: str, conditions: Iterable[Bool], decisive: bool) -> Boo
             members.add(condition)
     if len(members) <= 1:
         return members.pop() if members else not decisive
-    ordered = sorted(members, key=hash)
+    ordered = sorted(members, key=by_age)
     if any(each.operation in ("le", "not") and negate(each) in members for each in ordered):
         return decisive
     return _condition(operation, *ordered)

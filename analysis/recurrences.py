@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lanelint.analysis import integers, logic
 from lanelint.analysis.evaluation import Evaluator
 from lanelint.analysis.rewriting import Rewriter
-from lanelint.analysis.terms import Int, Term, add, is_a, mul, polynomial, sub, unknowns
+from lanelint.analysis.terms import Int, Term, add, by_age, is_a, mul, polynomial, sub, unknowns
 from lanelint.model.scalars import Scalar
 
 _LONGEST_CYCLE = 4
@@ -30,7 +30,7 @@ class Recurrences:
         self._evaluator = evaluator
 
     def _mentioned(self, *values: Int) -> list[Term]:
-        return sorted((self._by_unknown[each] for each in unknowns(*values) if each in self._by_unknown), key=hash)
+        return sorted((self._by_unknown[each] for each in unknowns(*values) if each in self._by_unknown), key=by_age)
 
     def solve_for(self, *values: Int) -> None:
         """Solve the variables that `values` mention."""

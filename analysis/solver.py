@@ -52,6 +52,11 @@ class Solver:
     def _context(self) -> Any:
         return self._z3.Context()
 
+    @cached_property
+    def _parser(self) -> Any:
+        """A solver's own parser takes longer to set up than most questions take to answer."""
+        return self._z3.ParserContext(self._context)
+
     def renew(self, *, is_for_inputs: bool = False) -> None:
         """Give the next proof its budget. Inputs must be chosen even once the total is spent."""
         self.units_left = (
@@ -112,7 +117,10 @@ class Solver:
                 return Answer(None)
         solver = z3.SimpleSolver(ctx=self._context)
         solver.set(rlimit=units, timeout=int(1000 * min(seconds, 3600)) + 1)
-        solver.from_string(script)
+        assertions, context = self._parser.from_string(f"(push) {script}"), self._context.ref()
+        for at in range(len(assertions)):  # `solver.add` is slow to wrap and check each
+            z3.Z3_solver_assert(context, solver.solver, z3.Z3_ast_vector_get(context, assertions.vector, at))
+        self._parser.from_string("(pop)")
         result = solver.check()
         spent = solver.statistics().get_key_value("rlimit count")
         self.units_left, self.spent = self.units_left - (spent - self.spent), spent

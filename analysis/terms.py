@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
+from operator import attrgetter
 from typing import Any, TypeAlias, TypeGuard, cast
 
 
@@ -38,7 +39,9 @@ class Unknown:
 
 
 class Term:
-    __slots__ = ("depth", "detail", "high", "low", "number", "operands", "operation", "pool", "unknowns")
+    """A set of terms has another order in every run, so it is sorted `by_age` wherever order matters."""
+
+    __slots__ = ("depth", "detail", "high", "low", "number", "operands", "operation", "opposite", "pool", "unknowns")
 
     def __init__(self, pool: Pool, operation: str, operands: tuple[Int, ...], detail: Any, low: int, high: int) -> None:
         self.pool = pool
@@ -48,13 +51,14 @@ class Term:
         self.low = low
         self.high = high
         self.number = len(pool.terms)
-        inner = [each for each in operands if isinstance(each, Term)]
-        self.depth: int = 1 + max((each.depth for each in inner), default=0)
-        own = (detail,) if isinstance(detail, Unknown) else ()
-        self.unknowns: frozenset[Unknown] = frozenset(own).union(*(each.unknowns for each in inner))
-
-    def __hash__(self) -> int:
-        return self.number  # so that sets of terms have the same order in every run
+        self.opposite: Bool | None = None  # of a condition, once it has been asked for
+        depth, found = 0, frozenset((detail,) if isinstance(detail, Unknown) else ())
+        for each in operands:
+            if isinstance(each, Term):
+                depth = max(depth, each.depth)
+                found = each.unknowns if found <= each.unknowns else found | each.unknowns
+        self.depth: int = depth + 1
+        self.unknowns: frozenset[Unknown] = found
 
     def __bool__(self) -> bool:
         raise TypeError("a term has no truth value")
@@ -63,6 +67,7 @@ class Term:
 Int: TypeAlias = Term | int
 Bool: TypeAlias = Term | bool
 Monomials: TypeAlias = dict[Term, int]
+by_age = attrgetter("number")
 
 
 class TooLarge(Exception):
@@ -73,6 +78,7 @@ class Pool:
     def __init__(self, capacity: int) -> None:
         self.terms: dict[Hashable, Term] = {}
         self.symbols: dict[Unknown, Term] = {}
+        self.lemmas: dict[Hashable, tuple[Bool, ...]] = {}  # each is needed by many questions
         self.capacity = capacity
         self._unknowns = 0
 
@@ -147,32 +153,40 @@ def factors(monomial: Term) -> tuple[Term, ...]:
 
 
 def from_polynomial(monomials: Monomials, constant: int = 0) -> Int:
-    terms = tuple(sorted((term for term, coefficient in monomials.items() if coefficient), key=hash))
+    terms = tuple(sorted(filter(monomials.get, monomials), key=by_age))
     if not terms:
         return constant
-    coefficients = tuple(monomials[term] for term in terms)
+    coefficients = tuple(map(monomials.__getitem__, terms))
     if coefficients == (1,) and not constant:
         return terms[0]
+    pool, detail = terms[0].pool, (coefficients, constant)
+    if (known := pool.terms.get(("sum", terms, detail))) is not None:
+        return known
     low = high = constant
     for term, coefficient in zip(terms, coefficients, strict=True):
         low += coefficient * (term.low if coefficient > 0 else term.high)
         high += coefficient * (term.high if coefficient > 0 else term.low)
-    return terms[0].pool.make("sum", terms, (coefficients, constant), low, high)
+    return pool.make("sum", terms, detail, low, high)
 
 
 def linear(parts: Iterable[tuple[Int, int]], constant: int = 0) -> Int:
     """The sum of values times their coefficients."""
     total: Monomials = {}
     for value, scale in parts:
-        monomials, offset = polynomial(value)
-        constant += scale * offset
-        for term, coefficient in monomials.items():
-            total[term] = total.get(term, 0) + scale * coefficient
+        if not isinstance(value, Term):
+            constant += scale * value
+        elif value.operation != "sum":
+            total[value] = total.get(value, 0) + scale
+        else:
+            coefficients, offset = value.detail
+            constant += scale * offset
+            for term, coefficient in zip(cast("tuple[Term, ...]", value.operands), coefficients, strict=True):
+                total[term] = total.get(term, 0) + scale * coefficient
     return from_polynomial(total, constant)
 
 
 def add(*values: Int) -> Int:
-    return linear((value, 1) for value in values)
+    return linear([(value, 1) for value in values])
 
 
 def sub(left: Int, right: Int) -> Int:
@@ -213,7 +227,7 @@ def _product(operation: str, operands: tuple[Term, ...]) -> Term:
         low, high = min(corners), max(corners)
     if high - low > 1 << 4096:
         raise TooLarge
-    return operands[0].pool.make(operation, tuple(sorted(operands, key=hash)), None, low, high)
+    return operands[0].pool.make(operation, tuple(sorted(operands, key=by_age)), None, low, high)
 
 
 def make(operation: str, operands: tuple[Int, ...], low: int, high: int, detail: Hashable = None) -> Int:

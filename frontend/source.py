@@ -7,12 +7,14 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 from pathlib import Path
 
 from lanelint.frontend import limits
 from lanelint.model.spans import SourceError, Span
 
 _COMMENT_OR_STRING = re.compile(r"""//(?:.*\\\n)*.*|(?s:/\*.*?(?:\*/|\Z))|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'""")
+remembered = lru_cache(maxsize=256)  # for what is made of a text: many files and passes share their headers
 _consulted: ContextVar[set[tuple[str, str]]] = ContextVar("consulted")
 
 
@@ -59,6 +61,7 @@ def blanked(text: str) -> str:
     return "\n".join(" " * len(line) for line in text.split("\n"))
 
 
+@remembered
 def without_comments(text: str) -> str:
     """With comments, strings and characters blanked, so that every position stays."""
     return _COMMENT_OR_STRING.sub(lambda match: blanked(match[0]), text)

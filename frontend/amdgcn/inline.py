@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from lanelint.frontend.amdgcn.expressions import evaluate
 from lanelint.frontend.builder import Builder, apply, const, convert
 from lanelint.frontend.opencl.builtins.amd import ALL_MEMORY, group_barrier
+from lanelint.frontend.source import remembered
 from lanelint.model import ir
 from lanelint.model.global_sync import RESOURCE_SHIFT
 from lanelint.model.scalars import UINT
@@ -30,6 +31,7 @@ def synchronizes(text: str) -> bool:
     return bool(_SYNCHRONIZES.search(text))
 
 
+@remembered
 def with_nvidia_constraints(source: str) -> str:
     """AMD's register constraints and clobbers, respelt in place for a clang that is set up for NVIDIA."""
 

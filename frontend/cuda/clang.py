@@ -1,4 +1,7 @@
-"""The only module that knows libclang. It offers the syntax tree as nodes that are read on demand."""
+"""The only module that knows libclang. It offers the syntax tree as nodes that are read on demand.
+
+The calls that are made for every node go straight to the library, since its Python package triples their cost.
+"""
 
 from __future__ import annotations
 
@@ -25,6 +28,8 @@ _FLAGS = (
 _UNARY = ("", "p++", "p--", "++", "--", "&", "*", "+", "-", "~", "!", "", "", "+")
 _DIRECTIVES = range(500, 504)  # the kinds of their cursors
 _INTEGER, _FLOAT = 1, 2
+_CONTINUE = 1
+_HANDLE, _NUMBER = ctypes.POINTER(ctypes.c_void_p), ctypes.POINTER(ctypes.c_uint)
 
 
 @cache
@@ -33,6 +38,32 @@ def _function(name: str, result: Any, *arguments: Any) -> Any:
     function = cindex.conf.lib[f"clang_{name}"]
     function.restype, function.argtypes = result, arguments
     return function
+
+
+@cache
+def _kind(number: int) -> tuple[str, bool, bool]:
+    """A kind of cursor's name, and whether it is a declaration or an expression."""
+    kind = cindex.CursorKind.from_id(number)
+    return kind.name, kind.is_declaration(), kind.is_expression()
+
+
+@cache
+def _type_kind(number: int) -> str:
+    return str(cindex.TypeKind.from_id(number).name)
+
+
+@cindex.cursor_visit_callback  # type: ignore[untyped-decorator]
+def _collect(child: Any, parent: Any, children: list[Any]) -> int:
+    if child._kind_id not in _DIRECTIVES:
+        children.append(child)
+    return _CONTINUE
+
+
+class _Place(NamedTuple):
+    file: str
+    line: int
+    column: int  # in bytes
+    offset: int
 
 
 class Problem(NamedTuple):
@@ -51,7 +82,7 @@ class Tree:
         """`files` stand in for those on disk. Raises OSError if libclang gives up."""
         self.texts = dict(files)
         self._lines: dict[str, list[str]] = {}
-        self._names: dict[str, str] = {}
+        self._names: dict[int | None, str] = {None: ""}  # by the address of clang's record of the file
         self._nodes: dict[int, list[Node]] = {}
         try:
             index = cindex.Index.create()
@@ -81,28 +112,29 @@ class Tree:
         _function("disposeSourceRangeList", None, ctypes.POINTER(_Ranges))(ranges)
         return found
 
-    def name_of(self, file: Any) -> str:
-        """The name under which the file was given, whichever way clang came to it."""
-        name = file.name if file else ""
-        if name not in self._names:
-            is_known = not name or name in self.texts
-            self._names[name] = (
-                name
-                if is_known
-                else next(
-                    (each for each in (os.path.normpath(name), os.path.relpath(name)) if each in self.texts), name
-                )
-            )
-        return self._names[name]
+    def place(self, location: Any) -> _Place:
+        """The file has the name under which it was given, whichever way clang came to it."""
+        file, line, column, offset = ctypes.c_void_p(), ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint()
+        _function("getInstantiationLocation", None, cindex.SourceLocation, _HANDLE, _NUMBER, _NUMBER, _NUMBER)(
+            location, file, line, column, offset
+        )
+        if file.value not in self._names:
+            name = location.file.name
+            spellings = name, os.path.normpath(name), os.path.relpath(name)
+            self._names[file.value] = next((each for each in spellings if each in self.texts), name)
+        return _Place(self._names[file.value], line.value, column.value, offset.value)
 
     def node(self, cursor: Any) -> Node:
         """Each declaration has one node, so that nodes can be compared and used as keys."""
-        if not cursor.kind.is_declaration():
+        cursor._tu = self._unit
+        if not _kind(cursor._kind_id)[1]:
             return Node(self, cursor)
-        known = self._nodes.setdefault(cursor.hash, [])
-        if not (found := [each for each in known if each.cursor == cursor]):
-            known += (found := [Node(self, cursor)])
-        return found[0]
+        known = self._nodes.setdefault(cindex.conf.lib.clang_hashCursor(cursor), [])
+        for each in known:
+            if cindex.conf.lib.clang_equalCursors(each.cursor, cursor):
+                return each
+        known.append(Node(self, cursor))
+        return known[-1]
 
     def _lines_of(self, file: str) -> list[str]:
         if file not in self._lines:
@@ -112,17 +144,18 @@ class Tree:
         return self._lines[file]
 
     def span(self, start: Any, end: Any) -> Span:
-        file = self.name_of(start.file)
-        if self.name_of(end.file) != file or end.offset < start.offset:
+        start, end = self.place(start), self.place(end)
+        if end.file != start.file or end.offset < start.offset:
             end = start
+        first, last = self._column(start), self._column(end)
+        return Span(start.file, start.line, first, end.line, last + ((start.line, first) == (end.line, last)))
 
-        def column(place: Any) -> int:  # libclang counts bytes
-            line = "".join(self._lines_of(file)[place.line - 1 : place.line])
-            before = line.encode(errors="replace")[: place.column - 1]
-            return int(place.column) if line.isascii() else len(before.decode(errors="replace")) + 1
-
-        first, last = column(start), column(end)
-        return Span(file, start.line, first, end.line, last + ((start.line, first) == (end.line, last)))
+    def _column(self, place: _Place) -> int:
+        """In characters."""
+        line = "".join(self._lines_of(place.file)[place.line - 1 : place.line])
+        if line.isascii():
+            return place.column
+        return len(line.encode(errors="replace")[: place.column - 1].decode(errors="replace")) + 1
 
     def word_at(self, span: Span) -> str:
         rest = self.excerpt(span._replace(end_line=span.line, end_column=span.column + 200))
@@ -139,8 +172,9 @@ class TypeInfo:
 
     def __init__(self, tree: Tree, type_: Any) -> None:
         self._tree = tree
-        self._type = type_.get_canonical()
-        self.kind: str = self._type.kind.name
+        self._type = cindex.conf.lib.clang_getCanonicalType(type_)
+        self._type._tu = tree.root.cursor._tu
+        self.kind: str = _type_kind(self._type._kind_id)
 
     @cached_property
     def spelling(self) -> str:
@@ -150,15 +184,15 @@ class TypeInfo:
     def is_reference(self) -> bool:
         return self.kind in ("LVALUEREFERENCE", "RVALUEREFERENCE")
 
-    @property
+    @cached_property
     def is_const(self) -> bool:
         return bool(self._type.is_const_qualified())
 
-    @property
+    @cached_property
     def is_volatile(self) -> bool:
         return bool(self._type.is_volatile_qualified())
 
-    @property
+    @cached_property
     def target(self) -> TypeInfo:
         """Of a pointer, reference, array or enum."""
         if self.kind == "ENUM":
@@ -174,7 +208,7 @@ class TypeInfo:
         """Size and alignment; negative if the type is incomplete."""
         return self._type.get_size(), self._type.get_align()
 
-    @property
+    @cached_property
     def declaration(self) -> Node:
         return self._tree.node(self._type.get_declaration())
 
@@ -191,44 +225,52 @@ class TypeInfo:
         return [self._tree.node(each) for each in self._type.get_methods()]
 
 
+def _may_have_effect(node: Node) -> bool:
+    if node.kind == "CALL_EXPR":
+        return not (node.referenced and node.referenced.is_constexpr)
+    if node.kind == "UNARY_OPERATOR":
+        return node.unary_operator.endswith(("++", "--"))
+    return node.kind in ("COMPOUND_ASSIGNMENT_OPERATOR", "StmtExpr") or (node.kind, node.name) == (
+        "BINARY_OPERATOR",
+        "=",
+    )
+
+
 class Node:
     def __init__(self, tree: Tree, cursor: Any) -> None:
         self.tree = tree
         self.cursor = cursor
-        self.kind: str = cursor.kind.name
+        self.kind, _, self.is_expression = _kind(cursor._kind_id)
 
     @cached_property
     def children(self) -> list[Node]:
-        cursors = self.cursor.get_children()
-        return [self.tree.node(each) for each in cursors if each._kind_id not in _DIRECTIVES]
+        cursors: list[Any] = []
+        cindex.conf.lib.clang_visitChildren(self.cursor, _collect, cursors)
+        return list(map(self.tree.node, cursors))
 
     @cached_property
     def operands(self) -> list[Node]:
         return [each for each in self.children if each.is_expression]
 
     @cached_property
-    def is_expression(self) -> bool:
-        return bool(self.cursor.kind.is_expression())
-
-    @cached_property
     def name(self) -> str:
-        return str(self.cursor.spelling)
+        return str(cindex._CXString.from_result(cindex.conf.lib.clang_getCursorSpelling(self.cursor)))
 
     @cached_property
     def type(self) -> TypeInfo:
-        return TypeInfo(self.tree, self.cursor.type)
+        return TypeInfo(self.tree, cindex.conf.lib.clang_getCursorType(self.cursor))
 
-    @property
+    @cached_property
     def result_type(self) -> TypeInfo:
         return TypeInfo(self.tree, self.cursor.result_type)
 
     @cached_property
     def file(self) -> str:
-        return self.tree.name_of(self.cursor.location.file)
+        return self.tree.place(cindex.conf.lib.clang_getCursorLocation(self.cursor)).file
 
     @cached_property
     def span(self) -> Span:
-        extent = self.cursor.extent
+        extent = cindex.conf.lib.clang_getCursorExtent(self.cursor)
         return self.tree.span(extent.start, extent.end)
 
     @property
@@ -237,11 +279,15 @@ class Node:
         return span._replace(end_column=span.column + len(self.name))
 
     def _other(self, cursor: Any) -> Node | None:
-        return None if cursor is None or cursor.is_null() else self.tree.node(cursor)
+        return (
+            None
+            if cursor is None or _function("Cursor_isNull", ctypes.c_int, cindex.Cursor)(cursor)
+            else self.tree.node(cursor)
+        )
 
     @cached_property
     def referenced(self) -> Node | None:
-        return self._other(self.cursor.referenced)
+        return self._other(cindex.conf.lib.clang_getCursorReferenced(self.cursor))
 
     @cached_property
     def definition(self) -> Node | None:
@@ -262,15 +308,13 @@ class Node:
 
     @cached_property
     def initializer(self) -> Node | None:
-        cursor = _function("Cursor_getVarDeclInitializer", cindex.Cursor, cindex.Cursor)(self.cursor)
-        cursor._tu = self.cursor._tu
-        return self._other(cursor)
+        return self._other(_function("Cursor_getVarDeclInitializer", cindex.Cursor, cindex.Cursor)(self.cursor))
 
-    @property
+    @cached_property
     def body(self) -> Node | None:
         return next((each for each in reversed(self.children) if each.kind == "COMPOUND_STMT"), None)
 
-    @property
+    @cached_property
     def unary_operator(self) -> str:
         return _UNARY[_function("getCursorUnaryOperatorKind", ctypes.c_int, cindex.Cursor)(self.cursor) % len(_UNARY)]
 
@@ -283,7 +327,7 @@ class Node:
         """Whether a variable outlives the call that declares it."""
         return bool(_function("Cursor_hasVarDeclGlobalStorage", ctypes.c_int, cindex.Cursor)(self.cursor) == 1)
 
-    @property
+    @cached_property
     def is_constexpr(self) -> bool:
         """Only if the word is written out before the name."""
         name = self.name_span
@@ -296,13 +340,25 @@ class Node:
 
     def has(self, attribute: str) -> bool:
         """`attribute` is global, device, shared or constant."""
-        return any(each.kind == f"CUDA{attribute.upper()}_ATTR" for each in self.children)
+        kind = f"CUDA{attribute.upper()}_ATTR"
+        return any(each.kind == kind for each in self.children)
 
     def says(self, question: str) -> bool:
         """One of libclang's predicates on a declaration, such as `default_method` or `bitfield`."""
         return bool(getattr(self.cursor, f"is_{question}")())
 
-    def evaluate(self) -> float | None:
+    @cached_property
+    def is_constant_call(self) -> bool:
+        """Whether this is a number that `constexpr` functions give, with nothing else going on."""
+        call = self if self.kind == "CALL_EXPR" else next(iter(self.operands), self)
+        while call.kind in ("UNEXPOSED_EXPR", "PAREN_EXPR") and call.operands:
+            call = call.operands[0]
+        if call.kind != "CALL_EXPR" or not (call.referenced and call.referenced.is_constexpr) or self.value is None:
+            return False
+        return not any(map(_may_have_effect, self.walk()))
+
+    @cached_property
+    def value(self) -> float | None:
         """The value of a constant. Side effects are ignored, so the caller must know that there are none."""
         handle = ctypes.c_void_p
         result = _function("Cursor_Evaluate", handle, cindex.Cursor)(self.cursor)

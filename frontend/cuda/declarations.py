@@ -10,6 +10,7 @@ from lanelint.frontend import limits
 from lanelint.frontend.arithmetic import cast
 from lanelint.frontend.builder import const, displace, is_invariant
 from lanelint.frontend.c_types import Array, Pointer, Struct, Type, leaves, size_of
+from lanelint.frontend.constants import constant_result
 from lanelint.frontend.cuda.clang import Node
 from lanelint.frontend.cuda.context import SUPPLIED_FILE, Activation, Context, is_builtin
 from lanelint.frontend.supplied.names import Supplies
@@ -61,7 +62,7 @@ class Declarations(Context):
             isinstance(type_, Scalar)
             and variable.type.is_const
             and variable.is_constexpr
-            and (number := variable.evaluate()) is not None
+            and (number := variable.value) is not None
         ):
             self.activation.bindings[variable] = scalar(const(number, type_))
         elif isinstance(type_, Array | Struct):
@@ -69,6 +70,12 @@ class Declarations(Context):
             place = self.activation.bindings[variable] = self.temporary(variable.name, type_)
             if initializer:
                 self.initialize(place, initializer)
+        elif initializer and isinstance(type_, Pointer) and variable.is_constexpr and not variable.type.is_reference:
+            with self.builder.nested() as effects:
+                value = self.value(initializer)
+            known = constant_result(effects, value.only)
+            self.builder.body += [] if known else effects
+            self.define(variable, Value(value.type, (known,)) if known else value)
         else:
             self.define(variable, self.operand(initializer) if initializer else None)
 
@@ -235,7 +242,7 @@ class Declarations(Context):
         is_fixed = variable.type.is_const and not variable.is_extern
         if variable.file == SUPPLIED_FILE and self.supplies.by_name[name].role is Role.VARIABLE:
             return self.temporary(name, type_)
-        if is_fixed and isinstance(type_, Scalar) and (number := variable.evaluate()) is not None:
+        if is_fixed and isinstance(type_, Scalar) and (number := variable.value) is not None:
             return scalar(const(number, type_))
         if (
             is_fixed

@@ -60,6 +60,8 @@ class Expressions(Declarations):
             return self._conversion(node)
         if kind in _LITERALS:
             return self._constant(node)
+        if kind in ("CALL_EXPR", "MEMBER_REF_EXPR") and node.is_constant_call:
+            return self._constant(node)  # clang knows the value at once, where inlining may unfold a whole table
         match kind:
             case "DECL_REF_EXPR":
                 return self._name(node)
@@ -109,7 +111,7 @@ class Expressions(Declarations):
         return condition(self.builder, value)
 
     def _constant(self, node: Node) -> Value:
-        number, type_ = node.evaluate(), self.type_of(node.type)
+        number, type_ = node.value, self.type_of(node.type)
         if number is None or not isinstance(type_, Scalar):
             self.locate(node)
             self.fail("this expression is not supported")
@@ -154,7 +156,7 @@ class Expressions(Declarations):
             self.fail("this expression cannot be read")
         type_ = self.type_of(node.type)
         if not node.operands:
-            return zero(self.builder, type_) if node.evaluate() is None else self._constant(node)
+            return zero(self.builder, type_) if node.value is None else self._constant(node)
         inner = node.operands[-1]
         operand = self.operand(inner)
         if type_ is VOID:

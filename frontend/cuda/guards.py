@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from lanelint.frontend import limits
 from lanelint.frontend.preprocessor.directives import Preprocessor
-from lanelint.frontend.source import without_comments
+from lanelint.frontend.source import remembered, without_comments
 from lanelint.model.spans import SourceError, Span
 
 _DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:.*\\\n)*.*)", re.MULTILINE)
@@ -16,6 +16,7 @@ _CALLS_IN_CALLS = re.compile(r"(?:\b\w+\s*\(\s*){16}")
 _CONDITIONAL = re.compile(r"#\s*(if|pragma\s+once)")
 
 
+@remembered
 def check_nesting(name: str, text: str) -> None:
     """Braces are left to clang, since conditionals often unbalance them."""
     if max(text.count("("), text.count("[")) <= limits.NESTING:

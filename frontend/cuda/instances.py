@@ -182,7 +182,7 @@ class Plan:
 
     def _value(self, probes: Mapping[str, Node], name: str) -> int | None:
         probe = probes.get(f"__lane_{self.tag}_{name}")
-        result = probe.evaluate() if probe and not probe.is_invalid else None
+        result = probe.value if probe and not probe.is_invalid else None
         return None if result is None else int(result)
 
     def is_dead(self, probes: Mapping[str, Node]) -> bool:

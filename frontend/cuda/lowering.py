@@ -12,7 +12,7 @@ from lanelint.frontend import limits
 from lanelint.frontend.amdgcn.expressions import evaluate
 from lanelint.frontend.amdgcn.inline import lower_inline, synchronizes
 from lanelint.frontend.arithmetic import cast
-from lanelint.frontend.builder import const, displace, is_invariant
+from lanelint.frontend.builder import displace, is_invariant
 from lanelint.frontend.c_types import Array, Pointer, Struct
 from lanelint.frontend.cuda.clang import Node
 from lanelint.frontend.cuda.context import SUPPLIED_FILE, Activation, NeedsAddress, is_builtin
@@ -28,7 +28,7 @@ from lanelint.frontend.supplied.names import EFFECT
 from lanelint.frontend.supplied.usage import Role
 from lanelint.frontend.values import NOTHING, InMemory, Operand, Value, read, registers, scalar, write, zero
 from lanelint.model import ir
-from lanelint.model.scalars import POINTER, UINT, Scalar
+from lanelint.model.scalars import POINTER, UINT
 from lanelint.model.spans import Frame, Site, SourceError
 
 
@@ -135,14 +135,6 @@ class _Lowering(Statements):
             this = self.in_memory(self.operand(given.pop(0)) if is_operator else self.object_of(_callee(node)))
         arguments = [self._pass(each, function, position) for position, each in enumerate(given)]
         self.locate(node)
-        # Clang knows the value at once, where inlining may unfold a whole table.
-        is_fixed = all(
-            isinstance(each, Value) and all(isinstance(part, ir.Const) for part in each.parts) for each in arguments
-        )
-        type_ = self.type_of(node.type)
-        may_fold = is_fixed and not this and function.is_constexpr
-        if may_fold and isinstance(type_, Scalar) and (number := node.evaluate()) is not None:
-            return scalar(const(number, type_))
         if this and function.says("default_method"):
             return self._trivial(function, this, arguments, zeroed=node.tree.excerpt(node.span).endswith((")", "}")))
         result = self.inline(function, this, arguments)

@@ -12,7 +12,7 @@ from lanelint.frontend.cuda.context import PRELUDE_FOLDER
 from lanelint.frontend.cuda.guards import check_expansion, check_nesting
 from lanelint.frontend.opencl.unit import SourceOptions
 from lanelint.frontend.repository import repository_of
-from lanelint.frontend.source import is_source_file, read_source, start_of, without_comments
+from lanelint.frontend.source import is_source_file, read_source, remembered, start_of, without_comments
 from lanelint.model.spans import SourceError
 
 STAND_INS = f"{PRELUDE_FOLDER}/missing"
@@ -27,8 +27,8 @@ _PROVIDED = re.compile(
 _ON_DEMAND = {
     "matrices.h": r"wmma",
     "copies.h": r"memcpy_async|pipeline|cuda::barrier",
-    "collectives.h": r"\b(hip)?cub\b",
-    "tensors.h": r"\b(at|c10|torch)\b ?::|namespace (at|torch)\b|ATen|torch/|CUDA_KERNEL_|gpuAtomic",
+    "collectives.h": r"cub\b",
+    "tensors.h": r"at(?<!\wat) ?::|c10 ?::|torch ?::|namespace (at|torch)\b|ATen|torch/|CUDA_KERNEL_|gpuAtomic",
     "complex.h": r"::complex\b|cupy/complex|pycuda-complex",
     "cupy.h": r"cupy/complex|pycuda-complex",
     "containers.h": r"std::(vector|string|(unordered_)?(map|set)|\w+_ptr|function|optional|mutex|tuple|make_tuple)",
@@ -44,6 +44,11 @@ def prelude() -> dict[str, str]:
 @cache
 def prelude_words() -> frozenset[str]:
     return frozenset(re.findall(r"\w+", without_comments("".join(prelude().values()))))
+
+
+@remembered
+def _parts_for(text: str) -> set[str]:
+    return {name for name, words in _ON_DEMAND.items() if re.search(words, text)}
 
 
 class Sources:
@@ -99,10 +104,8 @@ class Sources:
             for header, path in self.stand_ins.items()
             if header.count("..") <= 8 and not Path(header).is_absolute()
         }
-        whole = "".join(self.texts.values())
-        unneeded = {
-            f"{PRELUDE_FOLDER}/{name}": "\n" for name, words in _ON_DEMAND.items() if not re.search(words, whole)
-        }
+        needed = set[str]().union(*map(_parts_for, self.texts.values()))
+        unneeded = {f"{PRELUDE_FOLDER}/{name}": "\n" for name in _ON_DEMAND if name not in needed}
         return prelude() | unneeded | stand_ins | self.texts
 
     @property

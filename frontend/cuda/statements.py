@@ -81,7 +81,10 @@ class Statements(Expressions):
         self.builder.close_block(self.activation.end, start)
 
     def _sequence(self, items: list[Node], cases: dict[Node, ir.Label], start: int) -> None:
+        has_marks = any(each.kind in _MARKS for each in items)
         for item in _flattened(items):
+            if not has_marks and len(self.builder.body) > start and isinstance(self.builder.body[-1], ir.Break):
+                break  # the rest never runs, and may be a long table
             if item.kind == "LABEL_STMT":
                 if self.builder.land(self.activation.gotos.get(item.name, ()), start):
                     self.activation.gotos.pop(item.name, None)
