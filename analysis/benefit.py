@@ -156,6 +156,11 @@ class Benefit:
             found += [each for each in fixed if each in rows]
         return _names(found)
 
+    def pitches_in_bounds(self) -> set[str]:
+        """Arguments that scale an id on its way to a bound, as `w` does in `y * w + x < n`."""
+        terms = (term for bound in self.bounds for term in polynomial(bound.comparison.operands[0])[0])
+        return _names(each for term in terms if not _is_fixed(term) for each in factors(term) if _is_fixed(each))
+
     def _signs(self) -> Iterator[Bool]:
         offsets = [each.offset for each in self._shared]
         divisors = [
@@ -185,12 +190,15 @@ class Benefit:
         """An argument that is halved again and again, or used as a mask."""
         relevant = [value for each in self._shared for value in (each.offset, *each.path)]
         used: list[Int] = []
+        masks: list[Int] = []  # as in `id & (n - 1)`, which leaves no doubt
         for term in subterms(*relevant):
             if term.operation in ("and", "or", "xor"):
                 used += term.operands
+                masks += [each for each in map(self._plain, term.operands) if polynomial(each)[1] == -1]
             elif term.operation in ("div", "quot") and (is_a(term.operands[1], "power") or term.operands[1] == 4):
                 used += term.operands[:1]
         ragged = {symbol for bound in self.bounds if bound.is_ragged for symbol in bound.arguments}
+        ragged.difference_update(self._arguments_in(*(each for each in masks if can_be_spelt(each))))
         for symbol in self._arguments_in(*(each for each in used if can_be_spelt(each))):
             if symbol not in ragged and not any(
                 symbol in polynomial(term.operands[0])[0] for term in subterms(*relevant) if term.operation == "power"

@@ -47,6 +47,7 @@ class Usage:
     local_bounds: set[ir.If] = field(default_factory=set)  # guards that may hold for the whole group
     strides: set[str] | None = None  # the arguments that steer nothing and only place data; None if not known
     rotations: set[str] = field(default_factory=set)  # arguments and buffers of which no value is likelier
+    pitches: set[str] = field(default_factory=set)  # arguments in guards that are not what the ids are held below
     # For each access, the loops whose trips move its address. One that is not listed may be moved by any.
     walks: dict[ir.Access, set[object]] = field(default_factory=dict)
 
@@ -137,7 +138,9 @@ class Prover:
             loops.update(each.about for each in unknowns(touch.offset) if each.role is Role.TRIP)
             loops.update(self._dependence.loops_around(touch.access) - {each.loop for each in touch.loops})  # unrolled
         strides = {each.detail.name for each in self._exercise.strides}
-        return Usage(ragged, local - ragged, strides, self._benefit.rotations(), walks)
+        return Usage(
+            ragged, local - ragged, strides, self._benefit.rotations(), self._benefit.pitches_in_bounds(), walks
+        )
 
     def failures(self, settled: Collection[object], *, with_examples: bool = True) -> Iterator[Failure]:
         """With none, the kernel is proved. Objects and barriers that are `settled` are not looked at; it may grow."""

@@ -30,7 +30,7 @@ _SMALLEST_TOTAL, _LARGEST_TOTAL = 64, 1 << 24
 _USUAL: dict[int, list[tuple[int, ...]]] = {
     1: [(256,), (128,), (64,)],
     2: [(16, 16), (8, 8), (32, 8), (32, 32), (64, 4)],
-    3: [(8, 4, 4), (4, 4, 4), (8, 8, 8)],
+    3: [(8, 4, 4), (4, 4, 4), (8, 4, 2), (8, 8, 8)],
 }
 # How strongly each kind of evidence speaks for a size.
 _TILE, _CAPACITY, _STRIDE, _HINT = 8, 4, 3, 1
@@ -47,11 +47,14 @@ class Questions:
         )
         self.group_axes = self._axes(Ask.GROUP_ID, Ask.GLOBAL_ID)
         self.local_axes = self._axes(Ask.LOCAL_ID) or self._axes(Ask.GLOBAL_ID) or self._axes(Ask.LINEAR_ID)
+        if self._axes(Ask.LINEAR_ID) and 0 in self._axes(Ask.GLOBAL_ID):  # the lanes of a wave lie along this axis
+            self.local_axes = sorted({0, *self.local_axes})
         self.dimensions = 1 + max((*self.local_axes, *self.group_axes), default=0)
         # Such a kernel sees only its global id, so any way of grouping it is the same.
         self.ignores_groups = not cooperates and not self._axes(
             Ask.LOCAL_ID, Ask.LINEAR_ID, Ask.GROUP_ID, Ask.LOCAL_SIZE, Ask.FULL_LOCAL_SIZE, Ask.NUM_GROUPS
         )
+        self.may_be_one_group = not self._axes(Ask.GROUP_ID, Ask.NUM_GROUPS, Ask.GLOBAL_SIZE)
         self.asks_size = bool(self._axes(Ask.GLOBAL_SIZE))
         self.uses_waves = bool(self._axes(Ask.WAVE_SIZE)) or any(
             isinstance(each, ir.Barrier | ir.Collective) and each.among is ir.Scope.WAVE
@@ -87,6 +90,11 @@ def guess_local_sizes(
     votes = _votes(kernel, questions, target, known)
     if questions.ignores_groups:
         return _with_totals([Guess(usual[0])], votes[_TOTAL], may_shrink=True)
+    if questions.uses_waves and len(axes) > 1 and axes[0] == 0:  # each row is likely to be a wave
+        votes[0][target.wave_size] += _CAPACITY
+    largest = min(LARGEST_GUESS, kernel.largest_group[1]) if kernel.largest_group else LARGEST_GUESS
+    if kernel.largest_group and len(axes) == 1:
+        votes[axes[0]][largest] += _TILE
     choices = [
         [size for size, _ in votes[axis].most_common(4)] or sorted({each[axis] for each in usual}) for axis in axes
     ]
@@ -100,7 +108,7 @@ def guess_local_sizes(
             abs(total - 256),
         )
 
-    suggested = sorted((placed(each) for each in product(*choices) if math.prod(each) <= LARGEST_GUESS), key=merit)
+    suggested = sorted((placed(each) for each in product(*choices) if math.prod(each) <= largest), key=merit)
     suggested = [each for each in suggested if merit(each)[0]][:_MOST_SUGGESTED]
     sizes = [*([triple(kernel.hinted_local_size)] if kernel.hinted_local_size else []), *suggested, *usual]
     sizes += [placed((target.wave_size,))] * questions.may_be_one_wave
@@ -111,9 +119,8 @@ def guess_local_sizes(
         )
         return math.prod(size) <= target.wave_size and not is_stated and not questions.may_be_one_wave
 
-    guesses = [
-        Guess(each, is_last_resort(each)) for each in dict.fromkeys(sizes) if 1 < math.prod(each) <= LARGEST_GUESS
-    ]
+    fitting = [each for each in dict.fromkeys(sizes) if 1 < math.prod(each) <= largest] or [placed((largest,))]
+    guesses = [Guess(each, is_last_resort(each)) for each in fitting]
     return _with_totals(sorted(guesses, key=lambda each: each.is_last_resort), votes[_TOTAL], may_shrink=False)
 
 

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from lanelint.frontend.source import without_comments
+from lanelint.frontend.supplied.sizes import suggested_sizes
 
 Settings: TypeAlias = dict[str, int | None]  # None for a macro that stays undefined
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:.*\\\n)*.*)", re.MULTILINE)
@@ -124,6 +125,9 @@ class _Wishes:
                 return {name: 1 if truth else None}
             case ast.Compare(ast.Name(name), [sign], [ast.Constant(int(bound))]) if self._is_free(name):
                 holds = _COMPARISONS.get(type(sign), operator.eq)
-                values = (each for each in (bound, 2 * bound, bound // 2, 1, 0) if holds(each, bound) == truth)
+                likely = () if isinstance(sign, ast.Eq | ast.NotEq) else suggested_sizes(name) or ()
+                values = (
+                    each for each in (*likely[:1], bound, 2 * bound, bound // 2, 1, 0) if holds(each, bound) == truth
+                )
                 return None if (value := next(values, None)) is None else {name: value}
         return {}

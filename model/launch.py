@@ -62,6 +62,7 @@ class Fill(NamedTuple):
 
     pattern: str
     number: int
+    start: int = 0  # of rising values. No flag states it, so it serves only to excuse a fault.
 
     def __str__(self) -> str:
         return f"{self.pattern}:{self.number}"

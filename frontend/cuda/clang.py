@@ -44,7 +44,8 @@ def _function(name: str, result: Any, *arguments: Any) -> Any:
 def _kind(number: int) -> tuple[str, bool, bool]:
     """A kind of cursor's name, and whether it is a declaration or an expression."""
     kind = cindex.CursorKind.from_id(number)
-    return kind.name, kind.is_declaration(), kind.is_expression()
+    name = "INIT_LIST_EXPR" if kind.name == "CXX_PAREN_LIST_INIT_EXPR" else kind.name
+    return name, kind.is_declaration(), kind.is_expression()
 
 
 @cache

@@ -21,6 +21,7 @@ from lanelint.frontend.supplied.usage import Role, Usage
 from lanelint.model.spans import SourceError
 
 _MISSING = re.compile(r"'(.+)' file not found")
+_ONCE = re.compile(r"#\s*pragma\s+once")
 _UNDEFINED = re.compile(r"(unknown type name|use of undeclared identifier) '(\w+)'")
 _NOT_CONSTANT = re.compile(r"(?:read of non-const\w* variable|initializer of) '(\w+)'")
 _CONTAINERS = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL", "STRUCT_DECL", "CLASS_DECL", "CLASS_TEMPLATE")
@@ -80,11 +81,15 @@ class Parser:
         name = self.sources.name
         files = {each: with_nvidia_constraints(text) for each, text in self.sources.files().items()}
         files |= {SUPPLIED_FILE: self._supplied_text(), name: f"{files[name]}\n\n{probes}"}
-        includes = (word for each in (*self._options.forced_includes, *self.libraries) for word in ("-include", each))
+        first = [*self._options.forced_includes, *self.libraries]
+        if self.sources.is_included and _ONCE.search(files[name]):  # clang ignores that in the file it starts from
+            first.append(name)
+            files[name := f"{PRELUDE_FOLDER}/start.cu"] = "\n"
+        includes = (word for each in first for word in ("-include", each))
         try:
             return Parsed(Tree(name, files, [*self._flags, *includes]))
         except OSError as error:
-            raise SourceError(f"clang cannot read the file: {error}", start_of(name)) from None
+            raise SourceError(f"clang cannot read the file: {error}", start_of(self.sources.name)) from None
 
     def parse_and_mend(self) -> Parsed:
         for passes in count(1):

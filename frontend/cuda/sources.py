@@ -59,12 +59,12 @@ class Sources:
         self.texts: dict[str, str] = {}
         self.stand_ins: dict[str, str] = {}  # by header name: the file that was found for it, if any
         self.missing: list[str] = []  # the project's own, that is, those in quotes
-        self._is_included = False  # whether some file includes the checked one
+        self.is_included = False  # whether some file includes the checked one
         self._folders = options.include_folders
         for each in options.forced_includes:
             self.add(each, read_source(each))
         self.add(name, text)
-        check_expansion(name, self.texts, self._is_included)
+        check_expansion(name, self.texts, self.is_included)
 
     def add(self, name: str, text: str) -> None:
         self.texts[name], pending = text, [name]
@@ -72,7 +72,7 @@ class Sources:
             check_nesting(includer, self.texts[includer])
             for quote, header in _INCLUDE.findall(self.texts[includer]):
                 path = self._find(header, includer, is_quoted=quote == '"')
-                self._is_included |= path == self.name
+                self.is_included |= path == self.name
                 if path and path not in self.texts:
                     self.texts[path] = read_source(path)
                     pending.append(path)

@@ -235,7 +235,7 @@ class Expressions(Declarations):
         if name in halves:
             return list(halves[name])
         if name[0] in "sS":
-            lanes = ["0123456789abcdef".find(digit) for digit in name[1:].lower()]
+            lanes = ["0123456789abcdefghijklmnopqrstuv".find(digit) for digit in name[1:].lower()]
         else:
             lanes = [("xyzw" if name[0] in "xyzw" else "rgba").find(letter) for letter in name]
         if not lanes or not all(0 <= lane < type_.count for lane in lanes):

@@ -64,7 +64,7 @@ class TypeNames(Context):
         attributes = self.unit.parser.attributes_of_declarator(node)
         width = attributes.get("ext_vector_type")
         if width and isinstance(declared.type, Scalar):
-            count = max(2, min(self.attribute_values(width)[0], 16))
+            count = max(2, min(self.attribute_values(width)[0], 32))
             declared = declared._replace(type=Vector(declared.type, count))
         return declared._replace(alignment=max(declared.alignment, self._alignment(attributes.get("aligned"))))
 

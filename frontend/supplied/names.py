@@ -51,6 +51,7 @@ class Supply(NamedTuple):
     definition: str  # a macro, as after -D, or else a declaration
     premise: str
     is_size: bool = False
+    name: str = ""
 
     @property
     def is_macro(self) -> bool:
@@ -102,8 +103,8 @@ class Supplies:
             supply = Supply(role, self._function(name), "")
         else:
             supply = self._data(name, usage, role)
-        self.by_name[name] = supply
-        return supply
+        self.by_name[name] = supply._replace(name=name)
+        return self.by_name[name]
 
     def _size(self, name: str, rank: int, example: int | None) -> Supply:
         sizes = suggested_sizes(name) or ((256, 128) if rank == 1 else (32, 16))
@@ -132,6 +133,11 @@ class Supplies:
         return f"template <class... A> __host__ __device__ __lane_result<A...> {name}(A &&...);" * self._is_cuda or ";"
 
     def _data(self, name: str, usage: Usage, role: Role) -> Supply:
+        wide = re.fullmatch(r"(u?(?:char|short|int|long)|half|float)32", name) if role is Role.TYPE else None
+        if wide and not self._is_cuda and usage.members(name, role):  # some vendors' vectors go on past 16
+            return Supply(
+                role, f"typedef {wide[1]} {name} __attribute__((ext_vector_type(32)));", f"`{name}` is a vector"
+            )
         type_ = _inferred_type(name, usage, role, is_cuda=self._is_cuda)
         if role is Role.TYPE:
             return Supply(role, f"typedef {type_} {name};", f"`{name}` is `{type_}`")

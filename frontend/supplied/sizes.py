@@ -13,7 +13,7 @@ _BY_WORDS = (
     (r"^(block |b|tile )m$", (128, 64, 32, 16)),
     (r"\b(block|group|local|wg) (size |dim )?[xyzmn]$", (32, 16, 64, 8)),
     (
-        r"^tile$|\btile (size|dim|width|height|len\w*|[xyzmnkwh])\b|^b[mnk]$",
+        r"^tile$|\b(tile|chunk) (size|dim|width|height|len\w*|[xyzmnkwh])\b|^b[mnk]$",
         (32, 16, 64, 8),
     ),
     (r"threads?\b|\b(block|group|local|wg|workgroup|cta) ?(size|dim)\b|^(nt|tpb|wgs ?\d?|bs)$", (256, 128, 64, 32)),

@@ -113,6 +113,8 @@ class Attempt:
             if each.finding.rule != _LOCKSTEP or not any(each.statements <= others for others in crossing)
         ]
         self.notes += notes
+        if evidence:
+            self._case.steps_to_fault = max(self._case.steps_to_fault, outcome.steps)
         for hazard in outcome.hazards if evidence else ():
             if isinstance(hazard, Divergence):
                 self._faulty.add(hazard.barrier)

@@ -41,6 +41,7 @@ class Case:
             Solver(_STRICT_UNITS, self.deadline) if self.job.options.strict else Solver(_UNITS, self.deadline, _UNITS)
         )
         self.first_inputs: tuple[Example, Usage] | None = None  # the usual ones of the first reading
+        self.steps_to_fault = 0  # another reading needs as many to show that it has none
         self._steps = 0
         self._disagreeing: set[frozenset[ir.Access]] = set()  # stores that the whole kernel showed to differ
         self._outcomes: dict[str, Outcome] = {}
@@ -57,7 +58,8 @@ class Case:
     def quick(self) -> Budget:
         """For one replay of guessed inputs."""
         if self.is_spent or (self.job.kernel.idle and not self.job.options.strict):
-            return QUICK._replace(steps=_LAST_STEPS if self.is_spent else _OUTLINE_STEPS)
+            steps = _LAST_STEPS if self.is_spent else _OUTLINE_STEPS
+            return QUICK._replace(steps=max(steps, min(self.steps_to_fault, QUICK.steps)))
         return QUICK
 
     def spend_on(self, prover: Prover) -> None:

@@ -21,6 +21,7 @@ LANES_PER_STEP = 1024
 _SPARE_STEPS = 3000
 _SECOND_LOOK = 2
 _LAST_LOOK = 6  # alternatives that are tried even once the budget is spent
+_FEW_SIZES = 2  # with more in an address, no guess at how they hang together is worth much
 _CROWD = 16  # work-items; with fewer, a kernel may be clean only because they are few
 _ABOUT_SIZES = ("divergent-barrier", "sync-mask", "uninitialized-read", "out-of-bounds")
 
@@ -41,9 +42,15 @@ class Evidence:
         return frozenset(memory for access in accesses for memory in access.objects)
 
     @property
-    def spans_groups(self) -> bool:
+    def group_axes(self) -> list[int]:
+        """Those on which the groups of the two work-items differ."""
         items = self.finding.witness.get("work_items")
-        return isinstance(items, list) and items[0]["group_id"] != items[-1]["group_id"]
+        pairs = zip(items[0]["group_id"], items[-1]["group_id"], strict=True) if isinstance(items, list) else ()
+        return [axis for axis, (first, second) in enumerate(pairs) if first != second]
+
+    @property
+    def spans_groups(self) -> bool:
+        return bool(self.group_axes)
 
     @property
     def key(self) -> Hashable:
@@ -122,6 +129,8 @@ class Doubt:
         """An index that comes from the caller is the caller's to keep in range."""
         if isinstance(hazard, Divergence) and hazard.cause == "count":  # the count says how large the group must be
             return not self._job.local_size
+        if isinstance(hazard, Race):  # nothing says that the work-items share what an undefined name stands for
+            return hazard.object.name in self._job.undefined_buffers
         if not isinstance(hazard, OutOfBounds | UninitializedRead):
             return False
         dependence, access = self._dependence, hazard.touch.access
@@ -179,15 +188,19 @@ class Doubt:
             )
             origins = dependence.of_addresses(evidence.statements).union(*map(dependence.of_inputs, guards))
             origins = {each for each in origins if not isinstance(each, ir.MemoryObject)}
-            origins |= (searched | dependence.of_addresses(stores)).intersection(self._readings.open_buffers)
+            indices = (searched | dependence.of_addresses(stores)).intersection(self._readings.open_buffers)
+            # Once a list says where the stores go, so may another say where the loads come from.
+            steering = dependence.of_addresses(evidence.statements) if indices else set()
+            origins |= indices | steering.intersection(self._readings.open_buffers)
         origins = {each for each in origins & self._open if getattr(each, "name", "") not in self.usage.rotations}
         faults = {each.key for each in self._split(outcome)[0]}
         # A size that the ids are compared with keeps its value: another would leave work-items or elements idle.
         edges = {origin for each in self.usage.ragged for origin in dependence.of_inputs(each)}
         strides = self.usage.strides
-        edges -= {each for each in self._readings.open_numbers if each.name in (strides or ())}
+        edges -= {each for each in self._readings.open_numbers if each.name in {*(strides or ()), *self.usage.pitches}}
         sizes = origins - dependence.seeds() - edges
-        if self._is_accident(evidence, outcome, sizes):
+        placing = dependence.of_addresses(evidence.statements).intersection(self._readings.open_numbers)
+        if self._is_accident(evidence, outcome, sizes | (edges & placing if len(placing) > _FEW_SIZES else set())):
             return None
         numbers = [each for each in self._readings.open_numbers if each in sizes and each.type.is_integer]
         tried = False
@@ -216,6 +229,8 @@ class Doubt:
         placing = self._dependence.of_addresses(evidence.statements).intersection(numbers)
         if not (is_global and placing) or evidence.finding.rule in _ABOUT_SIZES:
             return False
+        if len(placing) > _FEW_SIZES and evidence.spans_groups and self._tells_groups_apart(evidence):
+            return True
         accesses = (access for each in evidence.statements for access in ir.accesses(each))
         has_recurred, loops = False, {loop for each in accesses for loop in self._dependence.loops_around(each)}
         for scenario in self._readings.roomy(outcome.scenario, numbers, self.usage.strides):
@@ -228,6 +243,15 @@ class Doubt:
                     break
         return not has_recurred and len(placing) > 1
 
+    def _tells_groups_apart(self, evidence: Evidence) -> bool:
+        """Whether each address follows the group's place on every axis on which the racing groups differ."""
+        accesses = (access for each in evidence.statements for access in ir.accesses(each))
+        return all(
+            not {ir.Query(ir.Ask.GROUP_ID, axis), ir.Query(ir.Ask.GLOBAL_ID, axis)}.isdisjoint(origins)
+            for origins in map(self._dependence.of_address, accesses)
+            for axis in evidence.group_axes
+        )
+
     def _exercises(self, other: Outcome, original: Outcome, evidence: Evidence) -> bool:
         """Whether `other` runs the statements, and takes every guard each way that `original` does."""
         new, old = other.coverage, original.coverage
@@ -239,9 +263,16 @@ class Doubt:
         needed = 2 if evidence.finding.rule in _ABOUT_SIZES or is_by_ranges else COUNTED_TRIPS
         if _is_shorter(other, original, needed) or (other.stopped and not original.stopped):
             return False
+        before, after = original.scenario, other.scenario
+        refilled = {
+            each
+            for each in self._readings.open_buffers
+            if (before.buffers[each.name], before.elements.get(each.name))
+            != (after.buffers[each.name], after.elements.get(each.name))
+        }
         for branch, went in old.branches.items():
             origins = self._dependence.of_inputs(branch)
-            if branch in self.usage.local_bounds or not origins & self._open:
+            if branch in self.usage.local_bounds or not origins & self._open or origins & refilled:
                 continue
             if branch not in self.usage.ragged:
                 went &= ~Went.APART.value

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
+from lanelint.analysis.shapes import Questions
 from lanelint.model.findings import Finding, KernelResult, Level, Verdict
 from lanelint.pipeline.jobs import Job
 from lanelint.pipeline.verdict import judge
 
+_WIDE_WAVE = 64
 _DIVERGENCE = "divergent-barrier"
 # Whether these hold depends on the very sizes and statements that are not known.
 _ABOUT_SIZES = ("out-of-bounds", "uninitialized-read", "resource-limit", "launch-size")
@@ -22,10 +25,21 @@ def judge_with_guesses(job: Job, deadline: float) -> KernelResult:
         findings = [_doubted(each) if each.rule in _ABOUT_SIZES else each for each in findings]
         if _faults(findings) and (rival := job.rival()):
             findings = _confirmed(findings, judge(rival, deadline))
+    if _faults(findings) and _may_need_wide_waves(job):
+        findings = _confirmed(findings, judge(replace(job, target=job.target._replace(wave_size=_WIDE_WAVE)), deadline))
     findings = [_with_guesses(each, job) for each in findings if job.options.notes or each.level is not Level.NOTE]
     if _faults(findings):
         return replace(result, findings=tuple(findings), assumptions=job.premises)
     return job.result(findings, "a fault shows only under some guesses at what the host defines")
+
+
+def _may_need_wide_waves(job: Job) -> bool:
+    """OpenCL leaves the size of a sub-group to the device, and a kernel may be written for one with wide ones."""
+    is_open = job.kernel.language == "opencl" and not (
+        job.target.wave_sizes or job.facts.wave_size or job.options.strict
+    )
+    has_several = not job.local_size or math.prod(job.local_size) > _WIDE_WAVE
+    return is_open and has_several and job.target.wave_size < _WIDE_WAVE and Questions(job.kernel).uses_waves
 
 
 def _confirmed(findings: list[Finding], second: KernelResult) -> list[Finding]:

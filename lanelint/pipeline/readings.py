@@ -32,6 +32,7 @@ _MEETING_GROUPS_UP_TO = 1 << 15
 _SAMPLED_ITEMS = 2048
 _IMAGE_EXTENT = 64
 _UNEVEN_RANGES = 8
+_LIST_LENGTH = 1 << 20
 
 
 class Reading(NamedTuple):
@@ -60,7 +61,9 @@ class Readings:
         self._counters = {memory for access in dependence.owners if access.mode.is_atomic for memory in access.objects}
         is_one_group = job.local_size and self.grid_is_declared and job.launch(job.local_size, ()).group_count == 1
         self._indices = dependence.store_indices(is_one_group=bool(is_one_group))
-        self._tallies = dependence.steering_stores() - self._indices | self._counters
+        self._tallies = dependence.steering_stores() - self._indices | self._counters - _cursors(dependence)
+        if _is_written_for_one_group(self.questions, dependence):
+            self.questions.group_axes = []
         assertions = (each for each in dependence.statements if isinstance(each, ir.Assume))
         self._asserts_launch = any(
             isinstance(origin, ir.Query) for each in assertions for origin in dependence.of_inputs(each)
@@ -191,6 +194,10 @@ class Readings:
                 buffers={**scenario.buffers, **dict.fromkeys(indices, Fill("rising", step))},
                 elements=elements | {name: declared[name] for name in indices if name in declared},
             )
+        if len(indices) > 1:  # lists of different things, such as single atoms and pairs of them
+            apart = {name: Fill("rising", 1, at * _LIST_LENGTH) for at, name in enumerate(indices)}
+            elements = {name: values for name, values in scenario.elements.items() if name not in indices}
+            yield replace(scenario, buffers={**scenario.buffers, **apart}, elements=elements | declared)
 
         given = partial(_given, scenario)
         # An argument that steers nothing and only places data is a stride. Each may span all that the others reach.
@@ -207,6 +214,24 @@ class Readings:
                 yield given({each: (2 * max(launch.global_size)) ** rank for rank, each in enumerate(order)})
         for size in sizes:
             yield from (given({each: size}) for each in numbers if scenario.scalars[each.name] != size)
+
+
+def _cursors(dependence: Dependence) -> set[ir.MemoryObject]:
+    """Arrays of counters among which the data chooses. Each counter may start where its own part of a list does."""
+    atomics = (each for each in dependence.owners if each.mode.is_atomic)
+    chosen = (
+        each for each in atomics if any(isinstance(origin, ir.MemoryObject) for origin in dependence.of_address(each))
+    )
+    return {memory for each in chosen for memory in each.objects}
+
+
+def _is_written_for_one_group(questions: Questions, dependence: Dependence) -> bool:
+    """Whether all its addresses follow the local id, and the global id only picks a work-item."""
+    origins = dependence.of_addresses(dependence.statements)
+    asks = {each.ask for each in origins if isinstance(each, ir.Query)}
+    return (
+        questions.may_be_one_group and ir.Ask.LOCAL_ID in asks and asks.isdisjoint((ir.Ask.GLOBAL_ID, ir.Ask.GROUP_ID))
+    )
 
 
 def _given(scenario: Scenario, values: Mapping[ir.Argument, int]) -> Scenario:

@@ -55,6 +55,11 @@ struct coalesced_group {
     template <class T> T shfl_down(T value, unsigned by) const { return shfl(value, thread_rank() + (thread_rank() + by < size() ? by : 0)); }
     int any(int holds) const { return __any_sync(lanes, holds); }
     int all(int holds) const { return __all_sync(lanes, holds); }
+    __lane_ballot ballot(int holds) const { // by rank, not by lane
+        __lane_ballot by_lane = __ballot_sync(lanes, holds), by_rank = 0;
+        for (unsigned rank = 0; rank < size(); rank++) by_rank |= (by_lane >> lane_of(rank) & 1) << rank;
+        return by_rank;
+    }
     __lane_ballot mask() const { return lanes; }
 };
 __LANE_OWN coalesced_group coalesced_threads() { return {__activemask()}; }

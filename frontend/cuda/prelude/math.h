@@ -45,6 +45,10 @@ __LANE_BINARY(fmod) __LANE_BINARY(hypot) __LANE_BINARY(nextafter) __LANE_BINARY(
     template <__lane_number T> bool name(T x) { return __lane_cl_##name(__lane_real<T>(x)); } \
     namespace std { using ::name; }
 __LANE_CLASSIFY(isnan) __LANE_CLASSIFY(isinf) __LANE_CLASSIFY(isfinite) __LANE_CLASSIFY(signbit)
+#define __LANE_CLASSIFY_IN_C(name, as) \
+    __LANE_OWN int __##name(double x) { return as(x); } \
+    __LANE_OWN int __##name##f(float x) { return as(x); }
+__LANE_CLASSIFY_IN_C(isnan, isnan) __LANE_CLASSIFY_IN_C(isinf, isinf) __LANE_CLASSIFY_IN_C(finite, isfinite) __LANE_CLASSIFY_IN_C(signbit, signbit)
 
 template <class T> T __lane_cl_fma(T, T, T);
 template <class T> T __lane_cl_ldexp(T, int);
