@@ -92,9 +92,11 @@ def guess_local_sizes(
         return _with_totals([Guess(usual[0])], votes[_TOTAL], may_shrink=True)
     if questions.uses_waves and len(axes) > 1 and axes[0] == 0:  # each row is likely to be a wave
         votes[0][target.wave_size] += _CAPACITY
-    largest = min(LARGEST_GUESS, kernel.largest_group[1]) if kernel.largest_group else LARGEST_GUESS
-    if kernel.largest_group and len(axes) == 1:
-        votes[axes[0]][largest] += _TILE
+    bound = kernel.largest_group[1] if kernel.largest_group else None
+    largest = min(LARGEST_GUESS, bound or LARGEST_GUESS)
+    if bound and len(axes) <= 2:  # the group is likely to be as large as it may be
+        row = 1 if len(axes) == 1 else next((size for size, _ in votes[axes[0]].most_common(1)), target.wave_size)
+        votes[axes[-1]][max(largest // row, 1)] += _CAPACITY
     choices = [
         [size for size, _ in votes[axis].most_common(4)] or sorted({each[axis] for each in usual}) for axis in axes
     ]
@@ -102,7 +104,7 @@ def guess_local_sizes(
     def merit(size: Triple) -> tuple[int, bool, bool, int]:
         total = math.prod(size)
         return (
-            -sum(votes[axis][size[axis]] for axis in axes),
+            -sum(votes[axis][size[axis]] for axis in axes) - _TILE * (total == bound),
             total.bit_count() != 1,
             size not in usual,
             abs(total - 256),

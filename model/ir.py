@@ -61,6 +61,7 @@ class MemoryObject:
     is_argument: bool = False
     is_image: bool = False
     is_dynamic: bool = False  # local memory that the launch sizes
+    is_stand_in: bool = False  # for a name that nothing defines
     initial: bytes | None = None
     grain: int = 8  # every access starts and ends on a multiple of this many bytes
 

@@ -274,7 +274,7 @@ class Declarations(Context):
         if initializer:
             memory.initial = self._bytes(memory, type_, initializer)
         else:
-            memory.is_argument, memory.shape = True, None
+            memory.is_argument, memory.shape, memory.is_stand_in = True, None, variable.file == SUPPLIED_FILE
         return InMemory(type_, ir.Address(memory), self.builder.site)
 
     def _bytes(self, memory: ir.MemoryObject, type_: Type, initializer: Node) -> bytes:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
+from itertools import accumulate
 from typing import NamedTuple
 
 from lanelint.frontend.cuda.clang import Node
@@ -18,6 +19,7 @@ from lanelint.model.spans import SourceError, Span
 
 MOST_INSTANCES = 4
 UNKNOWN = "__lane_unknown"
+_BOUNDS = "launch bounds "
 _MOST_CONDITIONS = 8
 _FREE_NAME = re.compile(r"(?<![\w.:])[A-Za-z_]\w*")
 _INTEGERS = re.compile(r"(const )?(bool|(unsigned )?(int|long|long long|short))")
@@ -41,11 +43,20 @@ class Instance:
     arguments: Mapping[str, int] = field(default_factory=dict)
     conditions: Sequence[Condition] = ()
     choice: str = ""  # the template arguments, if they were guessed
+    largest_group: int | None = None  # as `__launch_bounds__` says
     others: int = 0  # launches of the kernel that are not checked
 
 
 def parameters_of(kernel: Node) -> list[Node]:
     return [each for each in kernel.children if each.kind == "PARM_DECL"]
+
+
+def _launch_bound(kernel: Node) -> str:
+    """The text of the first argument of `__launch_bounds__`."""
+    notes = (each.name for each in kernel.children if each.kind == "ANNOTATE_ATTR")
+    text = next((each.removeprefix(_BOUNDS) for each in notes if each.startswith(_BOUNDS)), "")
+    depths = accumulate((each == "(") - (each == ")") for each in text)
+    return text[: next((at for at, depth in enumerate(depths) if text[at] == "," and not depth), None)]
 
 
 def _namespaces(kernel: Node) -> list[str]:
@@ -101,6 +112,8 @@ class Plan:
         self._aliases: dict[str, str] = {}  # names that a dispatch macro declares, and the holes that stand for them
         holes = dict(launch.holes)
         self._template_arguments = list(self._arguments_with_holes(kernel, known, holes))
+        names = (each.name for each in kernel.children if re.fullmatch("TEMPLATE_.*PARAMETER", each.kind))
+        (self._bound,) = substituted([_launch_bound(kernel)], dict(zip(names, self._template_arguments, strict=False)))
         used = set(re.findall(r"\w+", repr((self._template_arguments, launch.block))))
         self.tries = assignments({name: each for name, each in holes.items() if name in used}, members, reading)
 
@@ -135,6 +148,7 @@ class Plan:
         yield from ((f"grid_{axis}", text) for axis, text in zip("xyz", launch.grid, strict=False))
         yield from ((f"block_{axis}", text) for axis, text in zip("xyz", launch.block, strict=False))
         yield "shared", launch.shared
+        yield "bound", "" if self._bound.isdecimal() else self._bound
         yield from ((f"argument_{name}", text) for name, _, text in self._integer_arguments())
         yield from ((f"holds_{at}", f"bool({text})") for at, text in enumerate(launch.conditions))
 
@@ -223,4 +237,5 @@ class Plan:
             {name: value for name, value in values.items() if value is not None},
             conditions,
             self.address if self.is_template and self.tries[0] else "",
+            int(self._bound) if self._bound.isdecimal() else self._value(probes, "bound"),
         )

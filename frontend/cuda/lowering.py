@@ -9,7 +9,6 @@ from dataclasses import replace
 from itertools import pairwise
 
 from lanelint.frontend import limits
-from lanelint.frontend.amdgcn.expressions import evaluate
 from lanelint.frontend.amdgcn.inline import lower_inline, synchronizes
 from lanelint.frontend.arithmetic import cast
 from lanelint.frontend.builder import displace, is_invariant
@@ -49,6 +48,8 @@ def lower_instance(
         kernel = ir.Kernel(instance.name or "", instance.span, [], [], [], language="cuda")
         if any(each.role is Role.TYPE for each in unit.supplied_to(instance)):  # a class may do anything
             kernel.gaps.append("a type that it uses is not defined; pass the definition with -D, -I or --include")
+        if instance.largest_group and instance.largest_group > 0:
+            kernel.largest_group = "__launch_bounds__", instance.largest_group
         if instance.others:
             kernel.gaps.append(f"{instance.others} more of the host's launches were not checked")
         lowering = _Lowering(kernel, instance.definition, unit.damage, addressed)
@@ -71,7 +72,6 @@ class _Lowering(Statements):
     def run(self, conditions: Sequence[Condition]) -> None:
         function = self.activation.function
         self.damage.check(function)
-        self.kernel.largest_group = _launch_bound(function)
         for position, parameter in enumerate(function.arguments):
             self.locate(parameter)
             type_ = self.type_of(parameter.type)
@@ -278,14 +278,6 @@ class _Lowering(Statements):
 
 
 _FUNCTIONS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "CONVERSION_FUNCTION", "DESTRUCTOR")
-
-
-def _launch_bound(kernel: Node) -> tuple[str, int] | None:
-    """If it is plain arithmetic on numbers."""
-    notes = (each.name for each in kernel.children if each.kind == "ANNOTATE_ATTR")
-    bounds = (re.fullmatch(r"launch bounds ([\d\s()*/+-]+)(,.*)?", each) for each in notes)
-    most = next((evaluate(each[1]) for each in bounds if each), None)
-    return ("__launch_bounds__", most) if most and most > 0 else None
 
 
 def _callee(call: Node) -> Node:

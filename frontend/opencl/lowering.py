@@ -230,6 +230,8 @@ class _Lowering(Statements):
             else:
                 type_ = Pointer(type_.element, ir.Space.GLOBAL) if isinstance(type_, Array) else type_
                 self.bind(name, self._argument(self._kernel, name, type_, name, {}))
+                if isinstance(type_, Pointer):
+                    self.builder.objects[-1].is_stand_in = True
         self._kernel.premises.append(supply.premise)
         found = self.lookup(name)
         return None if isinstance(found, Declared) else found

@@ -51,7 +51,6 @@ class Supply(NamedTuple):
     definition: str  # a macro, as after -D, or else a declaration
     premise: str
     is_size: bool = False
-    name: str = ""
 
     @property
     def is_macro(self) -> bool:
@@ -103,8 +102,8 @@ class Supplies:
             supply = Supply(role, self._function(name), "")
         else:
             supply = self._data(name, usage, role)
-        self.by_name[name] = supply._replace(name=name)
-        return self.by_name[name]
+        self.by_name[name] = supply
+        return supply
 
     def _size(self, name: str, rank: int, example: int | None) -> Supply:
         sizes = suggested_sizes(name) or ((256, 128) if rank == 1 else (32, 16))

@@ -104,6 +104,8 @@ class Usage:
             and (self[after] == "}" or (ends_line and self[after].isidentifier()))
         ):
             return Role.FRAGMENT
+        if is_macro and ends_line and self._is_among_members(at):
+            return Role.QUALIFIER
         if after > at + 1:
             is_in_header = (
                 not self._in_function[at] and self._is_name(after) and self[after] not in ("const", "noexcept")
@@ -121,6 +123,11 @@ class Usage:
             )
             return (Role.TYPE if is_declarator else Role.QUALIFIER) if is_macro or not self._follows_type(at) else None
         return Role.TYPE if self._declares_pointer(at, after) or self._is_cast(at) else None
+
+    def _is_among_members(self, at: int) -> bool:
+        """On a line of its own in a struct, where it may stand for any number of members."""
+        brace = self._around[at]
+        return self[at - 1] in (";", "{") and self[brace] == "{" and "struct" in (self[brace - 1], self[brace - 2])
 
     def _is_trailing(self, at: int) -> bool:
         return self[at].isupper() and not self[at - 1].isupper() and self._follows_declarator(at)

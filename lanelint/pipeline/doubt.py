@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from lanelint.analysis.dependence import Dependence, Origin
 from lanelint.analysis.prover import Usage
@@ -13,7 +14,8 @@ from lanelint.model.hazards import Divergence, Hazard, OutOfBounds, Race, Uninit
 from lanelint.model.launch import Fill, Scenario
 from lanelint.model.targets import Target
 from lanelint.pipeline.jobs import Job
-from lanelint.pipeline.readings import Readings
+from lanelint.pipeline.readings import Readings, aligned, is_padded
+from lanelint.rules import lost_update
 from lanelint.runtime.machine import COUNTED_TRIPS, Went
 from lanelint.runtime.replay import Budget, Outcome
 
@@ -42,15 +44,18 @@ class Evidence:
         return frozenset(memory for access in accesses for memory in access.objects)
 
     @property
-    def group_axes(self) -> list[int]:
-        """Those on which the groups of the two work-items differ."""
+    def is_global_race(self) -> bool:
+        return self.finding.rule not in _ABOUT_SIZES and {each.space for each in self.objects} == {ir.Space.GLOBAL}
+
+    def differing_axes(self, ask: ir.Ask) -> list[int]:
+        """Those on which the two work-items have different local or group ids."""
         items = self.finding.witness.get("work_items")
-        pairs = zip(items[0]["group_id"], items[-1]["group_id"], strict=True) if isinstance(items, list) else ()
+        pairs = zip(items[0][ask.value], items[-1][ask.value], strict=True) if isinstance(items, list) else ()
         return [axis for axis, (first, second) in enumerate(pairs) if first != second]
 
     @property
     def spans_groups(self) -> bool:
-        return bool(self.group_axes)
+        return bool(self.differing_axes(ir.Ask.GROUP_ID))
 
     @property
     def key(self) -> Hashable:
@@ -107,7 +112,8 @@ class Doubt:
             if finding.level is Level.NOTE:
                 notes.append(finding)
                 continue
-            spans = {finding.span, *(label.span for label in finding.related[:1])}
+            parts = 2 if finding.rule == lost_update.NAME else 1  # an update's other half may come first
+            spans = {finding.span, *(label.span for label in finding.related[:parts])}
             about = (
                 self._statement(each) for hazard in hazards for each in _subjects(hazard) if each.site.span in spans
             )
@@ -130,7 +136,7 @@ class Doubt:
         if isinstance(hazard, Divergence) and hazard.cause == "count":  # the count says how large the group must be
             return not self._job.local_size
         if isinstance(hazard, Race):  # nothing says that the work-items share what an undefined name stands for
-            return hazard.object.name in self._job.undefined_buffers
+            return hazard.object.is_stand_in
         if not isinstance(hazard, OutOfBounds | UninitializedRead):
             return False
         dependence, access = self._dependence, hazard.touch.access
@@ -197,16 +203,22 @@ class Doubt:
         # A size that the ids are compared with keeps its value: another would leave work-items or elements idle.
         edges = {origin for each in self.usage.ragged for origin in dependence.of_inputs(each)}
         strides = self.usage.strides
-        edges -= {each for each in self._readings.open_numbers if each.name in {*(strides or ()), *self.usage.pitches}}
+        free = {*(strides or ()), *self.usage.pitches}
+        edges -= {each for each in self._readings.open_numbers if each.name in free or is_padded(each.name)}
         sizes = origins - dependence.seeds() - edges
         placing = dependence.of_addresses(evidence.statements).intersection(self._readings.open_numbers)
         if self._is_accident(evidence, outcome, sizes | (edges & placing if len(placing) > _FEW_SIZES else set())):
             return None
         numbers = [each for each in self._readings.open_numbers if each in sizes and each.type.is_integer]
+        rows = [each for each in self._readings.open_numbers if each in edges & placing and evidence.is_global_race]
+        alternatives = chain(
+            aligned(outcome.scenario, rows),
+            self._readings.alternatives(outcome.scenario, numbers, set(origins), strides),
+        )
         tried = False
         # A fault that stood under another reading of the launch has met most of these already.
         has_stood = evidence.key in self._readings.standing
-        for count, scenario in enumerate(self._readings.alternatives(outcome.scenario, numbers, set(origins), strides)):
+        for count, scenario in enumerate(alternatives):
             if count >= (_SECOND_LOOK if has_stood else _LAST_LOOK if self._is_spent() else count + 1):
                 break
             other = self._run(scenario, _budget_after(outcome))
@@ -224,12 +236,11 @@ class Doubt:
 
         Real sizes hang together in ways that only the host knows, so small guesses make addresses meet by chance.
         """
-        is_global = evidence.objects and all(each.space is ir.Space.GLOBAL for each in evidence.objects)
         numbers = [each for each in self._readings.open_numbers if each in origins and each.type.is_integer]
         placing = self._dependence.of_addresses(evidence.statements).intersection(numbers)
-        if not (is_global and placing) or evidence.finding.rule in _ABOUT_SIZES:
+        if not (evidence.is_global_race and placing):
             return False
-        if len(placing) > _FEW_SIZES and evidence.spans_groups and self._tells_groups_apart(evidence):
+        if len(placing) > _FEW_SIZES + (not evidence.spans_groups) and self._tells_apart(evidence):
             return True
         accesses = (access for each in evidence.statements for access in ir.accesses(each))
         has_recurred, loops = False, {loop for each in accesses for loop in self._dependence.loops_around(each)}
@@ -243,13 +254,14 @@ class Doubt:
                     break
         return not has_recurred and len(placing) > 1
 
-    def _tells_groups_apart(self, evidence: Evidence) -> bool:
-        """Whether each address follows the group's place on every axis on which the racing groups differ."""
+    def _tells_apart(self, evidence: Evidence) -> bool:
+        """Whether each address follows all the ids in which the racing groups, or else the work-items, differ."""
+        ask = ir.Ask.GROUP_ID if evidence.spans_groups else ir.Ask.LOCAL_ID
         accesses = (access for each in evidence.statements for access in ir.accesses(each))
         return all(
-            not {ir.Query(ir.Ask.GROUP_ID, axis), ir.Query(ir.Ask.GLOBAL_ID, axis)}.isdisjoint(origins)
+            not {ir.Query(ask, axis), ir.Query(ir.Ask.GLOBAL_ID, axis)}.isdisjoint(origins)
             for origins in map(self._dependence.of_address, accesses)
-            for axis in evidence.group_axes
+            for axis in evidence.differing_axes(ask)
         )
 
     def _exercises(self, other: Outcome, original: Outcome, evidence: Evidence) -> bool:

@@ -25,7 +25,7 @@ def judge_with_guesses(job: Job, deadline: float) -> KernelResult:
         findings = [_doubted(each) if each.rule in _ABOUT_SIZES else each for each in findings]
         if _faults(findings) and (rival := job.rival()):
             findings = _confirmed(findings, judge(rival, deadline))
-    if _faults(findings) and _may_need_wide_waves(job):
+    if _faults(findings) and _may_need_wide_waves(job, findings):
         findings = _confirmed(findings, judge(replace(job, target=job.target._replace(wave_size=_WIDE_WAVE)), deadline))
     findings = [_with_guesses(each, job) for each in findings if job.options.notes or each.level is not Level.NOTE]
     if _faults(findings):
@@ -33,13 +33,15 @@ def judge_with_guesses(job: Job, deadline: float) -> KernelResult:
     return job.result(findings, "a fault shows only under some guesses at what the host defines")
 
 
-def _may_need_wide_waves(job: Job) -> bool:
+def _may_need_wide_waves(job: Job, findings: list[Finding]) -> bool:
     """OpenCL leaves the size of a sub-group to the device, and a kernel may be written for one with wide ones."""
     is_open = job.kernel.language == "opencl" and not (
         job.target.wave_sizes or job.facts.wave_size or job.options.strict
     )
+    # Only the size of an array can say that the whole group is one sub-group.
     has_several = not job.local_size or math.prod(job.local_size) > _WIDE_WAVE
-    return is_open and has_several and job.target.wave_size < _WIDE_WAVE and Questions(job.kernel).uses_waves
+    is_likely = has_several or any(each.rule == "out-of-bounds" for each in findings)
+    return is_open and is_likely and job.target.wave_size < _WIDE_WAVE and Questions(job.kernel).uses_waves
 
 
 def _confirmed(findings: list[Finding], second: KernelResult) -> list[Finding]:

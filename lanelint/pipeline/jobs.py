@@ -39,7 +39,6 @@ class Job:
     guesses: tuple[str, ...] = ()  # the sizes and template arguments that were chosen for it
     configuration: tuple[str, ...] = ()  # the macros that were defined to reach more of its code
     rival: Callable[[], Job | None] = lambda: None  # the same kernel with other guesses
-    undefined_buffers: tuple[str, ...] = ()  # the names that were taken for buffers
     launches: tuple[Span, ...] = ()  # in host code, if the local size comes from there
 
     @cached_property

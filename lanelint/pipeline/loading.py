@@ -14,7 +14,6 @@ from lanelint.frontend import limits
 from lanelint.frontend.configurations import Branch, configurations, dormant_code
 from lanelint.frontend.cuda.launch_places import launch_places
 from lanelint.frontend.source import decode, read_bytes, read_source
-from lanelint.frontend.supplied.usage import Role
 from lanelint.frontend.traced import Atlas
 from lanelint.model import ir
 from lanelint.model.findings import KernelResult, Report
@@ -217,8 +216,7 @@ class _Build:
         is_hosts_size = host.local_size and not stated.local_size
         launches = launch_places(self.file, self.text, kernel.name) if is_hosts_size else ()
         launches = tuple(map(self.relocation.span, launches)) if self.relocation else launches
-        buffers = tuple(each.name for each in source.supplied if each.role is Role.ARRAY)
-        return replace(job, configuration=self._configuration, undefined_buffers=buffers, launches=launches)
+        return replace(job, configuration=self._configuration, launches=launches)
 
 
 def _about_source(unit: Parsed, source: Candidate, configuration: Sequence[str]) -> Iterator[str]:

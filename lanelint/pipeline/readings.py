@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -32,6 +33,7 @@ _MEETING_GROUPS_UP_TO = 1 << 15
 _SAMPLED_ITEMS = 2048
 _IMAGE_EXTENT = 64
 _UNEVEN_RANGES = 8
+_BLOCKS = (32, 256)
 _LIST_LENGTH = 1 << 20
 
 
@@ -176,6 +178,16 @@ class Readings:
         """Other sensible values for `numbers` and the index buffers among `origins`. `placing` names strides."""
         return islice(self._alternatives(scenario, numbers, origins, placing), _MOST_ALTERNATIVES)
 
+    def _capacities(self, indices: Sequence[str]) -> list[ir.Argument]:
+        """The numbers that are only ever compared with what these index buffers hold."""
+        dependence, compared, others = self._dependence, set[object](), set[object]()
+        for branch in (each for each in dependence.statements if isinstance(each, ir.If)):
+            origins = dependence.of_inputs(branch)
+            is_index = any(isinstance(each, ir.MemoryObject) and each.name in indices for each in origins)
+            (compared if is_index and branch not in dependence.loop_exits else others).update(origins)
+        others |= dependence.of_addresses(dependence.statements)
+        return [each for each in self.open_numbers if each in compared - others and each.type.is_integer]
+
     def _alternatives(
         self, scenario: Scenario, numbers: Sequence[ir.Argument], origins: set[object], placing: set[str] | None
     ) -> Iterator[Scenario]:
@@ -186,11 +198,12 @@ class Readings:
         uneven = dict[int, float](enumerate(accumulate(lengths)))
         fills = [(step, dict[int, float]()) for step in (1, 17, launch.group_size, 4099)]
         fills += [(launch.group_size, uneven)] * any(each.name in indices for each in self._trip_counts)
+        room = dict.fromkeys(self._capacities(indices), _LIST_LENGTH << 4)
         for step, first in fills if indices else ():
             elements = {name: values for name, values in scenario.elements.items() if name not in indices}
             elements |= {name: first for name in indices if first}
             yield replace(
-                scenario,
+                _given(scenario, room) if step > 1 else scenario,
                 buffers={**scenario.buffers, **dict.fromkeys(indices, Fill("rising", step))},
                 elements=elements | {name: declared[name] for name in indices if name in declared},
             )
@@ -214,6 +227,21 @@ class Readings:
                 yield given({each: (2 * max(launch.global_size)) ** rank for rank, each in enumerate(order)})
         for size in sizes:
             yield from (given({each: size}) for each in numbers if scenario.scalars[each.name] != size)
+
+
+def aligned(scenario: Scenario, numbers: Sequence[ir.Argument]) -> Iterator[Scenario]:
+    """With `numbers` rounded up to whole blocks. A guard on the id is none for what is left of a row's last block."""
+    for block in _BLOCKS if numbers else ():
+        rounded = {
+            each: -(-int(scenario.scalars[each.name]) // block) * block for each in numbers if each.type.is_integer
+        }
+        if (other := _given(scenario, rounded)).scalars != scenario.scalars:
+            yield other
+
+
+def is_padded(name: str) -> bool:
+    """Whether the name says that the size fills its last group."""
+    return bool(re.search("padded|aligned", name, re.IGNORECASE))
 
 
 def _cursors(dependence: Dependence) -> set[ir.MemoryObject]:

@@ -9,7 +9,7 @@ import numpy as np
 from lanelint.model import ir
 from lanelint.model.hazards import Hazard, MissingAcquire, Race, Touch, Trips
 from lanelint.model.launch import Launch
-from lanelint.model.scalars import Values
+from lanelint.model.scalars import FLOAT, Values
 from lanelint.model.targets import Target
 from lanelint.runtime.grid import work_item
 from lanelint.runtime.lanes import Layout
@@ -18,6 +18,8 @@ from lanelint.runtime.races.handshakes import Handshakes
 from lanelint.runtime.races.pairs import Rows, classes
 from lanelint.runtime.races.teams import Teams
 from lanelint.runtime.storage import Storage
+
+_MAGNITUDE, _INFINITY = 0x7FFFFFFF, 0x7F800000
 
 
 def trips_at(counters: Sequence[tuple[str, Values]], layout: Layout, position: tuple[int, int]) -> Trips:
@@ -51,6 +53,7 @@ class Judge:
         self._volatile = np.array([access.volatile or access.mode.is_atomic for access in accesses], bool)
         self._updates = np.array([access.is_update for access in accesses], bool)
         self._deferred = np.array([access.is_deferred for access in accesses], bool)
+        self._floats = np.array([access.type is FLOAT for access in accesses], bool)
         self._scopes = np.array([access.scope for access in accesses], int)
         self._launch = launch
         self._target = target
@@ -87,7 +90,7 @@ class Judge:
         plain_stores = [
             self.writes[each.access] & ~self.atomic[each.access] & ~self._updates[each.access] for each in (a, b)
         ]
-        same_value = plain_stores[0] & plain_stores[1] & (a.value == b.value)
+        same_value = plain_stores[0] & plain_stores[1] & ((a.value == b.value) | self._is_nan(a) & self._is_nan(b))
         same_instant = a.time == b.time
         passed = same_group & (b.barrier > a.time)
         kinds = a.access, b.access, same_group, same_wave, same_instant, same_value, fenced, passed
@@ -107,6 +110,10 @@ class Judge:
                     barrier=self.barriers.get(int(b.barrier[at])) if passed[at] else None,
                     interval=self.barriers.get(int(b.epoch[at])),
                 )
+
+    def _is_nan(self, rows: Rows) -> Values:
+        """Which NaN a sum gives may depend on the order of its terms, and none is worth more than another."""
+        return self._floats[rows.access] & (rows.value & _MAGNITUDE > _INFINITY)
 
     def _ordered(self, a: Rows, b: Rows, same_group: Values, same_wave: Values, fenced: Values) -> Values:
         ordered = same_group & (a.epoch != b.epoch) | same_wave & self.teams.have_met(a, b)
