@@ -74,7 +74,7 @@ class Exercise:
         ]
         self.strides = set(self._numbers).difference(_numbers(summary, [*steering, *premises, *_divisors(values)]))
         self._late: list[Bool] = []
-        self._usual = self.wishes
+        self._usual = self._fresh = self.wishes
         self._is_needed = bool(self._numbers or premises)
         if self.wishes.answer.possible:
             self.wishes.grant_each([logic.le(1, each) for each in _divisors(values)])
@@ -95,6 +95,7 @@ class Exercise:
     def launch(self, num_groups: Triple) -> None:
         if self._is_needed:
             self.wishes.grant_each([logic.eq(*each) for each in zip(self._summary.num_groups, num_groups, strict=True)])
+        self._fresh = self.wishes.fork()
 
     def split(self, bounds: Sequence[Bound]) -> None:
         """Each bound falls inside a group, the last if it can."""
@@ -138,6 +139,16 @@ class Exercise:
             ):
                 seen.add(record.path)
                 yield self._runs(record, self._someone(record))
+
+    def brief(self, num_groups: Triple, sensible: Sequence[Bool]) -> Example:
+        """Arguments that reach the code with as few trips as they can."""
+        wishes = self._fresh.fork()
+        if not self._is_needed or not wishes.answer.possible:
+            return Example(num_groups)
+        wishes.grant_each(sensible)
+        wishes.grant_each(list(islice(self._reaches(), _MOST_WISHES)))
+        _make_plain(wishes, self._numbers)
+        return _example(self._summary, wishes.answer, self._numbers)
 
     def cover(self) -> None:
         if self._is_needed:

@@ -125,6 +125,10 @@ class Prover:
         """The usual inputs with more trips, for faults that only some trips show."""
         return self._exercise.example(self._usual.num_groups, _LONGER_TRIPS)
 
+    def brief_inputs(self) -> Example:
+        """Sensible inputs with few trips, for the code that comes after a long loop."""
+        return self._exercise.brief(self._usual.num_groups, [each.condition for each in self._offered])
+
     @cached_property
     def usage(self) -> Usage:
         found = self._benefit.bounds

@@ -14,6 +14,7 @@ from lanelint.model.scalars import POINTER, UINT
 
 _ALL_MEMORY = const(ir.LOCAL_FENCE | ir.GLOBAL_FENCE, UINT)
 _WAVE = re.compile(r"\b(warps?|waves?|wavefronts?|simd|sub ?groups?)\b")
+_ARITHMETIC = re.compile(r"(set|assign|clear|negate|add|sub(tract)?|mul(tiply)?|div(ide)?|scale|copy)\b")
 _SYNC = re.compile(r"sync|barrier|fence|wait")
 
 
@@ -46,6 +47,12 @@ def _is_read_only(pointer: ir.Expr) -> bool:
     return isinstance(pointer, ir.Address) and pointer.object.space is ir.Space.CONSTANT
 
 
+def _assigns(words: str, first: Operand) -> bool:
+    """As `Multiply(c, a, b);` must, to do anything at all."""
+    is_place = not isinstance(first, Value) and not isinstance(first.type, Pointer | Array)
+    return is_place and bool(_ARITHMETIC.match(words)) and not re.search("atomic|reduce|sync", words)
+
+
 def unknown_statement(
     builder: Builder, kernel: ir.Kernel, name: str, arguments: Sequence[Operand], reading: int
 ) -> None:
@@ -53,6 +60,13 @@ def unknown_statement(
     site, words = builder.site, words_in(name)
     kernel.gaps.append(f"`{name}` on line {site.span.line} is not defined; pass its definition with -D or --include")
     kernel.is_guessed = True
+    if arguments and _assigns(words, arguments[0]):
+        for each in arguments[1:]:
+            read(builder, each)
+        assert not isinstance(arguments[0], Value)
+        write(builder, arguments[0], unknown_value(builder, "", arguments[0].type))
+        kernel.premises.append(f"`{name}` assigns to its first argument")
+        return
     scramble(builder, name, arguments, by_reference=name.isupper())
     is_likely = bool(_SYNC.search(words))
     if is_likely and _WAVE.search(words) and reading == 0:

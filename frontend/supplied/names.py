@@ -43,6 +43,7 @@ _INTEGER_TYPES = (
 )
 _COMPONENTS = re.compile(r"[xyzw]{1,4}|[sS][0-9a-fA-F]+|lo|hi|even|odd")
 _HARMLESS = re.compile(r"\b(unused|maybe unused|print\w*|log|debug|trace|unroll|pragma|nounroll|static assert)\b")
+_DIVIDES_UP = re.compile(r"ceil ?div(ide)?|(i ?)?div(ide)? ?(round )?(up|ceil)|cdiv")
 _ASSERTION = re.compile(r"\b(assert|assume)\b")
 
 
@@ -98,6 +99,8 @@ class Supplies:
             )
         elif role is Role.FUNCTION and self._is_cuda and (maker := self._maker(name)):
             supply = Supply(role, f"{name}={maker}", f"`{name}` stands for `{maker}`")
+        elif role is Role.FUNCTION and may_be_macro and _DIVIDES_UP.fullmatch(words):
+            supply = Supply(role, f"{name}(a,b)=(((a)+(b)-1)/(b))", f"`{name}` divides and rounds up")
         elif role is Role.FUNCTION:
             supply = Supply(role, self._function(name), "")
         else:

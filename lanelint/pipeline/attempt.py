@@ -18,6 +18,7 @@ from lanelint.model.launch import Scenario
 from lanelint.pipeline.case import QUICK, Case
 from lanelint.pipeline.doubt import Doubt, Evidence
 from lanelint.pipeline.exhaustive import proves_by_replay
+from lanelint.pipeline.exploring import explore
 from lanelint.pipeline.readings import Reading
 from lanelint.rules import lockstep_assumption
 from lanelint.rules.describe import sizes
@@ -45,6 +46,7 @@ class Attempt:
         # The number of groups is part of a reading. Only --strict searches for one that breaks the kernel.
         self._shape = reading.shape if case.job.options.strict else Shape.of(reading.launch)
         self._stopped: str | None = None
+        self._completed: Example | None = None  # inputs that reached all that any did, and the end
         self._is_refuted = False  # whether the declared launch alone breaks an assumption
         self._faulty: set[object] = set()  # the objects and barriers at which a replay showed a fault
         self._settled: set[object] = set()  # those of them that need no further search
@@ -69,6 +71,12 @@ class Attempt:
     @property
     def is_contradictory(self) -> bool:
         return self._is_refuted or bool(self._prover and self._prover.is_contradictory)
+
+    @property
+    def has_unseen_barriers(self) -> bool:
+        """Whether a replay was stopped before some barrier that no proof covers."""
+        barriers = (each for each in self._case.dependence.statements if isinstance(each, ir.Barrier))
+        return bool(self.reason and self._stopped) and not self.reached.issuperset(barriers)
 
     def try_usual_inputs(self) -> None:
         """Once the budget is spent, a fault that the first reading's arguments show again needs no new ones."""
@@ -125,15 +133,20 @@ class Attempt:
             unsure = {memory for each in self.evidence if each.finding.rule == _LOCKSTEP for memory in each.objects}
             self._settled |= self._faulty - unsure
         self._stopped = outcome.stopped
+        if not outcome.stopped and self.reached.issubset(outcome.coverage.reached):
+            self._completed = self._completed or example
         return bool(evidence)
 
     def finish(self) -> None:
         """Prove the kernel, or replay what the solver proposes."""
+        was_stopped = bool(self._stopped)
         try:
             if self._prover:
                 self._prove(self._prover)
         except TooLarge:
             self.reason, self._prover = _TOO_LARGE, None
+        if self.reason and was_stopped:
+            self._try_to_reach_the_end()
         if self.reason is None and not self.evidence and self._shape != self.reading.shape:
             self._generalize()
         if self.reason is None or self.evidence:
@@ -148,8 +161,41 @@ class Attempt:
                     self._try(example, variant)
         if not self.evidence and not self._faulty:
             self._prove_by_replay()
+        if self.reason and not self.evidence and self._case.is_first("exploring"):
+            self._explore()
         if self.reason and self._stopped:
             self.reason += f"; in the replay {self._stopped}"
+
+    def _try_to_reach_the_end(self) -> None:
+        """The usual inputs took too long, so what comes late in the kernel has not been seen."""
+        case, example = self._case, self._completed
+        if not case.is_first("brief inputs"):
+            return
+        case.solver.renew(is_for_inputs=True)
+        with suppress(TooLarge):
+            example = example or (self._prover.brief_inputs() if self._prover else None)
+        for variant in range(3) if example and example != self.usual else ():
+            assert example
+            self._try(replace(example, trips=0), variant)
+
+    def _explore(self) -> None:
+        """These arguments need not be sensible, so only a race counts whose addresses owe nothing to them."""
+        dependence = self._case.dependence
+        for outcome in explore(self._case, self.reading, self.usual, self.reached):
+            races = [
+                each
+                for each in outcome.hazards
+                if isinstance(each, Race) and each.object.space is ir.Space.LOCAL
+                if all(
+                    isinstance(origin, ir.Query)
+                    for touch in (each.first, each.second)
+                    for origin in dependence.of_address(touch.access)
+                )
+            ]
+            self.reached.update(outcome.coverage.reached)
+            if evidence := self._doubt.weigh(replace(outcome, hazards=list(races)), set())[0]:
+                self.evidence += evidence
+                return
 
     def _prove(self, prover: Prover) -> None:
         job = self._case.job

@@ -41,6 +41,7 @@ class Case:
             Solver(_STRICT_UNITS, self.deadline) if self.job.options.strict else Solver(_UNITS, self.deadline, _UNITS)
         )
         self.first_inputs: tuple[Example, Usage] | None = None  # the usual ones of the first reading
+        self._searches: set[str] = set()
         self.steps_to_fault = 0  # another reading needs as many to show that it has none
         self._steps = 0
         self._disagreeing: set[frozenset[ir.Access]] = set()  # stores that the whole kernel showed to differ
@@ -61,6 +62,12 @@ class Case:
             steps = _LAST_STEPS if self.is_spent else _OUTLINE_STEPS
             return QUICK._replace(steps=max(steps, min(self.steps_to_fault, QUICK.steps)))
         return QUICK
+
+    def is_first(self, search: str) -> bool:
+        """A costly search is made for only one reading."""
+        is_new = search not in self._searches
+        self._searches.add(search)
+        return is_new
 
     def spend_on(self, prover: Prover) -> None:
         self._steps += int(prover.terms * _STEPS_FOR_A_TERM)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from collections import defaultdict
@@ -12,7 +13,7 @@ from itertools import count
 
 from lanelint.frontend.source import start_of
 from lanelint.model import ir
-from lanelint.model.findings import Report, Verdict
+from lanelint.model.findings import KernelResult, Report, Verdict
 from lanelint.model.spans import Span, UsageError
 from lanelint.pipeline.directives import Directives
 from lanelint.pipeline.files import language_of
@@ -21,12 +22,12 @@ from lanelint.pipeline.includers import is_header
 from lanelint.pipeline.jobs import Job, skipped
 from lanelint.pipeline.loading import read_jobs
 from lanelint.pipeline.merging import merge_results
-from lanelint.pipeline.options import Options
+from lanelint.pipeline.options import LARGEST_GROUP, Options
 from lanelint.pipeline.recursion import deep_recursion
 from lanelint.pipeline.verdict import OUT_OF_TIME
 from lanelint.rules import unused_ignore
 
-_SECONDS_KEPT_FOR_A_KERNEL = 2
+_SHARES = 5  # of the time left, that a kernel may take for each one of a kernel that waits
 
 
 def check_file(file: str, options: Options, data: bytes | None = None) -> Report:
@@ -61,19 +62,39 @@ def _note_unused_ignores(file: str, directives: list[Directives], options: Optio
 
 def _check_source(file: str, data: bytes | None, options: Options, report: Report, deadline: float) -> list[Directives]:
     jobs = read_jobs(file, data, options, report)
-    waiting, analysed = {job.kernel.span for job in jobs}, set()
-    for job in _by_urgency(jobs):
-        waiting.discard(job.kernel.span)
-        own_deadline = deadline - min(len(waiting) * _SECONDS_KEPT_FOR_A_KERNEL, (deadline - time.monotonic()) / 2)
+    queue, results = _by_urgency(jobs), dict[int, KernelResult]()
+    allowed: dict[int, float] = {}  # the seconds that each job had, if they were too few
+    waiting = {job.kernel.span for job in jobs}
+
+    def run(at: int, seconds: float) -> None:
+        job, own_deadline = queue[at], time.monotonic() + seconds
         with _contained(report, job.kernel.name, job.kernel.span):
             result = judge_with_guesses(job, own_deadline)
-            if result.verdict is not Verdict.SKIPPED:
-                analysed.add((result.span, result.target))
-            elif result.reason == OUT_OF_TIME and (result.span, result.target) in analysed:
-                result = replace(result, verdict=Verdict.TESTED, reason=f"an instance was left out: {OUT_OF_TIME}")
-            report.kernels.append(result)
-        report.is_cut_short |= time.monotonic() > own_deadline
+            is_late = time.monotonic() > own_deadline
+            allowed[at] = seconds * is_late
+            if not is_late or at not in results or results[at].verdict is Verdict.SKIPPED or result.findings:
+                results[at] = result
+
+    for at, job in enumerate(queue):
+        waiting.discard(job.kernel.span)
+        run(at, (deadline - time.monotonic()) * _SHARES / (_SHARES + len(waiting)))
+    for at in [at for at, seconds in allowed.items() if seconds]:  # the quick ones may have left time over
+        if (left := deadline - time.monotonic()) > 2 * abs(allowed[at]):
+            run(at, left)
+    report.is_cut_short |= any(allowed.values())
+    report.kernels += _with_instances_left_out(list(results.values()))
     return [job.directives for job in jobs]
+
+
+def _with_instances_left_out(results: list[KernelResult]) -> list[KernelResult]:
+    """A kernel is not skipped if the time sufficed for some instance of it."""
+    analysed = {(each.span, each.target) for each in results if each.verdict is not Verdict.SKIPPED}
+    return [
+        replace(each, verdict=Verdict.TESTED, reason=f"an instance was left out: {OUT_OF_TIME}")
+        if each.verdict is Verdict.SKIPPED and each.reason == OUT_OF_TIME and (each.span, each.target) in analysed
+        else each
+        for each in results
+    ]
 
 
 def _by_urgency(jobs: list[Job]) -> list[Job]:
@@ -84,7 +105,9 @@ def _by_urgency(jobs: list[Job]) -> list[Job]:
         turn = next(turns[job.kernel.span])
         return turn > 0, not ir.contains(job.kernel.body, ir.Barrier), turn
 
-    return sorted(jobs, key=urgency)
+    # Instances with few work-items hide the most, and hosts tend to list the most general one last.
+    by_size = sorted(jobs, key=lambda job: (-math.prod(job.local_size or (LARGEST_GROUP,)), -job.instance))
+    return sorted(by_size, key=urgency)
 
 
 def _check_assembly(

@@ -93,7 +93,7 @@ class Doubt:
             evidence = [each for each in evidence if each.key in confirmed or not self._rests_on_opaque(each)]
         if self._job.options.strict:
             return [replace(each, guessed=self._guessed(each, tried=False)) for each in evidence], notes
-        standing = []
+        standing, hidden = list[Evidence](), set[ir.MemoryObject]()
         for each in evidence:
             if each.key in known:
                 standing.append(each)
@@ -101,6 +101,11 @@ class Doubt:
                 standing.append(verdict)
             else:
                 notes.append(_excused(each.finding))
+                hidden |= each.objects if each.spans_groups else set()
+        # Groups that overlap by accident must not hide a race within one of them.
+        races = (each for each in outcome.hazards if isinstance(each, Race) and each.object in hidden)
+        if within := [each for each in races if each.first.item.group == each.second.item.group]:
+            standing += self.weigh(replace(outcome, hazards=list(within)), known)[0]
         return standing, notes
 
     def _split(self, outcome: Outcome) -> tuple[list[Evidence], list[Finding]]:
@@ -279,7 +284,8 @@ class Doubt:
         refilled = {
             each
             for each in self._readings.open_buffers
-            if (before.buffers[each.name], before.elements.get(each.name))
+            if evidence.finding.rule not in _ABOUT_SIZES
+            and (before.buffers[each.name], before.elements.get(each.name))
             != (after.buffers[each.name], after.elements.get(each.name))
         }
         for branch, went in old.branches.items():

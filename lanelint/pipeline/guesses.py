@@ -36,7 +36,7 @@ def judge_with_guesses(job: Job, deadline: float) -> KernelResult:
 def _may_need_wide_waves(job: Job, findings: list[Finding]) -> bool:
     """OpenCL leaves the size of a sub-group to the device, and a kernel may be written for one with wide ones."""
     is_open = job.kernel.language == "opencl" and not (
-        job.target.wave_sizes or job.facts.wave_size or job.options.strict
+        job.target.wave_sizes or job.facts.wave_size or job.options.strict or job.kernel.is_guessed
     )
     # Only the size of an array can say that the whole group is one sub-group.
     has_several = not job.local_size or math.prod(job.local_size) > _WIDE_WAVE

@@ -39,6 +39,7 @@ class Job:
     guesses: tuple[str, ...] = ()  # the sizes and template arguments that were chosen for it
     configuration: tuple[str, ...] = ()  # the macros that were defined to reach more of its code
     rival: Callable[[], Job | None] = lambda: None  # the same kernel with other guesses
+    large_arguments: tuple[str, ...] = ()  # whose values from host code may keep a replay from its end
     launches: tuple[Span, ...] = ()  # in host code, if the local size comes from there
 
     @cached_property

@@ -29,6 +29,8 @@ from lanelint.pipeline.relocation import Relocation
 from lanelint.pipeline.variants import Variants
 from lanelint.rules.describe import sizes
 
+_LARGE_ARGUMENT = 1000
+
 
 def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -> list[Job]:
     """What cannot become a job goes into `report`. `data` is None if the file is still to be read."""
@@ -216,7 +218,9 @@ class _Build:
         is_hosts_size = host.local_size and not stated.local_size
         launches = launch_places(self.file, self.text, kernel.name) if is_hosts_size else ()
         launches = tuple(map(self.relocation.span, launches)) if self.relocation else launches
-        return replace(job, configuration=self._configuration, launches=launches)
+        passed = (name for name in host.arguments if name not in stated.arguments)
+        large = tuple(name for name in passed if given.scalars.get(name, 0) > _LARGE_ARGUMENT)
+        return replace(job, configuration=self._configuration, large_arguments=large, launches=launches)
 
 
 def _about_source(unit: Parsed, source: Candidate, configuration: Sequence[str]) -> Iterator[str]:

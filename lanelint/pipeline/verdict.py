@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import math
 import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from lanelint.analysis.dependence import Dependence
 from lanelint.analysis.solver import OutOfTime
 from lanelint.model.findings import Finding, KernelResult, Level
 from lanelint.model.launch import Scenario
-from lanelint.model.spans import UsageError
+from lanelint.model.spans import Span, UsageError
 from lanelint.pipeline.attempt import Attempt
 from lanelint.pipeline.case import Case
 from lanelint.pipeline.demands import past_limits, unfenced_barriers
@@ -22,6 +23,7 @@ from lanelint.pipeline.readings import Readings
 from lanelint.rules.describe import sizes
 
 OUT_OF_TIME = "the time limit for the file was reached; --timeout raises it"
+_USUAL_GROUP = 256
 _MEMORY_RULES = ("out-of-bounds", "uninitialized-read")
 
 
@@ -56,7 +58,22 @@ def judge(job: Job, deadline: float) -> KernelResult:
             reasons.append(OUT_OF_TIME)
         findings += waits.findings
         reasons += [*waits.reasons, *unfenced_barriers(job)]
+    if job.large_arguments and chosen and chosen[0].has_unseen_barriers:
+        findings += _with_smaller_arguments(
+            job, deadline, {each.span for each in findings if each.level is not Level.NOTE}
+        )
     return job.result(findings, next(iter(reasons), None), () if reasons else chosen[0].assumptions)
+
+
+def _with_smaller_arguments(job: Job, deadline: float, known: Collection[Span]) -> list[Finding]:
+    """The divergent barriers that the host's own sizes take too long to reach. The last group stays as full."""
+    unit = math.lcm(job.target.wave_size, *job.local_size or (_USUAL_GROUP,))
+    smaller = {name: job.given.scalars[name] % unit + 2 * unit for name in job.large_arguments}
+    given = replace(job.given, scalars=job.given.scalars | smaller)
+    result = judge(replace(job, given=given, large_arguments=()), deadline)
+    guess = f"this was reproduced with a smaller {' and '.join(smaller)} than the host code passes"
+    faults = (each for each in result.findings if each.rule == "divergent-barrier" and each.level is not Level.NOTE)
+    return [replace(each, level=Level.WARNING, guess=guess) for each in faults if each.span not in known]
 
 
 def _strictly(case: Case, attempts: list[Attempt]) -> list[Attempt]:
