@@ -1,6 +1,6 @@
 """Times a pyopencl program under `lanelint run` and under `oclgrind --data-races`, and compares what it prints.
 
-lanelint replays every work-item of every launch here, as Oclgrind does.
+lanelint runs twice: as it does by default, and replaying every work-item of every launch, as Oclgrind does.
 """
 
 import json
@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 PROGRAM = str(Path(__file__).with_name("python_program.py"))
-ELEMENTS = {"arrays": 700_000, "sorting": 100_000}
+ELEMENTS = {"arrays": 1_500_000, "sorting": 130_000}
 
 
 def timed(*command: str) -> tuple[float, str]:
@@ -20,21 +20,29 @@ def timed(*command: str) -> tuple[float, str]:
     return time.perf_counter() - start, printed
 
 
+def checked(program: tuple[str, ...], expected: str, *flags: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "report.json")
+        output = "--output-format", "json", "--output-file", str(report)
+        seconds, printed = timed(sys.executable, "-m", "lanelint", "run", *flags, *output, *program)
+        verdicts = {each["verdict"] for each in json.loads(report.read_text())["kernels"]}
+    if printed != expected or verdicts != {"tested"}:
+        sys.exit(f"{program[1]}: the results differ, or not every kernel was tested")
+    return seconds
+
+
 def main() -> int:
-    print("program    elements    alone  Oclgrind  lanelint  ratio")
+    print("program    elements    alone  Oclgrind   default  ratio  everything  ratio")
     for work in sys.argv[1:] or ELEMENTS:
         program = PROGRAM, work, str(ELEMENTS[work])
         timed(sys.executable, *program)  # fills the driver's cache of compiled kernels
         alone, expected = timed(sys.executable, *program)
-        with tempfile.TemporaryDirectory() as folder:
-            report = Path(folder, "report.json")
-            flags = "--every-launch", "--every-group", "--output-format", "json", "--output-file", str(report)
-            ours, printed = timed(sys.executable, "-m", "lanelint", "run", *flags, *program)
-            verdicts = {each["verdict"] for each in json.loads(report.read_text())["kernels"]}
+        usual, whole = checked(program, expected), checked(program, expected, "--every-launch", "--every-group")
         peer, simulated = timed("oclgrind", "--data-races", sys.executable, *program)
-        if not printed == simulated == expected or verdicts != {"tested"}:
-            sys.exit(f"{work}: the results differ, or not every kernel was tested")
-        print(f"{work:9}{ELEMENTS[work]:10,}{alone:7.1f} s{peer:8.1f} s{ours:8.1f} s{peer / ours:7.1f}", flush=True)
+        if simulated != expected:
+            sys.exit(f"{work}: Oclgrind's results differ")
+        ours = f"{usual:8.1f} s{peer / usual:7.1f}{whole:10.1f} s{peer / whole:7.1f}"
+        print(f"{work:9}{ELEMENTS[work]:10,}{alone:7.1f} s{peer:8.1f} s{ours}", flush=True)
     return 0
 
 

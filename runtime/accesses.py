@@ -78,9 +78,11 @@ class Port:
             self.announce(storage, index, cohort.mask, cohort, machine)
         return held.view(self._dtype)
 
+    def _counters_in(self, cohort: Cohort) -> tuple[tuple[str, Values], ...]:
+        return tuple([(name, cohort.registers.get(slot)) for name, slot in self._counters])
+
     def _reading(self, storage: Storage, index: Values, cohort: Cohort) -> Reading:
-        counters = tuple([(name, cohort.registers.get(slot)) for name, slot in self._counters])
-        return Reading(storage.memory, self.access, index, cohort.layout, counters)
+        return Reading(storage.memory, self.access, index, cohort.layout, self._counters_in(cohort))
 
     def confine(
         self, storage: Storage, index: Values, mask: Values | None, cohort: Cohort, machine: Machine
@@ -93,7 +95,7 @@ class Port:
             return index, mask
         outside = (index < 0) | (index > last)
         faulty = outside if mask is None else outside & mask
-        if faulty.any():
+        if np.count_nonzero(faulty):
             if (key := (OutOfBounds, self.access, storage.memory)) not in machine.hazards:
                 offset, touch = machine.touch(self._reading(storage, index, cohort), cohort.layout.first(faulty))
                 machine.hazards[key] = OutOfBounds(storage.memory, offset, storage.limit * storage.memory.grain, touch)
@@ -113,7 +115,7 @@ class Port:
         copy: Copy | None = None,
     ) -> None:
         if storage.memory in machine.survey.may_race:
-            counters = self._reading(storage, index, cohort).counters
+            counters = self._counters_in(cohort)
             machine.detector.access(storage.memory, self.access, index, mask, cohort.layout, stored, counters, copy)
 
     def fetch(
@@ -127,7 +129,7 @@ class Port:
             poison = None if storage.poison is None else storage.poison.take(cells)
             if storage.unwritten is not None:
                 unwritten = storage.unwritten.take(cells)
-                if (unwritten if mask is None else unwritten & mask).any():
+                if np.count_nonzero(unwritten if mask is None else unwritten & mask):
                     poison = either(poison, machine.new_poison(self._reading(storage, index + part, cohort), unwritten))
             pieces.append(piece)
             poisons.append(poison)
@@ -152,13 +154,15 @@ class Port:
         pieces = [piece for value in values for piece in _split(value, grain)]
         for part, piece in enumerate(pieces):
             located = storage.locate(index + part if part else index, owner, mask)
-            cells, stored = active(mask, located, piece)
+            is_plain = mask is None and (not piece.ndim or piece.shape == located.shape)
+            cells, stored = (located, piece) if is_plain else active(mask, located, piece)
             storage.data[cells] = stored
             if storage.unwritten is not None:
                 storage.unwritten[cells] = False
             poison = poisons[part * grain // self.access.type.size] if poisons else None
             if storage.memory.space is ir.Space.GLOBAL:
-                machine.use_poison(poison, Cohort(cohort.layout, mask, {}), self.access.site, "store")
+                if poison is not None:
+                    machine.use_poison(poison, Cohort(cohort.layout, mask, {}), self.access.site, "store")
             elif poison is not None or storage.poison is not None:
                 cells, stored = active(mask, located, np.int64(0) if poison is None else poison)
                 storage.poisons()[cells] = stored

@@ -91,7 +91,7 @@ class Cohort:
             elif mine is not NO_POISON:
                 merged[slot] = mine
         mask = self.mask | other.mask
-        self.mask, self.registers = None if mask.all() else mask, merged
+        self.mask, self.registers = None if np.count_nonzero(mask) == mask.size else mask, merged
         common = tuple(each for each in self.partings if each in other.partings)
         self.partings = common[:-1] if self.partings == other.partings else common
 
@@ -150,6 +150,8 @@ def _widened(value: Values, shape: tuple[int, ...]) -> Values:
 
 def active(mask: Values | None, *values: Values) -> list[Values]:
     """The values at the positions in `mask`, in one shape and in the order of the positions."""
+    if mask is not None and mask.ndim == 3:
+        return [_widened(value, mask.shape)[mask] for value in values]
     shape = np.broadcast(*values, np.True_ if mask is None else mask).shape
     spread = [_widened(value, shape) for value in values]
     if mask is None:

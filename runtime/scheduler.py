@@ -157,9 +157,9 @@ class Scheduler:
             self._rendezvous.poll(cohort)
         went = branches.get(branch, 0)
         if condition.ndim:
-            yes, no = cohort.where(condition), cohort.where(~condition)
-            condition = yes.any()
-            if condition and no.any():
+            yes = cohort.where(condition)
+            if (count := np.count_nonzero(yes)) and count * cohort.layout.size < cohort.count() * yes.size:
+                no = cohort.where(~condition)
                 is_news = not went & _APART and not cohort.layout.is_packed
                 if is_news and np.any(yes.any(axis=1) & no.any(axis=1)):
                     went |= _APART
@@ -167,6 +167,7 @@ class Scheduler:
                 self._park(waiting, block.next, cohort.part(yes, branch))
                 self._park(waiting, block.other, cohort.part(no, branch))
                 return None
+            condition = count
         branches[branch] = went | (_TRUE if condition else _FALSE)
         return block.next if condition else block.other
 

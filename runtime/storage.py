@@ -36,6 +36,7 @@ class Storage:
         if memory.space is ir.Space.LOCAL and memory.initial is None:
             self.unwritten = np.ones(len(data), bool)
         self.poison: Values | None = None
+        self._starts_of: tuple[Values | None, Values] = None, 0  # the last owners, and where their instances start
 
     def owner(self, layout: Layout) -> Values | None:
         """Which instance each work-item sees; None if there is only one."""
@@ -44,7 +45,11 @@ class Storage:
         return layout.slot if self.memory.space is ir.Space.PRIVATE else None
 
     def locate(self, index: Values, owner: Values | None, mask: Values | None) -> Values:
-        return index if owner is None else index + owner * self.limit
+        if owner is None:
+            return index
+        if owner is not self._starts_of[0]:
+            self._starts_of = owner, owner * self.limit
+        return index + self._starts_of[1]
 
     def index_of(self, cell: int) -> int:
         return cell % (self.limit or 1)
@@ -64,6 +69,8 @@ class Storage:
             columns = index.reshape(-1)  # the same in every group
             if self.unwritten is None or not self.unwritten.reshape(-1, self.limit).take(columns, axis=1).any():
                 return self.data.reshape(-1, self.limit).take(columns, axis=1)
+        elif self.unwritten is None:
+            return self.data.take(self.locate(index, self.owner(layout), None))
         return None
 
     def poisons(self) -> Values:
@@ -74,7 +81,7 @@ class Storage:
 
     def settle(self) -> None:
         """Stop tracking unwritten cells once there are none."""
-        if self.unwritten is not None and not self.unwritten.any():
+        if self.unwritten is not None and not np.count_nonzero(self.unwritten):
             self.unwritten = None
 
 
@@ -97,7 +104,7 @@ class Paged(Storage):
         missing = self._keys[at] != keys
         if mask is not None:
             missing = missing & mask
-        if missing.any():
+        if np.count_nonzero(missing):
             self._allocate(np.unique(np.broadcast_to(keys, missing.shape)[missing]))
             at = self._keys.searchsorted(keys)
         return self._starts[at] + (index & _PAGE - 1)

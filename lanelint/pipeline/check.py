@@ -63,7 +63,7 @@ def _note_unused_ignores(file: str, directives: list[Directives], options: Optio
 def _check_source(file: str, data: bytes | None, options: Options, report: Report, deadline: float) -> list[Directives]:
     jobs = read_jobs(file, data, options, report)
     queue, results = _by_urgency(jobs), dict[int, KernelResult]()
-    allowed: dict[int, float] = {}  # the seconds that each job had, if they were too few
+    late: dict[int, float] = {}  # the jobs that had too little time, and how much
     waiting = {job.kernel.span for job in jobs}
 
     def run(at: int, seconds: float) -> None:
@@ -71,17 +71,19 @@ def _check_source(file: str, data: bytes | None, options: Options, report: Repor
         with _contained(report, job.kernel.name, job.kernel.span):
             result = judge_with_guesses(job, own_deadline)
             is_late = time.monotonic() > own_deadline
-            allowed[at] = seconds * is_late
+            if is_late:
+                late[at] = seconds
             if not is_late or at not in results or results[at].verdict is Verdict.SKIPPED or result.findings:
                 results[at] = result
 
     for at, job in enumerate(queue):
         waiting.discard(job.kernel.span)
         run(at, (deadline - time.monotonic()) * _SHARES / (_SHARES + len(waiting)))
-    for at in [at for at, seconds in allowed.items() if seconds]:  # the quick ones may have left time over
-        if (left := deadline - time.monotonic()) > 2 * abs(allowed[at]):
+    for at, seconds in list(late.items()):  # the quick ones may have left time over
+        if (left := deadline - time.monotonic()) > 2 * seconds > 0:
+            del late[at]
             run(at, left)
-    report.is_cut_short |= any(allowed.values())
+    report.is_cut_short |= bool(late)
     report.kernels += _with_instances_left_out(list(results.values()))
     return [job.directives for job in jobs]
 

@@ -123,8 +123,9 @@ class Detector:
         ordered = []
         for kind in self._kinds:
             covers = flags & kind != 0
-            chosen = mask if covers.all() else covers if mask is None else covers & mask
-            if not covers.any() or (chosen is not None and not chosen.any()):
+            covered = np.count_nonzero(covers)
+            chosen = mask if covered == covers.size else covers if mask is None else covers & mask
+            if not covered or (chosen is not None and not np.count_nonzero(chosen)):
                 continue
             if handshakes := self._judge.handshakes.get(kind):
                 passing = self._layout.spread(np.True_ if chosen is None else chosen)

@@ -6,7 +6,9 @@ A quick scan finds the cells that two work-items share with a write. Only those 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain
+from functools import reduce
+from itertools import chain, compress
+from operator import attrgetter
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from lanelint.runtime.lanes import active
 from lanelint.runtime.races.clock import Event
 from lanelint.runtime.races.judge import Judge
 from lanelint.runtime.races.pairs import Rows, all_pairs, classes, concatenate, neighbouring_pairs, representatives
+from lanelint.runtime.races.stacking import Stack, stacks
 from lanelint.runtime.races.tabulating import Tabulator
 from lanelint.runtime.storage import Storage
 
@@ -69,11 +72,12 @@ class Trace:
             kept = np.union1d(kept, last[kind])
         self._events, self._carried, self._logged = [], rows.pick(kept), 0
 
-    def _cells(self, event: Event, *, first_group_only: bool = False) -> Iterator[Values]:
+    def _cells(self, stack: Stack, *, first_group_only: bool = False) -> Iterator[Values]:
+        event = stack.events[0]
         owner = self._storage.owner(event.layout)
         owner = owner[:1] if first_group_only and owner is not None else owner
         for part in range(self._width(event)):
-            yield self._storage.locate(event.index + part if part else event.index, owner, event.mask)
+            yield self._storage.locate(stack.index + part if part else stack.index, owner, stack.mask)
 
     def _contested(self) -> Values | None:
         """For each cell, whether it may have a race; None if none may."""
@@ -99,12 +103,13 @@ class Trace:
         if rows := self._carried:
             chosen = self._judge.writes[rows.access] == writes
             yield [rows.cell[chosen], np.where(rows.copy > 0, ~rows.copy, rows.item)[chosen]]
-        for event in self._events:
-            if event.access.mode.writes == writes:
-                items = event.layout.item[:1] if first_group_only else event.layout.item
-                agents = items if event.copy is None else ~(items + (event.time << 32))
-                for cells in self._cells(event, first_group_only=first_group_only):
-                    yield active(event.mask, cells, agents)
+        events = (each for each in self._events if each.access.mode.writes == writes)
+        for stack in stacks(events, first_group_only=first_group_only):
+            event = stack.events[0]
+            items = event.layout.item[:1] if first_group_only else event.layout.item
+            agents = items if event.copy is None else ~(items + (event.time << 32))
+            for cells in self._cells(stack, first_group_only=first_group_only):
+                yield active(stack.mask, cells, agents)
 
     def _scan(self, *, first_group_only: bool) -> list[Values]:
         """The cells that one work-item writes and another touches."""
@@ -116,7 +121,7 @@ class Trace:
         found = []
         for cells, agents in chain(writes, self._touches(writes=False, first_group_only=first_group_only)):
             owners = self._owners.take(cells)
-            if (differs := owners != agents).any() and (foreign := differs & (owners != _NOBODY)).any():
+            if np.count_nonzero(foreign := (owners != agents) & (owners != _NOBODY)):
                 found.append(cells[foreign])
         for cells, _ in writes:
             self._owners[cells] = _NOBODY
@@ -128,12 +133,23 @@ class Trace:
             tables.append(carried if contested is None else carried.pick(contested[carried.cell]))
         self._judge.work += _STEPS_FOR_AN_EVENT * len(self._events)
         tabulator = Tabulator(self._storage.memory.fence_flags, self._judge.group_size)
-        for event in self._events:
+        for event in self._events if contested is None else self._touching(contested):
             access = self._judge.number(event.access)
-            for part, cells in enumerate(self._cells(event)):
+            for part, cells in enumerate(self._cells(Stack([event], event.index, event.mask))):
                 chosen = np.True_ if contested is None else contested[cells]
                 tabulator.add(event, access, part, cells, chosen if event.mask is None else chosen & event.mask)
         return concatenate(tables + tabulator.rows())
+
+    def _touching(self, contested: Values) -> list[Event]:
+        """At least the events that touch a contested cell, in order."""
+        found: list[Event] = []
+        for stack in stacks(self._events):
+            if len(stack.events) == 1:
+                found += stack.events
+                continue
+            hits = reduce(np.logical_or, (contested.take(cells, mode="clip") for cells in self._cells(stack)))
+            found += compress(stack.events, (hits & stack.mask).any(axis=(1, 2)))
+        return sorted(found, key=attrgetter("time"))
 
     def _search(self, rows: Rows) -> None:
         judge = self._judge
