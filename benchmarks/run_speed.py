@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 PROGRAM = str(Path(__file__).with_name("python_program.py"))
-ELEMENTS = {"arrays": 1_500_000, "sorting": 130_000}
+ELEMENTS = {"arrays": 2_000_000, "sorting": 150_000}
 
 
 def timed(*command: str) -> tuple[float, str]:
