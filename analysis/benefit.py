@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import reduce
@@ -34,6 +35,7 @@ from lanelint.analysis.wording import can_be_spelt, spell
 from lanelint.model import ir
 
 _MOST_OF_A_KIND = 12
+_PADDED = re.compile("(?<!un)(padded|aligned)", re.IGNORECASE)
 _LARGEST_RING = 1 << 14
 
 
@@ -57,7 +59,8 @@ class Bound(NamedTuple):
         spans_groups = has_role(self.comparison, Role.GROUP_ID) or (
             has_role(self.comparison, Role.TRIP) and not self.is_loop_exit
         )
-        return has_role(self.comparison, Role.LOCAL_ID) and spans_groups
+        is_padded = all(_PADDED.search(each.detail.name) for each in self.arguments)
+        return has_role(self.comparison, Role.LOCAL_ID) and spans_groups and not is_padded
 
 
 def _is_fixed(term: Term) -> bool:
@@ -198,6 +201,7 @@ class Benefit:
             elif term.operation in ("div", "quot") and (is_a(term.operands[1], "power") or term.operands[1] == 4):
                 used += term.operands[:1]
         ragged = {symbol for bound in self.bounds if bound.is_ragged for symbol in bound.arguments}
+        yield from self._state(logic.le(1, each) for each in masks)
         ragged.difference_update(self._arguments_in(*(each for each in masks if can_be_spelt(each))))
         for symbol in self._arguments_in(*(each for each in used if can_be_spelt(each))):
             if symbol not in ragged and not any(

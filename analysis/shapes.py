@@ -113,13 +113,16 @@ def guess_local_sizes(
     suggested = sorted((placed(each) for each in product(*choices) if math.prod(each) <= largest), key=merit)
     suggested = [each for each in suggested if merit(each)[0]][:_MOST_SUGGESTED]
     sizes = [*([triple(kernel.hinted_local_size)] if kernel.hinted_local_size else []), *suggested, *usual]
-    sizes += [placed((target.wave_size,))] * questions.may_be_one_wave
+    # An array or a launch bound that is made for many waves speaks against a single one.
+    many = (size for size, weight in votes[axes[0]].items() if weight >= _CAPACITY and size >= 4 * target.wave_size)
+    may_be_one_wave = questions.may_be_one_wave and not any(many)
+    sizes += [placed((target.wave_size,))] * may_be_one_wave
 
     def is_last_resort(size: Triple) -> bool:
         is_stated = all(votes[axis][size[axis]] >= _TILE for axis in axes) or size == triple(
             kernel.hinted_local_size or (0,)
         )
-        return math.prod(size) <= target.wave_size and not is_stated and not questions.may_be_one_wave
+        return math.prod(size) <= target.wave_size and not is_stated and not may_be_one_wave
 
     fitting = [each for each in dict.fromkeys(sizes) if 1 < math.prod(each) <= largest] or [placed((largest,))]
     guesses = [Guess(each, is_last_resort(each)) for each in fitting]

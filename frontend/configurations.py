@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import operator
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -16,6 +17,7 @@ _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:.*\\\n)*.*)", re.MULTILINE)
 _DEFINE = re.compile(r"(?:#[ \t]*(?:ifndef|if[ \t]*![ \t]*defined)[ \t(]*(\w+)\W*)?#[ \t]*define[ \t]+(\w+)")
 # Such a macro says which compiler is at work, so --language and --target decide it.
 _COMPILERS = re.compile(r"_\w+|(\w+_)?(HIP|ROCM|MUSA|CUDA|CUDART)(_VERSION|_ARCH)?|cl_\w+|CL_VERSION\w+")
+_CHOICE = re.compile(r"\(?\s*(\w+)\s*==\s*(\d{1,9})\s*\)?")
 _COMPARISONS = {
     ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt,
     ast.GtE: operator.ge,
@@ -26,6 +28,7 @@ _LONGEST_CONDITION = 500
 class Branch(NamedTuple):
     lines: range  # between its directives
     tests: tuple[tuple[str, bool], ...]  # each condition on the way to it, and what that must give
+    chooses: tuple[str, ...] = ()  # the macro, if this is among several branches for its values, with none for 0
 
 
 def branches(text: str) -> Iterator[Branch]:
@@ -49,6 +52,26 @@ def branches(text: str) -> Iterator[Branch]:
             stack[-1] = [(each, False) for each, _ in stack[-1]] + [(test, True)] * (keyword != "else")
 
 
+def _with_choices(found: list[Branch]) -> Iterator[Branch]:
+    values: dict[str, set[int]] = defaultdict(set)
+    for branch in found:
+        test, truth = branch.tests[-1]
+        if match := _CHOICE.fullmatch(test):
+            values[match[1]].add(int(match[2]) * truth)  # an `#else` serves for 0
+    for branch in found:
+        match = _CHOICE.fullmatch(branch.tests[-1][0])
+        is_choice = match and len(values[match[1]]) > 1 and 0 not in values[match[1]]
+        yield branch._replace(chooses=(match[1],)) if match and is_choice else branch
+
+
+def open_macros(text: str, texts: Iterable[str], fixed: Collection[str]) -> list[str]:
+    """Those that the conditionals of `text` ask about, and that the build is free to define."""
+    tests = (match[2] for match in _DIRECTIVE.finditer(without_comments(text)) if re.match("(el)?if", match[1]))
+    names = dict.fromkeys(name for test in tests for name in re.findall(r"\b[A-Za-z]\w*", test) if name != "defined")
+    taken = {*fixed, *(name for each in texts if names for _, name in _DEFINE.findall(each))}
+    return [each for each in names if each not in taken and not _COMPILERS.fullmatch(each)]
+
+
 def dormant_code(text: str, skipped: Collection[int], *, is_cuda: bool) -> list[Branch]:
     """The branches among the skipped lines that may hold a kernel's code. `#if 0` is a comment."""
     text = without_comments(text) if skipped else ""
@@ -60,7 +83,7 @@ def dormant_code(text: str, skipped: Collection[int], *, is_cuda: bool) -> list[
 
     return [
         each
-        for each in branches(text)
+        for each in _with_choices(list(branches(text)))
         if each.lines.start in skipped
         and not {("0", True), ("1", False)} & set(each.tests)
         and re.search(
@@ -80,7 +103,9 @@ def configurations(
     wishes = _Wishes({*fixed, *defined})
     found: list[Settings] = []
     for branch in sorted(dormant, key=lambda each: -len(each.lines)):
-        wanted = _joined([wishes.settings(*test) for test in branch.tests])
+        wanted: Settings | None = {}
+        for test in sorted(branch.tests, key=lambda each: not each[1]):  # what must hold leaves the least choice
+            wanted = None if wanted is None else _joined([wanted, wishes.settings(*test, wanted)])
         if wanted and any(each is not None for each in wanted.values()):
             if (home := next((each for each in found if _joined([each, wanted]) is not None), None)) is not None:
                 home |= wanted
@@ -101,9 +126,11 @@ def _joined(parts: Iterable[Mapping[str, int | None] | None]) -> Settings | None
 class _Wishes:
     def __init__(self, taken: Collection[str]) -> None:
         self._taken = taken
+        self._chosen: Settings = {}
 
-    def settings(self, test: str, truth: bool) -> Settings | None:
+    def settings(self, test: str, truth: bool, chosen: Settings) -> Settings | None:
         """What the free macros should be. A part that none of them decides is hoped to come out right."""
+        self._chosen = chosen
         text = re.sub(r"defined\s+(\w+)", r"defined(\1)", test)
         text = re.sub(r"!(?!=)", " not ", text).replace("&&", " and ").replace("||", " or ")
         try:
@@ -125,6 +152,8 @@ class _Wishes:
                 return {name: 1 if truth else None}
             case ast.Compare(ast.Name(name), [sign], [ast.Constant(int(bound))]) if self._is_free(name):
                 holds = _COMPARISONS.get(type(sign), operator.eq)
+                if (known := self._chosen.get(name)) is not None:
+                    return {} if holds(known, bound) == truth else None
                 likely = () if isinstance(sign, ast.Eq | ast.NotEq) else suggested_sizes(name) or ()
                 values = (
                     each for each in (*likely[:1], bound, 2 * bound, bound // 2, 1, 0) if holds(each, bound) == truth

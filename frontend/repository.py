@@ -19,11 +19,14 @@ from lanelint.model.spans import SourceError
 
 OPENCL_SUFFIXES = (".cl", ".ocl", ".opencl", ".clh")
 CUDA_SUFFIXES = (".cu", ".cuh", ".hip")
-HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".inc", ".inl")
+HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tpp", ".txx", ".cuinc")
 OTHER_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
-_SUFFIXES = {*OPENCL_SUFFIXES, *CUDA_SUFFIXES, *HEADER_SUFFIXES, *OTHER_SUFFIXES, ".def", ".tpp", ".ipp"}
+_SUFFIXES = {*OPENCL_SUFFIXES, *CUDA_SUFFIXES, *HEADER_SUFFIXES, *OTHER_SUFFIXES, ".def"}
 _MOST_SEARCHED = 300  # files, for one definition
 _KERNEL = re.compile(r"\b(__global__|(__)?kernel|KERNEL)\s+(void|__|static)")
+_DEVICE_WORDS = frozenset(
+    ("__device__", "__shared__", "__syncthreads", "threadIdx", "barrier", "__local", "get_local_id")
+)
 _DEFINITION = re.compile(
     r"^[ \t]*#[ \t]*define[ \t]+(\w+)|\btypedef\b[^;{]*\b(\w+)\s*;|^\}\s*(\w+)\s*;|\busing\s+(\w+)\s*=|"
     r"^(?:struct|class)\s+(\w+)\s*[{:]|^\w[\w \t*&:<>,]*[ \t*&](\w+)\s*\([^;{}]*\)\s*\{",
@@ -59,6 +62,9 @@ class Repository:
         consult("names", str(self.root))
         parts = tuple(each for each in PurePosixPath(name).parts if each not in (".", ".."))
         matches = [each for each in self._by_name.get("".join(parts[-1:]), ()) if each.parts[-len(parts) :] == parts]
+        if 1 < len(matches) <= _MOST_SEARCHED:  # of two that are as near, one may be for the host alone
+            consult("contents", str(self.root))
+            matches.sort(key=lambda each: _DEVICE_WORDS.isdisjoint(_names_in(each)[1]))
         nearest = _nearest_first(matches, includer)
         return next((os.path.relpath(each) for each in nearest if each != Path(includer).resolve()), None)
 

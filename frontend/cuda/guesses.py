@@ -25,10 +25,14 @@ def _choices(parameter: Parameter, members: Callable[[str], Sequence[str]]) -> t
 
 
 def assignments(
-    holes: Mapping[str, Parameter], members: Callable[[str], Sequence[str]], reading: int
+    holes: Mapping[str, Parameter], members: Callable[[str], Sequence[str]], reading: int, *, is_flipped: bool = False
 ) -> list[dict[str, str]]:
-    """Values for all the holes, the likeliest first. `members` gives what the code offers for a type."""
+    """Values for all the holes, the likeliest first. `members` gives what the code offers for a type.
+
+    With `is_flipped`, flags start as false.
+    """
     choices = {name: _choices(parameter, members) for name, parameter in holes.items()}
+    choices |= {name: (kind, some[::-1]) for name, (kind, some) in choices.items() if kind == "flag" and is_flipped}
     ranks: list[dict[str, int]] = [
         {},
         {"type": 1},

@@ -102,6 +102,8 @@ class Plan:
         known: Collection[str],
         members: Callable[[str], Sequence[str]],
         reading: int,
+        *,
+        is_flipped: bool = False,
     ) -> None:
         self.tag = tag
         self.is_template = kernel.kind == "FUNCTION_TEMPLATE"
@@ -115,7 +117,9 @@ class Plan:
         names = (each.name for each in kernel.children if re.fullmatch("TEMPLATE_.*PARAMETER", each.kind))
         (self._bound,) = substituted([_launch_bound(kernel)], dict(zip(names, self._template_arguments, strict=False)))
         used = set(re.findall(r"\w+", repr((self._template_arguments, launch.block))))
-        self.tries = assignments({name: each for name, each in holes.items() if name in used}, members, reading)
+        self.tries = assignments(
+            {name: each for name, each in holes.items() if name in used}, members, reading, is_flipped=is_flipped
+        )
 
     def _arguments_with_holes(self, kernel: Node, known: Collection[str], holes: dict[str, Parameter]) -> Iterator[str]:
         stated = self._launch.template_arguments

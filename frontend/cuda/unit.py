@@ -100,6 +100,11 @@ class _Search:
                 for each in chosen
                 if is_readable
             ]
+            if len(self._plans[at]) == 1 and "true" in self._plans[at][0].tries[0].values():  # a flag was guessed
+                other = Plan(
+                    next(tags), kernel, chosen[0], known, self._members, parser.supplies.reading, is_flipped=True
+                )
+                self._plans[at].append(other)
 
     def _known_names(self) -> set[str]:
         declared = (each for each in self.parsed.declarations if not each.kind.startswith(("FIELD", "TEMPLATE_")))

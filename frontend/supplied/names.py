@@ -21,12 +21,18 @@ _QUALIFIERS = {
     "local ptr": ("local", ""),
     "local": ("local", "__shared__"),
     "shared": ("local", "__shared__"),
+    "(sh?mem|lds)": ("local", "__shared__"),
     "constant": ("constant", ""),
     "device": ("", "__device__"),
     "inline": ("", "inline"),
 }
 _QUERIES = {
     "local id": ("get_local_id(0)", "threadIdx.x"),
+    **dict.fromkeys(("tid", "lid", "thread id", "thread idx"), ("get_local_id(0)", "threadIdx.x")),
+    "gid": ("get_global_id(0)", "(blockIdx.x * blockDim.x + threadIdx.x)"),
+    "block id": ("get_group_id(0)", "blockIdx.x"),
+    "lane id": ("get_sub_group_local_id()", "(threadIdx.x % warpSize)"),
+    **dict.fromkeys(("warp id", "wave id"), ("get_sub_group_id()", "(threadIdx.x / warpSize)")),
     "local size": ("get_local_size(0)", "blockDim.x"),
     "group id": ("get_group_id(0)", "blockIdx.x"),
     "num groups": ("get_num_groups(0)", "gridDim.x"),

@@ -16,7 +16,8 @@ from lanelint.model.findings import Finding, Label, Level
 from lanelint.model.hazards import Divergence, Race
 from lanelint.model.launch import Scenario
 from lanelint.pipeline.case import QUICK, Case
-from lanelint.pipeline.doubt import Doubt, Evidence
+from lanelint.pipeline.doubt import Doubt
+from lanelint.pipeline.evidence import Evidence
 from lanelint.pipeline.exhaustive import proves_by_replay
 from lanelint.pipeline.exploring import explore
 from lanelint.pipeline.readings import Reading

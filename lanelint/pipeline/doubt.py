@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 
 from lanelint.analysis.dependence import Dependence, Origin
@@ -13,8 +14,10 @@ from lanelint.model.findings import Finding, Level
 from lanelint.model.hazards import Divergence, Hazard, OutOfBounds, Race, UninitializedRead
 from lanelint.model.launch import Fill, Scenario
 from lanelint.model.targets import Target
+from lanelint.pipeline.alternatives import Alternatives, aligned
+from lanelint.pipeline.evidence import Evidence
 from lanelint.pipeline.jobs import Job
-from lanelint.pipeline.readings import Readings, aligned, is_padded
+from lanelint.pipeline.readings import Readings
 from lanelint.rules import lost_update
 from lanelint.runtime.machine import COUNTED_TRIPS, Went
 from lanelint.runtime.replay import Budget, Outcome
@@ -25,42 +28,6 @@ _SECOND_LOOK = 2
 _LAST_LOOK = 6  # alternatives that are tried even once the budget is spent
 _FEW_SIZES = 2  # with more in an address, no guess at how they hang together is worth much
 _CROWD = 16  # work-items; with fewer, a kernel may be clean only because they are few
-_ABOUT_SIZES = ("divergent-barrier", "sync-mask", "uninitialized-read", "out-of-bounds")
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """A finding that the replay reproduced."""
-
-    finding: Finding
-    scenario: Scenario
-    statements: frozenset[ir.Statement]  # that it is about
-    is_ignored: bool
-    guessed: tuple[str, ...] = ()  # the arguments whose guessed values it rests on
-
-    @property
-    def objects(self) -> frozenset[ir.MemoryObject]:
-        accesses = (access for each in self.statements for access in ir.accesses(each))
-        return frozenset(memory for access in accesses for memory in access.objects)
-
-    @property
-    def is_global_race(self) -> bool:
-        return self.finding.rule not in _ABOUT_SIZES and {each.space for each in self.objects} == {ir.Space.GLOBAL}
-
-    def differing_axes(self, ask: ir.Ask) -> list[int]:
-        """Those on which the two work-items have different local or group ids."""
-        items = self.finding.witness.get("work_items")
-        pairs = zip(items[0][ask.value], items[-1][ask.value], strict=True) if isinstance(items, list) else ()
-        return [axis for axis, (first, second) in enumerate(pairs) if first != second]
-
-    @property
-    def spans_groups(self) -> bool:
-        return bool(self.differing_axes(ir.Ask.GROUP_ID))
-
-    @property
-    def key(self) -> Hashable:
-        """The same for one fault, whichever of its accesses a replay happens to show first."""
-        return self.finding.rule, self.objects or self.finding.span, self.is_ignored
 
 
 class Doubt:
@@ -82,6 +49,10 @@ class Doubt:
         self._run = run
         self._is_spent = is_spent
         self._open: set[Origin] = {*readings.open_numbers, *readings.open_buffers}
+
+    @cached_property
+    def _alternatives(self) -> Alternatives:
+        return Alternatives(self._job, self._dependence, self._readings)
 
     def weigh(self, outcome: Outcome, known: Collection[object]) -> tuple[list[Evidence], list[Finding]]:
         """The faults that stand, and the notes. Faults with `known` keys have been weighed before."""
@@ -177,9 +148,9 @@ class Doubt:
 
     def _guessed(self, evidence: Evidence, *, tried: bool) -> tuple[str, ...]:
         """`tried` says that other values of the arguments show the same fault."""
-        dependence, rule = self._dependence, evidence.finding.rule
+        dependence = self._dependence
         origins = self._origins(evidence)
-        if rule not in _ABOUT_SIZES:
+        if not evidence.is_about_sizes:
             # That loops run and that guards for a ragged edge pass is no guess.
             guards = dependence.choices(evidence.statements) - self.usage.ragged
             origins = {origin for each in guards for origin in dependence.of_inputs(each)}
@@ -190,7 +161,7 @@ class Doubt:
     def _against_alternatives(self, evidence: Evidence, outcome: Outcome) -> Evidence | None:
         """None if sensible inputs run the same code without the fault."""
         dependence, origins = self._dependence, self._origins(evidence)
-        if evidence.finding.rule not in _ABOUT_SIZES:  # a loop may make as many trips as the race needs
+        if not evidence.is_about_sizes:  # a loop may make as many trips as the race needs
             guards = dependence.choices(evidence.statements)
             # A search, or any other branch on the data, may have chosen where a store goes.
             stores = [each for each in evidence.statements if isinstance(each, ir.Store)]
@@ -209,7 +180,7 @@ class Doubt:
         edges = {origin for each in self.usage.ragged for origin in dependence.of_inputs(each)}
         strides = self.usage.strides
         free = {*(strides or ()), *self.usage.pitches}
-        edges -= {each for each in self._readings.open_numbers if each.name in free or is_padded(each.name)}
+        edges -= {each for each in self._readings.open_numbers if each.name in free}
         sizes = origins - dependence.seeds() - edges
         placing = dependence.of_addresses(evidence.statements).intersection(self._readings.open_numbers)
         if self._is_accident(evidence, outcome, sizes | (edges & placing if len(placing) > _FEW_SIZES else set())):
@@ -218,7 +189,7 @@ class Doubt:
         rows = [each for each in self._readings.open_numbers if each in edges & placing and evidence.is_global_race]
         alternatives = chain(
             aligned(outcome.scenario, rows),
-            self._readings.alternatives(outcome.scenario, numbers, set(origins), strides),
+            self._alternatives.sensible(outcome.scenario, numbers, set(origins), strides),
         )
         tried = False
         # A fault that stood under another reading of the launch has met most of these already.
@@ -249,7 +220,7 @@ class Doubt:
             return True
         accesses = (access for each in evidence.statements for access in ir.accesses(each))
         has_recurred, loops = False, {loop for each in accesses for loop in self._dependence.loops_around(each)}
-        for scenario in self._readings.roomy(outcome.scenario, numbers, self.usage.strides):
+        for scenario in self._alternatives.roomy(outcome.scenario, numbers, self.usage.strides):
             other = self._run(scenario, _budget_after(outcome))
             if not other.broken and _is_crowded(other, outcome, evidence) and not _is_shorter(other, outcome, 2, loops):
                 if all(each.objects != evidence.objects for each in self._split(other)[0]):
@@ -277,14 +248,14 @@ class Doubt:
         # A race may need all the trips that showed it. For other faults two are enough, as they are for ranges
         # from an index buffer that overlap between groups.
         is_by_ranges = evidence.spans_groups and other.scenario.scalars == original.scenario.scalars
-        needed = 2 if evidence.finding.rule in _ABOUT_SIZES or is_by_ranges else COUNTED_TRIPS
+        needed = 2 if evidence.is_about_sizes or is_by_ranges else COUNTED_TRIPS
         if _is_shorter(other, original, needed) or (other.stopped and not original.stopped):
             return False
         before, after = original.scenario, other.scenario
         refilled = {
             each
             for each in self._readings.open_buffers
-            if evidence.finding.rule not in _ABOUT_SIZES
+            if not evidence.is_about_sizes
             and (before.buffers[each.name], before.elements.get(each.name))
             != (after.buffers[each.name], after.elements.get(each.name))
         }

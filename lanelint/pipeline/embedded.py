@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from lanelint.frontend.raw_strings import inside_raw_strings, outside_raw_strings, unwrapped
+from lanelint.frontend.raw_strings import HAS_CODE, inside_raw_strings, outside_raw_strings, unwrapped
 from lanelint.frontend.repository import CUDA_SUFFIXES, OPENCL_SUFFIXES
 from lanelint.frontend.source import without_comments
 
@@ -36,15 +36,23 @@ def _language_in(text: str) -> str | None:
     return "opencl" if _OPENCL.search(code) else None
 
 
-def kernel_source(file: str, text: str, language: str | None) -> tuple[str, str | None]:
-    """The code to check, and its language if only the contents tell."""
+def kernel_sources(file: str, text: str, language: str | None) -> list[tuple[str, str | None]]:
+    """The programs to check, each with its language if only the contents tell. Raw strings make one in each."""
     is_named = language is not None or Path(file).suffix.lower() in (*OPENCL_SUFFIXES, *CUDA_SUFFIXES)
     text = unwrapped(text)
     is_host_code = 'R"' in text and not _language_in(outside_raw_strings(text))
     if is_host_code and (found := _language_in(inside := inside_raw_strings(text))):
-        return inside, language or found
-    return text, None if is_named else _language_in(text)
+        opencl = inside_raw_strings(text, lambda each: HAS_CODE.search(each) and not _is_cuda(each))
+        if language or found == "opencl" or not _language_in(opencl):
+            return [(inside, language or found)]
+        cuda = inside_raw_strings(text, lambda each: HAS_CODE.search(each) and _language_in(each) != "opencl")
+        return [(opencl, "opencl"), (cuda, found)]
+    return [(text, None if is_named else _language_in(text))]
+
+
+def _is_cuda(text: str) -> bool:
+    return "__global__" in text or "__device__" in text
 
 
 def has_kernels(text: str) -> bool:
-    return kernel_source("", text, None)[1] is not None
+    return kernel_sources("", text, None)[0][1] is not None

@@ -14,7 +14,7 @@ from lanelint.frontend.source import blanked, decode, read_source
 from lanelint.model.findings import Edit, Finding, Fix, KernelResult, Level, Report, Verdict
 from lanelint.model.spans import Span
 from lanelint.pipeline.check import check_file
-from lanelint.pipeline.embedded import is_python, kernel_source
+from lanelint.pipeline.embedded import is_python, kernel_sources
 from lanelint.pipeline.files import language_of
 from lanelint.pipeline.includers import is_header
 from lanelint.pipeline.options import Facts, Options
@@ -93,7 +93,7 @@ class _Search:
             code = _inside_long_strings(code)
             language = "cuda" if "__global__" in code else "opencl"
         elif language != "amdgcn":
-            code, found = kernel_source(self._file, patched.text, self._options.language)
+            code, found = kernel_sources(self._file, patched.text, self._options.language)[0]
             language = found or language
         return _Draft(patched, Outline(self._file, patched.text, code, language), titles)
 

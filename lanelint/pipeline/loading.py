@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 import re
 import zlib
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 
 from lanelint.frontend import limits
-from lanelint.frontend.configurations import Branch, configurations, dormant_code
+from lanelint.frontend.configurations import Branch, configurations, dormant_code, open_macros
 from lanelint.frontend.cuda.launch_places import launch_places
 from lanelint.frontend.source import decode, read_bytes, read_source
 from lanelint.frontend.traced import Atlas
@@ -21,7 +22,7 @@ from lanelint.model.printer import format_kernel
 from lanelint.model.spans import SourceError, Span, UsageError
 from lanelint.model.targets import Target
 from lanelint.pipeline.arguments import bind_arguments
-from lanelint.pipeline.embedded import is_python, kernel_source, may_compile_kernels
+from lanelint.pipeline.embedded import is_python, kernel_sources, may_compile_kernels
 from lanelint.pipeline.jobs import Job, skipped, unreadable
 from lanelint.pipeline.languages import Candidate, Parsed
 from lanelint.pipeline.options import LARGEST_GROUP, Facts, Options
@@ -41,10 +42,10 @@ def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -
     except SourceError as error:
         report.kernels.append(unreadable(file, error))
         return []
-    code, language = kernel_source(file, text, options.language)
-    options = options if language is None else replace(options, language=language)
-    default = _Build(file, code, options, (), report)
-    jobs = _with_other_configurations(default, options, report)
+    jobs: list[Job] = []
+    for code, language in kernel_sources(file, text, options.language):
+        own = options if language is None else replace(options, language=language)
+        jobs += _with_other_configurations(_Build(file, code, own, (), report), own, report)
     report.sources[file] = text
     return jobs
 
@@ -75,6 +76,14 @@ def _with_other_configurations(default: _Build, options: Options, report: Report
     # A header that is forced on every file is the build's own configuration.
     most = 0 if options.source.forced_includes else options.configurations
     chosen = configurations(dormant, texts, fixed, most) if dormant and most else []
+    if undefined := open_macros(default.text, texts, fixed):
+        for job in jobs:
+            job.premises += (f"the conditionals were read with no definition of {', '.join(undefined)}",)
+    # A choice among values that has no `#else` is not written for the case that the macro is undefined.
+    choices = [each for each in dormant if any(set(each.chooses) & set(settings) for settings in chosen)]
+    unbuilt = _kernels_around(jobs, [each.lines for each in choices], default.file)
+    fallbacks = [each for each in jobs if each.kernel.span in unbuilt]
+    jobs = [each for each in jobs if each.kernel.span not in unbuilt]
     distinct = {_gist(each): each for each in jobs} if chosen else {}
     unread = {each.span for each in failures}
     for settings in chosen:
@@ -92,6 +101,8 @@ def _with_other_configurations(default: _Build, options: Options, report: Report
         failures += [each for each in build.failures if each.name and each.span not in listed]
         if build.jobs and lost <= unread:
             dormant = [each for each in dormant if each in build.dormant_code()]
+    built = {each.kernel.span for each in jobs}
+    jobs += [each for each in fallbacks if each.kernel.span not in built]
     report.kernels += failures
     unchecked = [default.place_of(each.lines) for each in dormant]
     report.unchecked += unchecked
@@ -103,13 +114,20 @@ def _gist(job: Job) -> object:
     return job.kernel.span, job.target.name, job.facts.local_size, job.facts.num_groups, format_kernel(job.kernel)
 
 
+def _kernels_around(jobs: Sequence[Job], stretches: Sequence[range], file: str) -> dict[Span, list[range]]:
+    """The stretches between each kernel's start and the next one's."""
+    starts = sorted({each.kernel.span for each in jobs if each.kernel.span.file == file})
+    found: dict[Span, list[range]] = {}
+    for stretch in stretches:
+        if before := bisect_left(starts, stretch.start, key=lambda each: each.line):
+            found.setdefault(starts[before - 1], []).append(stretch)
+    return found
+
+
 def _with_unchecked_lines(jobs: list[Job], dormant: Sequence[range], file: str) -> list[Job]:
-    """Each kernel's proof names the lines between its start and the next kernel's."""
-    starts = sorted({each.kernel.span.line for each in jobs if each.kernel.span.file == file})
-    for job in jobs if dormant else ():
-        line = job.kernel.span.line
-        end = next((each for each in starts if each > line), math.inf)
-        own = [each for each in dormant if line < each.start < end and job.kernel.span.file == file]
+    inside = _kernels_around(jobs, dormant, file)
+    for job in jobs:
+        own = inside.get(job.kernel.span, [])
         listed = ", ".join(f"{each.start} to {each[-1]}" if len(each) > 1 else str(each.start) for each in own)
         job.premises += (f"conditionals leave out line{'s' * (sum(map(len, own)) > 1)} {listed}",) * bool(own)
     return jobs

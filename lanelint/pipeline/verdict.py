@@ -16,7 +16,7 @@ from lanelint.model.spans import Span, UsageError
 from lanelint.pipeline.attempt import Attempt
 from lanelint.pipeline.case import Case
 from lanelint.pipeline.demands import past_limits, unfenced_barriers
-from lanelint.pipeline.doubt import Evidence
+from lanelint.pipeline.evidence import Evidence
 from lanelint.pipeline.grid_waits import GridWaits
 from lanelint.pipeline.jobs import Job, skipped
 from lanelint.pipeline.readings import Readings

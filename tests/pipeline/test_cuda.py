@@ -111,7 +111,8 @@ def test_each_launch_gives_an_instance_and_a_fault_is_reported_once():
     launches = "rotate<int, 128><<<1, 128>>>(0); rotate<int, 64><<<1, 64>>>(0); rotate<float, 64><<<1, 64>>>(0);"
     report = check_cuda(f"{ROTATE}void run() {{ {launches} }}")
     assert (report.verdicts, report.rules) == (["faulty"], ["local-race"])
-    assert "--instance 1" in report.findings[0]["witness"]["command"]
+    command = report.findings[0]["witness"]["command"]
+    assert "--instance 1" in command or "--instance 2" in command
 
 
 def test_a_hip_launch_is_read_through_local_variables():

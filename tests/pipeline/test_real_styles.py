@@ -1,0 +1,283 @@
+"""Ways in which real kernels lean on their callers. Each correct kernel has a twin with a fault."""
+
+import pytest
+from support.linting import check_source
+
+TWINS = {
+    "separate lists.cl": (
+        """kernel void k(global float *v, global const int *singles, global const int *pairs, int n, int m) {
+            for (int i = get_global_id(0); i < n; i += get_global_size(0)) v[singles[i]] *= 3;
+            for (int i = get_global_id(0); i < m; i += get_global_size(0)) v[pairs[i]] *= 2;
+        }""",
+        ("v[pairs[i]] *= 2", "v[0] = i"),
+    ),
+    "a pitch inside the guard.cl": (
+        """#define ROW if (at + 3 < pitch * rows) { vstore4((float4)(sum++), 0, out + at); at += pitch; }
+        kernel void k(global float *out, int pitch, int rows) {
+            int y = get_global_id(0), x = get_global_id(1), sum = x + 99 * y, at = (y << 2) * pitch + (x << 2);
+            ROW ROW ROW ROW
+        }""",
+        ("x << 2", "x << 1"),
+    ),
+    "rows of whole blocks.cu": (
+        """__global__ void k(const float *in, float *out, int width) {
+            int i = 2 * (blockIdx.x * blockDim.x + threadIdx.x);
+            if (i >= width) return;
+            int at = blockIdx.y * width + i - i % 32 + i % 32 / 2;
+            out[at] = in[i];
+            out[at + 16] = in[i + 1];
+        }""",
+        ("at + 16", "at + 15"),
+    ),
+    "a mask made of a size.cu": (
+        """__global__ void k(unsigned *ranks, unsigned stride, unsigned count) {
+            unsigned at = blockIdx.x * blockDim.x + threadIdx.x;
+            if (at >= count) return;
+            unsigned inner = at & (stride / 8 - 1);
+            if (inner < stride / 8) {
+                ranks[2 * (at - inner) + inner] = at;
+                ranks[2 * (at - inner) + stride / 8 + inner] = inner;
+            }
+        }""",
+        ("+ stride / 8 + inner", "+ inner + 1"),
+    ),
+    "waves along an axis that it never asks about.cl": (
+        """kernel void k(global const float *in, global float *out) {
+            local float parts[64 * 3];
+            int row = get_local_id(1), lane = get_sub_group_local_id();
+            float sum = in[4 * get_global_id(0) + row];
+            if (row == 1) parts[lane] = sum;
+            if (row == 2) parts[64 + lane] = sum;
+            if (row == 3) parts[128 + lane] = sum;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (row == 0) out[get_global_id(0)] = sum + parts[lane] + parts[64 + lane] + parts[128 + lane];
+        }""",
+        ("barrier(CLK_LOCAL_MEM_FENCE);", ""),
+    ),
+    "wide sub-groups.cl": (
+        """kernel __attribute__((reqd_work_group_size(64, 1, 1))) void k(global float *x) {
+            local float rows[1][64];
+            local float *own = rows[get_sub_group_id()];
+            own[get_sub_group_local_id()] = x[get_global_id(0)];
+            sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+            x[get_global_id(0)] = own[get_sub_group_local_id() ^ 1];
+        }""",
+        ("sub_group_barrier(CLK_LOCAL_MEM_FENCE);", ""),
+    ),
+    "written for one group.cl": (
+        """kernel void k(global float *settings, global const float *step) {
+            local float chosen[4];
+            if (get_global_id(0) == 0) for (int i = 0; i < 4; i++) chosen[i] = step[i];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (get_local_id(0) < 4) settings[get_local_id(0)] = chosen[get_local_id(0)];
+        }""",
+        ("barrier(CLK_LOCAL_MEM_FENCE);", ""),
+    ),
+    "a cursor for each bucket.cu": (
+        """__global__ void k(const int *bucket_of, int *cursors, int *sorted) {
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            sorted[atomicAdd(&cursors[bucket_of[i]], 1)] = i;
+        }""",
+        ("atomicAdd(&cursors[bucket_of[i]], 1)", "atomicAdd(cursors, 1) / 2"),
+    ),
+    "a buffer that nothing defines.cl": (
+        """kernel void k(global float *x) {
+            SCRATCH[get_local_id(0)] = x[get_global_id(0)];
+        }""",
+        ("SCRATCH[", "x["),
+    ),
+    "a padded size.cl": (
+        """kernel void k(global float *x, int padded_count) {
+            for (int i = get_global_id(0); i < padded_count; i += get_global_size(0)) {
+                x[i] += 1;
+                barrier(CLK_GLOBAL_MEM_FENCE);
+            }
+        }""",
+        ("padded_count", "count"),
+    ),
+    "a launch bound that clang must work out.cu": (
+        """constexpr int threads() { return 96; }
+        __global__ void __launch_bounds__(threads(), 1) k(const float *in, float *out) {
+            __shared__ float sums[32];
+            if (threadIdx.x % 32 == 0) sums[threadIdx.x / 32 % 3] = in[blockIdx.x * blockDim.x + threadIdx.x];
+            __syncthreads();
+            if (threadIdx.x == 0) out[blockIdx.x] = sums[0] + sums[1] + sums[2];
+        }""",
+        ("return 96", "return 128"),
+    ),
+    "a macro that assigns.cl": (
+        """kernel void k(global float *x) {
+            local float t[64];
+            int id = get_local_id(0);
+            t[id] = x[get_global_id(0)];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            float next = t[(id + 1) % 64];
+            barrier(CLK_LOCAL_MEM_FENCE); Multiply(t[id], next, next);
+        }""",
+        ("barrier(CLK_LOCAL_MEM_FENCE); Multiply", "Multiply"),
+    ),
+    "a division that nothing defines.cu": (
+        """__global__ void k(float *x, int n) {
+            __shared__ float t[64];
+            for (int i = 0; i < ceil_div(n, 64); i++) {
+                t[threadIdx.x] = x[i];
+                __syncthreads();
+                if (t[63 - threadIdx.x] > 9) atomicAdd(x - 1, 1); __syncthreads();
+            }
+        }""",
+        ("1); __syncthreads();", "1);"),
+    ),
+    "a constant pointer to a function.cu": (
+        """struct Steps { void (*wait)(); int unused; };
+        __device__ void all() { __syncthreads(); }
+        __device__ void none() {}
+        constexpr __device__ Steps steps(int kind) {
+            switch (kind) { case 1: return {all, 0}; default: return {none, 0}; }
+        }
+        __global__ void k(int *x) {
+            __shared__ int t[64];
+            constexpr auto wait = steps(1).wait;
+            t[threadIdx.x] = x[threadIdx.x];
+            wait();
+            x[threadIdx.x] = t[63 - threadIdx.x];
+        }""",
+        ("steps(1)", "steps(2)"),
+    ),
+    "a barrier after a long loop.cu": (
+        """__global__ void k(float *x, int samples) {
+            for (int i = 0; i < samples; i++) { x[threadIdx.x] += i; __syncthreads(); }
+            if (threadIdx.x < 64) __syncthreads();
+        }
+        void host(float *x) { k<<<1, 64>>>(x, 1000000); }""",
+        ("threadIdx.x < 64", "threadIdx.x < 40"),
+    ),
+    "code that only some sizes reach.cu": (
+        """__global__ void k(int *x, int a, int b) {
+            __shared__ int t[64];
+            if (__popc(a * b) != 2 || a < 32) return;
+            t[threadIdx.x] = x[threadIdx.x];
+            __syncthreads();
+            x[threadIdx.x] = t[63 - threadIdx.x];
+        }""",
+        ("__syncthreads();", ""),
+    ),
+    "members that the host adds.cl": (
+        """typedef struct {
+            float x;
+            EXTRA_MEMBERS
+            float force;
+        } Atom;
+        kernel void k(global float *out) {
+            local Atom atoms[64];
+            atoms[get_local_id(0)].force = get_local_id(0);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[get_global_id(0)] = atoms[63 - get_local_id(0)].force;
+        }""",
+        ("barrier(CLK_LOCAL_MEM_FENCE);", ""),
+    ),
+    "an array made for many warps.cu": (
+        """__global__ void k(float *x) {
+            __shared__ float t[256];
+            t[threadIdx.x] = x[threadIdx.x];
+            __syncthreads();
+            x[threadIdx.x] = t[blockDim.x - 1 - threadIdx.x];
+        }""",
+        ("__syncthreads", "__syncwarp"),
+    ),
+    "names for ids and for local memory.cu": (
+        """__global__ void k(float *x) {
+            SMEM float t[256];
+            t[TID] = x[TID];
+            __syncthreads();
+            x[TID] = t[255 - TID];
+        }""",
+        ("__syncthreads();", ""),
+    ),
+    "a flag that no launch states.cu": (
+        """template <bool Fast> __global__ void k(float *x) {
+            __shared__ float t[256];
+            t[threadIdx.x] = x[threadIdx.x];
+            if (Fast) __syncthreads(); else __syncthreads();
+            x[threadIdx.x] = t[255 - threadIdx.x];
+        }""",
+        ("else __syncthreads();", ""),
+    ),
+    "a choice with no else.cl": (
+        """kernel void k(global float *x) {
+            local float t[256];
+            t[get_local_id(0)] = x[get_global_id(0)];
+        #if WIDTH == 1
+            barrier(CLK_LOCAL_MEM_FENCE);
+        #elif WIDTH == 2
+            barrier(CLK_LOCAL_MEM_FENCE);
+        #elif WIDTH == 4
+            barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        #endif
+            x[get_global_id(0)] = t[255 - get_local_id(0)];
+        }""",
+        ("barrier(CLK_LOCAL_MEM_FENCE | ", "barrier("),
+    ),
+    "strings side by side.cpp": (
+        """const char *source = R"(kernel void k(global int *x) {
+        )" R"(x[get_global_id(0)] = get_global_id(0); })";""",
+        ("x[get_global_id(0)]", "x[0]"),
+    ),
+    "a vector of 32.cl": (
+        """kernel void k(global float *out) {
+            float32 sums = (float32)(0);
+            sums.hi.lo += get_global_id(0);
+            sums.sv += sums.sg;
+            out[get_global_id(0)] = sums.sv;
+        }""",
+        ("out[get_global_id(0)]", "out[0]"),
+    ),
+}
+
+
+@pytest.fixture(autouse=True)
+def _scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_the_correct_kernel_is_analysed_and_quiet(name):
+    assert check_source(TWINS[name][0], name=name).verdicts in (["proved"], ["tested"])
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_its_twin_is_reported(name):
+    source, change = TWINS[name]
+    assert check_source(source.replace(*change), name=name).verdicts == ["faulty"]
+
+
+def test_nans_are_the_same_value_whatever_their_bits():
+    source = "kernel void k(global float *x) { x[0] = as_float(BITS + (uint)get_global_id(0)); }"
+    assert check_source(source, "-D", "BITS=0x7fc00000").rules == []
+    assert check_source(source, "-D", "BITS=0x3f800000").verdicts == ["faulty"]
+
+
+def test_a_header_may_come_back_to_itself_through_another(tmp_path):
+    (tmp_path / "helpers.cuh").write_text('#pragma once\n#include "main.cuh"\n')
+    source = '#pragma once\n#include "helpers.cuh"\n__global__ void k(int *x) { x[0] = threadIdx.x; }'
+    (finding,) = check_source(source, name="main.cuh").findings
+    assert (finding["file"], finding["line"]) == ("main.cuh", 3)
+
+
+def test_raw_strings_may_be_in_both_languages():
+    source = """auto a = R"(kernel void one(global int *x) { x[0] = get_global_id(0); })";
+    auto b = R"(__global__ void other(int *x) { x[0] = threadIdx.x; })";"""
+    assert check_source(source, name="host.cpp").verdicts == ["faulty", "faulty"]
+
+
+def test_a_proof_names_the_macros_that_it_took_to_be_undefined():
+    source = "kernel void k(global int *x) {\n#ifndef QUICK\nx[get_global_id(0)] = 1;\n#endif\n}"
+    assert "QUICK" in " ".join(check_source(source).kernels[0]["assumptions"])
+    assert "QUICK" not in " ".join(check_source(source, "-D", "QUICK").kernels[0]["assumptions"])
+
+
+def test_of_two_headers_that_are_as_near_the_one_for_the_device_is_taken(tmp_path):
+    for folder, meaning in ("cpu", ""), ("gpu", "__syncthreads()"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "port.h").write_text(f"#define MEET() {meaning}\n")
+    source = TWINS["an array made for many warps.cu"][0].replace("__syncthreads", "MEET")
+    assert check_source(f'#include "port.h"\n{source}', name="kernel.cu").verdicts == ["proved"]
