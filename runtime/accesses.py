@@ -235,7 +235,9 @@ class Port:
             if operand_poison is not None:
                 self._taint(storage, located, operand_poison, Cohort(layout, mask, {}), machine)
             if machine.survey.has_handshakes:
+                before = machine.detector.handshake_work
                 machine.detector.atomic(statement, storage.memory, slots, cells, writes)
+                machine.steps_left -= (machine.detector.handshake_work - before) * machine.weighs_steps
         return result, poison
 
     def _taint(self, storage: Storage, cells: Values, poison: Values, cohort: Cohort, machine: Machine) -> None:

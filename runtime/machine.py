@@ -80,6 +80,7 @@ class Machine:
         self.storages: dict[ir.MemoryObject, Storage] = {}
         self.strays: set[ir.Access] = set()  # accesses through a pointer to no known object
         self.steps_left = 0
+        self.weighs_steps = False  # whether a step that takes long counts as several
         self.overhead = 0  # of scheduling, in steps
         self.is_poisoned = False
         self._poison_sources: list[Reading | Shuffling] = []

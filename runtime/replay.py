@@ -24,13 +24,14 @@ from lanelint.runtime.storage import Stop, Storage, make_storage
 BATCH_ITEMS = 1 << 15  # enough to hide the interpreter's own cost, and few enough to stay in cache
 _BATCH_BYTES = 32 << 20
 _WARM_BYTES = 24 << 20
+_UNWEIGHED = 1 << 62
 
 
 class Budget(NamedTuple):
     """Steps for each batch. A step on more than `lanes_per_step` work-items counts several times."""
 
     steps: int
-    lanes_per_step: int = 1 << 62
+    lanes_per_step: int = _UNWEIGHED
     skims: bool = False  # whether an outline leaves a loop that only reads after a few trips
 
 
@@ -110,7 +111,7 @@ def _run_batch(program: Program, machine: Machine, group_ids: Values, budget: Bu
                 memory, machine.scenario, instances.get(memory.space, 1), is_written=is_written
             )
     machine.detector.begin_batch(layout, machine.storages.values())
-    machine.steps_left = budget.steps
+    machine.steps_left, machine.weighs_steps = budget.steps, budget.lanes_per_step != _UNWEIGHED
     everyone = Cohort(layout, present(launch, layout), _first_registers(program, machine, layout))
     scheduler = Scheduler(program, machine, everyone, lanes_per_step=budget.lanes_per_step, skims=budget.skims)
     try:

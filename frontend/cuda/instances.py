@@ -190,7 +190,8 @@ class Plan:
         lines = [f"void __lane_{self.tag}_instance() {{ (void)&{self.address}; }}" if self.is_template else ""]
         for name, text in self._numbers():
             if text and "__lane_" not in (filled := self._filled(text)[0]):
-                lines.append(f"constexpr long __lane_{self.tag}_{name} = {filled};")
+                place = "__device__ " * (name == "bound")  # it may call a function that only the device has
+                lines.append(f"{place}constexpr long __lane_{self.tag}_{name} = {filled};")
         for at, text in enumerate(self._conditions()):
             words = set(_FREE_NAME.findall(text))
             parameters = ", ".join(f"{type_} {name}" for name, type_, _ in self._integer_arguments() if name in words)

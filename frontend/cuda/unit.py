@@ -22,6 +22,7 @@ from lanelint.frontend.supplied.names import Supplies, Supply
 from lanelint.model.spans import SourceError, Span
 
 _KERNEL = re.compile(r"\b__global__\b(?:\s|\w+\s*\([^()]*\)(?=\s*[\w])|[\w:])*?(\w+)\s*\((?![^()]*\)\s*\w+\s*\()")
+_DEFINED = re.compile(r"(?:#\s*define\s+|\b__device__\b[^(){};=]*?\b(?=\w+\s*\())(\w+)")
 _KEYWORDS = ("true", "false", "const", "signed", "sizeof", "nullptr", "typename", "decltype", "static_cast")
 
 
@@ -43,10 +44,10 @@ def parse_unit(name: str, text: str, options: SourceOptions, *, is_hip: bool = F
     parser = Parser(name, text, options, is_hip=is_hip)
     parsed = parser.parse_and_mend()
     code = _active_code(parsed.tree, name, text)
-    # A header is another program once this file defines a macro that it uses.
-    macros, texts = set(re.findall(r"#\s*define\s+(\w+)", code)), parser.sources.texts
+    # A header is another program once this file defines a macro or a function that it uses.
+    defined, texts = set(_DEFINED.findall(code)), parser.sources.texts
     apart = (
-        each for each in texts if each in options.checked_apart and not any(name in texts[each] for name in macros)
+        each for each in texts if each in options.checked_apart and not any(name in texts[each] for name in defined)
     )
     left_out = {*parser.libraries, *apart}
     is_wanted = partial(_is_wanted, file=name, left_out=left_out, words=set(re.findall(r"\w+", code)))

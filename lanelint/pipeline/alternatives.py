@@ -63,6 +63,8 @@ class Alternatives:
         self, scenario: Scenario, numbers: Sequence[ir.Argument], origins: set[object], placing: set[str] | None
     ) -> Iterator[Scenario]:
         launch, declared = scenario.launch, self._job.given.elements
+        # An argument that steers nothing and only places data is a stride. Each may span all that the others reach.
+        strides = [each for each in numbers if each not in self._steering or each.name in (placing or ())]
         indices = [each.name for each in self._readings.open_buffers if each not in self._tallies and each in origins]
         # Offsets that bound ranges may have to make both short and long ones, for each to get its own code.
         lengths = islice(cycle((launch.group_size // 2 + 1, launch.group_size + 2)), _UNEVEN_RANGES)
@@ -81,11 +83,10 @@ class Alternatives:
         if len(indices) > 1:  # lists of different things, such as single atoms and pairs of them
             apart = {name: Fill("rising", 1, at * _LIST_LENGTH) for at, name in enumerate(indices)}
             elements = {name: values for name, values in scenario.elements.items() if name not in indices}
-            yield replace(scenario, buffers={**scenario.buffers, **apart}, elements=elements | declared)
+            separate = replace(scenario, buffers={**scenario.buffers, **apart}, elements=elements | declared)
+            yield _given(separate, dict.fromkeys(strides, _LIST_LENGTH << 6))
 
         given = partial(_given, scenario)
-        # An argument that steers nothing and only places data is a stride. Each may span all that the others reach.
-        strides = [each for each in numbers if each not in self._steering or each.name in (placing or ())]
         others = [each for each in numbers if each not in strides]
         for settled in [{}] + [dict.fromkeys(others, launch.local_size[0])] * bool(others) if strides else ():
             for ranked in dict.fromkeys([tuple(strides), tuple(strides[::-1])]):

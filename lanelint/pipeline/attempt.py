@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from lanelint.analysis.examples import Example
-from lanelint.analysis.prover import Failure, Prover, Usage
+from lanelint.analysis.prover import Failure, Prover
 from lanelint.analysis.solver import OutOfTime
 from lanelint.analysis.summary import Shape
 from lanelint.analysis.terms import TooLarge
@@ -24,10 +24,8 @@ from lanelint.pipeline.readings import Reading
 from lanelint.rules import lockstep_assumption
 from lanelint.rules.describe import sizes
 
-_STEPS_FOR_A_TRIP = 400  # that the solver asks for
 _OVERFLOWING = 1 << 30
 _EASY_UNITS, _EASY_TERMS = 150_000, 4000
-_MOST_STEPS = 2_000_000
 _LOCKSTEP = lockstep_assumption.NAME
 _TOO_LARGE = "the kernel is too large for the symbolic analysis"
 
@@ -53,9 +51,7 @@ class Attempt:
         self._settled: set[object] = set()  # those of them that need no further search
         self._prover: Prover | None = None
         self.usual = Example(reading.launch.num_groups)
-        self._doubt = Doubt(
-            case.job, case.target, case.dependence, case.readings, Usage(), case.run, lambda: case.is_spent
-        )
+        self._doubt = Doubt(case)
 
     def _new_prover(self, shape: Shape) -> tuple[Prover, Example]:
         case, job = self._case, self._case.job
@@ -98,11 +94,10 @@ class Attempt:
     def _try(self, example: Example, variant: int = 0) -> bool:
         """Replay; True if that showed a fault."""
         # An example from the solver is likely to show a fault, so it gets more room than a guess.
-        steps = min(
-            (QUICK if example.groups else self._case.quick).steps + example.trips * _STEPS_FOR_A_TRIP, _MOST_STEPS
-        )
+        steps = (QUICK if example.groups else self._case.quick).steps
         budget = QUICK._replace(steps=steps, skims=not example.groups)  # the solver may mean any trip
-        outcome = self._case.run(self._case.readings.scenario(self.reading, example, variant), budget)
+        scenario = self._case.readings.scenario(self.reading, example, variant)
+        outcome = self._case.run_trips(scenario, budget, example.trips)
         if outcome.broken:
             case = self._case
             is_about_launch = all(isinstance(each, ir.Query) for each in case.dependence.of_inputs(outcome.broken))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,18 +15,22 @@ from lanelint.model import ir
 from lanelint.model.hazards import AbsentLane, Hazard, Race, UninitializedRead
 from lanelint.model.launch import Scenario
 from lanelint.model.targets import Target
-from lanelint.pipeline.doubt import LANES_PER_STEP
 from lanelint.pipeline.jobs import Job
 from lanelint.pipeline.readings import Readings
 from lanelint.runtime.program import Program
 from lanelint.runtime.replay import Budget, Outcome, replay
 
+LANES_PER_STEP = 1024
 QUICK = Budget(40_000, LANES_PER_STEP)
 _STRICT_UNITS = 4_000_000  # of the solver, for one proof
 _UNITS = 1_500_000  # for one proof, and for all
 _STEPS = 100_000  # for all replays and symbolic runs
 _STEPS_FOR_A_TERM = 0.5
 _OUTLINE_STEPS, _LAST_STEPS = 15_000, 6_000
+_STEPS_FOR_A_TRIP = 400  # that the solver asks for
+_TRIP_STEPS, _STRICT_TRIP_STEPS = 400_000, 2_000_000  # for all such trips, and under --strict for those of one replay
+_DOUBT_STEPS = 1_000_000  # for all alternatives
+_SPARE_STEPS = 3000
 
 
 @dataclass
@@ -43,8 +48,9 @@ class Case:
         self.first_inputs: tuple[Example, Usage] | None = None  # the usual ones of the first reading
         self._searches: set[str] = set()
         self.steps_to_fault = 0  # another reading needs as many to show that it has none
-        self._steps = 0
-        self._disagreeing: set[frozenset[ir.Access]] = set()  # stores that the whole kernel showed to differ
+        self._steps = self._trip_steps = self._doubt_steps = 0
+        # The stores that the whole kernel showed to differ, for each choice of index buffers.
+        self._disagreeing: dict[str, set[frozenset[ir.Access]]] = defaultdict(set)
         self._outcomes: dict[str, Outcome] = {}
 
     @cached_property
@@ -54,6 +60,10 @@ class Case:
     @property
     def is_spent(self) -> bool:
         return self._steps > _STEPS and not self.job.options.strict
+
+    @property
+    def can_doubt(self) -> bool:
+        return self._doubt_steps < _DOUBT_STEPS
 
     @property
     def quick(self) -> Budget:
@@ -88,6 +98,21 @@ class Case:
             self._outcomes[key] = outcome
         return self._outcomes[key]
 
+    def run_trips(self, scenario: Scenario, budget: Budget, trips: int) -> Outcome:
+        """With room for that many trips beyond the budget."""
+        room = _STRICT_TRIP_STEPS if self.job.options.strict else max(_TRIP_STEPS - self._trip_steps, 0)
+        outcome = self.run(scenario, budget._replace(steps=budget.steps + min(trips * _STEPS_FOR_A_TRIP, room)))
+        self._trip_steps += max(outcome.steps - budget.steps, 0)
+        return outcome
+
+    def run_instead(self, scenario: Scenario, doubted: Outcome) -> Outcome:
+        """Inputs that take far longer than those in doubt are no alternative to them."""
+        before = self._steps
+        budget = QUICK._replace(steps=_SPARE_STEPS + 3 * doubted.steps // 2, skims=doubted.is_skimmed)
+        outcome = self.run(scenario, budget)
+        self._doubt_steps += self._steps - before
+        return outcome
+
     @property
     def minds_undefined(self) -> bool:
         """What is not known of the source may be what fills an array."""
@@ -97,13 +122,14 @@ class Case:
         """Only the whole kernel shows whether two stores agree, and where an undefined value goes."""
         outcome = self._replay(self._outline, scenario, budget)
         clashes = {stores for each in outcome.hazards if (stores := self._blind_stores(each))}
-        if not clashes <= self._disagreeing or (outcome.has_undefined and self.minds_undefined):
+        disagreeing = self._disagreeing[repr([scenario.buffers.get(each.name) for each in self.readings.indices])]
+        if not clashes <= disagreeing or (outcome.has_undefined and self.minds_undefined):
             whole = self._replay(self.job.program, scenario, budget)
             outcome.hazards = [each for each in outcome.hazards if not self._rests_on_values(each)]
             outcome.hazards += filter(self._rests_on_values, whole.hazards)
-            outcome.stopped = outcome.stopped or whole.stopped
+            outcome.stopped, outcome.steps = outcome.stopped or whole.stopped, max(outcome.steps, whole.steps)
             races = (each for each in whole.hazards if isinstance(each, Race) and not each.same_value)
-            self._disagreeing.update(filter(None, map(self._blind_stores, races)))
+            disagreeing.update(filter(None, map(self._blind_stores, races)))
         else:
             outcome.hazards = [
                 each._replace(same_value=False) if isinstance(each, Race) and self._blind_stores(each) else each

@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 
-from lanelint.analysis.dependence import Dependence, Origin
+from lanelint.analysis.dependence import Origin
 from lanelint.analysis.prover import Usage
 from lanelint.model import ir
 from lanelint.model.findings import Finding, Level
 from lanelint.model.hazards import Divergence, Hazard, OutOfBounds, Race, UninitializedRead
-from lanelint.model.launch import Fill, Scenario
-from lanelint.model.targets import Target
+from lanelint.model.launch import Fill
 from lanelint.pipeline.alternatives import Alternatives, aligned
+from lanelint.pipeline.case import Case
 from lanelint.pipeline.evidence import Evidence
-from lanelint.pipeline.jobs import Job
-from lanelint.pipeline.readings import Readings
 from lanelint.rules import lost_update
 from lanelint.runtime.machine import COUNTED_TRIPS, Went
-from lanelint.runtime.replay import Budget, Outcome
+from lanelint.runtime.replay import Outcome
 
-LANES_PER_STEP = 1024
-_SPARE_STEPS = 3000
 _SECOND_LOOK = 2
 _LAST_LOOK = 6  # alternatives that are tried even once the budget is spent
 _FEW_SIZES = 2  # with more in an address, no guess at how they hang together is worth much
@@ -31,24 +27,14 @@ _CROWD = 16  # work-items; with fewer, a kernel may be clean only because they a
 
 
 class Doubt:
-    def __init__(
-        self,
-        job: Job,
-        target: Target,
-        dependence: Dependence,
-        readings: Readings,
-        usage: Usage,
-        run: Callable[[Scenario, Budget], Outcome],
-        is_spent: Callable[[], bool],
-    ) -> None:
-        self.usage = usage
-        self._job = job
-        self._target = target
-        self._dependence = dependence
-        self._readings = readings
-        self._run = run
-        self._is_spent = is_spent
-        self._open: set[Origin] = {*readings.open_numbers, *readings.open_buffers}
+    def __init__(self, case: Case) -> None:
+        self.usage = Usage()
+        self._case = case
+        self._job = case.job
+        self._target = case.target
+        self._dependence = case.dependence
+        self._readings = case.readings
+        self._open: set[Origin] = {*case.readings.open_numbers, *case.readings.open_buffers}
 
     @cached_property
     def _alternatives(self) -> Alternatives:
@@ -59,7 +45,7 @@ class Doubt:
         evidence, notes = self._split(outcome)
         if evidence and ir.contains(self._job.kernel.body, ir.Opaque):
             # Only what holds whether an unknown function's results are all alike or all different.
-            other = self._run(replace(outcome.scenario, opaque_results=Fill("rising", 4099)), _budget_after(outcome))
+            other = self._case.run_instead(replace(outcome.scenario, opaque_results=Fill("rising", 4099)), outcome)
             confirmed = {each.key for each in self._split(other)[0]}
             evidence = [each for each in evidence if each.key in confirmed or not self._rests_on_opaque(each)]
         if self._job.options.strict:
@@ -160,6 +146,9 @@ class Doubt:
 
     def _against_alternatives(self, evidence: Evidence, outcome: Outcome) -> Evidence | None:
         """None if sensible inputs run the same code without the fault."""
+        if not self._case.can_doubt:  # a fault that cannot be tried against them is not reported
+            is_known = evidence.key in self._readings.standing
+            return replace(evidence, guessed=self._guessed(evidence, tried=False)) if is_known else None
         dependence, origins = self._dependence, self._origins(evidence)
         if not evidence.is_about_sizes:  # a loop may make as many trips as the race needs
             guards = dependence.choices(evidence.statements)
@@ -195,9 +184,9 @@ class Doubt:
         # A fault that stood under another reading of the launch has met most of these already.
         has_stood = evidence.key in self._readings.standing
         for count, scenario in enumerate(alternatives):
-            if count >= (_SECOND_LOOK if has_stood else _LAST_LOOK if self._is_spent() else count + 1):
+            if count >= (_SECOND_LOOK if has_stood else _LAST_LOOK if self._case.is_spent else count + 1):
                 break
-            other = self._run(scenario, _budget_after(outcome))
+            other = self._case.run_instead(scenario, outcome)
             if not self._exercises(other, outcome, evidence):
                 continue
             found = {each.key for each in self._split(other)[0]}
@@ -216,12 +205,13 @@ class Doubt:
         placing = self._dependence.of_addresses(evidence.statements).intersection(numbers)
         if not (evidence.is_global_race and placing):
             return False
-        if len(placing) > _FEW_SIZES + (not evidence.spans_groups) and self._tells_apart(evidence):
+        guessed = len(placing) + bool(self._job.guesses)
+        if guessed > _FEW_SIZES + (not evidence.spans_groups) and self._tells_apart(evidence):
             return True
         accesses = (access for each in evidence.statements for access in ir.accesses(each))
         has_recurred, loops = False, {loop for each in accesses for loop in self._dependence.loops_around(each)}
         for scenario in self._alternatives.roomy(outcome.scenario, numbers, self.usage.strides):
-            other = self._run(scenario, _budget_after(outcome))
+            other = self._case.run_instead(scenario, outcome)
             if not other.broken and _is_crowded(other, outcome, evidence) and not _is_shorter(other, outcome, 2, loops):
                 if all(each.objects != evidence.objects for each in self._split(other)[0]):
                     return True
@@ -280,11 +270,6 @@ def _is_crowded(other: Outcome, original: Outcome, evidence: Evidence) -> bool:
 def _is_shorter(other: Outcome, original: Outcome, needed: int, loops: Collection[ir.Loop] | None = None) -> bool:
     made = ((loop, trips) for loop, trips in original.coverage.trips.items() if loops is None or loop in loops)
     return any(other.coverage.trips.get(loop, 0) < min(trips, needed) for loop, trips in made)
-
-
-def _budget_after(outcome: Outcome) -> Budget:
-    """Inputs that take far longer than those in doubt are no alternative to them."""
-    return Budget(_SPARE_STEPS + 3 * outcome.steps // 2, LANES_PER_STEP, outcome.is_skimmed)
 
 
 def _subjects(hazard: Hazard) -> Sequence[ir.Access | ir.Barrier]:

@@ -19,10 +19,9 @@ from lanelint.model.spans import Site
 from lanelint.model.targets import Target
 from lanelint.model.targets.occupancy import residency
 from lanelint.pipeline.attempt import Attempt
-from lanelint.pipeline.case import Case
+from lanelint.pipeline.case import LANES_PER_STEP, Case
 from lanelint.pipeline.counting import Tally, declared_launch, kindest_tally, uncounted
 from lanelint.pipeline.demands import local_use
-from lanelint.pipeline.doubt import LANES_PER_STEP
 from lanelint.runtime.program import Program
 from lanelint.runtime.replay import Budget, Outcome, replay
 

@@ -26,7 +26,7 @@ def judge_with_guesses(job: Job, deadline: float) -> KernelResult:
         if _faults(findings) and (rival := job.rival()):
             findings = _confirmed(findings, judge(rival, deadline))
     if _faults(findings) and _may_need_wide_waves(job, findings):
-        findings = _confirmed(findings, judge(replace(job, target=job.target._replace(wave_size=_WIDE_WAVE)), deadline))
+        findings = _on_wide_waves(job, findings, deadline)
     findings = [_with_guesses(each, job) for each in findings if job.options.notes or each.level is not Level.NOTE]
     if _faults(findings):
         return replace(result, findings=tuple(findings), assumptions=job.premises)
@@ -42,6 +42,17 @@ def _may_need_wide_waves(job: Job, findings: list[Finding]) -> bool:
     has_several = not job.local_size or math.prod(job.local_size) > _WIDE_WAVE
     is_likely = has_several or any(each.rule == "out-of-bounds" for each in findings)
     return is_open and is_likely and job.target.wave_size < _WIDE_WAVE and Questions(job.kernel).uses_waves
+
+
+def _on_wide_waves(job: Job, findings: list[Finding], deadline: float) -> list[Finding]:
+    """What stands, in the words of the size of wave that leaves fewer faults."""
+    target, facts = job.target._replace(wave_size=_WIDE_WAVE), replace(job.facts, wave_size=_WIDE_WAVE)
+    wide = judge(replace(job, target=target, facts=facts), deadline)
+    findings = _confirmed(findings, wide)
+    lines = {line for each in _faults(findings) for line in _lines(each)}
+    same = [each for each in _faults(list(wide.findings)) if _lines(each) & lines]
+    is_sound = all(each.rule != _DIVERGENCE for each in _faults(list(wide.findings)))
+    return same if is_sound and 0 < len(same) < len(_faults(findings)) else findings
 
 
 def _confirmed(findings: list[Finding], second: KernelResult) -> list[Finding]:

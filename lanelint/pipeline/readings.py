@@ -53,6 +53,8 @@ class Readings:
         self.indices = dependence.store_indices(is_one_group=bool(is_one_group))
         if _is_written_for_one_group(self.questions, dependence):
             self.questions.group_axes = []
+        if _is_written_for_groups_of_one(dependence):
+            self.questions.local_axes = []
         assertions = (each for each in dependence.statements if isinstance(each, ir.Assume))
         self._asserts_launch = any(
             isinstance(origin, ir.Query) for each in assertions for origin in dependence.of_inputs(each)
@@ -155,6 +157,18 @@ def _is_written_for_one_group(questions: Questions, dependence: Dependence) -> b
     return (
         questions.may_be_one_group and ir.Ask.LOCAL_ID in asks and asks.isdisjoint((ir.Ask.GLOBAL_ID, ir.Ask.GROUP_ID))
     )
+
+
+def _is_written_for_groups_of_one(dependence: Dependence) -> bool:
+    """Whether it loops over its group's work in local arrays, with nothing to share that out or to synchronise."""
+    if any(isinstance(each, ir.Barrier | ir.Collective) for each in dependence.statements):
+        return False
+    accesses = [each for each in dependence.owners if any(memory.space is ir.Space.LOCAL for memory in each.objects)]
+    statements = [dependence.owners[each] for each in accesses]
+    origins = dependence.influences(statements).union(*map(dependence.of_inputs, statements))
+    asks = {each.ask for each in origins if isinstance(each, ir.Query)}
+    is_looped = all(dependence.loops_around(each) and not each.mode.is_atomic for each in accesses)
+    return is_looped and ir.Ask.GROUP_ID in asks and asks <= {ir.Ask.GROUP_ID, ir.Ask.NUM_GROUPS}
 
 
 def _default(argument: ir.Argument, variant: int) -> float:

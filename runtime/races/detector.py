@@ -40,6 +40,10 @@ class Detector:
     def work(self) -> int:
         return self._judge.work
 
+    @property
+    def handshake_work(self) -> int:
+        return sum(each.work for each in self._judge.handshakes.values())
+
     def _tick(self) -> int:
         self._time += 1
         return self._time

@@ -16,6 +16,7 @@ from lanelint.model.scalars import Values
 from lanelint.runtime.races.views import Views
 
 _ATOMICS_OF = 1 << 60  # added to a work-item's key
+_EXCHANGES_FOR_A_STEP, _ENTRIES_FOR_A_STEP = 8, 40
 
 
 class _Released(NamedTuple):
@@ -40,8 +41,15 @@ class Handshakes:
         self._published: dict[Hashable, dict[tuple[Scope, int], int]] = {}
         self._released: dict[Scope, _Released] = {}
         self._relayed: dict[int, int] = {}  # device-wide releases that a barrier passed to the whole group
+        self._has_release = False
+        self._exchanges = 0
         self._items: Values = None
         self.views: Values = None  # replaced, never changed: clocks refer to it
+
+    @property
+    def work(self) -> int:
+        """So far, in the steps of a replay."""
+        return self._exchanges // _EXCHANGES_FOR_A_STEP + self._known.compared // _ENTRIES_FOR_A_STEP
 
     def begin_batch(self, items: Values) -> None:
         self._items, self.views = items, np.zeros(items.shape, np.int64)
@@ -59,6 +67,7 @@ class Handshakes:
         return reduce(self._join, views, 0)
 
     def release(self, mask: Values, scope: Scope, time: int, epoch: Values) -> None:
+        self._has_release = True
         for reach, released in self._released.items():
             if reach <= scope:
                 for column, value in zip(released, (time, self.views, epoch), strict=True):
@@ -100,6 +109,10 @@ class Handshakes:
 
         `releases_at` is the time and the epochs, if the atomic is itself a release.
         """
+        self._has_release |= bool(releases_at)
+        if not self._has_release:
+            return False
+        self._exchanges += len(slots)
         size = self._items.shape[1]
         views, learnt = self.views.copy(), False
         for slot, place, changes in zip(slots, places, writes, strict=True):

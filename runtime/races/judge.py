@@ -20,6 +20,7 @@ from lanelint.runtime.races.teams import Teams
 from lanelint.runtime.storage import Storage
 
 _MAGNITUDE, _INFINITY = 0x7FFFFFFF, 0x7F800000
+_MANY_ROWS = 4096
 
 
 def trips_at(counters: Sequence[tuple[str, Values]], layout: Layout, position: tuple[int, int]) -> Trips:
@@ -61,6 +62,16 @@ class Judge:
 
     def number(self, access: ir.Access) -> int:
         return self._numbers[access]
+
+    def without_echoes(self, rows: Rows) -> Rows:
+        """Of adjacent lanes that load one cell at once and are ordered alike, the first and the last speak for all."""
+        if len(rows.cell) < _MANY_ROWS or self.handshakes or self.teams.has_partial_masks:
+            return rows
+        waves = rows.item - rows.item % self.group_size % self._target.wave_size
+        is_repeat = ~(self.writes | self.atomic)[rows.access[1:]] & (rows.copy[1:] == 0)
+        for column in rows.cell, rows.time, waves, rows.epoch, rows.wave_epoch, rows.barrier:
+            is_repeat &= column[1:] == column[:-1]
+        return rows.pick(np.concatenate(([True], ~(is_repeat[:-1] & is_repeat[1:]), [True])))
 
     def compare(self, storage: Storage, rows: Rows, first: Values, second: Values, events: Mapping[int, Event]) -> None:
         """`first` and `second` are positions in `rows`, the earlier in `first`."""

@@ -32,6 +32,10 @@ class Teams:
             joined = [team for lane, team in enumerate(wave.tolist()) if mask >> lane & 1]
             wave[np.isin(wave, joined)] = min(joined)
 
+    @property
+    def has_partial_masks(self) -> bool:
+        return bool(self._seen)
+
     def have_met(self, a: Rows, b: Rows) -> Values:
         """For pairs of one wave: whether a barrier lies between the two accesses."""
         has_passed = b.wave_epoch > a.time

@@ -138,7 +138,7 @@ class Trace:
             for part, cells in enumerate(self._cells(Stack([event], event.index, event.mask))):
                 chosen = np.True_ if contested is None else contested[cells]
                 tabulator.add(event, access, part, cells, chosen if event.mask is None else chosen & event.mask)
-        return concatenate(tables + tabulator.rows())
+        return concatenate([*tables, *map(self._judge.without_echoes, tabulator.rows())])
 
     def _touching(self, contested: Values) -> list[Event]:
         """At least the events that touch a contested cell, in order."""

@@ -49,7 +49,7 @@ class _View(NamedTuple):
         if self.length < len(log.entries) or not size:
             log = _Log(self if size else None, log.depth + 1)
         if log.depth > _DEEPEST:
-            log, size, news = _Log(None), 0, {**_beyond(self, _EMPTY), **news}
+            log, size, news = _Log(None), 0, {**_beyond(self, _EMPTY)[0], **news}
         for key, time in news.items():
             log.places.setdefault(key, []).append(len(log.entries))
             log.entries.append((key, time))
@@ -59,22 +59,24 @@ class _View(NamedTuple):
 _EMPTY = _View(_Log(None), 0, 0)
 
 
-def _beyond(view: _View, known: _View) -> dict[Key, int]:
-    """What `view` has and `known` lacks."""
-    news: dict[Key, int] = {}
+def _beyond(view: _View, known: _View) -> tuple[dict[Key, int], int]:
+    """What `view` has and `known` lacks, and how many entries it took to tell."""
+    news, compared = dict[Key, int](), 0
     for log, length, _ in view.layers():
         if (start := known.time(log)) >= length:
             break
+        compared += length - start
         for key, time in [*log.entries[start:length], (log, length)]:
             if time > news.get(key, 0) and time > known.time(key):
                 news[key] = time
-    return news
+    return news, compared
 
 
 class Views:
     def __init__(self) -> None:
         self._views = [_EMPTY]
         self._joins: dict[tuple[int, int], int] = {}
+        self.compared = 0  # entries, in all joins
 
     def _add(self, view: _View) -> int:
         self._views.append(view)
@@ -92,7 +94,8 @@ class Views:
             return left or right
         if (left, right) not in self._joins:
             small, large = sorted((left, right), key=lambda view: self._views[view].size)
-            news = _beyond(self._views[small], self._views[large])
+            news, compared = _beyond(self._views[small], self._views[large])
+            self.compared += compared
             has_news = any(isinstance(key, int) for key in news)
             self._joins[left, right] = self._add(self._views[large].extended(news)) if has_news else large
         return self._joins[left, right]

@@ -1,7 +1,7 @@
 """Ways in which real kernels lean on their callers. Each correct kernel has a twin with a fault."""
 
 import pytest
-from support.linting import check_source
+from support.linting import check, check_source
 
 TWINS = {
     "separate lists.cl": (
@@ -222,6 +222,26 @@ TWINS = {
         )" R"(x[get_global_id(0)] = get_global_id(0); })";""",
         ("x[get_global_id(0)]", "x[0]"),
     ),
+    "groups of one.cl": (
+        """kernel void k(global const float *in, global float *sums, int tiles) {
+            local float tile[32];
+            float sum = 0;
+            for (int t = get_group_id(0); t < tiles; t += get_num_groups(0)) {
+                for (int i = 0; i < 32; i++) tile[i] = in[32 * t + i];
+                for (int i = 0; i < 32; i++) sum += tile[i] * tile[31 - i];
+            }
+            sums[get_global_id(0)] += sum;
+        }""",
+        ("in[32 * t + i]", "in[32 * get_global_id(0) + i]"),
+    ),
+    "one warp that asks its size.cu": (
+        """__global__ void k(const float *in, float *out) {
+            int lane = threadIdx.x % warpSize;
+            float next = __shfl_down_sync(~0u, in[blockIdx.x * warpSize + threadIdx.x], 1);
+            if (lane == 0) out[blockIdx.x] = next;
+        }""",
+        ("lane == 0", "lane < 2"),
+    ),
     "a vector of 32.cl": (
         """kernel void k(global float *out) {
             float32 sums = (float32)(0);
@@ -281,3 +301,44 @@ def test_of_two_headers_that_are_as_near_the_one_for_the_device_is_taken(tmp_pat
         (tmp_path / folder / "port.h").write_text(f"#define MEET() {meaning}\n")
     source = TWINS["an array made for many warps.cu"][0].replace("__syncthreads", "MEET")
     assert check_source(f'#include "port.h"\n{source}', name="kernel.cu").verdicts == ["proved"]
+
+
+def test_a_header_is_checked_with_the_file_that_defines_its_helpers(tmp_path):
+    (tmp_path / "part.cuh").write_text("__global__ void k(float4 *a, float *x) { x[0] = size(a[threadIdx.x]); }")
+    (tmp_path / "all.cu").write_text('__device__ float size(float4 a) { return a.x; }\n#include "part.cuh"\n')
+    assert check(".").verdicts == ["faulty"]
+
+
+def test_a_launch_bound_may_call_a_device_function():
+    source = """static constexpr __device__ int threads() { return 128; }
+    __launch_bounds__(threads()) __global__ void k(float *x) { x[threadIdx.y * 32 + threadIdx.x] = 1; }"""
+    assert "the local size is 32,4" in check_source(source, name="kernel.cu").kernels[0]["assumptions"]
+
+
+def test_a_kernel_for_one_wide_sub_group_is_judged_as_one():
+    source = """kernel void k(global float *x, int n) {
+        local float tile[64];
+        for (int i = 0; i < n; i++) {
+            tile[get_local_id(0)] = x[get_global_id(0)];
+            sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+            x[get_global_id(0)] += tile[63 - get_local_id(0)] + tile[get_local_id(0) ^ 1];
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }"""
+    (finding,) = check_source(source).findings
+    assert finding["rule"] == "lockstep-assumption"
+    assert "--wave-size 64" in finding["witness"]["command"]
+
+
+@pytest.mark.parametrize("writer", [0, 17, 31, 255])
+@pytest.mark.parametrize(("readers", "rule"), [("id / 32 == WRITER / 32", "lockstep-assumption"), ("1", "local-race")])
+def test_a_race_with_many_readers_of_one_cell_is_found_whoever_writes(writer, readers, rule):
+    source = f"""kernel void k(global float *x) {{
+        local float cell;
+        int id = get_local_id(0);
+        float sum = 0;
+        if (id == WRITER) cell = 1;
+        if ({readers}) for (int i = 0; i < 200; i++) sum += cell;
+        x[id] = sum;
+    }}"""
+    assert check_source(source, "-D", f"WRITER={writer}", "--local-size", "256").rules == [rule]
