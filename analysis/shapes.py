@@ -40,7 +40,7 @@ class Questions:
     """What a kernel asks about its launch."""
 
     def __init__(self, kernel: ir.Kernel) -> None:
-        inputs = [value for each in ir.statements(kernel.body) for value in ir.inputs(each)]
+        inputs = (value for each in ir.statements(kernel.body) for value in ir.inputs(each))
         self._asked = {each for each in ir.subexpressions(*inputs) if isinstance(each, ir.Query)}
         cooperates = ir.contains(kernel.body, ir.Barrier, ir.Collective) or any(
             each.space is ir.Space.LOCAL for each in kernel.objects
@@ -60,15 +60,7 @@ class Questions:
             isinstance(each, ir.Barrier | ir.Collective) and each.among is ir.Scope.WAVE
             for each in ir.statements(kernel.body)
         )
-        divisors = (
-            each.operands[1]
-            for each in (ir.subexpressions(*inputs) if self._axes(Ask.WAVE_SIZE) else ())
-            if isinstance(each, ir.Apply) and each.operation == "div"
-        )
-        asks_which_wave = self._axes(Ask.WAVE_SIZE) and (
-            self._axes(Ask.LINEAR_ID) or ir.Query(Ask.WAVE_SIZE) in ir.subexpressions(*divisors)
-        )
-        is_told_apart = bool(asks_which_wave) or any(
+        is_told_apart = bool(self._axes(Ask.WAVE_SIZE)) or any(
             isinstance(each, ir.Barrier) and each.among is ir.Scope.GROUP for each in ir.statements(kernel.body)
         )
         self.may_be_one_wave = self.uses_waves and not is_told_apart

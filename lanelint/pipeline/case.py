@@ -25,7 +25,7 @@ QUICK = Budget(40_000, LANES_PER_STEP)
 _STRICT_UNITS = 4_000_000  # of the solver, for one proof
 _UNITS = 1_500_000  # for one proof, and for all
 _STEPS = 100_000  # for all replays and symbolic runs
-_STEPS_FOR_A_TERM = 0.5
+_STEPS_FOR_A_TERM, _UNITS_FOR_A_STEP = 0.5, 6
 _OUTLINE_STEPS, _LAST_STEPS = 15_000, 6_000
 _STEPS_FOR_A_TRIP = 400  # that the solver asks for
 _TRIP_STEPS, _STRICT_TRIP_STEPS = 400_000, 2_000_000  # for all such trips, and under --strict for those of one replay
@@ -48,6 +48,7 @@ class Case:
         self.first_inputs: tuple[Example, Usage] | None = None  # the usual ones of the first reading
         self._searches: set[str] = set()
         self.steps_to_fault = 0  # another reading needs as many to show that it has none
+        self._whole_steps = 0  # that the whole kernel needs, where it has an outline
         self._steps = self._trip_steps = self._doubt_steps = 0
         # The stores that the whole kernel showed to differ, for each choice of index buffers.
         self._disagreeing: dict[str, set[frozenset[ir.Access]]] = defaultdict(set)
@@ -72,6 +73,11 @@ class Case:
             steps = _LAST_STEPS if self.is_spent else _OUTLINE_STEPS
             return QUICK._replace(steps=max(steps, min(self.steps_to_fault, QUICK.steps)))
         return QUICK
+
+    @property
+    def effort(self) -> int:
+        """All work so far, in steps."""
+        return self._steps + self.solver.spent // _UNITS_FOR_A_STEP
 
     def is_first(self, search: str) -> bool:
         """A costly search is made for only one reading."""
@@ -124,10 +130,12 @@ class Case:
         clashes = {stores for each in outcome.hazards if (stores := self._blind_stores(each))}
         disagreeing = self._disagreeing[repr([scenario.buffers.get(each.name) for each in self.readings.indices])]
         if not clashes <= disagreeing or (outcome.has_undefined and self.minds_undefined):
-            whole = self._replay(self.job.program, scenario, budget)
+            steps = max(budget.steps, 0 if outcome.stopped else _SPARE_STEPS + self._whole_steps)
+            whole = self._replay(self.job.program, scenario, budget._replace(steps=steps))
             outcome.hazards = [each for each in outcome.hazards if not self._rests_on_values(each)]
             outcome.hazards += filter(self._rests_on_values, whole.hazards)
-            outcome.stopped, outcome.steps = outcome.stopped or whole.stopped, max(outcome.steps, whole.steps)
+            outcome.stopped = outcome.stopped or whole.stopped
+            self._whole_steps = self._whole_steps or (0 if whole.stopped else min(whole.steps, QUICK.steps))
             races = (each for each in whole.hazards if isinstance(each, Race) and not each.same_value)
             disagreeing.update(filter(None, map(self._blind_stores, races)))
         else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -28,6 +28,7 @@ from lanelint.pipeline.verdict import OUT_OF_TIME
 from lanelint.rules import unused_ignore
 
 _SHARES = 5  # of the time left, that a kernel may take for each one of a kernel that waits
+_FILE_STEPS = 2_000_000  # past these, each kernel gets only one instance
 
 
 def check_file(file: str, options: Options, data: bytes | None = None) -> Report:
@@ -76,9 +77,16 @@ def _check_source(file: str, data: bytes | None, options: Options, report: Repor
             if not is_late or at not in results or results[at].verdict is Verdict.SKIPPED or result.findings:
                 results[at] = result
 
+    spent, started = Counter[int](), set[object]()
     for at, job in enumerate(queue):
         waiting.discard(job.kernel.span)
+        lot, kernel = options.lot_of(job.kernel.name), (job.kernel.span, job.target.name)
+        if kernel in started and spent[lot] > _FILE_STEPS // options.lots and not options.strict:
+            results[at] = job.result([], "an instance was left out: the budget for the file was used up")
+            continue
         run(at, (deadline - time.monotonic()) * _SHARES / (_SHARES + len(waiting)))
+        started.add(kernel)
+        spent[lot] += sum(job.efforts)
     for at, seconds in list(late.items()):  # the quick ones may have left time over
         if (left := deadline - time.monotonic()) > 2 * seconds > 0:
             del late[at]

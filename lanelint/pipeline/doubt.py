@@ -98,7 +98,7 @@ class Doubt:
         if isinstance(hazard, Divergence) and hazard.cause == "count":  # the count says how large the group must be
             return not self._job.local_size
         if isinstance(hazard, Race):  # nothing says that the work-items share what an undefined name stands for
-            return hazard.object.is_stand_in
+            return hazard.object.is_stand_in or self._rests_on_layout(hazard)
         if not isinstance(hazard, OutOfBounds | UninitializedRead):
             return False
         dependence, access = self._dependence, hazard.touch.access
@@ -116,6 +116,15 @@ class Doubt:
         limits += dependence.choices([statement]) - self.usage.ragged
         is_counted = any(isinstance(each, ir.Atomic) for each in address) and not self._job.local_size
         return is_counted or not self._open.isdisjoint(address | dependence.influences(limits))
+
+    def _rests_on_layout(self, race: Race) -> bool:
+        """Only the host knows how two lists of indices hang together, and how large its types are."""
+        if self._job.options.strict or race.object.space is not ir.Space.GLOBAL:
+            return False
+        accesses, buffers = (race.first.access, race.second.access), self._readings.open_buffers
+        first, second = (self._dependence.of_address(each).intersection(buffers) for each in accesses)
+        is_punned = self._job.has_guessed_types and accesses[0].size != accesses[1].size
+        return is_punned or bool(first and second and first != second)
 
     def _origins(self, evidence: Evidence) -> set[Origin]:
         """What bears on the finding's own statements; for unwritten memory, also on the stores to it."""
@@ -160,8 +169,8 @@ class Doubt:
             origins = dependence.of_addresses(evidence.statements).union(*map(dependence.of_inputs, guards))
             origins = {each for each in origins if not isinstance(each, ir.MemoryObject)}
             indices = (searched | dependence.of_addresses(stores)).intersection(self._readings.open_buffers)
-            # Once a list says where the stores go, so may another say where the loads come from.
-            steering = dependence.of_addresses(evidence.statements) if indices else set()
+            # Once a list says where the stores go, so may others say where the loads come from, or other stores go.
+            steering = dependence.of_addresses(evidence.statements) | self._readings.indices if indices else set()
             origins |= indices | steering.intersection(self._readings.open_buffers)
         origins = {each for each in origins & self._open if getattr(each, "name", "") not in self.usage.rotations}
         faults = {each.key for each in self._split(outcome)[0]}
@@ -205,7 +214,7 @@ class Doubt:
         placing = self._dependence.of_addresses(evidence.statements).intersection(numbers)
         if not (evidence.is_global_race and placing):
             return False
-        guessed = len(placing) + bool(self._job.guesses)
+        guessed = len(placing) + len(self._job.guesses[:_FEW_SIZES])
         if guessed > _FEW_SIZES + (not evidence.spans_groups) and self._tells_apart(evidence):
             return True
         accesses = (access for each in evidence.statements for access in ir.accesses(each))

@@ -24,7 +24,7 @@ def judge_with_guesses(job: Job, deadline: float) -> KernelResult:
     if job.guesses or job.kernel.is_guessed:
         findings = [_doubted(each) if each.rule in _ABOUT_SIZES else each for each in findings]
         if _faults(findings) and (rival := job.rival()):
-            findings = _confirmed(findings, judge(rival, deadline))
+            findings = _confirmed(findings, judge(replace(rival, efforts=job.efforts), deadline))
     if _faults(findings) and _may_need_wide_waves(job, findings):
         findings = _on_wide_waves(job, findings, deadline)
     findings = [_with_guesses(each, job) for each in findings if job.options.notes or each.level is not Level.NOTE]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from lanelint.frontend.opencl.predefined import VERSIONS
@@ -41,6 +41,8 @@ class Job:
     rival: Callable[[], Job | None] = lambda: None  # the same kernel with other guesses
     large_arguments: tuple[str, ...] = ()  # whose values from host code may keep a replay from its end
     launches: tuple[Span, ...] = ()  # in host code, if the local size comes from there
+    has_guessed_types: bool = False
+    efforts: list[int] = field(default_factory=list)  # in steps, of each time that it or a copy of it was judged
 
     @cached_property
     def program(self) -> Program:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-import zlib
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from lanelint.frontend import limits
 from lanelint.frontend.configurations import Branch, configurations, dormant_code, open_macros
 from lanelint.frontend.cuda.launch_places import launch_places
 from lanelint.frontend.source import decode, read_bytes, read_source
+from lanelint.frontend.supplied.usage import Role
 from lanelint.frontend.traced import Atlas
 from lanelint.model import ir
 from lanelint.model.findings import KernelResult, Report
@@ -175,7 +175,7 @@ class _Build:
         if source.name is not None and self._options.kernels and source.name not in self._options.kernels:
             return
         share, shares = self._options.share
-        if zlib.crc32(f"{source.name}".encode()) % shares != share:
+        if self._options.lot_of(source.name) % shares != share:
             return
         try:
             job = self._job(unit, source)
@@ -187,7 +187,7 @@ class _Build:
             self._report.errors += [] if is_reported else [f"{source.span}: kernel `{source.name}`: {error}"]
         else:
             for target in (each.with_sub_group_size(job.kernel.sub_group_size) for each in targets):
-                yield replace(job, target=target, rival=partial(self._rival, source, target))
+                yield replace(job, target=target, efforts=[], rival=partial(self._rival, source, target))
 
     def _read_again(self) -> Variants:
         source = self._options.source._replace(reading=1)
@@ -238,6 +238,7 @@ class _Build:
         launches = tuple(map(self.relocation.span, launches)) if self.relocation else launches
         passed = (name for name in host.arguments if name not in stated.arguments)
         large = tuple(name for name in passed if given.scalars.get(name, 0) > _LARGE_ARGUMENT)
+        job.has_guessed_types = any(each.role is Role.TYPE for each in source.supplied)
         return replace(job, configuration=self._configuration, large_arguments=large, launches=launches)
 
 

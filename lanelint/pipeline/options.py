@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -81,7 +82,8 @@ class Options:
     language: str | None = None  # None to go by the file name
     kernels: tuple[str, ...] = ()  # empty for all
     ignored: frozenset[str] = frozenset()
-    share: tuple[int, int] = (0, 1)  # which part of the kernels to check, and of how many
+    lots: int = 1  # into which a file's kernels fall, each with a budget of its own
+    share: tuple[int, int] = (0, 1)  # which part of the lots to check, and of how many
     configurations: int = 0  # the most that are tried beyond the default one
     strict: bool = False
     notes: bool = False
@@ -91,6 +93,9 @@ class Options:
     stated: tuple[str, ...] = ()  # flags that were given, where their value cannot show it
     heeds_ignores: bool = True  # those in the source
     to_fix: tuple[Span, ...] = ()  # the findings for which a fix is sought
+
+    def lot_of(self, kernel: str | None) -> int:
+        return zlib.crc32(f"{kernel}".encode()) % self.lots
 
 
 class FlagParser(argparse.ArgumentParser):

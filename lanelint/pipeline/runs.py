@@ -25,7 +25,8 @@ from lanelint.pipeline.options import Options
 from lanelint.pipeline.workers import Lost, run_apart
 
 _KERNEL = re.compile(r"__global__|\b(?:__)?kernel\s+(?:void|__attr)|\bKERNEL void")
-_KERNELS_FOR_A_SHARE = 6  # with fewer, parsing the file again costs more than it saves
+_MOST_LOTS = 8
+_KERNELS_FOR_A_LOT = 6  # with fewer, parsing the file again costs more than it saves
 _GRACE_SECONDS = 15  # past the time limit, for native code that cannot be interrupted
 
 
@@ -86,9 +87,9 @@ def check_files(
     return whole
 
 
-def _shares(file: str, processes: int) -> int:
+def _lots(file: str) -> int:
     with suppress(SourceError):
-        return max(1, min(processes, len(_KERNEL.findall(read_source(file))) // _KERNELS_FOR_A_SHARE))
+        return max(1, min(_MOST_LOTS, len(_KERNEL.findall(read_source(file))) // _KERNELS_FOR_A_LOT))
     return 1
 
 
@@ -98,9 +99,10 @@ def _checked(
     """The kernels of a large file are shared out."""
     # Only a check of the whole file knows which ignores are unused, and what a fix does to the other kernels.
     whole = {file for file, options in files.items() if file in unsaved or options.notes or options.to_fix}
-    shares = {file: 1 if file in whole or processes == 1 else _shares(file, processes) for file in files}
+    lots = {file: _lots(file) for file in files}
+    shares = {file: 1 if file in whole else min(processes, lots[file]) for file in files}
     tasks = [
-        _Task(file, replace(options, share=(at, shares[file])), unsaved.get(file))
+        _Task(file, replace(options, share=(at, shares[file]), lots=lots[file]), unsaved.get(file))
         for file, options in files.items()
         for at in range(shares[file])
     ]

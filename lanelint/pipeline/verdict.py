@@ -32,6 +32,13 @@ def judge(job: Job, deadline: float) -> KernelResult:
         return replace(skipped(job.kernel.name, job.kernel.span, OUT_OF_TIME), target=job.target.name)
     dependence = Dependence(job.kernel)
     case = Case(job, job.target, dependence, Readings(job, dependence, job.target), deadline)
+    result = _judged(case)
+    job.efforts.append(case.effort)
+    return result
+
+
+def _judged(case: Case) -> KernelResult:
+    job, deadline = case.job, case.deadline
     findings: list[Finding] = []
     reasons: list[str] = []
     attempts: list[Attempt] = []

@@ -234,13 +234,19 @@ TWINS = {
         }""",
         ("in[32 * t + i]", "in[32 * get_global_id(0) + i]"),
     ),
-    "one warp that asks its size.cu": (
-        """__global__ void k(const float *in, float *out) {
-            int lane = threadIdx.x % warpSize;
-            float next = __shfl_down_sync(~0u, in[blockIdx.x * warpSize + threadIdx.x], 1);
-            if (lane == 0) out[blockIdx.x] = next;
+    "lists of pairs.cl": (
+        """kernel void k(global float *v, global const int2 *bonds, global const int2 *links, int n) {
+            for (int i = get_global_id(0); i < n; i += get_global_size(0)) v[bonds[i].x] = v[bonds[i].y];
+            for (int i = get_global_id(0); i < n; i += get_global_size(0)) v[links[i].x] = v[links[i].y] + 1;
         }""",
-        ("lane == 0", "lane < 2"),
+        ("v[links[i].y]", "v[links[i + 1].x]"),
+    ),
+    "converted in place to the host's type.cl": (
+        """kernel void k(global long *fixed) {
+            global real *same = (global real *)fixed;
+            same[get_global_id(0)] = fixed[get_global_id(0)];
+        }""",
+        ("real *same = (global real *)", "float *same = (global float *)"),
     ),
     "a vector of 32.cl": (
         """kernel void k(global float *out) {

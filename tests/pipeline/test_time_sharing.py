@@ -30,6 +30,15 @@ def test_a_kernel_that_takes_all_it_gets_leaves_time_for_the_others(tmp_path, mo
     assert "an instance was left out" in hard["reason"]
 
 
+def test_past_the_budget_of_a_file_each_kernel_gets_one_instance(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert check_source(SOURCE, name="kernel.cu").verdicts == ["proved", "faulty"]
+    monkeypatch.setattr(check, "_FILE_STEPS", 0)
+    hard, racy = check_source(SOURCE, name="kernel.cu").kernels
+    assert (hard["verdict"], racy["verdict"]) == ("tested", "faulty")
+    assert "the budget for the file" in hard["reason"]
+
+
 @pytest.mark.parametrize(
     ("head", "middle", "tail", "verdict"),
     [("B", "B", "", "proved"), ("", "B", "B", "proved"), ("", "B", "", "faulty"), ("B", "", "B", "faulty")],
