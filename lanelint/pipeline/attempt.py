@@ -24,6 +24,7 @@ from lanelint.pipeline.readings import Reading
 from lanelint.rules import lockstep_assumption
 from lanelint.rules.describe import sizes
 
+_BORROWED = 2
 _OVERFLOWING = 1 << 30
 _EASY_UNITS, _EASY_TERMS = 150_000, 4000
 _LOCKSTEP = lockstep_assumption.NAME
@@ -90,6 +91,13 @@ class Attempt:
         except TooLarge:
             self.reason = _TOO_LARGE
         self._try(self.usual)
+
+    def try_arguments_of(self, other: Attempt) -> None:
+        """Those with which another reading reached a fault that this one's own were stopped short of."""
+        for each in other.evidence[:_BORROWED]:
+            is_new = not self.usual.scalars.items() <= each.scenario.scalars.items()
+            if self._stopped and is_new and not self.evidence and not self.reached >= each.statements:
+                self._try(replace(self.usual, scalars=dict(each.scenario.scalars), trips=0))
 
     def _try(self, example: Example, variant: int = 0) -> bool:
         """Replay; True if that showed a fault."""

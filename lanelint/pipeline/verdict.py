@@ -100,6 +100,8 @@ def _kindly(case: Case, attempts: list[Attempt]) -> list[Attempt]:
             break
         attempts.append(attempt := Attempt(case, reading))
         attempt.try_usual_inputs()
+        if best:
+            attempt.try_arguments_of(best)
         if best is None or _is_better(attempt, best):
             attempt.finish()
         if attempt.is_possible and (best is None or _is_better(attempt, best)):

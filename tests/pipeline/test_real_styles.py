@@ -248,6 +248,24 @@ TWINS = {
         }""",
         ("real *same = (global real *)", "float *same = (global float *)"),
     ),
+    "a store after long loops.cl": (
+        """kernel void k(global float *out, global const float *in, int n) {
+            local float tile[32][32];
+            int x = get_local_id(0), y = get_local_id(1);
+            for (int row = 32 * get_group_id(1); row < n; row += 8192) {
+                float sum = 0;
+                for (int at = row; at < n; at += 32) {
+                    for (int j = y; j < 32; j += 16) tile[x][j] = in[at + j];
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                    for (int j = 0; j < 32; j++) sum += tile[j][y];
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                }
+                out[(row + y) * 32 + x] += sum;
+                out[(row + y + 16) * 32 + x] += sum;
+            }
+        }""",
+        ("y + 16)", "y + 1)"),
+    ),
     "a vector of 32.cl": (
         """kernel void k(global float *out) {
             float32 sums = (float32)(0);
