@@ -44,6 +44,10 @@ class Mender:
         unparsed = (parser.tokens[at] for extent in self._unit.failures for at in extent)
         suspects = {each.text: None for each in unparsed if each.kind == "name" and each.text not in parser.type_names}
         for_syntax = [each for each in suspects if self._is_open(each) and self._usage.declaration_role(each)]
+        # The file's own types may be readable once those that they are made of are known.
+        types = (each for each in for_syntax if self._usage.declaration_role(each) is Role.TYPE)
+        own_types = [each for each in types if each in self._unit.unreadable]
+        for_syntax = [each for each in for_syntax if each not in own_types] or own_types
         in_attributes = parser.names_in_attributes()
         values = (
             each

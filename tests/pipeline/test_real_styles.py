@@ -366,3 +366,23 @@ def test_a_race_with_many_readers_of_one_cell_is_found_whoever_writes(writer, re
         x[id] = sum;
     }}"""
     assert check_source(source, "-D", f"WRITER={writer}", "--local-size", "256").rules == [rule]
+
+
+def test_a_struct_of_the_hosts_types_keeps_its_own_layout():
+    source = """typedef struct { real rows[3][3]; host_ulong state; } Item;
+    kernel void k(global Item *items) {
+        Item own = items[get_global_id(0)];
+        items[get_global_id(0)].rows[1][2] = own.state >> 18;
+    }"""
+    (kernel,) = check_source(source).kernels
+    assert kernel["verdict"] == "proved"
+    assert not any("`Item`" in each for each in kernel["assumptions"])
+
+
+@pytest.mark.parametrize(
+    ("call", "result"),
+    [("half_ru(1.0001f)", "1 + 1 / 1024.f"), ("half_rd(-1.0001f)", "-1 - 1 / 1024.f"), ("half_rz(1.0009f)", "1")],
+)
+def test_a_half_is_rounded_in_the_stated_direction(call, result):
+    source = f"__global__ void k(int *x) {{ if (float(__float2{call}) == {result}) x[0] = threadIdx.x; }}"
+    assert check_source(source, name="kernel.cu").verdicts == ["faulty"]

@@ -76,6 +76,12 @@ template <__lane_small T> bool __heq(T a, T b) { return a == b; }
 template <__lane_smalls T> float __low2float(T a) { return a.x; }
 template <__lane_smalls T> float __high2float(T a) { return a.y; }
 
+template <class T> T __lane_rounded(float x, bool is_upward) {
+    T nearest = x;
+    unsigned short bits = *(unsigned short *)&nearest;
+    if (is_upward ? float(nearest) < x : float(nearest) > x) bits += is_upward != (bits >> 15) ? 1 : -1;
+    return *(T *)&bits;
+}
 #define __LANE_SMALL(name, One, Two) \
     __LANE_OWN One __float2##name(float x) { return x; } \
     __LANE_OWN One __float2##name##_rn(float x) { return x; } \
@@ -92,7 +98,9 @@ template <__lane_smalls T> float __high2float(T a) { return a.y; }
     __LANE_OWN Two __high2##name##2(Two v) { return {v.y, v.y}; } \
     __LANE_OWN Two __lows2##name##2(Two a, Two b) { return {a.x, b.x}; } \
     __LANE_OWN Two __highs2##name##2(Two a, Two b) { return {a.y, b.y}; } \
-    __LANE_OWN One __float2##name##_rz(float x) { return x; } \
+    __LANE_OWN One __float2##name##_rz(float x) { return __lane_rounded<One>(x, x < 0); } \
+    __LANE_OWN One __float2##name##_ru(float x) { return __lane_rounded<One>(x, true); } \
+    __LANE_OWN One __float2##name##_rd(float x) { return __lane_rounded<One>(x, false); } \
     __LANE_OWN One __double2##name(double x) { return x; } \
     __LANE_OWN int __##name##2int_rn(One x) { return rintf(x); } \
     __LANE_OWN short __##name##_as_short(One x) { return *(short *)&x; } \
