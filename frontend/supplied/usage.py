@@ -112,7 +112,7 @@ class Usage:
             )
             return Role.QUALIFIER if is_macro and is_in_header else None
         if is_macro and self[after] in (")", ",", ";", "}") and self._follows_declarator(at):
-            return Role.QUALIFIER
+            return None if self._starts_statement(at) else Role.QUALIFIER
         while _QUALIFIERS.fullmatch(self[after]):
             after += 1
         if self._is_name(after):

@@ -266,6 +266,16 @@ TWINS = {
         }""",
         ("y + 16)", "y + 1)"),
     ),
+    "a barrier macro after a fragment.cl": (
+        """kernel void k(global float *x) {
+            local float tile[256];
+            tile[get_local_id(0)] = x[get_global_id(0)];
+            LOAD_PARAMETERS
+            SYNC_WARPS;
+            x[get_global_id(0)] = tile[get_local_id(0) ^ 1];
+        }""",
+        ("tile[get_local_id(0)] = ", "tile[get_local_id(0) / 2] = "),
+    ),
     "a vector of 32.cl": (
         """kernel void k(global float *out) {
             float32 sums = (float32)(0);
