@@ -126,7 +126,9 @@ def guess_local_sizes(
 
     fitting = [each for each in dict.fromkeys(sizes) if 1 < math.prod(each) <= largest] or [placed((largest,))]
     guesses = [Guess(each, is_last_resort(each)) for each in fitting]
-    return _with_totals(sorted(guesses, key=lambda each: each.is_last_resort), votes[_TOTAL], may_shrink=False)
+    fewest = target.wave_size if questions.uses_waves else 1  # code for waves seldom runs on part of one
+    guesses.sort(key=lambda each: (each.is_last_resort, math.prod(each.local_size) < fewest))
+    return _with_totals(guesses, votes[_TOTAL], may_shrink=False)
 
 
 def fit_to_premises(

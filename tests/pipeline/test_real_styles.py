@@ -396,3 +396,16 @@ def test_a_struct_of_the_hosts_types_keeps_its_own_layout():
 def test_a_half_is_rounded_in_the_stated_direction(call, result):
     source = f"__global__ void k(int *x) {{ if (float(__float2{call}) == {result}) x[0] = threadIdx.x; }}"
     assert check_source(source, name="kernel.cu").verdicts == ["faulty"]
+
+
+def test_code_for_warps_is_first_read_with_whole_warps():
+    source = """__global__ void k(float *x, int rows) {
+        __shared__ float parts[32];
+        float sum = 0;
+        for (int i = threadIdx.x; i <= rows - 4 * blockIdx.x; i += blockDim.x) sum += x[i];
+        for (int step = 16; step; step /= 2) sum += __shfl_xor_sync(~0u, sum, step);
+        parts[threadIdx.x / 32] = sum;
+        if (parts[0] > 1e30f) __syncthreads();
+    }"""
+    (finding,) = check_source(source, name="kernel.cu").findings
+    assert finding["rule"] == "local-race"
