@@ -139,9 +139,10 @@ def test_a_worker_that_hangs_is_ended():
 @needs_fork
 def test_an_interrupt_ends_the_workers():
     script = """
-import os, sys, time
+import os, signal, sys, time
 from lanelint import cli
 from lanelint.pipeline import runs
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs start with it ignored
 runs.check_file = lambda *_: (print(os.getpid(), flush=True), time.sleep(3600))
 sys.argv[1:] = ["check", "k.cl"]
 sys.exit(cli.main())"""
