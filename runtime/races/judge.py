@@ -71,7 +71,8 @@ class Judge:
         is_repeat = ~(self.writes | self.atomic)[rows.access[1:]] & (rows.copy[1:] == 0)
         for column in rows.cell, rows.time, waves, rows.epoch, rows.wave_epoch, rows.barrier:
             is_repeat &= column[1:] == column[:-1]
-        return rows.pick(np.concatenate(([True], ~(is_repeat[:-1] & is_repeat[1:]), [True])))
+        is_echo = is_repeat[:-1] & is_repeat[1:]
+        return rows.pick(np.concatenate(([True], ~is_echo, [True]))) if is_echo.any() else rows
 
     def compare(self, storage: Storage, rows: Rows, first: Values, second: Values, events: Mapping[int, Event]) -> None:
         """`first` and `second` are positions in `rows`, the earlier in `first`."""

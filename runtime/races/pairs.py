@@ -35,7 +35,18 @@ class Rows(NamedTuple):
 
 
 def concatenate(tables: Sequence[Rows]) -> Rows:
-    return Rows(*map(np.concatenate, zip(*tables, strict=True)))
+    return tables[0] if len(tables) == 1 else Rows(*map(np.concatenate, zip(*tables, strict=True)))
+
+
+def by_cells(rows: Rows, size: int) -> Iterator[Rows]:
+    """Tables of about `size` rows, each with all the rows of its cells."""
+    if len(rows.cell) <= size:
+        yield rows
+        return
+    starts = np.unique(np.sort(rows.cell)[::size])
+    parts = starts.searchsorted(rows.cell, side="right")
+    for part in range(1, len(starts) + 1):
+        yield rows.pick(np.flatnonzero(parts == part))
 
 
 def classes(*columns: Values) -> Values:

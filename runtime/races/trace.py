@@ -17,12 +17,21 @@ from lanelint.model.scalars import Values
 from lanelint.runtime.lanes import active
 from lanelint.runtime.races.clock import Event
 from lanelint.runtime.races.judge import Judge
-from lanelint.runtime.races.pairs import Rows, all_pairs, classes, concatenate, neighbouring_pairs, representatives
+from lanelint.runtime.races.pairs import (
+    Rows,
+    all_pairs,
+    by_cells,
+    classes,
+    concatenate,
+    neighbouring_pairs,
+    representatives,
+)
 from lanelint.runtime.races.stacking import Stack, stacks
 from lanelint.runtime.races.tabulating import Tabulator
 from lanelint.runtime.storage import Storage
 
 FOLD_AT = 2 << 20  # logged positions; past this and the object's own size, the log is reduced
+_SEARCHED_AT_ONCE = 1 << 18  # rows; the search needs several times their memory
 _EVENT_COST = 64  # what an event's own memory counts for, in positions
 _STEPS_FOR_AN_EVENT, _ROWS_FOR_A_STEP = 4, 30
 _NOBODY = -1
@@ -152,8 +161,12 @@ class Trace:
         return sorted(found, key=attrgetter("time"))
 
     def _search(self, rows: Rows) -> None:
+        self._judge.work += len(rows.cell) // _ROWS_FOR_A_STEP
+        for part in by_cells(rows, _SEARCHED_AT_ONCE):
+            self._search_cells(part)
+
+    def _search_cells(self, rows: Rows) -> None:
         judge = self._judge
-        judge.work += len(rows.cell) // _ROWS_FOR_A_STEP
         interval = classes(rows.cell, rows.item // judge.group_size, rows.epoch)
         kept = representatives(classes(interval, rows.access), rows)
         pairs = [all_pairs(interval[kept], kept)]
