@@ -154,8 +154,11 @@ class Benefit:
         """Arguments that name a row and a column, as `r` does in `a[r * n + r]`, and so are no offsets."""
         found: list[Term] = []
         for touch in self._shared:
-            fixed = [each for each in polynomial(self._plain(touch.offset))[0] if _is_fixed(each)]
+            terms = polynomial(self._plain(touch.offset))[0]
+            fixed = [each for each in terms if _is_fixed(each)]
             rows = {factor for each in fixed if each.operation == "product" for factor in factors(each)}
+            # What scales an id or a trip is a stride, as `s` is in `a[(n - 1 - t) * s]`.
+            rows -= {factor for each in terms if not _is_fixed(each) for factor in factors(each)}
             found += [each for each in fixed if each in rows]
         return _names(found)
 

@@ -62,7 +62,11 @@ class Doubt:
         # Groups that overlap by accident must not hide a race within one of them.
         races = (each for each in outcome.hazards if isinstance(each, Race) and each.object in hidden)
         if within := [each for each in races if each.first.item.group == each.second.item.group]:
-            standing += self.weigh(replace(outcome, hazards=list(within)), known)[0]
+            # The overruns stay, or other inputs that have them too would count as worse ones.
+            overruns: list[Hazard] = [each for each in outcome.hazards if isinstance(each, OutOfBounds)]
+            weighed = {each.key for each in self._split(replace(outcome, hazards=overruns))[0]}
+            again = self.weigh(replace(outcome, hazards=[*within, *overruns]), {*known, *weighed})[0]
+            standing += [each for each in again if each.key not in weighed]
         return standing, notes
 
     def _split(self, outcome: Outcome) -> tuple[list[Evidence], list[Finding]]:

@@ -29,6 +29,26 @@ TWINS = {
         }""",
         ("at + 16", "at + 15"),
     ),
+    "slots counted backwards.cu": (
+        """__global__ void k(float *history, long steps, long slot_stride) {
+            for (int t = 0; t < steps; t++)
+                history[(steps - 1 - t) * slot_stride + blockIdx.x * blockDim.x + threadIdx.x] = t + threadIdx.x;
+        }""",
+        ("+ threadIdx.x]", "+ threadIdx.x / 2]"),
+    ),
+    "an index from a table beside a list of starts.cu": (
+        """__global__ void k(float *out, const unsigned *starts, const unsigned *counts, cudaTextureObject_t table) {
+            float corners[12];
+            for (int i = 0; i < 12; i++) corners[i] = threadIdx.x + i;
+            unsigned cell = blockIdx.x * blockDim.x + threadIdx.x;
+            for (int i = 0; i < 6; i += 3) {
+                unsigned at = starts[cell] + i;
+                out[at] = corners[tex1Dfetch<unsigned>(table, i) + 12 * (cell > 3)];
+                out[at + 1] = out[at + 2] = cell;
+            }
+        }""",
+        ("starts[cell]", "starts[cell / 2]"),
+    ),
     "a mask made of a size.cu": (
         """__global__ void k(unsigned *ranks, unsigned stride, unsigned count) {
             unsigned at = blockIdx.x * blockDim.x + threadIdx.x;
