@@ -30,23 +30,31 @@ TWINS = {
         ("at + 16", "at + 15"),
     ),
     "slots counted backwards.cu": (
-        """__global__ void k(float *history, long steps, long slot_stride) {
-            for (int t = 0; t < steps; t++)
-                history[(steps - 1 - t) * slot_stride + blockIdx.x * blockDim.x + threadIdx.x] = t + threadIdx.x;
-        }""",
-        ("+ threadIdx.x]", "+ threadIdx.x / 2]"),
+        """__global__ void k(float *history, const float *x, long steps, long slot_stride, int kept, long heads) {
+            history += (blockIdx.y * heads + blockIdx.x) * 64 * 64;
+            int column = blockIdx.z * blockDim.y + threadIdx.y;
+            for (int t = 0; t < steps; t++) {
+                int slot = (int)steps - 1 - t;
+                float v = __shfl_xor_sync(~0u, x[t + threadIdx.x], 1);
+                if (slot >= 0 && slot < kept)
+                    for (int r = 0; r < 2; r++) history[slot * slot_stride + column * 64 + r * 32 + threadIdx.x] = v;
+            }
+        }
+        void launch(float *h, int n, dim3 g) { k<<<g, dim3(32, 4)>>>(h, h + n, n, n, n, n); }""",
+        ("r * 32 + threadIdx.x]", "r * 32 + threadIdx.x / 2]"),
     ),
     "an index from a table beside a list of starts.cu": (
-        """__global__ void k(float *out, const unsigned *starts, const unsigned *counts, cudaTextureObject_t table) {
-            float corners[12];
-            for (int i = 0; i < 12; i++) corners[i] = threadIdx.x + i;
+        """__global__ void k(float *out, unsigned *starts, unsigned *counts, unsigned *edges, unsigned most) {
+            __shared__ float corners[2 * 32];
+            corners[threadIdx.x] = corners[32 + threadIdx.x] = threadIdx.x;
             unsigned cell = blockIdx.x * blockDim.x + threadIdx.x;
-            for (int i = 0; i < 6; i += 3) {
+            for (int i = 0; i < counts[cell]; i += 2) {
                 unsigned at = starts[cell] + i;
-                out[at] = corners[tex1Dfetch<unsigned>(table, i) + 12 * (cell > 3)];
-                out[at + 1] = out[at + 2] = cell;
+                float corner = corners[edges[i] * 32 + threadIdx.x];
+                if (at < most - 2) { out[at] = corner; out[at + 1] = cell; }
             }
-        }""",
+        }
+        void launch(float *o, unsigned *s, unsigned *c, unsigned *e, int n) { k<<<n, 32>>>(o, s, c, e, n); }""",
         ("starts[cell]", "starts[cell / 2]"),
     ),
     "a mask made of a size.cu": (
