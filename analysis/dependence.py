@@ -7,7 +7,7 @@ from functools import reduce
 from operator import or_
 from typing import TypeAlias
 
-from lanelint.model import ir
+from lanelint.model import ir, walk
 
 # A statement stands for a result that the source does not fix: an atomic's, or an opaque call's.
 Origin: TypeAlias = ir.Argument | ir.Query | ir.MemoryObject | ir.Atomic | ir.Opaque
@@ -16,18 +16,18 @@ _HUGE = 1 << 20
 
 class Dependence:
     def __init__(self, kernel: ir.Kernel) -> None:
-        self.statements = list(ir.statements(kernel.body))
-        self.owners = {access: each for each in self.statements for access in ir.accesses(each)}
+        self.statements = list(walk.statements(kernel.body))
+        self.owners = {access: each for each in self.statements for access in walk.accesses(each)}
         self.guards: dict[ir.Statement, tuple[ir.If, ...]] = {}  # the branches that decide whether it runs
         self.loop_exits: dict[ir.If, ir.Loop] = {}
         self._escapes: dict[ir.Statement, frozenset[ir.Label]] = {}  # the labels outside each that it breaks to
         for each in reversed(self.statements):
-            inner = frozenset().union(*(self._escapes[nested] for body in ir.bodies(each) for nested in body))
+            inner = frozenset().union(*(self._escapes[nested] for body in walk.bodies(each) for nested in body))
             own = {each.label} if isinstance(each, ir.Block | ir.Loop | ir.Break) else set()
             self._escapes[each] = inner | own if isinstance(each, ir.Break) else inner - own
         self._find_guards(kernel.body, ())
         self._bits: dict[Origin, int] = {}
-        self._leaves = {each: [self._leaf_summary(value) for value in ir.inputs(each)] for each in self.statements}
+        self._leaves = {each: [self._leaf_summary(value) for value in walk.inputs(each)] for each in self.statements}
         self._data = self._solve(with_control=False)
         self._influence = self._solve(with_control=True)
 
@@ -39,9 +39,9 @@ class Dependence:
                 self.loop_exits |= {each: statement for each in exits if statement.label in self._escapes[each]}
                 self._find_guards(statement.body, tuple(dict.fromkeys(guards + exits)))
             else:
-                for nested in ir.bodies(statement):
+                for nested in walk.bodies(statement):
                     self._find_guards(nested, (*guards, statement) if isinstance(statement, ir.If) else guards)
-            if ir.bodies(statement) and self._escapes[statement]:
+            if walk.bodies(statement) and self._escapes[statement]:
                 guards = tuple(dict.fromkeys(guards + self._leaving([statement])))
 
     def _leaving(self, body: list[ir.Statement]) -> tuple[ir.If, ...]:
@@ -51,7 +51,7 @@ class Dependence:
         while pending:
             if outside & self._escapes[statement := pending.pop()]:
                 found += [statement] if isinstance(statement, ir.If) else []
-                pending += (each for nested in reversed(ir.bodies(statement)) for each in reversed(nested))
+                pending += (each for nested in reversed(walk.bodies(statement)) for each in reversed(nested))
         return tuple(found)
 
     def _bit(self, origin: Origin) -> int:
@@ -59,10 +59,10 @@ class Dependence:
 
     def _leaf_summary(self, value: ir.Expr) -> tuple[int, list[ir.Var]]:
         bits = 0
-        for each in ir.subexpressions(value):
+        for each in walk.subexpressions(value):
             if isinstance(each, ir.Argument | ir.Query):
                 bits |= self._bit(each)
-        return bits, list(ir.variables(value))
+        return bits, list(walk.variables(value))
 
     def _mask(self, held: dict[object, int], statement: ir.Statement, part: slice = slice(None)) -> int:
         mask = 0
@@ -87,8 +87,8 @@ class Dependence:
                 mask = self._mask(held, statement) | control
                 if isinstance(statement, ir.Atomic | ir.Opaque):
                     mask |= self._bit(statement)
-                holders: list[object] = list(ir.outputs(statement))
-                for access in ir.accesses(statement):
+                holders: list[object] = list(walk.outputs(statement))
+                for access in walk.accesses(statement):
                     for memory in access.objects:
                         if access.mode is not ir.Mode.WRITE:
                             mask |= held.get(memory, 0) | self._bit(memory)
@@ -111,7 +111,7 @@ class Dependence:
         return self._origins(self._mask(self._data, statement, slice(None if access.is_async else 1)))
 
     def of_addresses(self, statements: Iterable[ir.Statement]) -> set[Origin]:
-        return {origin for each in statements for access in ir.accesses(each) for origin in self.of_address(access)}
+        return {origin for each in statements for access in walk.accesses(each) for origin in self.of_address(access)}
 
     def loops_around(self, access: ir.Access) -> set[ir.Loop]:
         return {self.loop_exits[each] for each in self.guards[self.owners[access]] if each in self.loop_exits}
@@ -138,7 +138,9 @@ class Dependence:
         if not store.is_update:
             return False
         address = self.of_address(store)
-        sums = (each for each in ir.subexpressions(*ir.inputs(self.owners[store])[1:2]) if isinstance(each, ir.Apply))
+        sums = (
+            each for each in walk.subexpressions(*walk.inputs(self.owners[store])[1:2]) if isinstance(each, ir.Apply)
+        )
         step = next((each for each in sums if each.operation != "convert"), None)
         counts = step is not None and step.operation in ("add", "sub") and isinstance(step.operands[1], ir.Const)
         is_coarse = all(leaf.type.is_float or leaf.type.size == 1 for each in _buffers(address) for leaf in each.leaves)
@@ -149,8 +151,8 @@ class Dependence:
     def seeds(self) -> set[Origin]:
         """What is scrambled by `^` or a huge multiplier, and so is no size or offset."""
         mask = 0
-        values = (value for statement in self.statements for value in ir.inputs(statement))
-        for each in filter(_scrambles, ir.subexpressions(*values)):
+        values = (value for statement in self.statements for value in walk.inputs(statement))
+        for each in filter(_scrambles, walk.subexpressions(*values)):
             bits, variables = self._leaf_summary(each)
             mask = reduce(or_, (self._data.get(variable, 0) for variable in variables), mask | bits)
         return self._origins(mask)
@@ -186,11 +188,13 @@ def steering_variables(kernel: ir.Kernel) -> set[ir.Var]:
     """The variables that flow into an address, a branch or a barrier."""
     sources: dict[ir.Var, list[ir.Var]] = {}
     pending: list[ir.Var] = []
-    for statement in ir.statements(kernel.body):
+    for statement in walk.statements(kernel.body):
         if isinstance(statement, ir.Assign):
-            sources.setdefault(statement.target, []).extend(ir.variables(statement.value))
+            sources.setdefault(statement.target, []).extend(walk.variables(statement.value))
         else:
-            pending += ir.variables(*ir.inputs(statement)[: 1 if isinstance(statement, ir.Store | ir.Atomic) else None])
+            pending += walk.variables(
+                *walk.inputs(statement)[: 1 if isinstance(statement, ir.Store | ir.Atomic) else None]
+            )
     steering: set[ir.Var] = set()
     while pending:
         if (variable := pending.pop()) not in steering:

@@ -26,7 +26,7 @@ from lanelint.analysis.summary import (
     rewrite_path,
 )  # fmt: skip
 from lanelint.analysis.terms import Bool, Int, Role, Term, TooLarge, add, is_a, mul, sub, unknowns
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.scalars import LONG, UINT, Scalar
 from lanelint.model.targets import Target
 
@@ -108,9 +108,9 @@ class _Execution:
                     exits.append((statement.label, state))
                     return None
                 case _:
-                    values = [self._evaluator.value(each, state.environment) for each in ir.inputs(statement)]
+                    values = [self._evaluator.value(each, state.environment) for each in walk.inputs(statement)]
                     results = self._effect(statement, values, state)
-                    state.environment.update(zip(ir.outputs(statement), results, strict=False))
+                    state.environment.update(zip(walk.outputs(statement), results, strict=False))
         return state
 
     def _if(self, statement: ir.If, state: State, exits: Exits) -> State | None:
@@ -169,7 +169,7 @@ class _Execution:
         exits: Exits = []
         state: State | None = entry.given(True)
         limit = self._work + _UNROLLING_WORK
-        under_guards = 1 if ir.contains(loop.body, ir.Loop) else _MOST_UNROLLED_UNDER_GUARDS
+        under_guards = 1 if walk.contains(loop.body, ir.Loop) else _MOST_UNROLLED_UNDER_GUARDS
         for trips in range(_MOST_UNROLLED):
             state = self.run(loop.body, state, exits)
             if state is None:
@@ -263,7 +263,7 @@ class _Execution:
                 return [summary.pool.call(function, *unit, *values[1:], *summary.group_symbols, *evaluator.trips)]
             case ir.Opaque() if statement.name:
                 summary.opaque.append(statement.name)
-        return [evaluator.anything(target.type) for target in ir.outputs(statement)]
+        return [evaluator.anything(target.type) for target in walk.outputs(statement)]
 
     def _touch(self, access: ir.Access, memory: ir.MemoryObject, state: State, inside: Bool, *terms: Int) -> Touch:
         order, loops, path, facts = self._here(state)
@@ -290,7 +290,7 @@ class _Execution:
                 self._memory.store_private(access, memory, offset, stored, inside, state.environment)
             elif isinstance(statement, ir.Atomic) and statement.operation == "add" and len(targets) == 1:
                 results = [self._memory.ticket(statement, offset, operands[0])]
-        return results or [self._evaluator.anything(target.type) for target in ir.outputs(statement)]
+        return results or [self._evaluator.anything(target.type) for target in walk.outputs(statement)]
 
     def _copy(self, statement: ir.AsyncCopy, values: list[Int], state: State) -> Int:
         source, destination, count, stride, shared = values
@@ -309,9 +309,9 @@ class _Execution:
 
 def _changed_in(loop: ir.Loop, idle: frozenset[ir.Statement]) -> list[Holder]:
     changed: dict[Holder, None] = {}
-    for statement in (each for each in ir.statements(loop.body) if each not in idle):
-        changed |= dict.fromkeys(ir.outputs(statement))
-        written = (memory for access in ir.accesses(statement) if access.mode.writes for memory in access.objects)
+    for statement in (each for each in walk.statements(loop.body) if each not in idle):
+        changed |= dict.fromkeys(walk.outputs(statement))
+        written = (memory for access in walk.accesses(statement) if access.mode.writes for memory in access.objects)
         changed |= dict.fromkeys(memory for memory in written if memory.space is ir.Space.PRIVATE)
     return list(changed)
 

@@ -10,7 +10,7 @@ from lanelint.analysis import integers, logic
 from lanelint.analysis.evaluation import Environment, Evaluator
 from lanelint.analysis.summary import Summary
 from lanelint.analysis.terms import Bool, Int, Role, Term, Unknown, add, is_a, sub
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.scalars import LONG, UNSIGNED, Scalar
 
 _HALF_OBJECT = 1 << ir.OFFSET_BITS - 1
@@ -24,7 +24,7 @@ class Memory:
         self._summary = summary
         self._evaluator = evaluator
         self._pool = summary.pool
-        accesses = [access for each in ir.statements(summary.kernel.body) for access in ir.accesses(each)]
+        accesses = [access for each in walk.statements(summary.kernel.body) for access in walk.accesses(each)]
         self._written = {memory for access in accesses if access.mode.writes for memory in access.objects}
         self._contents: dict[tuple[ir.MemoryObject, Scalar], Unknown] = {}
 

@@ -25,7 +25,7 @@ from lanelint.analysis.terms import (
     sub,
     subterms,
 )
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.scalars import Scalar
 from lanelint.model.spans import Site
 
@@ -250,7 +250,7 @@ class Obligations:
 
     def _never_reset_between(self, a: Term, b: Term, counter: ir.MemoryObject, same_group: bool) -> Bool:
         statements = {
-            each.access: each for each in ir.statements(self._summary.kernel.body) if isinstance(each, ir.Atomic)
+            each.access: each for each in walk.statements(self._summary.kernel.body) if isinstance(each, ir.Atomic)
         }
         writes = [each for each in self._touches if each.memory is counter and each.access.mode.writes]
         rises = [each for each in writes if each.access.mode.is_atomic]
@@ -273,7 +273,7 @@ class Obligations:
             return False
         loops = next(each.loops for each in rises if each.access is a.detail.about.access)
         trips = zip(reversed(loops), reversed(a.operands), reversed(b.operands), strict=False)
-        return logic.all_of(logic.eq(x, y) for loop, x, y in trips if ir.contains(loop.loop.body, ir.Barrier))
+        return logic.all_of(logic.eq(x, y) for loop, x, y in trips if walk.contains(loop.loop.body, ir.Barrier))
 
     def overruns(self) -> Iterator[Obligation]:
         """Accesses outside an array of known size. They do not bear on the proof, but may be faults."""

@@ -18,7 +18,7 @@ from lanelint.analysis.summary import Guard, Premise, Shape, Summary, Touch
 from lanelint.analysis.terms import Int, Role, Term, TooLarge, has_role, polynomial, subterms
 from lanelint.analysis.wishes import Wishes
 from lanelint.analysis.wording import can_be_spelt
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.ir import Ask
 from lanelint.model.launch import Launch, Triple, triple
 from lanelint.model.targets import Target
@@ -40,9 +40,9 @@ class Questions:
     """What a kernel asks about its launch."""
 
     def __init__(self, kernel: ir.Kernel) -> None:
-        inputs = (value for each in ir.statements(kernel.body) for value in ir.inputs(each))
-        self._asked = {each for each in ir.subexpressions(*inputs) if isinstance(each, ir.Query)}
-        cooperates = ir.contains(kernel.body, ir.Barrier, ir.Collective) or any(
+        inputs = (value for each in walk.statements(kernel.body) for value in walk.inputs(each))
+        self._asked = {each for each in walk.subexpressions(*inputs) if isinstance(each, ir.Query)}
+        cooperates = walk.contains(kernel.body, ir.Barrier, ir.Collective) or any(
             each.space is ir.Space.LOCAL for each in kernel.objects
         )
         self.group_axes = self._axes(Ask.GROUP_ID, Ask.GLOBAL_ID)
@@ -58,10 +58,10 @@ class Questions:
         self.asks_size = bool(self._axes(Ask.GLOBAL_SIZE))
         self.uses_waves = bool(self._axes(Ask.WAVE_SIZE)) or any(
             isinstance(each, ir.Barrier | ir.Collective) and each.among is ir.Scope.WAVE
-            for each in ir.statements(kernel.body)
+            for each in walk.statements(kernel.body)
         )
         is_told_apart = bool(self._axes(Ask.WAVE_SIZE)) or any(
-            isinstance(each, ir.Barrier) and each.among is ir.Scope.GROUP for each in ir.statements(kernel.body)
+            isinstance(each, ir.Barrier) and each.among is ir.Scope.GROUP for each in walk.statements(kernel.body)
         )
         self.may_be_one_wave = self.uses_waves and not is_told_apart
 

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from lanelint.frontend import limits
 from lanelint.frontend.c_types import Array, Type, leaves, size_of
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.operations import fold
 from lanelint.model.scalars import BOOL, LONG, POINTER, UCHAR, Scalar
 from lanelint.model.spans import Site, SourceError
@@ -151,7 +151,7 @@ class Builder:
 
     def land(self, jumps: Sequence[ir.Break], start: int) -> bool:
         """Make the `goto`s continue here; False unless all are among the statements from `start` on."""
-        if not set(ir.statements(self.body[start:])).issuperset(jumps):
+        if not set(walk.statements(self.body[start:])).issuperset(jumps):
             return False
         label = ir.Label()
         for jump in jumps:
@@ -166,8 +166,8 @@ class Builder:
             self.body += body
             self.close_block(end, start)
             return
-        changed = {target for each in ir.statements(body) for target in ir.outputs(each)}
-        counter = next((each for each in ir.variables(test) if each in changed and each.name), None)
+        changed = {target for each in walk.statements(body) for target in walk.outputs(each)}
+        counter = next((each for each in walk.variables(test) if each in changed and each.name), None)
         self.emit(ir.Loop(end, body, site, counter))
 
     def close_block(self, label: ir.Label, start: int = 0) -> None:
@@ -175,7 +175,7 @@ class Builder:
         body = self.body[start:]
         if body and isinstance(body[-1], ir.Break) and body[-1].label is label:
             body.pop()
-        self.body[start:] = [ir.Block(label, body)] if label in ir.escapes(body) else body
+        self.body[start:] = [ir.Block(label, body)] if label in walk.escapes(body) else body
 
     def snapshot(self, value: ir.Expr) -> ir.Expr:
         """`value` as it is now, whatever is assigned later."""

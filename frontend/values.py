@@ -10,7 +10,7 @@ from typing import TypeAlias
 from lanelint.frontend import limits
 from lanelint.frontend.builder import Builder, const, displace
 from lanelint.frontend.c_types import VOID, Array, Pointer, Struct, Type, Vector, leaves
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.scalars import Scalar
 from lanelint.model.spans import Site
 
@@ -127,7 +127,7 @@ def write(builder: Builder, place: Place, value: Value) -> Value:
     """Store a value of the place's type, and give the value of the assignment."""
     parts = value.parts
     if isinstance(place, InRegisters):
-        if any(place.variables[at] in ir.variables(*parts[at + 1 :]) for at in range(min(len(parts), 16) - 1)):
+        if any(place.variables[at] in walk.variables(*parts[at + 1 :]) for at in range(min(len(parts), 16) - 1)):
             parts = tuple(map(builder.snapshot, parts))  # as in `v = v.yx`
         for target, part in zip(place.variables, parts, strict=True):
             builder.emit(ir.Assign(target, part))

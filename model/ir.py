@@ -6,7 +6,6 @@ Expressions never change once built. They are not frozen only because such class
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 from typing import ClassVar, NamedTuple, TypeAlias
@@ -423,90 +422,3 @@ class Kernel:
     largest_group: tuple[str, int] | None = None  # an attribute, and the most work-items that it allows
     sub_group_size: int | None = None  # if an attribute requires one
     parameters: list[Parameter] = field(default_factory=list)  # of an OpenCL kernel, in order
-
-
-def statements(body: list[Statement]) -> Iterator[Statement]:
-    """Every statement in `body`, nested ones too, in source order."""
-    pending = body[::-1]
-    while pending:
-        statement = pending.pop()
-        yield statement
-        for nested in reversed(bodies(statement)):
-            pending += reversed(nested)
-
-
-def bodies(statement: Statement) -> tuple[list[Statement], ...]:
-    if isinstance(statement, If):
-        return statement.then, statement.otherwise
-    return (statement.body,) if isinstance(statement, Block | Loop) else ()
-
-
-def contains(body: list[Statement], *kinds: type) -> bool:
-    return any(isinstance(statement, kinds) for statement in statements(body))
-
-
-def escapes(body: list[Statement]) -> set[Label]:
-    """The labels outside `body` that it breaks to."""
-    found = list(statements(body))
-    inner = {each.label for each in found if isinstance(each, Block | Loop)}
-    return {each.label for each in found if isinstance(each, Break)} - inner
-
-
-def accesses(statement: Statement) -> tuple[Access, ...]:
-    if isinstance(statement, AsyncCopy):
-        return statement.source, statement.destination
-    return (statement.access,) if isinstance(statement, Load | Store | Atomic) else ()
-
-
-def inputs(statement: Statement) -> tuple[Expr, ...]:
-    """The expressions that `statement` itself evaluates."""
-    match statement:
-        case Assign():
-            return (statement.value,)
-        case Load():
-            return (statement.access.pointer,)
-        case Store():
-            return statement.access.pointer, *statement.values
-        case If() | Assume():
-            return (statement.condition,)
-        case Atomic():
-            return statement.access.pointer, *statement.operands
-        case Fence():
-            return (statement.flags,)
-        case Barrier():
-            return statement.flags, *statement.agreed, *([statement.mask] if statement.mask else [])
-        case Collective():
-            return (statement.value,) if statement.source is None else (statement.value, statement.source)
-        case AsyncCopy():
-            pointers = statement.source.pointer, statement.destination.pointer
-            return *pointers, statement.count, statement.stride, statement.event
-        case Wait():
-            return (statement.event,)
-        case GlobalSync():
-            return statement.count, statement.resource
-        case Batch() if statement.newest:
-            return (statement.newest,)
-    return ()
-
-
-def outputs(statement: Statement) -> tuple[Var, ...]:
-    if isinstance(statement, Load | Opaque):
-        return statement.targets
-    if isinstance(statement, Assign | Atomic | Collective | AsyncCopy) and statement.target:
-        return (statement.target,)
-    return ()
-
-
-def subexpressions(*roots: Expr) -> Iterator[Expr]:
-    pending = list(roots)
-    while pending:
-        expression = pending.pop()
-        yield expression
-        if isinstance(expression, Apply):
-            pending += expression.operands
-        elif isinstance(expression, Offset):
-            pending += (expression.pointer, expression.index)
-
-
-def variables(*roots: Expr) -> Iterator[Var]:
-    return (expression for expression in subexpressions(*roots) if isinstance(expression, Var))

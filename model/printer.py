@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import assert_never
 
-from lanelint.model import ir
+from lanelint.model import ir, walk
 
 _INFIX = {
     "add": "+", "sub": "-", "mul": "*", "div": "/", "rem": "%", "and": "&", "or": "|", "xor": "^",
@@ -73,18 +73,18 @@ class _Printer:
 
     def body(self, body: list[ir.Statement], indent: str) -> Iterator[str]:
         for statement in body:
-            targets = self._list(ir.outputs(statement))
+            targets = self._list(walk.outputs(statement))
             text = f"{targets} = {self._action(statement)}" if targets else self._action(statement)
-            accesses = ir.accesses(statement)
+            accesses = walk.accesses(statement)
             site = accesses[0].site if accesses else getattr(statement, "site", None)
             yield indent + text + (f"  ; line {site.span.line}" if site else "")
-            for position, nested in enumerate(ir.bodies(statement)):
+            for position, nested in enumerate(walk.bodies(statement)):
                 if position and nested:
                     yield f"{indent}else"
                 yield from self.body(nested, indent + "  ")
 
     def _action(self, statement: ir.Statement) -> str:
-        operands = self._list(ir.inputs(statement))
+        operands = self._list(walk.inputs(statement))
         match statement:
             case ir.Assign():
                 return operands

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.scalars import LONG
 
 
@@ -29,7 +29,7 @@ class BasicBlock:
 
     def final_inputs(self) -> tuple[ir.Expr, ...]:
         ending = self.branch or self.barrier or self.global_sync
-        return (*ir.inputs(ending), *self.trips) if ending else ()
+        return (*walk.inputs(ending), *self.trips) if ending else ()
 
 
 class Flow:
@@ -52,7 +52,7 @@ class Flow:
         return self.slots.setdefault(value, len(self.slots) + 1)
 
     def used(self, *expressions: ir.Expr) -> set[int]:
-        found = ir.subexpressions(*expressions)
+        found = walk.subexpressions(*expressions)
         return {self.slot(each) for each in found if isinstance(each, ir.Var | ir.Argument | ir.Query)}
 
     def _new(self) -> BasicBlock:
@@ -103,7 +103,7 @@ class Flow:
     def _loop(self, loop: ir.Loop) -> None:
         self.exits[loop.label] = self._new()
         outer = self._loops, self._trips
-        trips = (ir.Var("", LONG),) if ir.contains(loop.body, ir.Barrier) else ()
+        trips = (ir.Var("", LONG),) if walk.contains(loop.body, ir.Barrier) else ()
         self._loops, self._trips = (*self._loops, loop), self._trips + trips
         self._add([ir.Assign(trip, ir.Const(0, LONG)) for trip in trips])
         self.blocks[-1].enters = loop
@@ -119,10 +119,10 @@ class Flow:
         for block in reversed(self.blocks):
             read, written = self.used(*block.final_inputs()), set()
             for statement in reversed(block.statements):
-                results = set(map(self.slot, ir.outputs(statement)))
+                results = set(map(self.slot, walk.outputs(statement)))
                 written |= results
                 read -= results
-                read |= self.used(*ir.inputs(statement))
+                read |= self.used(*walk.inputs(statement))
             effects.append((block, read, written))
         changed = True
         while changed:

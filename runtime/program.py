@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.runtime.evaluation import Evaluator, compile_expression
 from lanelint.runtime.flow import BasicBlock, Flow
 from lanelint.runtime.steps import Step, compile_block
@@ -32,7 +32,7 @@ class CompiledBlock:
     @cached_property
     def cost(self) -> int:
         """In steps: one for each statement and each scalar that it moves."""
-        accesses = [access for statement in self._block.statements for access in ir.accesses(statement)]
+        accesses = [access for statement in self._block.statements for access in walk.accesses(statement)]
         return 1 + len(self._block.statements) + sum(_STEPS_FOR_ACCESS * access.count for access in accesses)
 
 
@@ -45,21 +45,21 @@ class Program:
         self.flow = Flow(kernel, kernel.idle if is_outline else frozenset())
         self.compiled = [CompiledBlock(block, self.flow) for block in self.flow.blocks]
         loops = [
-            each for each in ir.statements(kernel.body) if isinstance(each, ir.Loop) and each.label in self.flow.exits
+            each for each in walk.statements(kernel.body) if isinstance(each, ir.Loop) and each.label in self.flow.exits
         ]
         # Work-items may be packed into a row of their own only where they never meet others.
         self.packable = {
             loop
             for loop in loops
-            if not ir.contains(loop.body, ir.Barrier, ir.Collective, ir.Retire, ir.GlobalSync, ir.Batch)
-            and not any(access.is_deferred for each in ir.statements(loop.body) for access in ir.accesses(each))
-            and not any(isinstance(each, ir.Loop) and each.polls for each in ir.statements([loop]))
+            if not walk.contains(loop.body, ir.Barrier, ir.Collective, ir.Retire, ir.GlobalSync, ir.Batch)
+            and not any(access.is_deferred for each in walk.statements(loop.body) for access in walk.accesses(each))
+            and not any(isinstance(each, ir.Loop) and each.polls for each in walk.statements([loop]))
         }
         self.skimmable = {each for each in loops if is_outline and self._only_reads(each)}
 
     def _only_reads(self, loop: ir.Loop) -> bool:
         """Whether the rest of the kernel runs the same if the loop is left early."""
-        inner = [each for each in ir.statements(loop.body) if each not in self.kernel.idle]
-        results = {self.flow.slot(target) for each in inner for target in ir.outputs(each)}
+        inner = [each for each in walk.statements(loop.body) if each not in self.kernel.idle]
+        results = {self.flow.slot(target) for each in inner for target in walk.outputs(each)}
         is_plain = all(isinstance(each, ir.Assign | ir.Load | ir.If | ir.Block | ir.Loop | ir.Break) for each in inner)
-        return is_plain and not (loop.polls or ir.escapes([loop]) or results & self.flow.exits[loop.label].live)
+        return is_plain and not (loop.polls or walk.escapes([loop]) or results & self.flow.exits[loop.label].live)

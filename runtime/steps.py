@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.launch import Fill
 from lanelint.model.scalars import LONG, Values
 from lanelint.runtime.accesses import Port, run_copy
@@ -29,8 +29,8 @@ def compile_block(block: BasicBlock, flow: Flow) -> list[Step]:
     needed = flow.used(*block.final_inputs()) | block.live_after
     for end in range(len(block.statements), 0, -_FORGET_EVERY):
         chunk = block.statements[max(end - _FORGET_EVERY, 0) : end]
-        read = flow.used(*(value for statement in chunk for value in ir.inputs(statement)))
-        written = {flow.slot(target) for statement in chunk for target in ir.outputs(statement)}
+        read = flow.used(*(value for statement in chunk for value in walk.inputs(statement)))
+        written = {flow.slot(target) for statement in chunk for target in walk.outputs(statement)}
         if len(block.statements) > _FORGET_EVERY // 4:
             steps.append(_forget((read | written) - needed))
         steps += (_compile(statement, flow, block.loops) for statement in reversed(chunk))
@@ -54,9 +54,9 @@ def _set_poison(registers: Registers, slot: int, poison: Values | None) -> None:
 
 
 def _compile(statement: ir.Statement, flow: Flow, loops: Sequence[ir.Loop]) -> Step:
-    slots = [flow.slot(target) for target in ir.outputs(statement)]
-    ports = [Port(access, flow, loops) for access in ir.accesses(statement)]
-    expressions = ir.inputs(statement)[len(ports) :]
+    slots = [flow.slot(target) for target in walk.outputs(statement)]
+    ports = [Port(access, flow, loops) for access in walk.accesses(statement)]
+    expressions = walk.inputs(statement)[len(ports) :]
     operands = [compile_expression(each, flow) for each in expressions]
 
     def assign(cohort: Cohort, machine: Machine) -> None:

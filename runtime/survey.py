@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lanelint.model import ir
+from lanelint.model import ir, walk
 
 
 def _protects(access: ir.Access, memory: ir.MemoryObject) -> bool:
@@ -13,8 +13,8 @@ def _protects(access: ir.Access, memory: ir.MemoryObject) -> bool:
 
 class Survey:
     def __init__(self, kernel: ir.Kernel, *, watches_memory: bool = True) -> None:
-        statements = list(ir.statements(kernel.body))
-        self.accesses = [access for statement in statements for access in ir.accesses(statement)]
+        statements = list(walk.statements(kernel.body))
+        self.accesses = [access for statement in statements for access in walk.accesses(statement)]
         self.written = {memory for access in self.accesses if access.mode.writes for memory in access.objects}
         unprotected = {memory for access in self.accesses for memory in access.objects if not _protects(access, memory)}
         self.may_race = {memory for memory in self.written & unprotected if memory.is_shared and watches_memory}
@@ -26,10 +26,10 @@ class Survey:
         has_rendezvous = any(isinstance(each, ir.GlobalSync) and each.waits for each in statements)
         observes = releases and any(atomic.target for atomic in atomics)
         self.has_handshakes = bool(self.may_race) and (observes or has_rendezvous)
-        self.has_global_sync = ir.contains(kernel.body, ir.GlobalSync)
+        self.has_global_sync = walk.contains(kernel.body, ir.GlobalSync)
         self.has_finer_ordering = (
             self.has_handshakes
-            or ir.contains(kernel.body, ir.Fence, ir.AsyncCopy)
+            or walk.contains(kernel.body, ir.Fence, ir.AsyncCopy)
             or any(access.is_deferred for access in self.accesses)
             or any(barrier.among is ir.Scope.WAVE for barrier in barriers)
         )
@@ -37,8 +37,8 @@ class Survey:
             memory.space is ir.Space.GLOBAL and (access.volatile or access.mode.is_atomic)
             for loop in statements
             if isinstance(loop, ir.Loop) and loop.polls
-            for statement in ir.statements(loop.body)
-            for access in ir.accesses(statement)
+            for statement in walk.statements(loop.body)
+            for access in walk.accesses(statement)
             for memory in access.objects
         )
         # A group may wait for any other, so all must run together.

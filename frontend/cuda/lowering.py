@@ -26,7 +26,7 @@ from lanelint.frontend.supplied.effects import scramble, unknown_statement, unkn
 from lanelint.frontend.supplied.names import EFFECT
 from lanelint.frontend.supplied.usage import Role
 from lanelint.frontend.values import NOTHING, InMemory, Operand, Value, read, registers, scalar, write, zero
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.scalars import POINTER, UINT
 from lanelint.model.spans import Frame, Site, SourceError
 
@@ -84,8 +84,8 @@ class _Lowering(Statements):
             self.fail("the kernel cannot be read")
         self.function_body(function.body)
         body, self.builder.body = self.builder.body, []
-        inputs = (value for each in ir.statements(body) for value in ir.inputs(each))
-        used = {each for each in ir.subexpressions(*inputs) if isinstance(each, ir.Argument | ir.Query)}
+        inputs = (value for each in walk.statements(body) for value in walk.inputs(each))
+        used = {each for each in walk.subexpressions(*inputs) if isinstance(each, ir.Argument | ir.Query)}
         for condition in conditions:
             self._assume(condition, used)
         self.kernel.body, self.kernel.objects = self.builder.body + body, self.builder.objects

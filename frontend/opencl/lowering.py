@@ -25,7 +25,7 @@ from lanelint.frontend.supplied.effects import scramble, unknown_statement, unkn
 from lanelint.frontend.supplied.names import EFFECT
 from lanelint.frontend.supplied.usage import Role
 from lanelint.frontend.values import NOTHING, InMemory, Operand, Value, layout, read, registers, scalar, write
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.scalars import FLOAT, INT, POINTER, UINT, Scalar
 from lanelint.model.spans import Frame, Site, SourceError, UsageError
 
@@ -159,7 +159,7 @@ class _Lowering(Statements):
             if is_optional and isinstance(error, UndefinedName):
                 return
             raise UsageError(f"cannot read the assumption `{text}`: {error.message.split(';')[0]}") from None
-        if any(isinstance(each, ir.Store | ir.Atomic | ir.Barrier) for each in ir.statements(effects)):
+        if any(isinstance(each, ir.Store | ir.Atomic | ir.Barrier) for each in walk.statements(effects)):
             raise UsageError(f"the assumption `{text}` has side effects")
         self.builder.body += effects
         self.builder.emit(ir.Assume(test, text, site))

@@ -5,7 +5,7 @@ from lanelint.frontend.passes.polling import mark_polling
 from lanelint.frontend.passes.promotion import promote_private_objects
 from lanelint.frontend.passes.relevance import mark_idle
 from lanelint.frontend.passes.updates import mark_updates
-from lanelint.model import ir
+from lanelint.model import ir, walk
 
 
 def finish(kernel: ir.Kernel) -> ir.Kernel:
@@ -14,12 +14,12 @@ def finish(kernel: ir.Kernel) -> ir.Kernel:
     mark_polling(kernel)
     mark_updates(kernel)
     # A result that nobody reads cannot complete a handshake, and is cheaper to replay.
-    statements = list(ir.statements(kernel.body))
-    read = {variable for statement in statements for variable in ir.variables(*ir.inputs(statement))}
+    statements = list(walk.statements(kernel.body))
+    read = {variable for statement in statements for variable in walk.variables(*walk.inputs(statement))}
     for statement in statements:
         if isinstance(statement, ir.Atomic) and statement.target not in read:
             statement.target = None
-    for loop in (each for each in statements if isinstance(each, ir.Loop) and not ir.escapes(each.body)):
+    for loop in (each for each in statements if isinstance(each, ir.Loop) and not walk.escapes(each.body)):
         kernel.gaps.append(f"the loop on line {loop.site.span.line} never ends")
     mark_idle(kernel)
     return kernel

@@ -6,7 +6,7 @@ from math import gcd
 from typing import TypeAlias
 
 from lanelint.frontend.builder import apply, offset
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.scalars import POINTER
 from lanelint.model.spans import SourceError
 
@@ -19,7 +19,7 @@ SHARED_ADDRESS = "shared_address"
 
 def resolve_pointers(kernel: ir.Kernel) -> None:
     flow = _Flow()
-    statements = list(ir.statements(kernel.body))
+    statements = list(walk.statements(kernel.body))
     while flow.changed:
         flow.changed = False
         for statement in statements:
@@ -31,7 +31,7 @@ def resolve_pointers(kernel: ir.Kernel) -> None:
                 if len(arrays) != 1:
                     raise SourceError("an address in inline assembly leads to no single shared array", kernel.span)
                 statement.value = offset(ir.Address(arrays[0]), apply("div", low_bits, unit), int(unit.value))
-        for access in ir.accesses(statement):
+        for access in walk.accesses(statement):
             targets = flow.targets(access.pointer)
             access.objects = tuple(sorted(filter(None, targets), key=lambda memory: memory.number))
             access.is_wild = None in targets or not targets
@@ -47,7 +47,7 @@ class _Flow:
         self._held: dict[ir.Var | ir.MemoryObject, Targets] = {}
 
     def follow(self, statement: ir.Statement) -> None:
-        values = ir.inputs(statement)[bool(ir.accesses(statement)) :]
+        values = walk.inputs(statement)[bool(walk.accesses(statement)) :]
         if isinstance(statement, ir.Assign | ir.Collective):
             self._add(statement.target, self.targets(values[0]))
         elif isinstance(statement, ir.Opaque):
@@ -55,7 +55,7 @@ class _Flow:
                 self._add(target, _WILD if target.type is POINTER else {})
         elif isinstance(statement, ir.Load | ir.Store | ir.Atomic):
             for memory in self.targets(statement.access.pointer):
-                for target in ir.outputs(statement):
+                for target in walk.outputs(statement):
                     self._add(target, self._held.get(memory, {}) if memory else {})
                     if target.type is POINTER and (memory is None or memory.is_argument):
                         self._add(target, _WILD)
@@ -93,7 +93,7 @@ class _Flow:
 
 
 def _is_address(value: ir.Expr) -> bool:
-    return any(each.type is POINTER for each in ir.subexpressions(value))
+    return any(each.type is POINTER for each in walk.subexpressions(value))
 
 
 def _joined(left: Targets, right: Targets) -> Targets:

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from lanelint.model import ir
+from lanelint.model import ir, walk
 
 
 def mark_polling(kernel: ir.Kernel) -> None:
-    statements = list(ir.statements(kernel.body))
+    statements = list(walk.statements(kernel.body))
     atomics = [each for each in statements if isinstance(each, ir.Atomic) and each.access.mode.writes]
     atomically_written = {memory for each in atomics for memory in each.access.objects}
     promoted: set[ir.Load] = set()
     for loop in statements:
         if not isinstance(loop, ir.Loop):
             continue
-        for read in ir.statements(loop.body):
-            if _may_poll(read) and _decides_exit(loop, ir.outputs(read)):
+        for read in walk.statements(loop.body):
+            if _may_poll(read) and _decides_exit(loop, walk.outputs(read)):
                 loop.polls = True
                 if isinstance(read, ir.Load) and atomically_written.intersection(read.access.objects):
                     promoted.add(read)
@@ -27,9 +27,9 @@ def mark_polling(kernel: ir.Kernel) -> None:
             continue
         if same := [swap for swap in swaps if swap.access.objects == load.access.objects]:
             derived = _derived(kernel.body, load.targets, by_control=False)
-            if any(derived.intersection(ir.variables(swap.operands[0])) for swap in same):
+            if any(derived.intersection(walk.variables(swap.operands[0])) for swap in same):
                 promoted.add(load)
-    for body in (kernel.body, *(nested for each in statements for nested in ir.bodies(each))):
+    for body in (kernel.body, *(nested for each in statements for nested in walk.bodies(each))):
         body[:] = [_as_atomic(each) if isinstance(each, ir.Load) and each in promoted else each for each in body]
 
 
@@ -47,10 +47,10 @@ def _as_atomic(load: ir.Load) -> ir.Statement:
 
 
 def _decides_exit(loop: ir.Loop, results: Iterable[ir.Var]) -> bool:
-    derived, exits = _derived(loop.body, results, by_control=True), ir.escapes(loop.body)
+    derived, exits = _derived(loop.body, results, by_control=True), walk.escapes(loop.body)
     return any(
-        derived.intersection(ir.variables(each.condition)) and exits & ir.escapes([each])
-        for each in ir.statements(loop.body)
+        derived.intersection(walk.variables(each.condition)) and exits & walk.escapes([each])
+        for each in walk.statements(loop.body)
         if isinstance(each, ir.If)
     )
 
@@ -59,11 +59,11 @@ def _derived(body: list[ir.Statement], roots: Iterable[ir.Var], *, by_control: b
     derived, before = set(roots), 0
     while len(derived) > before:
         before = len(derived)
-        for statement in ir.statements(body):
-            if not derived.intersection(ir.variables(*ir.inputs(statement))):
+        for statement in walk.statements(body):
+            if not derived.intersection(walk.variables(*walk.inputs(statement))):
                 continue
             if isinstance(statement, ir.Assign):
                 derived.add(statement.target)
             elif by_control and isinstance(statement, ir.If):
-                derived.update(target for inner in ir.statements([statement]) for target in ir.outputs(inner))
+                derived.update(target for inner in walk.statements([statement]) for target in walk.outputs(inner))
     return derived

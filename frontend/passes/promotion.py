@@ -6,15 +6,15 @@ from collections import defaultdict
 from itertools import pairwise
 
 from lanelint.frontend.builder import bitcast
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.scalars import BOOL, Scalar
 
 
 def promote_private_objects(kernel: ir.Kernel) -> None:
     slots: dict[ir.MemoryObject, dict[tuple[int, int], Scalar]] = defaultdict(dict)
     pinned: set[ir.MemoryObject] = set()
-    for statement in ir.statements(kernel.body):
-        others = ir.inputs(statement)
+    for statement in walk.statements(kernel.body):
+        others = walk.inputs(statement)
         if isinstance(statement, ir.Load | ir.Store) and isinstance(address := statement.access.pointer, ir.Address):
             others = others[1:]
             type_ = statement.access.type
@@ -22,7 +22,7 @@ def promote_private_objects(kernel: ir.Kernel) -> None:
                 known = slots[address.object].setdefault((at, at + type_.size), type_)
                 if known is not type_ and BOOL in (known, type_):
                     pinned.add(address.object)
-        pinned.update(each.object for each in ir.subexpressions(*others) if isinstance(each, ir.Address))
+        pinned.update(each.object for each in walk.subexpressions(*others) if isinstance(each, ir.Address))
 
     variables: dict[tuple[ir.MemoryObject, int], ir.Var] = {}
     for memory, used in slots.items():
@@ -50,7 +50,7 @@ def _are_apart(memory: ir.MemoryObject, ranges: list[tuple[int, int]]) -> bool:
 def _rewrite(body: list[ir.Statement], variables: dict[tuple[ir.MemoryObject, int], ir.Var]) -> None:
     result: list[ir.Statement] = []
     for statement in body:
-        for nested in ir.bodies(statement):
+        for nested in walk.bodies(statement):
             _rewrite(nested, variables)
         if not (
             isinstance(statement, ir.Load | ir.Store)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from lanelint.model import ir
+from lanelint.model import ir, walk
 
 _HEAVY = 300  # idle statements, each counted `_TRIPS` times for every loop around it
 _TRIPS = 4
@@ -20,14 +20,14 @@ def mark_idle(kernel: ir.Kernel) -> None:
         kernel.idle = frozenset(idle)
         stores = (each for each in relevance.needed if isinstance(each, ir.Store))
         kernel.blind = frozenset(
-            each for each in stores if not relevance.holders.issuperset(ir.variables(*each.values))
+            each for each in stores if not relevance.holders.issuperset(walk.variables(*each.values))
         )
 
 
 def _depths(body: list[ir.Statement], depth: int) -> Iterator[tuple[ir.Statement, int]]:
     for statement in body:
         yield statement, depth
-        for nested in ir.bodies(statement):
+        for nested in walk.bodies(statement):
             yield from _depths(nested, depth + isinstance(statement, ir.Loop))
 
 
@@ -38,11 +38,11 @@ class _Relevance:
         self._parents: dict[ir.Statement, ir.Statement] = {}
         self._writers: dict[ir.Var | ir.MemoryObject, list[ir.Statement]] = defaultdict(list)
         self._breaks: dict[ir.Label, list[ir.Statement]] = defaultdict(list)
-        statements = list(ir.statements(kernel.body))
+        statements = list(walk.statements(kernel.body))
         for statement in statements:
-            self._parents |= {inner: statement for body in ir.bodies(statement) for inner in body}
-            written = (memory for access in ir.accesses(statement) if access.mode.writes for memory in access.objects)
-            holders: list[ir.Var | ir.MemoryObject] = [*ir.outputs(statement), *written]
+            self._parents |= {inner: statement for body in walk.bodies(statement) for inner in body}
+            written = (memory for access in walk.accesses(statement) if access.mode.writes for memory in access.objects)
+            holders: list[ir.Var | ir.MemoryObject] = [*walk.outputs(statement), *written]
             for holder in holders:
                 self._writers[holder].append(statement)
             if isinstance(statement, ir.Break):
@@ -66,12 +66,12 @@ class _Relevance:
 
     def _need(self, statement: ir.Statement) -> None:
         self.needed.add(statement)
-        inputs = ir.inputs(statement)
+        inputs = walk.inputs(statement)
         if isinstance(statement, ir.Store | ir.Atomic):
             inputs = inputs[:1]
         elif isinstance(statement, ir.Collective):
             inputs = inputs[1:]
-        self._pending += ir.variables(*inputs)
+        self._pending += walk.variables(*inputs)
         self._pending += [self._parents[statement]] if statement in self._parents else []
         self._pending += self._breaks[statement.label] if isinstance(statement, ir.Block | ir.Loop) else []
 
@@ -80,6 +80,6 @@ class _Relevance:
             return
         self.holders.add(holder)
         for writer in self._writers.get(holder, ()):
-            self._pending += [writer, *ir.variables(*ir.inputs(writer))]
-            reads = (access for access in ir.accesses(writer) if access.mode is not ir.Mode.WRITE)
+            self._pending += [writer, *walk.variables(*walk.inputs(writer))]
+            reads = (access for access in walk.accesses(writer) if access.mode is not ir.Mode.WRITE)
             self._pending += (memory for access in reads for memory in access.objects)

@@ -12,7 +12,7 @@ from dataclasses import replace
 from itertools import count
 
 from lanelint.frontend.source import start_of
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.findings import KernelResult, Report, Verdict
 from lanelint.model.spans import Span, UsageError
 from lanelint.pipeline.directives import Directives
@@ -113,7 +113,7 @@ def _by_urgency(jobs: list[Job]) -> list[Job]:
 
     def urgency(job: Job) -> tuple[bool, bool, int]:
         turn = next(turns[job.kernel.span])
-        return turn > 0, not ir.contains(job.kernel.body, ir.Barrier), turn
+        return turn > 0, not walk.contains(job.kernel.body, ir.Barrier), turn
 
     # Instances with few work-items hide the most, and hosts tend to list the most general one last.
     by_size = sorted(jobs, key=lambda job: (-math.prod(job.local_size or (LARGEST_GROUP,)), -job.instance))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.findings import KernelResult
 from lanelint.model.global_sync import Run
 from lanelint.model.launch import Fill, Scenario
@@ -27,7 +27,9 @@ def declared_scenario(job: Job, groups: tuple[int, ...] | None, opaque_results: 
             f"replay needs the launch of `{job.kernel.name}`: pass --local-size, and --num-groups or --global-size"
         )
     launch, given = job.launch(job.local_size, (1,)), job.given
-    used = {each for statement in ir.statements(job.kernel.body) for each in ir.subexpressions(*ir.inputs(statement))}
+    used = {
+        each for statement in walk.statements(job.kernel.body) for each in walk.subexpressions(*walk.inputs(statement))
+    }
     wanted = [each.name for each in job.kernel.arguments if each in used and each.type.kind != "pointer"]
     if missing := [name for name in wanted if name not in given.scalars]:
         raise UsageError(

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.hardware import (
     HardwareHazard,
     OversizedGroup,
@@ -63,13 +63,13 @@ def past_limits(job: Job) -> Iterator[HardwareHazard]:
 
 def unfenced_barriers(job: Job) -> Iterator[str]:
     """Reasons against a proof."""
-    for each in ir.statements(job.kernel.body):
+    for each in walk.statements(job.kernel.body):
         if isinstance(each, ir.Barrier) and each.name == ir.UNFENCED_BARRIER:
             yield f"the s_barrier on line {each.site.span.line} has no fence before it, so it may order no memory"
 
 
 def _missing_instructions(job: Job) -> list[Unsupported]:
-    statements, target = list(ir.statements(job.kernel.body)), job.target
+    statements, target = list(walk.statements(job.kernel.body)), job.target
     atomics = (
         each.access for each in statements if isinstance(each, ir.Atomic) and each.operation not in ("load", "store")
     )

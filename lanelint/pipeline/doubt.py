@@ -9,7 +9,7 @@ from itertools import chain
 
 from lanelint.analysis.dependence import Origin
 from lanelint.analysis.prover import Usage
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.findings import Finding, Level
 from lanelint.model.hazards import Divergence, Hazard, OutOfBounds, Race, UninitializedRead
 from lanelint.model.launch import Fill
@@ -43,7 +43,7 @@ class Doubt:
     def weigh(self, outcome: Outcome, known: Collection[object]) -> tuple[list[Evidence], list[Finding]]:
         """The faults that stand, and the notes. Faults with `known` keys have been weighed before."""
         evidence, notes = self._split(outcome)
-        if evidence and ir.contains(self._job.kernel.body, ir.Opaque):
+        if evidence and walk.contains(self._job.kernel.body, ir.Opaque):
             # Only what holds whether an unknown function's results are all alike or all different.
             other = self._case.run_instead(replace(outcome.scenario, opaque_results=Fill("rising", 4099)), outcome)
             confirmed = {each.key for each in self._split(other)[0]}
@@ -221,7 +221,7 @@ class Doubt:
         guessed = len(placing) + len(self._job.guesses[:_FEW_SIZES])
         if guessed > _FEW_SIZES + (not evidence.spans_groups) and self._tells_apart(evidence):
             return True
-        accesses = (access for each in evidence.statements for access in ir.accesses(each))
+        accesses = (access for each in evidence.statements for access in walk.accesses(each))
         has_recurred, loops = False, {loop for each in accesses for loop in self._dependence.loops_around(each)}
         for scenario in self._alternatives.roomy(outcome.scenario, numbers, self.usage.strides):
             other = self._case.run_instead(scenario, outcome)
@@ -236,7 +236,7 @@ class Doubt:
     def _tells_apart(self, evidence: Evidence) -> bool:
         """Whether each address follows all the ids in which the racing groups, or else the work-items, differ."""
         ask = ir.Ask.GROUP_ID if evidence.spans_groups else ir.Ask.LOCAL_ID
-        accesses = (access for each in evidence.statements for access in ir.accesses(each))
+        accesses = (access for each in evidence.statements for access in walk.accesses(each))
         return all(
             not {ir.Query(ask, axis), ir.Query(ir.Ask.GLOBAL_ID, axis)}.isdisjoint(origins)
             for origins in map(self._dependence.of_address, accesses)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.findings import Finding
 from lanelint.model.launch import Scenario
 
@@ -22,7 +22,7 @@ class Evidence:
 
     @property
     def objects(self) -> frozenset[ir.MemoryObject]:
-        accesses = (access for each in self.statements for access in ir.accesses(each))
+        accesses = (access for each in self.statements for access in walk.accesses(each))
         return frozenset(memory for access in accesses for memory in access.objects)
 
     @property

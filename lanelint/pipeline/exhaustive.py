@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from lanelint.analysis.dependence import Dependence, Origin
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.hazards import Race
 from lanelint.model.launch import Scenario
 from lanelint.pipeline.jobs import Job
@@ -56,7 +56,7 @@ def proves_by_replay(
         or job.kernel.gaps
         or any(map(_may_order_some_lanes, steering))
         or job.program.survey.has_handshakes
-        or ir.contains(job.kernel.body, ir.Opaque, ir.Assume)
+        or walk.contains(job.kernel.body, ir.Opaque, ir.Assume)
     ):
         return None
     outcome = run(scenario, _BUDGET)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Set
 from dataclasses import replace
 
 from lanelint.analysis.examples import Example
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.pipeline.case import QUICK, Case
 from lanelint.pipeline.readings import Reading
 from lanelint.runtime.replay import Outcome
@@ -39,5 +39,5 @@ def explore(case: Case, reading: Reading, usual: Example, reached: Set[ir.Statem
 
 
 def _is_local(statement: ir.Statement) -> bool:
-    objects = (memory for access in ir.accesses(statement) for memory in access.objects)
+    objects = (memory for access in walk.accesses(statement) for memory in access.objects)
     return any(each.space is ir.Space.LOCAL for each in objects)

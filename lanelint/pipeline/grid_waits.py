@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import islice
 
 from lanelint.analysis.dependence import Origin
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.findings import Finding
 from lanelint.model.global_sync import Run
 from lanelint.model.hardware import GridWait
@@ -176,7 +176,9 @@ class GridWaits:
         few = Launch.of_groups(local_size, (_SCREENED_GROUPS,))
         control = self._replay(few, job.target, _SCREENING)
         loop = self._stall(few, 1, control)
-        has_polled = any(each in control.coverage.reached for loop in self._polls for each in ir.statements(loop.body))
+        has_polled = any(
+            each in control.coverage.reached for loop in self._polls for each in walk.statements(loop.body)
+        )
         is_settled = has_polled and not (control.stopped or control.broken or (loop and room))  # as under a lock
         if groups and not is_settled:
             launch = declared_launch(job.facts, local_size) or few

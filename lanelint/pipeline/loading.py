@@ -16,7 +16,7 @@ from lanelint.frontend.cuda.launch_places import launch_places
 from lanelint.frontend.source import decode, read_bytes, read_source
 from lanelint.frontend.supplied.usage import Role
 from lanelint.frontend.traced import Atlas
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.findings import KernelResult, Report
 from lanelint.model.printer import format_kernel
 from lanelint.model.spans import SourceError, Span, UsageError
@@ -222,7 +222,7 @@ class _Build:
         pointers = {memory.name for memory in kernel.objects if memory.is_argument} | set(kernel.aliases)
         used = {f"--arg {name}" for name in given.used}
         used |= {f"--alias {a}={b}" for a, b in facts.aliases if {a, b} <= pointers}
-        used |= {f"--assume {each.text}" for each in ir.statements(kernel.body) if isinstance(each, ir.Assume)}
+        used |= {f"--assume {each.text}" for each in walk.statements(kernel.body) if isinstance(each, ir.Assume)}
         report.used_flags |= used
         report.warnings += [
             f"{source.span}: `{flag}` does not apply to kernel `{source.name}`"

@@ -12,7 +12,7 @@ from lanelint.analysis.examples import Example
 from lanelint.analysis.shapes import Guess, Questions, fit_to_premises, guess_local_sizes
 from lanelint.analysis.solver import Solver
 from lanelint.analysis.summary import Shape
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.launch import ZEROS, Array, Fill, Launch, Scenario, Triple, ravel, triple
 from lanelint.model.targets import Target
 from lanelint.pipeline.jobs import Job
@@ -39,7 +39,7 @@ class Readings:
         self.questions = Questions(job.kernel)
         self.standing: set[object] = set()  # the faults that no alternative has excused
         self._seed = zlib.crc32(job.kernel.name.encode()) % 1000
-        used = {each for statement in dependence.statements for each in ir.subexpressions(*ir.inputs(statement))}
+        used = {each for statement in dependence.statements for each in walk.subexpressions(*walk.inputs(statement))}
         self.open_numbers = [
             each
             for each in job.kernel.arguments

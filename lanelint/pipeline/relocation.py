@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 
 from lanelint.frontend.traced import Atlas, Extent, Traced, line_starts
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.spans import Frame, Site, SourceError, Span
 from lanelint.pipeline.languages import Parsed
 from lanelint.pipeline.options import Facts
@@ -50,8 +50,8 @@ class Relocation:
 
     def kernel(self, kernel: ir.Kernel) -> ir.Kernel:
         """Changes it in place."""
-        statements = list(ir.statements(kernel.body))
-        holders = {id(each): each for statement in statements for each in (statement, *ir.accesses(statement))}
+        statements = list(walk.statements(kernel.body))
+        holders = {id(each): each for statement in statements for each in (statement, *walk.accesses(statement))}
         for holder in holders.values():
             if site := getattr(holder, "site", None):
                 setattr(holder, "site", self._site(site))  # noqa: B010 (only some statements have one)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from lanelint.frontend import limits
 from lanelint.frontend.source import read_source
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.findings import Finding, KernelResult, Label, Level, Report, Verdict
 from lanelint.model.launch import Scenario
 from lanelint.model.spans import SourceError, Span, UsageError
@@ -213,9 +213,13 @@ def _is_librarys_own(finding: Finding) -> bool:
 
 
 def _depends_on_groups(kernel: ir.Kernel) -> bool:
-    values = (each for statement in ir.statements(kernel.body) for each in ir.subexpressions(*ir.inputs(statement)))
+    values = (
+        each for statement in walk.statements(kernel.body) for each in walk.subexpressions(*walk.inputs(statement))
+    )
     asks = any(isinstance(each, ir.Query) and each.ask in _GROUP_QUERIES for each in values)
-    return asks or ir.contains(kernel.body, ir.Barrier) or any(each.space is ir.Space.LOCAL for each in kernel.objects)
+    return (
+        asks or walk.contains(kernel.body, ir.Barrier) or any(each.space is ir.Space.LOCAL for each in kernel.objects)
+    )
 
 
 def _guessed(finding: Finding, guess: str) -> Finding:

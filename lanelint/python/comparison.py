@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.scalars import Values
 from lanelint.pipeline.concrete import written_buffers
 from lanelint.pipeline.jobs import Job
@@ -21,7 +21,7 @@ _TOLERANCE = {2: 1e-2, 4: 1e-4, 8: 1e-9}
 def why_incomparable(job: Job, outcome: Outcome) -> str | None:
     if outcome.scenario.groups is not None or outcome.stopped:
         return "only a part was replayed"
-    atomics = (each for each in ir.statements(job.kernel.body) if isinstance(each, ir.Atomic))
+    atomics = (each for each in walk.statements(job.kernel.body) if isinstance(each, ir.Atomic))
     if any(each.target or "exchange" in each.operation for each in atomics):
         return "they may depend on the order of atomics"
     if any(each.is_image for each in job.program.survey.written):

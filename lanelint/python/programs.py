@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lanelint.frontend.opencl.lowering import lower_kernel
 from lanelint.frontend.opencl.unit import KernelSource, parse_unit
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.spans import SourceError
 from lanelint.model.targets import Target
 from lanelint.pipeline.arguments import Given
@@ -83,7 +83,7 @@ class BuiltProgram:
         """The real launch is only worth replaying on the real code."""
         supplied = self._unit.supplied_to(source)
         names = [name for name, each in self._unit.supplies.by_name.items() if each in supplied]
-        names += [each.name for each in ir.statements(kernel.body) if isinstance(each, ir.Opaque)]
+        names += [each.name for each in walk.statements(kernel.body) if isinstance(each, ir.Opaque)]
         if names:
             missing = "".join(f"; `{each}` was not found" for each in self._unit.preprocessor.missing_headers[:1])
             raise Unreplayable(f"`{names[0]}` is not defined in its source or build options{missing}")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from support.replaying import lower
 
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.printer import format_kernel
 
 SOURCES = sorted(Path(__file__).with_name("lowering").glob("*.cl"))
@@ -18,7 +18,7 @@ def test_expected_ir(path):
 
 def stores(body):
     kernel = lower(f"kernel void k(global int *a, global int *b, int i) {{ {body} }}")
-    return [each.access for each in ir.statements(kernel.body) if isinstance(each, ir.Store)]
+    return [each.access for each in walk.statements(kernel.body) if isinstance(each, ir.Store)]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from support.linting import check_source
 from support.oclgrind import run_on_oclgrind
 from support.replaying import lower
 
-from lanelint.model import ir
+from lanelint.model import ir, walk
 
 MUTATIONS = {"deleted": "(void)(", "weakened": "mem_fence("}
 ELEMENTS = 1200
@@ -19,7 +19,7 @@ ELEMENTS = 1200
 
 def barrier_lines(case):
     body = lower(case.path.read_text(), case.name).body
-    barriers = (each for each in ir.statements(body) if isinstance(each, ir.Barrier) and each.name == "barrier")
+    barriers = (each for each in walk.statements(body) if isinstance(each, ir.Barrier) and each.name == "barrier")
     return sorted({each.site.span.line for each in barriers})
 
 

@@ -6,7 +6,7 @@ from lanelint.frontend.builder import Builder, apply, const, convert
 from lanelint.frontend.opencl.builtins.common import Builtin, Call
 from lanelint.frontend.opencl.predefined import ATOMIC_ORDERS
 from lanelint.frontend.values import NOTHING, Value, scalar
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.scalars import UINT, ULONG
 
 ALL_MEMORY = const(ir.LOCAL_FENCE | ir.GLOBAL_FENCE, UINT)
@@ -16,7 +16,7 @@ _NOTHING_COUNTED = const(0, UINT)
 
 def group_barrier(builder: Builder) -> None:
     """`s_barrier` itself waits for no access. Whether the compiler adds a wait depends on the GPU."""
-    recent = ir.statements(builder.body[-1:])
+    recent = walk.statements(builder.body[-1:])
     name = "s_barrier" if any(isinstance(each, ir.Fence) for each in recent) else ir.UNFENCED_BARRIER
     builder.emit(ir.Barrier(name, ir.Scope.GROUP, ALL_MEMORY, builder.site))
 
