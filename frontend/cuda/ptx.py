@@ -44,6 +44,13 @@ _EFFECTS = re.compile(
     r"\[|sync|bar|fence|wait|arrive|async|^(?:ld|st|atom|red|cp|wmma|wgmma|tcgen05|su|multimem|call|ret|exit|br|ds_|"
     r"buffer_|global_|flat_|s_(?:c?branch|endpgm|setpc|swappc))"
 )
+# The opcodes that are known to change nothing but registers.
+_ARITHMETIC = re.compile(
+    r"(?:add|sub|mad)c?|mul|(?:mul|mad)24|sad|div|rem|abs|neg|min|max|popc|clz|bfind|fns|brev|bf[ei]|bmsk|szext|"
+    r"dp[24]a|testp|copysign|fma|rcp|r?sqrt|sin|cos|lg2|ex2|tanh|setp?|selp|slct|and|x?or|c?not|lop3|sh[flr]|mov|prmt|"
+    r"cvta?|isspacep|createpolicy|shfl|vote|v(?:add|sub|avrg|absdiff|min|max|sh[lr]|mad|set)[24]?|v_(?!cmpx)\w+|"
+    r"s_(?:movk?|add|sub|mul|and|x?or|not|lsh[lr]|ashr|bfe|getreg)_[biu]\d+|s_(?:nop|sleep|setprio|mem(?:real)?time)"
+)
 _INSTRUCTION = re.compile(r"(?:@(!?)(\S+)\s+)?([\w.:]+)\s*(.*)", re.DOTALL)
 _OPERAND = re.compile(r"\{[^}]*\}|\[[^\]]*\]|[^,\s][^,]*")
 _NUMBER = re.compile(r"-?(?:0[xX][0-9a-fA-F]+|\d+)(?=U?$)")
@@ -113,12 +120,17 @@ class Ptx:
             self._unknown(words[0])
         elif opcode in _HINTS or self._name in _HINTS or self._name == "s_waitcnt":
             pass
-        elif _EFFECTS.search(self._name) or any("[" in each for each in words):
+        elif not self._only_computes(words):
             self._refuse()
         elif words and (result := self._computed(types, words)) is not None:
             self._put(words[0], result)
         elif words:
             self._unknown(words[0])
+
+    def _only_computes(self, words: list[str]) -> bool:
+        is_arithmetic = _ARITHMETIC.fullmatch(self._parts[0]) and not _EFFECTS.search(self._name)
+        masks_lanes = any(each.startswith("exec") for each in words[:1])
+        return bool(is_arithmetic) and not masks_lanes and not any("[" in each for each in words)
 
     def _declare(self, text: str) -> None:
         match = re.fullmatch(r"\.reg\s*\.(\w+)\s+(.*)", text)

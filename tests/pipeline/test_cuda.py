@@ -204,11 +204,28 @@ def test_guessed_arguments_neither_divide_by_zero_nor_make_strides_overlap():
 
 
 @pytest.mark.parametrize(
-    "text", ["again: st.shared.u32 [%0], %0;", "/* wait */ barrier.cluster.wait;", "discard.global.L2 [%0], 128;"]
+    "text",
+    [
+        "again: st.shared.u32 [%0], %0;",
+        "/* wait */ barrier.cluster.wait;",
+        "discard.global.L2 [%0], 128;",
+        "unheard.of %0;",
+        "s_store_dword %0, s0, 0",
+        "scratch_store_dword off, %0, s0",
+        "s_mov_b64 exec, 1",
+        "s_and_saveexec_b64 vcc, vcc",
+        "v_cmpx_eq_u32 vcc, 0, %0",
+    ],
 )
 def test_assembly_that_may_touch_memory_or_synchronise_is_never_proved(text):
     report = check_cuda(f'__global__ void k(int *x) {{ asm volatile("{text}" :: "r"(threadIdx.x)); }}')
     assert report.verdicts == ["skipped"]
+
+
+@pytest.mark.parametrize("text", ["bfind.u32 %0, %1;", "vabsdiff4.u32.u32.u32 %0, %1, %1, %1;", "v_bfrev_b32 %0, %1"])
+def test_assembly_that_only_computes_leaves_a_proof(text):
+    body = f'int v; asm("{text}" : "=r"(v) : "r"(threadIdx.x)); x[threadIdx.x] = v;'
+    assert check_cuda(f"__global__ void k(int *x) {{ {body} }}").verdicts == ["proved"]
 
 
 @pytest.mark.parametrize(
