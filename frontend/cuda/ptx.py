@@ -124,8 +124,8 @@ class Ptx:
             self._refuse()
         elif words and (result := self._computed(types, words)) is not None:
             self._put(words[0], result)
-        elif words:
-            self._unknown(words[0])
+        elif words:  # AMD's swaps and carries have a second destination
+            self._unknown(" ".join(words[: 2 if opcode.startswith("v_") else 1]))
 
     def _only_computes(self, words: list[str]) -> bool:
         is_arithmetic = _ARITHMETIC.fullmatch(self._parts[0]) and not _EFFECTS.search(self._name)

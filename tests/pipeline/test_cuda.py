@@ -228,6 +228,11 @@ def test_assembly_that_only_computes_leaves_a_proof(text):
     assert check_cuda(f"__global__ void k(int *x) {{ {body} }}").verdicts == ["proved"]
 
 
+def test_an_amd_instruction_may_change_its_second_operand():
+    body = 'int a = 0, b = threadIdx.x; asm("v_swap_b32 %0, %1" : "+v"(a), "+v"(b)); x[b] = threadIdx.x;'
+    assert check_cuda(f"__global__ void k(int *x) {{ {body} }}").verdicts == ["tested"]
+
+
 @pytest.mark.parametrize(
     ("header", "type_"),
     [
