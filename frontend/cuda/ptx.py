@@ -39,11 +39,6 @@ _FUNCTIONS = {
 _HINTS = ("prefetch", "prefetchu", "nanosleep", "griddepcontrol", "setmaxnreg", ".pragma")
 _WARP_WIDE = ("mma", "movmatrix")
 _SPECIAL = {"tid": ir.Ask.LOCAL_ID, "ntid": ir.Ask.LOCAL_SIZE, "ctaid": ir.Ask.GROUP_ID, "nctaid": ir.Ask.NUM_GROUPS}
-# Any other instruction that may touch memory, synchronise or leave the statement.
-_EFFECTS = re.compile(
-    r"\[|sync|bar|fence|wait|arrive|async|^(?:ld|st|atom|red|cp|wmma|wgmma|tcgen05|su|multimem|call|ret|exit|br|ds_|"
-    r"buffer_|global_|flat_|s_(?:c?branch|endpgm|setpc|swappc))"
-)
 # The opcodes that are known to change nothing but registers.
 _ARITHMETIC = re.compile(
     r"(?:add|sub|mad)c?|mul|(?:mul|mad)24|sad|div|rem|abs|neg|min|max|popc|clz|bfind|fns|brev|bf[ei]|bmsk|szext|"
@@ -128,7 +123,7 @@ class Ptx:
             self._unknown(" ".join(words[: 2 if opcode.startswith("v_") else 1]))
 
     def _only_computes(self, words: list[str]) -> bool:
-        is_arithmetic = _ARITHMETIC.fullmatch(self._parts[0]) and not _EFFECTS.search(self._name)
+        is_arithmetic = _ARITHMETIC.fullmatch(self._parts[0]) and "sync" not in self._parts
         masks_lanes = any(each.startswith("exec") for each in words[:1])
         return bool(is_arithmetic) and not masks_lanes and not any("[" in each for each in words)
 

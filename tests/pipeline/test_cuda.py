@@ -210,6 +210,7 @@ def test_guessed_arguments_neither_divide_by_zero_nor_make_strides_overlap():
         "/* wait */ barrier.cluster.wait;",
         "discard.global.L2 [%0], 128;",
         "unheard.of %0;",
+        "vote.sync.uni.pred _, %0, 1;",
         "s_store_dword %0, s0, 0",
         "scratch_store_dword off, %0, s0",
         "s_mov_b64 exec, 1",
@@ -222,10 +223,19 @@ def test_assembly_that_may_touch_memory_or_synchronise_is_never_proved(text):
     assert report.verdicts == ["skipped"]
 
 
-@pytest.mark.parametrize("text", ["bfind.u32 %0, %1;", "vabsdiff4.u32.u32.u32 %0, %1, %1, %1;", "v_bfrev_b32 %0, %1"])
+@pytest.mark.parametrize(
+    "text", ["bfind.u32 %0, %1;", "brev.b32 %0, %1;", "vabsdiff4.u32.u32.u32 %0, %1, %1, %1;", "v_bfrev_b32 %0, %1"]
+)
 def test_assembly_that_only_computes_leaves_a_proof(text):
     body = f'int v; asm("{text}" : "=r"(v) : "r"(threadIdx.x)); x[threadIdx.x] = v;'
     assert check_cuda(f"__global__ void k(int *x) {{ {body} }}").verdicts == ["proved"]
+
+
+@pytest.mark.parametrize(("subtrahend", "is_proved"), [("threadIdx.x", True), ("2 * threadIdx.x", False)])
+def test_a_difference_in_assembly_keeps_its_value(subtrahend, is_proved):
+    body = f'int v; asm("sub.s32 %0, %1, %2;" : "=r"(v) : "r"(2 * threadIdx.x), "r"({subtrahend})); s[v] = threadIdx.x;'
+    report = check_cuda(f"__global__ void k() {{ __shared__ int s[1024]; {body} }}")
+    assert (report.verdicts == ["proved"], bool(report.findings)) == (is_proved, not is_proved)
 
 
 def test_an_amd_instruction_may_change_its_second_operand():
