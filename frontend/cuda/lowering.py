@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from lanelint.frontend import limits
-from lanelint.frontend.amdgcn.inline import lower_inline, synchronizes
+from lanelint.frontend.amdgcn.inline import is_amd_assembly, lower_inline
 from lanelint.frontend.arithmetic import cast
 from lanelint.frontend.builder import displace, is_invariant
 from lanelint.frontend.c_types import Array, Pointer, Struct
@@ -27,7 +27,7 @@ from lanelint.frontend.supplied.names import EFFECT
 from lanelint.frontend.supplied.usage import Role
 from lanelint.frontend.values import NOTHING, InMemory, Operand, Value, read, registers, scalar, write, zero
 from lanelint.model import ir, walk
-from lanelint.model.scalars import POINTER, UINT
+from lanelint.model.scalars import POINTER
 from lanelint.model.spans import Frame, Site, SourceError
 
 
@@ -265,11 +265,8 @@ class _Lowering(Statements):
         places = [self.place(each) for each in node.operands[:outputs]]
         inputs = [self.frozen(self.value(each)) for each in node.operands[outputs:]]
         self.builder.site = site
-        if synchronizes(text):
-            values = [cast(self.builder, read(self.builder, each), UINT).only for each in (*places, *inputs)]
-            for position, number in lower_inline(self.builder, text, values).items():
-                for place in places[position : position + 1]:
-                    write(self.builder, place, cast(self.builder, scalar(number), place.type))
+        if is_amd_assembly(text):
+            lower_inline(self.builder, text, places, inputs)
             return
         Ptx(self.builder, places, inputs, self._call_library).run(text)
 

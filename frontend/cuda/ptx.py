@@ -43,8 +43,7 @@ _SPECIAL = {"tid": ir.Ask.LOCAL_ID, "ntid": ir.Ask.LOCAL_SIZE, "ctaid": ir.Ask.G
 _ARITHMETIC = re.compile(
     r"(?:add|sub|mad)c?|mul|(?:mul|mad)24|sad|div|rem|abs|neg|min|max|popc|clz|bfind|fns|brev|bf[ei]|bmsk|szext|"
     r"dp[24]a|testp|copysign|fma|rcp|r?sqrt|sin|cos|lg2|ex2|tanh|setp?|selp|slct|and|x?or|c?not|lop3|sh[flr]|mov|prmt|"
-    r"cvta?|isspacep|createpolicy|shfl|vote|v(?:add|sub|avrg|absdiff|min|max|sh[lr]|mad|set)[24]?|v_(?!cmpx)\w+|"
-    r"s_(?:movk?|add|sub|mul|and|x?or|not|lsh[lr]|ashr|bfe|getreg)_[biu]\d+|s_(?:nop|sleep|setprio|mem(?:real)?time)"
+    r"cvta?|isspacep|createpolicy|shfl|vote|v(?:add|sub|avrg|absdiff|min|max|sh[lr]|mad|set)[24]?"
 )
 _INSTRUCTION = re.compile(r"(?:@(!?)(\S+)\s+)?([\w.:]+)\s*(.*)", re.DOTALL)
 _OPERAND = re.compile(r"\{[^}]*\}|\[[^\]]*\]|[^,\s][^,]*")
@@ -77,8 +76,7 @@ class Ptx:
     def run(self, text: str) -> None:
         text = re.sub(r"\$\{(\d+)(?::\w)?\}", r"$\1", text).replace("$(", "{").replace("$)", "}")
         text = re.sub(r"//[^\n]*|/\*.*?\*/", " ", text, flags=re.DOTALL)
-        # AMD's instructions end at the line, with no semicolon.
-        for piece in re.split(r";|\n(?=\s*(?:[sv]|ds|buffer|global|flat)_)", text):
+        for piece in text.split(";"):
             if not (instruction := piece.lstrip("{} \t\r\n").rstrip()):
                 continue
             match = _INSTRUCTION.fullmatch(instruction)
@@ -113,19 +111,18 @@ class Ptx:
         elif opcode in _WARP_WIDE and words:
             self._call("__lane_meet", [scalar(const(-1, ULONG))])
             self._unknown(words[0])
-        elif opcode in _HINTS or self._name in _HINTS or self._name == "s_waitcnt":
+        elif opcode in _HINTS or self._name in _HINTS:
             pass
         elif not self._only_computes(words):
             self._refuse()
         elif words and (result := self._computed(types, words)) is not None:
             self._put(words[0], result)
-        elif words:  # AMD's swaps and carries have a second destination
-            self._unknown(" ".join(words[: 2 if opcode.startswith("v_") else 1]))
+        elif words:
+            self._unknown(words[0])
 
     def _only_computes(self, words: list[str]) -> bool:
         is_arithmetic = _ARITHMETIC.fullmatch(self._parts[0]) and "sync" not in self._parts
-        masks_lanes = any(each.startswith("exec") for each in words[:1])
-        return bool(is_arithmetic) and not masks_lanes and not any("[" in each for each in words)
+        return bool(is_arithmetic) and not any("[" in each for each in words)
 
     def _declare(self, text: str) -> None:
         match = re.fullmatch(r"\.reg\s*\.(\w+)\s+(.*)", text)

@@ -242,7 +242,7 @@ class Expressions(Declarations):
             self.fail(f"`{type_}` has no component `{name}`")
         return lanes
 
-    def _place(self, node: Node) -> Place:
+    def place(self, node: Node) -> Place:
         place = self.operand(node)
         if isinstance(place, Value) or isinstance(place.type, Array):
             self.locate(node)
@@ -251,7 +251,7 @@ class Expressions(Declarations):
 
     def _updated(self, node: Node) -> Place:
         """A place that is read and then written, with its address computed once."""
-        place = self._place(node)
+        place = self.place(node)
         if isinstance(place, InMemory) and isinstance(place.pointer, ir.Offset):
             pointer = replace(place.pointer, index=self.builder.shared(place.pointer.index))
             return replace(place, pointer=pointer)
@@ -259,7 +259,7 @@ class Expressions(Declarations):
 
     def _assignment(self, node: Node) -> Value:
         value = self.value(node.rvalue)
-        place = self._place(node.lvalue) if node.op == "=" else self._updated(node.lvalue)
+        place = self.place(node.lvalue) if node.op == "=" else self._updated(node.lvalue)
         self.locate(node)
         if node.op != "=":
             value = binary(self.builder, node.op[:-1], read(self.builder, place), value)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pycparser import c_ast
 
 from lanelint.frontend import limits
-from lanelint.frontend.amdgcn.inline import lower_inline, synchronizes
+from lanelint.frontend.amdgcn.inline import is_amd_assembly, lower_inline
 from lanelint.frontend.arithmetic import cast, promoted
 from lanelint.frontend.builder import convert, is_invariant
 from lanelint.frontend.c_types import VOID, Array, Image, Pointer, Type, Vector, element_of
@@ -24,7 +24,7 @@ from lanelint.frontend.preprocessor.tokens import Token, spell, tokenize
 from lanelint.frontend.supplied.effects import scramble, unknown_statement, unknown_value
 from lanelint.frontend.supplied.names import EFFECT
 from lanelint.frontend.supplied.usage import Role
-from lanelint.frontend.values import NOTHING, InMemory, Operand, Value, layout, read, registers, scalar, write
+from lanelint.frontend.values import NOTHING, InMemory, Operand, Place, Value, layout, read, registers
 from lanelint.model import ir, walk
 from lanelint.model.scalars import FLOAT, INT, POINTER, UINT, Scalar
 from lanelint.model.spans import Frame, Site, SourceError, UsageError
@@ -203,19 +203,23 @@ class _Lowering(Statements):
     def _assembly(self, node: Node) -> Value:
         template, *operands = node.args.exprs
         text = self.string_bytes(template)[:-1].decode("latin-1")
-        if not synchronizes(text):
-            self.fail("inline assembly is not supported, unless it is AMD's and synchronises")
+        if text.strip() and not is_amd_assembly(text):
+            self.fail("inline assembly is not supported, unless it is AMD's")
+        outputs: list[Place] = []
+        inputs: list[Value] = []
         for position, each in enumerate(operands):
-            text = text.replace(f"%[{each.name[1].name}]", f"%{position}")
-            if register := re.fullmatch(r'"\{(\w+)\}"', each.name[0].name):  # a constraint such as {m0}
+            constraint, name = each.name[0].name.strip('"'), each.name[1].name
+            text = text.replace(f"%[{name}]", f"%{position}")
+            if register := re.fullmatch(r"\{(\w+)\}", constraint):  # such as {m0}
                 text = f"s_mov_b32 {register[1]}, %{position}\n{text}"
-        places = [self.operand(each.expr) for each in operands]
-        values = [self.builder.snapshot(cast(self.builder, read(self.builder, each), UINT).only) for each in places]
+            if constraint.startswith(("=", "+")):
+                outputs.append(self.place(each.expr))
+            else:
+                value = self.value(each.expr)
+                inputs.append(Value(value.type, tuple(map(self.builder.snapshot, value.parts))))
         self.locate(node)
-        for position, value in lower_inline(self.builder, text, values).items():
-            if isinstance(place := places[position], Value):
-                self.fail(f"the inline assembly changes operand {position}, which is no variable")
-            write(self.builder, place, cast(self.builder, scalar(value), place.type))
+        updated = [at for at, each in enumerate(operands) if each.name[0].name.startswith('"+')]
+        lower_inline(self.builder, text, outputs, inputs, updated)
         return NOTHING
 
     def supplied(self, name: str) -> Operand | None:
