@@ -6,8 +6,9 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeAlias, assert_never
 
 from lanelint.analysis import integers, logic
+from lanelint.analysis.rewriting import Rewriter
 from lanelint.analysis.summary import Summary
-from lanelint.analysis.terms import Bool, Int, Role, Term, Unknown, add, by_age, mul, sub, unknowns
+from lanelint.analysis.terms import Bool, Int, Role, Term, Unknown, add, by_age, has_role, mul, sub, unknowns
 from lanelint.model import ir
 from lanelint.model.ir import Ask
 from lanelint.model.operations import fold
@@ -68,6 +69,18 @@ class Evaluator:
         varying = (each for each in unknowns(*values) if each.role not in (Role.ARGUMENT, Role.SIZE))
         symbols = sorted((self._pool.symbols[each] for each in varying if each in self._pool.symbols), key=by_age)
         return self._pool.call(self.function(key, type_), *symbols)
+
+    def is_uniform_in_wave(self, value: Int) -> bool:
+        """Whether the lane plainly drops out of `value`, as it does in `threadIdx.x / 64`."""
+        summary, width = self._summary, self._summary.target.wave_size
+        if has_role(value, Role.CARRIED):  # what it depends on is not known yet
+            return False
+        x, row = summary.local_id[0], summary.local_size[0]
+        if isinstance(x, Term) and isinstance(row, int) and row % width == 0 and not summary.shape.global_size:
+            lane = self._pool.symbol("lane", Role.OTHER, 0, width - 1)
+            wave = self._pool.symbol("wave", Role.OTHER, 0, row // width - 1) if row > width else 0
+            return lane.detail not in unknowns(Rewriter({x: add(mul(wave, width), lane)})(value))
+        return not has_role(value, Role.LOCAL_ID)
 
     def shallow(self, value: Int, type_: Scalar) -> Int:
         """Long chains of arithmetic, such as hashes, are of no use to a proof."""

@@ -246,6 +246,8 @@ class _Execution:
                 return values
             case ir.Load() | ir.Store() | ir.Atomic():
                 return self._access(statement, values, state)
+            case ir.Barrier(takes_present_lanes=True):
+                self._records.append(Sync(*self._here(state), (values[0],), self._among_present_lanes(statement)))
             case ir.Barrier(mask=mask) if mask and integers.mod(add(values[-1], 1), 1 << summary.target.wave_size) != 0:
                 summary.gaps.append(f"the mask on line {statement.site.span.line} does not name the whole warp")
             case ir.Barrier() | ir.Fence() | ir.Wait():
@@ -257,13 +259,28 @@ class _Execution:
                 self._records.append(premise)
                 state.facts += (Fact(None, premise.holds),)
             case ir.Collective() if statement.pattern == "reduce" or statement.source:
-                wave = integers.div(summary.lane, summary.target.wave_size)
-                unit = [] if statement.among is ir.Scope.GROUP else [wave]
-                function = evaluator.function(None, statement.target.type)
-                return [summary.pool.call(function, *unit, *values[1:], *summary.group_symbols, *evaluator.trips)]
+                return [self._collective(statement, values)]
+            case ir.Opaque() if statement.operands is not None:
+                return [summary.pool.call(evaluator.function(None, each.type), *values) for each in statement.targets]
             case ir.Opaque() if statement.name:
                 summary.opaque.append(statement.name)
         return [evaluator.anything(target.type) for target in walk.outputs(statement)]
+
+    def _among_present_lanes(self, barrier: ir.Barrier) -> ir.Barrier | ir.Fence:
+        """In lockstep it only keeps statements in order. Otherwise a proof needs the whole wave to be there."""
+        if self._summary.target.lockstep:
+            return ir.Fence(barrier.flags, ir.Scope.WAVE, barrier.site)
+        return barrier
+
+    def _collective(self, statement: ir.Collective, values: list[Int]) -> Int:
+        """A reduction or a shuffle, whose result is the same for all who share its unit and its source."""
+        summary, evaluator = self._summary, self._evaluator
+        if statement.operation == "first" and evaluator.is_uniform_in_wave(values[0]):
+            return values[0]
+        width = min(summary.target.wave_size, statement.cluster or summary.target.wave_size)
+        unit = [] if statement.among is ir.Scope.GROUP else [integers.div(summary.lane, width)]
+        function = evaluator.function(None, statement.target.type)
+        return summary.pool.call(function, *unit, *values[1:], *summary.group_symbols, *evaluator.trips)
 
     def _touch(self, access: ir.Access, memory: ir.MemoryObject, state: State, inside: Bool, *terms: Int) -> Touch:
         order, loops, path, facts = self._here(state)

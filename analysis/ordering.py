@@ -47,9 +47,11 @@ class Ordering:
         self._instances: dict[tuple[tuple[Term, Int], ...], Rewriter] = {}
 
     def _covers(self, sync: Sync) -> Bool:
-        if isinstance(sync.statement, ir.Barrier):
-            return logic.ne(integers.bit_and(sync.terms[0], self._memory.fence_flags), 0)
-        return isinstance(sync.statement, ir.Wait) or self._summary.target.lockstep
+        if isinstance(sync.statement, ir.Wait):
+            return True
+        if isinstance(sync.statement, ir.Fence) and not self._summary.target.lockstep:
+            return False
+        return logic.ne(integers.bit_and(sync.terms[0], self._memory.fence_flags), 0)
 
     def segment(self, touch: Touch) -> int:
         """Equal for accesses that have nothing between them in the program."""

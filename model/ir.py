@@ -244,6 +244,7 @@ class Atomic:
     access: Access
     releases: bool = False
     acquires: bool = False
+    is_sequential: bool = False  # OpenCL's seq_cst, which orders local and global memory alike
 
 
 @dataclass(eq=False, repr=False)
@@ -253,6 +254,9 @@ class Fence:
     site: Site
     releases: bool = True
     acquires: bool = True
+    is_sequential: bool = False  # as for an atomic
+    # If it is AMD's wait for counters: those that it waits to be zero, or the instruction's encoded operand.
+    counters: frozenset[str] | int | None = None
 
 
 @dataclass(eq=False, repr=False)
@@ -267,6 +271,7 @@ class Barrier:
     scope: Scope = Scope.GROUP  # of the fence that it includes
     # The lanes of the wave that are to meet, in any trip. Lanes that have ended are not waited for.
     mask: Expr | None = None
+    takes_present_lanes: bool = False  # whether the mask is that of the lanes that have come here together
 
     @property
     def is_named_barrier(self) -> bool:
@@ -296,6 +301,7 @@ class Collective:
     """Combines a value over a group or wave. It follows the barrier at which they met.
 
     `pattern` is reduce, inclusive or exclusive, with a binary `operation`; or shuffle, with a `source` lane.
+    A shuffle's `operation` is first if the source is the first lane that is present.
     """
 
     target: Var
@@ -305,6 +311,7 @@ class Collective:
     value: Expr
     source: Expr | None = None
     site: Site | None = None  # given if a value from a lane that is absent is undefined
+    cluster: int | None = None  # if each run of this many lanes is combined by itself
 
 
 @dataclass(eq=False, repr=False)
@@ -345,6 +352,7 @@ class Opaque:
     targets: tuple[Var, ...]
     name: str
     site: Site
+    operands: tuple[Expr, ...] | None = None  # given if the result depends on nothing else
 
 
 @dataclass(eq=False, repr=False)

@@ -115,7 +115,7 @@ class _Printer:
             case ir.Retire():
                 return "retire"
             case ir.Opaque():
-                return f"opaque {statement.name}"
+                return f"opaque {statement.name}" if statement.operands is None else f"function of {operands}"
             case ir.Assume():
                 return f"assume {operands}"
             case ir.If():

@@ -62,6 +62,8 @@ def inputs(statement: ir.Statement) -> tuple[ir.Expr, ...]:
         case ir.AsyncCopy():
             pointers = statement.source.pointer, statement.destination.pointer
             return *pointers, statement.count, statement.stride, statement.event
+        case ir.Opaque():
+            return statement.operands or ()
         case ir.Wait():
             return (statement.event,)
         case ir.GlobalSync():

@@ -3,7 +3,8 @@
 ## What it does
 Reports a global size that is no multiple of the local size, which OpenCL 1.2 forbids (`--cl-std CL2.0`
 allows it); a local size that contradicts the kernel's `reqd_work_group_size`, `amdgpu_flat_work_group_size` or
-`__launch_bounds__`; and a group that is larger than the target allows.
+`__launch_bounds__`; and a group that is larger than the target allows. On AMD's targets from gfx701, an OpenCL kernel
+that has neither attribute is compiled for at most 256 work-items.
 
 A group that is no multiple of the target's wave gets a note, since the last wave has idle lanes.
 

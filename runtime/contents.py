@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -18,6 +18,14 @@ def _scrambled(positions: Values, seed: int) -> Values:
     x = (x ^ x >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ x >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return x ^ x >> np.uint64(31)
+
+
+def digest(operands: Sequence[Values]) -> Values:
+    """A position that is equal for equal operands. Its low bits differ if those of just one operand do."""
+    total: Values = np.zeros((1, 1), np.int64)
+    for operand in map(np.asarray, operands):
+        total = total * 0x10001 + operand.view(UNSIGNED[operand.itemsize].dtype).astype(np.int64)
+    return total
 
 
 def generate(fill: Fill, name: str, positions: Values, type_: Scalar) -> Values:

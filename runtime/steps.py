@@ -13,7 +13,7 @@ from lanelint.model.launch import Fill
 from lanelint.model.scalars import LONG, Values
 from lanelint.runtime.accesses import Port, run_copy
 from lanelint.runtime.collectives import collect
-from lanelint.runtime.contents import generate
+from lanelint.runtime.contents import digest, generate
 from lanelint.runtime.evaluation import compile_expression, either, poison_of
 from lanelint.runtime.flow import BasicBlock, Flow
 from lanelint.runtime.lanes import Cohort, Registers
@@ -99,6 +99,7 @@ def _collective(
 ) -> tuple[list[Values], Values | None]:
     layout, mask, pattern = cohort.layout, cohort.full_mask(), statement.pattern
     width = layout.group_size if statement.among is ir.Scope.GROUP else machine.target.wave_size
+    width = min(width, statement.cluster or width)
     source = layout.spread(values[1]) if statement.source else None
     result = collect(pattern, statement.operation, statement.target.type, layout.spread(values[0]), source, mask, width)
     if poison is not None:
@@ -140,7 +141,8 @@ def _run(
             # Computed numbers that are not modelled, such as matrix products, must not pass for equal.
             fills = [_UNEQUAL if each.type.is_float and not statement.name else fill for each in statement.targets]
             pairs = zip(fills, statement.targets, strict=True)
-            return [generate(fill, statement.name, layout.item, target.type) for fill, target in pairs], None
+            positions = layout.item if statement.operands is None else digest(values)
+            return [generate(fill, statement.name, positions, target.type) for fill, target in pairs], None
         case ir.Assume() if np.any(cohort.where(~values[0])):
             raise BrokenAssumption(statement)
     return [], None

@@ -26,6 +26,7 @@ class Survey:
         has_rendezvous = any(isinstance(each, ir.GlobalSync) and each.waits for each in statements)
         observes = releases and any(atomic.target for atomic in atomics)
         self.has_handshakes = bool(self.may_race) and (observes or has_rendezvous)
+        self.has_separate_orders = kernel.language == "opencl"  # for local and for global memory
         self.has_global_sync = walk.contains(kernel.body, ir.GlobalSync)
         self.has_finer_ordering = (
             self.has_handshakes

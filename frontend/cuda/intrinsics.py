@@ -217,5 +217,5 @@ def find_intrinsic(name: str) -> Intrinsic | None:
     """`__lane_cl_NAME` is OpenCL's built-in of that name, so that its meaning is stated once."""
     short = name.removeprefix("__lane_cl_")
     if (short != name or name.startswith(("__builtin_amdgcn_", "__ockl_"))) and (builtin := find_builtin(short)):
-        return lambda call, result, kernel: builtin(replace(call, name=short))
+        return lambda call, result, kernel: builtin(replace(call, name=short, gaps=kernel.gaps))
     return _INTRINSICS.get(name)

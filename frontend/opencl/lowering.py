@@ -192,12 +192,12 @@ class _Lowering(Statements):
         arguments = [self.value(each) for each in (node.args.exprs if node.args else ())]
         site = self.locate(node)
         if builtin:
-            return builtin(Call(self.builder, name, arguments))
+            return builtin(Call(self.builder, name, arguments, self._kernel.gaps))
         if name not in self.unit.functions:
             return self._opaque(self.unit.declarations[name], arguments)
         definition = max(self.unit.functions[name], key=lambda each: self._fit(each, arguments))
         if self._fit(definition, arguments) < 0 and (builtin := find_builtin(name)):
-            return builtin(Call(self.builder, name, arguments))
+            return builtin(Call(self.builder, name, arguments, self._kernel.gaps))
         return self._inline(definition, arguments, site)
 
     def _assembly(self, node: Node) -> Value:
@@ -248,7 +248,8 @@ class _Lowering(Statements):
         bare = name.removeprefix(EFFECT)
         if arguments and bare.isupper() and (builtin := find_builtin(bare.lower())):
             self._kernel.premises.append(f"`{bare}` stands for `{bare.lower()}`")
-            return builtin(Call(self.builder, bare.lower(), [read(self.builder, each) for each in arguments]))
+            values = [read(self.builder, each) for each in arguments]
+            return builtin(Call(self.builder, bare.lower(), values, self._kernel.gaps))
         if name != bare:
             unknown_statement(self.builder, self._kernel, bare, arguments, self.unit.supplies.reading)
             return NOTHING

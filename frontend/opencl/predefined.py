@@ -10,7 +10,7 @@ from lanelint.frontend.c_types import Image, Type, Vector
 from lanelint.model import ir
 from lanelint.model.scalars import BOOL, DOUBLE, FLOAT, INT, LONG, NUMBERS, UINT, ULONG
 
-VERSIONS = {"CL1.0": 100, "CL1.1": 110, "CL1.2": 120, "CL2.0": 200, "CL3.0": 300}
+VERSIONS = {"CL1.0": 100, "CL1.1": 110, "CL1.2": 120, "CL2.0": 200, "CL3.0": 300, "CL3.1": 310}
 VECTOR_WIDTHS = (2, 3, 4, 8, 16)
 EVENT = LONG
 
@@ -101,7 +101,7 @@ _MACROS = {
     "__kernel_exec(size, type)": "__kernel __attribute__((work_group_size_hint(size, 1, 1)))",
     "kernel_exec(size, type)": "__kernel_exec(size, type)",
     "__builtin_offsetof(type, member)": "((size_t)&((type *)0)->member)",
-    "assert(condition)": "", "__builtin_expect(value, expected)": "(value)",
+    "assert(condition)": "",
 }  # fmt: skip
 
 

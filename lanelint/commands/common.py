@@ -43,7 +43,7 @@ def add_source_flags(parser: argparse.ArgumentParser) -> None:
     )
     flags.add_argument("--include", action="append", default=[], metavar="FILE", help="read this file first")
     flags.add_argument("--language", choices=LANGUAGE_NAMES, help="the language, whatever the file is called")
-    flags.add_argument("--cl-std", type=_version, metavar="VERSION", help="CL1.2 (default), CL2.0 or CL3.0")
+    flags.add_argument("--cl-std", type=_version, metavar="VERSION", help="CL1.2 (default), CL2.0, CL3.0 or CL3.1")
 
 
 def _report_path(text: str) -> Path:

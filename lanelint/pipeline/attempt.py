@@ -293,6 +293,8 @@ class Attempt:
             texts.append(f"the local size is {sizes(launch.local_size, launch.dimensions)}")
         if not readings.grid_is_declared:
             texts += _grid_assumptions(shape)
+        if job.may_have_smaller_last_group and not is_any_grouping:
+            texts.append("the global size is a multiple of the local size")
         if questions.uses_waves:
             texts.append(f"a sub-group has {self._case.target.wave_size} work-items")
         pointers = [each for each in job.kernel.objects if each.is_argument and each.space is not ir.Space.LOCAL]

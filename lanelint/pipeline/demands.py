@@ -20,6 +20,8 @@ from lanelint.model.targets import Target
 from lanelint.model.targets.occupancy import groups_by_registers
 from lanelint.pipeline.jobs import Job
 
+_AMD_OPENCL_GROUP = 256
+
 
 class LocalUse(NamedTuple):
     """A group's local memory, as far as it is known."""
@@ -53,10 +55,17 @@ def local_use(job: Job) -> LocalUse:
     return LocalUse(sum(each[2] for each in static), sum(each[2] for each in dynamic), (*static, *dynamic), is_cuda)
 
 
+def _has_amd_default_limit(job: Job) -> bool:
+    states_size = job.kernel.required_local_size or job.kernel.largest_group
+    return job.kernel.language == "opencl" and job.target.runs_amdgcn and not states_size
+
+
 def past_limits(job: Job) -> Iterator[HardwareHazard]:
     size = math.prod(job.local_size) if job.local_size else None
     if size and job.kernel.largest_group and size > job.kernel.largest_group[1]:
         yield OversizedGroup(job.kernel.largest_group[1], job.kernel.largest_group[0])
+    elif size and _has_amd_default_limit(job) and _AMD_OPENCL_GROUP < size <= (job.target.max_group or size):
+        yield OversizedGroup(_AMD_OPENCL_GROUP, "AMD's OpenCL compiler, for a kernel that states no size,")
     yield from past_sizes(job.target, size, local_use(job))
     yield from _missing_instructions(job)
 

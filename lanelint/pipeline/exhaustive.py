@@ -28,6 +28,14 @@ def _may_order_some_lanes(statement: ir.Statement) -> bool:
     return isinstance(statement, ir.Barrier) and statement.is_named_barrier and statement.mask is not None
 
 
+def _fences_some_memory(statement: ir.Statement) -> bool:
+    """In lockstep, the replay lets any fence keep all of a wave's accesses in order."""
+    both = ir.LOCAL_FENCE | ir.GLOBAL_FENCE
+    return isinstance(statement, ir.Fence) and not (
+        isinstance(statement.flags, ir.Const) and int(statement.flags.value) & both == both
+    )
+
+
 def proves_by_replay(
     job: Job, dependence: Dependence, scenario: Scenario, run: Callable[[Scenario, Budget], Outcome]
 ) -> Exhaustive | None:
@@ -55,6 +63,7 @@ def proves_by_replay(
         or not all(map(is_known, origins))
         or job.kernel.gaps
         or any(map(_may_order_some_lanes, steering))
+        or (job.target.lockstep and any(map(_fences_some_memory, steering)))
         or job.program.survey.has_handshakes
         or walk.contains(job.kernel.body, ir.Opaque, ir.Assume)
     ):

@@ -56,6 +56,12 @@ class Job:
             size = size[:-1]
         return self.facts.local_size or size
 
+    @property
+    def may_have_smaller_last_group(self) -> bool:
+        """Whether the language allows one, and nothing that is declared says if there is one."""
+        is_allowed = self.kernel.language == "opencl" and self.options.source.version >= VERSIONS["CL2.0"]
+        return is_allowed and not (self.facts.num_groups or (self.facts.global_size and self.local_size))
+
     def launch(self, local_size: Sequence[int], num_groups: Sequence[int]) -> Launch:
         """`num_groups` is used if no grid is declared."""
         if total := self.facts.global_size:

@@ -21,6 +21,10 @@ from lanelint.runtime.storage import Storage
 from lanelint.runtime.survey import Survey
 
 
+def _other_kind(kind: int) -> int:
+    return ir.GLOBAL_FENCE if kind == ir.LOCAL_FENCE else ir.LOCAL_FENCE
+
+
 class Detector:
     def __init__(self, survey: Survey, launch: Launch, target: Target, hazards: dict[Hashable, Hazard]) -> None:
         self._judge = Judge(survey.accesses, launch, target, hazards, has_finer_ordering=survey.has_finer_ordering)
@@ -29,6 +33,7 @@ class Detector:
         if survey.has_handshakes:
             self._judge.handshakes = {flags: Handshakes(target.wave_size) for flags in self._kinds}
         self._wave_size = target.wave_size
+        self._has_separate_orders = survey.has_separate_orders
         self._traces: dict[ir.MemoryObject, Trace] = {}
         self._in_flight: list[tuple[ir.MemoryObject, Event]] = []
         self._time = 0
@@ -113,7 +118,10 @@ class Detector:
         for kind, handshakes in self._judge.handshakes.items():
             mask = self._mask_of(Cohort(cohort.layout, cohort.where(flags & kind != 0), {}))
             if statement.releases:
-                handshakes.release(mask, statement.scope, self._time, self._clock.epoch[kind])
+                bridges = self._mask_of(Cohort(cohort.layout, cohort.where(flags & _other_kind(kind) != 0), {}))
+                if not statement.is_sequential:
+                    bridges = bridges & mask
+                handshakes.release(mask, bridges, statement.scope, self._time, self._clock.epoch[kind])
             if statement.acquires:
                 self._clock = self._clock._replace(unfenced=self._clock.unfenced & ~mask)
 
@@ -137,7 +145,8 @@ class Detector:
                 handshakes.meet(passing, width, clock.epoch[kind])
                 if statement.scope > statement.among:
                     epoch = self._time if whole_group else clock.epoch[kind]
-                    handshakes.release(passing, statement.scope, self._time, epoch)
+                    bridges = passing & (flags & _other_kind(kind) != 0)
+                    handshakes.release(passing, bridges, statement.scope, self._time, epoch)
             epochs[kind] = self._stamp(epochs[kind], chosen, by_lane=not whole_group)
             ordered += [kind] if whole_group else []
             if chosen is None and whole_group and kind == ir.LOCAL_FENCE:
@@ -169,10 +178,14 @@ class Detector:
         places = [(memory.number, cell, batch) for cell in cells.tolist()]
         for kind, handshakes in self._judge.handshakes.items():
             before, release = handshakes.views, None
-            if statement.releases:
+            is_foreign = self._has_separate_orders and not kind & memory.fence_flags
+            applies = statement.is_sequential or not is_foreign  # whether the atomic's own order does
+            if statement.releases and applies:
                 release = self._tick(), self._layout.spread(self._clock.epoch[kind])
-            if handshakes.exchange(slots.tolist(), places, statement, writes.tolist(), self._time, release):
-                unfenced = self._clock.unfenced | (before != handshakes.views) & (not statement.acquires)
+            if handshakes.exchange(
+                slots.tolist(), places, statement, writes.tolist(), self._time, release, is_foreign=is_foreign
+            ):
+                unfenced = self._clock.unfenced | (before != handshakes.views) & (not (statement.acquires and applies))
                 self._clock = self._clock._replace(view=self._views(), unfenced=unfenced)
 
     def start_copy(self, shared_event: Values) -> Copy:

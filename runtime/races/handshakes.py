@@ -40,6 +40,7 @@ class Handshakes:
         self._join = self._known.join
         self._published: dict[Hashable, dict[tuple[Scope, int], int]] = {}
         self._released: dict[Scope, _Released] = {}
+        self._bridging: dict[Scope, _Released] = {}  # those that an atomic in the other kind of memory carries
         self._relayed: dict[int, int] = {}  # device-wide releases that a barrier passed to the whole group
         self._has_release = False
         self._exchanges = 0
@@ -53,7 +54,9 @@ class Handshakes:
 
     def begin_batch(self, items: Values) -> None:
         self._items, self.views = items, np.zeros(items.shape, np.int64)
-        self._released = {scope: _Released(*np.zeros((3, *items.shape), np.int64)) for scope in Scope if scope}
+        self._released, self._bridging = (
+            {scope: _Released(*np.zeros((3, *items.shape), np.int64)) for scope in Scope if scope} for _ in range(2)
+        )
         self._relayed = {}
 
     def _view_of(self, rows: Values, times: Values, epochs: Values) -> int:
@@ -66,12 +69,14 @@ class Handshakes:
     def _join_all(self, views: Iterable[int]) -> int:
         return reduce(self._join, views, 0)
 
-    def release(self, mask: Values, scope: Scope, time: int, epoch: Values) -> None:
+    def release(self, mask: Values, bridges: Values, scope: Scope, time: int, epoch: Values) -> None:
+        """An atomic in this kind of memory carries the release of those in `mask`; one in the other, of `bridges`."""
         self._has_release = True
-        for reach, released in self._released.items():
-            if reach <= scope:
-                for column, value in zip(released, (time, self.views, epoch), strict=True):
-                    np.copyto(column, value, where=mask)
+        for releases, chosen in (self._released, mask), (self._bridging, bridges):
+            for reach, released in releases.items():
+                if reach <= scope:
+                    for column, value in zip(released, (time, self.views, epoch), strict=True):
+                        np.copyto(column, value, where=chosen)
 
     def meet(self, mask: Values, width: int, since: Values) -> None:
         """The work-items in `mask` pass a barrier, in units of `width` lanes."""
@@ -104,16 +109,19 @@ class Handshakes:
         writes: list[bool],
         now: int,
         releases_at: tuple[int, Values] | None,
+        *,
+        is_foreign: bool,
     ) -> bool:
         """Atomics by the work-items `slots`, in turn. True if any of them learnt something.
 
         `releases_at` is the time and the epochs, if the atomic is itself a release.
+        A foreign atomic is in the other kind of memory, and the language gives each kind an order of its own.
         """
         self._has_release |= bool(releases_at)
         if not self._has_release:
             return False
         self._exchanges += len(slots)
-        size = self._items.shape[1]
+        size, fences = self._items.shape[1], self._bridging if is_foreign else self._released
         views, learnt = self.views.copy(), False
         for slot, place, changes in zip(slots, places, writes, strict=True):
             at = divmod(slot, size)
@@ -128,7 +136,7 @@ class Handshakes:
                 learnt |= view != views[at]
                 views[at] = view
             for audience in reached[::-1] if changes else ():  # the widest first, which lets it share the most
-                time, view, epoch = (int(column[at]) for column in self._released[audience[0]])
+                time, view, epoch = (int(column[at]) for column in fences[audience[0]])
                 if releases_at:
                     time, view, epoch = releases_at[0], int(views[at]), int(releases_at[1][at])
                 known = self._join(published.get(audience, 0), self._relayed.get(at[0], 0))

@@ -9,13 +9,15 @@ from lanelint.frontend.opencl.builtins import (
     atomics,
     conversions,
     images,
+    intel,
     numbers,
+    sub_groups,
     synchronization,
     work_items,
 )
 from lanelint.frontend.opencl.builtins.common import Builtin
 
-_FAMILIES = (work_items, synchronization, numbers, conversions, atomics, images, amd)
+_FAMILIES = (work_items, synchronization, numbers, conversions, atomics, images, sub_groups, intel, amd)
 # A family's keys are names joined by `|`, or regular expressions, which have a group.
 _ENTRIES = [entry for family in _FAMILIES for entry in family.BUILTINS.items()]
 _BY_NAME = {name: builtin for names, builtin in _ENTRIES if "(" not in names for name in names.split("|")}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lanelint.frontend.builder import apply, bitcast, const, negate, truth
 from lanelint.frontend.opencl.builtins.common import Builtin, Call
-from lanelint.frontend.opencl.builtins.synchronization import order_at, scope_at
+from lanelint.frontend.opencl.builtins.synchronization import is_sequential_at, order_at, scope_at
 from lanelint.frontend.values import NOTHING, Value, read, scalar, write
 from lanelint.model import ir
 from lanelint.model.scalars import UNSIGNED, Scalar
@@ -26,6 +26,8 @@ def _emit(
     operands: list[ir.Expr],
     order: tuple[bool, bool] = (False, False),
     scope: ir.Scope = ir.Scope.DEVICE,
+    *,
+    is_sequential: bool = False,
 ) -> ir.Var:
     type_, loads = _type(call), operation == "load"
     if type_.is_float and operation in ("and", "or", "xor"):
@@ -33,7 +35,9 @@ def _emit(
     mode = ir.Mode.ATOMIC_READ if loads else ir.Mode.ATOMIC_WRITE
     access = ir.Access(mode, call.pointee(0).pointer, type_, 1, call.builder.site, scope=scope)
     target = ir.Var("", type_)
-    call.builder.emit(ir.Atomic(target, operation, tuple(operands), access, order[0] and not loads, order[1]))
+    call.builder.emit(
+        ir.Atomic(target, operation, tuple(operands), access, order[0] and not loads, order[1], is_sequential)
+    )
     return target
 
 
@@ -48,7 +52,8 @@ def _ordered(call: Call, operation: str, operands: list[ir.Expr], plain: int, or
     """`plain` is the number of arguments before the memory orders."""
     counts = (plain + orders, plain + orders + 1) if call.name.endswith("_explicit") else (plain,)
     call.expect(*counts)
-    return _emit(call, operation, operands, order_at(call, plain), scope_at(call, plain + orders, ir.Scope.DEVICE))
+    order, scope = order_at(call, plain), scope_at(call, plain + orders, ir.Scope.DEVICE)
+    return _emit(call, operation, operands, order, scope, is_sequential=is_sequential_at(call, plain))
 
 
 def _with_operand(call: Call) -> Value:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NoReturn, TypeAlias
 
 from lanelint.frontend.arithmetic import cast, common_type
@@ -19,6 +19,11 @@ class Call:
     builder: Builder
     name: str
     arguments: Sequence[Value]
+    gaps: list[str] = field(default_factory=list)  # the kernel's
+
+    def prevent_proof(self, reason: str) -> None:
+        """`reason` is completed by the call's name and line."""
+        self.gaps.append(f"{reason} `{self.name}` on line {self.builder.site.span.line}")
 
     def fail(self, message: str) -> NoReturn:
         self.builder.fail(f"`{self.name}` {message}")

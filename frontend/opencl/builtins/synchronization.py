@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import re
 
-from lanelint.frontend.builder import apply, const, convert, displace, truth
+from lanelint.frontend.builder import apply, const, convert, offset, truth
 from lanelint.frontend.c_types import size_of
 from lanelint.frontend.opencl.builtins.common import Builtin, Call
-from lanelint.frontend.opencl.builtins.work_items import local_linear_id
 from lanelint.frontend.opencl.predefined import EVENT, ORDERS
 from lanelint.frontend.values import NOTHING, InMemory, Value, read, scalar
 from lanelint.model import ir
 from lanelint.model.scalars import INT, LONG, UINT, ULONG, UNSIGNED
 
 _NO_FLAGS = const(0, UINT)
-_COMBINING = r"(?:work|sub)_group_(reduce|scan_inclusive|scan_exclusive)_(add|min|max|mul|and|or|xor)"
-_MOST_EVENTS = 64
+_COMBINING = r"(?:work|sub|intel_sub)_group_(reduce|scan_inclusive|scan_exclusive)_(add|min|max|mul|and|or|xor)"
+_UNROLLED_EVENTS = 64
 
 
 def scope_at(call: Call, position: int, default: ir.Scope) -> ir.Scope:
@@ -31,11 +30,15 @@ def order_at(call: Call, position: int) -> tuple[bool, bool]:
     return order not in ("relaxed", "acquire"), order not in ("relaxed", "release")
 
 
+def is_sequential_at(call: Call, position: int) -> bool:
+    return call.constant(position, ORDERS.index("seq_cst")) == ORDERS.index("seq_cst")
+
+
 def _among(call: Call) -> ir.Scope:
     return ir.Scope.WAVE if "sub_group" in call.name else ir.Scope.GROUP
 
 
-def _meet(call: Call, *agreed: ir.Expr) -> None:
+def meet(call: Call, *agreed: ir.Expr) -> None:
     call.builder.emit(ir.Barrier(call.name, _among(call), _NO_FLAGS, call.builder.site, agreed))
 
 
@@ -48,14 +51,14 @@ def _barrier(call: Call) -> Value:
 
 
 def _fence(call: Call) -> Value:
-    if call.name == "atomic_work_item_fence":
-        call.expect(3)
-        (releases, acquires), scope = order_at(call, 1), scope_at(call, 2, ir.Scope.GROUP)
+    is_ordered = call.name == "atomic_work_item_fence"
+    call.expect(3 if is_ordered else 1)
+    fence = ir.Fence(call.scalar(0, UINT), scope_at(call, 2, ir.Scope.GROUP), call.builder.site)
+    if is_ordered:
+        (fence.releases, fence.acquires), fence.is_sequential = order_at(call, 1), is_sequential_at(call, 1)
     else:
-        call.expect(1)
-        releases, acquires = call.name != "read_mem_fence", call.name != "write_mem_fence"
-        scope = ir.Scope.GROUP
-    call.builder.emit(ir.Fence(call.scalar(0, UINT), scope, call.builder.site, releases, acquires))
+        fence.releases, fence.acquires = call.name != "read_mem_fence", call.name != "write_mem_fence"
+    call.builder.emit(fence)
     return NOTHING
 
 
@@ -67,7 +70,7 @@ def _collect(call: Call, pattern: str, operation: str, value: ir.Expr, source: i
 
 def _vote(call: Call) -> Value:
     call.expect(1)
-    _meet(call)
+    meet(call)
     operation = "min" if call.name.endswith("all") else "max"
     return scalar(_collect(call, "reduce", operation, convert(truth(call.scalar(0, INT)), INT)))
 
@@ -76,7 +79,7 @@ def _combine(call: Call) -> Value:
     match = re.fullmatch(_COMBINING, call.name)
     assert match
     type_, lanes = call.unified(call.expect(1), floats=False if match[2] in ("and", "or", "xor") else None)
-    _meet(call)
+    meet(call)
     return Value(type_, tuple(_collect(call, match[1].removeprefix("scan_"), match[2], part) for (part,) in lanes))
 
 
@@ -87,17 +90,7 @@ def _broadcast(call: Call) -> Value:
         row = apply("mul", source, ir.Query(ir.Ask.LOCAL_SIZE, dimension))
         source = apply("add", row, call.scalar(1 + dimension, ULONG))
     source = call.builder.shared(source)
-    _meet(call, source)
-    return Value(value.type, tuple(_collect(call, "shuffle", "", part, source) for part in value.parts))
-
-
-def _shuffle(call: Call) -> Value:
-    """Only the lanes that take part need to be here, so there is no meeting."""
-    value, _ = call.expect(2)
-    source = call.scalar(1, ULONG)
-    if operation := {"xor": "xor", "up": "sub", "down": "add"}.get(call.name.rpartition("_")[2]):
-        source = apply(operation, apply("rem", local_linear_id(), ir.Query(ir.Ask.WAVE_SIZE)), source)
-    source = call.builder.shared(source)
+    meet(call, source)
     return Value(value.type, tuple(_collect(call, "shuffle", "", part, source) for part in value.parts))
 
 
@@ -114,7 +107,7 @@ def _async_copy(call: Call) -> Value:
         ir.Access(mode, pointer, word, size // word.size, builder.site, is_async=True)
         for mode, pointer in ((ir.Mode.READ, source), (ir.Mode.WRITE, destination))
     )
-    _meet(call, destination, source, count, apart, event)
+    meet(call, destination, source, count, apart, event)
     target = ir.Var("", EVENT)
     builder.emit(ir.AsyncCopy(target, reads, writes, count, apart, event))
     return scalar(target)
@@ -122,24 +115,46 @@ def _async_copy(call: Call) -> Value:
 
 def _wait(call: Call) -> Value:
     call.expect(2)
-    count, first = call.constant(0, 0), call.builder.shared(call.pointee(1).pointer)
-    if count > _MOST_EVENTS:
-        call.fail(f"is supported for up to {_MOST_EVENTS} events")
-    places = [InMemory(EVENT, displace(first, at * EVENT.size), call.builder.site) for at in range(count)]
-    events = [read(call.builder, place).only for place in places]
-    _meet(call, *events)
-    for event in events:
-        call.builder.emit(ir.Wait(event))
+    builder = call.builder
+    count, first = builder.shared(call.scalar(0, INT)), builder.shared(call.pointee(1).pointer)
+
+    def wait_for(position: ir.Expr) -> None:
+        event = read(builder, InMemory(EVENT, offset(first, position, EVENT.size), builder.site)).only
+        meet(call, event)
+        builder.emit(ir.Wait(event))
+
+    if not isinstance(count, ir.Const) or count.value <= 0:
+        meet(call, count)
+    most = _most_events(count, first)
+    if most is not None and most <= _UNROLLED_EVENTS:
+        for position in range(most):
+            with builder.when(apply("lt", const(position, INT), count)):
+                wait_for(const(position, INT))
+        return NOTHING
+    index, end = ir.Var("", INT), ir.Label()
+    builder.emit(ir.Assign(index, const(0, INT)))
+    with builder.nested() as body:
+        with builder.when(apply("le", count, index)):
+            builder.emit(ir.Break(end))
+        wait_for(index)
+        builder.emit(ir.Assign(index, apply("add", index, const(1, INT))))
+    builder.emit(ir.Loop(end, body, builder.site))
     return NOTHING
+
+
+def _most_events(count: ir.Expr, first: ir.Expr) -> int | None:
+    if isinstance(count, ir.Const):
+        return int(count.value)
+    if isinstance(first, ir.Address) and first.object.size is not None:
+        return (first.object.size - first.displacement) // EVENT.size
+    return None
 
 
 BUILTINS: dict[str, Builtin] = {
     "barrier|work_group_barrier|sub_group_barrier": _barrier,
     "mem_fence|read_mem_fence|write_mem_fence|atomic_work_item_fence": _fence,
     "work_group_all|work_group_any|sub_group_all|sub_group_any": _vote,
-    "work_group_broadcast|sub_group_broadcast": _broadcast,
-    "sub_group_shuffle|sub_group_shuffle_xor|sub_group_shuffle_up|sub_group_shuffle_down"
-    "|intel_sub_group_shuffle|intel_sub_group_shuffle_xor": _shuffle,
+    "work_group_broadcast|sub_group_broadcast|intel_sub_group_broadcast": _broadcast,
     "async_work_group_copy|async_work_group_strided_copy": _async_copy,
     "wait_group_events": _wait,
     _COMBINING: _combine,

@@ -9,7 +9,7 @@ from lanelint.frontend.opencl.builtins.common import Builtin, Call
 from lanelint.frontend.values import NOTHING, Value, scalar
 from lanelint.model import ir
 from lanelint.model.ir import Ask
-from lanelint.model.scalars import BOOL, INT, UINT, ULONG
+from lanelint.model.scalars import BOOL, INT, LONG, UINT, ULONG
 
 _BY_DIMENSION = {
     "get_local_id": Ask.LOCAL_ID,
@@ -42,16 +42,25 @@ def local_linear_id() -> ir.Expr:
     return ir.Query(Ask.LINEAR_ID)
 
 
+def _group_size(ask: Ask) -> ir.Expr:
+    sizes: list[ir.Expr] = [ir.Query(ask, dimension) for dimension in range(3)]
+    return reduce(lambda a, b: apply("mul", a, b), sizes)
+
+
+def max_sub_group_size() -> ir.Expr:
+    """The same in every group, even a smaller last one."""
+    return convert(apply("min", ir.Query(Ask.WAVE_SIZE), _group_size(Ask.FULL_LOCAL_SIZE)), UINT)
+
+
 def _sub_group(call: Call) -> Value:
     call.expect(0)
     width, item = ir.Query(Ask.WAVE_SIZE), local_linear_id()
-    sizes: list[ir.Expr] = [ir.Query(Ask.LOCAL_SIZE, dimension) for dimension in range(3)]
-    items = reduce(lambda a, b: apply("mul", a, b), sizes)
+    items = _group_size(Ask.FULL_LOCAL_SIZE if "enqueued" in call.name else Ask.LOCAL_SIZE)
     count = apply("div", apply("add", items, apply("sub", width, const(1, ULONG))), width)
     answers = {
         "get_sub_group_id": apply("div", item, width),
         "get_sub_group_local_id": apply("rem", item, width),
-        "get_max_sub_group_size": apply("min", width, items),
+        "get_max_sub_group_size": max_sub_group_size(),
         "get_sub_group_size": apply("min", width, apply("sub", items, apply("sub", item, apply("rem", item, width)))),
     }
     return scalar(convert(answers.get(call.name, count), UINT))
@@ -83,5 +92,6 @@ BUILTINS: dict[str, Builtin] = {
     "|get_enqueued_num_sub_groups": _sub_group,
     "to_global|to_local|to_private": _to_space,
     "printf": lambda call: scalar(const(0, INT)),
+    "__builtin_expect": lambda call: scalar(convert(call.expect(2)[0].only, LONG)),
     "prefetch": lambda call: NOTHING,
 }
