@@ -1,32 +1,16 @@
 """CUDA and HIP files, from source to verdict."""
 
 import shlex
-from functools import cache
 from pathlib import Path
 
 import pytest
-from support.cases import CUDA_CASES
+from support.cases import CUDA_CASES, differences, for_each
 from support.linting import check, lanelint
 
-UNPROVED = {
-    "ticket_with_fence", "mask_from_ballot", "meet_from_two_branches",
-    "producer_and_consumer", "whole_grid", "locked_update",
-    "shared_pipeline", "release_and_acquire", "aggregated_tickets", "halves_at_their_own_barriers",
-}  # fmt: skip
-report_on = cache(check)
 
-
-@pytest.mark.parametrize("case", CUDA_CASES, ids=str)
+@for_each(CUDA_CASES)
 def test_a_case_gets_what_its_comments_mark(case):
-    report = report_on(case.path)
-    (verdict,) = (each["verdict"] for each in report.kernels if each["name"] == case.name)
-    findings = [each for each in report.findings if each["kernel"] == case.name]
-    assert {each["rule"] for each in findings} <= case.rules
-    if not case.rules:
-        assert verdict in (("proved", "tested") if case.name in UNPROVED else ("proved",))
-        return
-    assert verdict == "faulty"
-    assert all({place["line"] for place in (each, *each["related"])} & case.lines for each in findings)
+    assert differences(case) == []
 
 
 @pytest.mark.parametrize("name", ["masks.cu", "block_reduce.cu"])

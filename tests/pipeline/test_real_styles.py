@@ -10,6 +10,7 @@ TWINS = {
             for (int i = get_global_id(0); i < m; i += get_global_size(0)) v[pairs[i]] *= 2;
         }""",
         ("v[pairs[i]] *= 2", "v[0] = i"),
+        "global-race",
     ),
     "a pitch inside the guard.cl": (
         """#define ROW if (at + 3 < pitch * rows) { vstore4((float4)(sum++), 0, out + at); at += pitch; }
@@ -18,6 +19,7 @@ TWINS = {
             ROW ROW ROW ROW
         }""",
         ("x << 2", "x << 1"),
+        "global-race",
     ),
     "rows of whole blocks.cu": (
         """__global__ void k(const float *in, float *out, int width) {
@@ -28,6 +30,7 @@ TWINS = {
             out[at + 16] = in[i + 1];
         }""",
         ("at + 16", "at + 15"),
+        "global-race",
     ),
     "slots counted backwards.cu": (
         """__global__ void k(float *history, const float *x, long steps, long slot_stride, int kept, long heads) {
@@ -42,6 +45,7 @@ TWINS = {
         }
         void launch(float *h, int n, dim3 g) { k<<<g, dim3(32, 4)>>>(h, h + n, n, n, n, n); }""",
         ("r * 32 + threadIdx.x]", "r * 32 + threadIdx.x / 2]"),
+        "global-race",
     ),
     "an index from a table beside a list of starts.cu": (
         """__global__ void k(float *out, unsigned *starts, unsigned *counts, unsigned *edges, unsigned most) {
@@ -56,6 +60,7 @@ TWINS = {
         }
         void launch(float *o, unsigned *s, unsigned *c, unsigned *e, int n) { k<<<n, 32>>>(o, s, c, e, n); }""",
         ("starts[cell]", "starts[cell / 2]"),
+        "global-race",
     ),
     "a mask made of a size.cu": (
         """__global__ void k(unsigned *ranks, unsigned stride, unsigned count) {
@@ -68,6 +73,7 @@ TWINS = {
             }
         }""",
         ("+ stride / 8 + inner", "+ inner + 1"),
+        "lockstep-assumption",
     ),
     "waves along an axis that it never asks about.cl": (
         """kernel void k(global const float *in, global float *out) {
@@ -81,6 +87,7 @@ TWINS = {
             if (row == 0) out[get_global_id(0)] = sum + parts[lane] + parts[64 + lane] + parts[128 + lane];
         }""",
         ("barrier(CLK_LOCAL_MEM_FENCE);", ""),
+        "local-race",
     ),
     "wide sub-groups.cl": (
         """kernel __attribute__((reqd_work_group_size(64, 1, 1))) void k(global float *x) {
@@ -91,6 +98,7 @@ TWINS = {
             x[get_global_id(0)] = own[get_sub_group_local_id() ^ 1];
         }""",
         ("sub_group_barrier(CLK_LOCAL_MEM_FENCE);", ""),
+        "lockstep-assumption",
     ),
     "written for one group.cl": (
         """kernel void k(global float *settings, global const float *step) {
@@ -100,6 +108,7 @@ TWINS = {
             if (get_local_id(0) < 4) settings[get_local_id(0)] = chosen[get_local_id(0)];
         }""",
         ("barrier(CLK_LOCAL_MEM_FENCE);", ""),
+        "lockstep-assumption",
     ),
     "a cursor for each bucket.cu": (
         """__global__ void k(const int *bucket_of, int *cursors, int *sorted) {
@@ -107,12 +116,14 @@ TWINS = {
             sorted[atomicAdd(&cursors[bucket_of[i]], 1)] = i;
         }""",
         ("atomicAdd(&cursors[bucket_of[i]], 1)", "atomicAdd(cursors, 1) / 2"),
+        "global-race",
     ),
     "a buffer that nothing defines.cl": (
         """kernel void k(global float *x) {
             SCRATCH[get_local_id(0)] = x[get_global_id(0)];
         }""",
         ("SCRATCH[", "x["),
+        "global-race",
     ),
     "a padded size.cl": (
         """kernel void k(global float *x, int padded_count) {
@@ -122,6 +133,7 @@ TWINS = {
             }
         }""",
         ("padded_count", "count"),
+        "divergent-barrier",
     ),
     "a launch bound that clang must work out.cu": (
         """constexpr int threads() { return 96; }
@@ -132,6 +144,7 @@ TWINS = {
             if (threadIdx.x == 0) out[blockIdx.x] = sums[0] + sums[1] + sums[2];
         }""",
         ("return 96", "return 128"),
+        "local-race",
     ),
     "a macro that assigns.cl": (
         """kernel void k(global float *x) {
@@ -143,6 +156,7 @@ TWINS = {
             barrier(CLK_LOCAL_MEM_FENCE); Multiply(t[id], next, next);
         }""",
         ("barrier(CLK_LOCAL_MEM_FENCE); Multiply", "Multiply"),
+        "local-race",
     ),
     "a division that nothing defines.cu": (
         """__global__ void k(float *x, int n) {
@@ -154,6 +168,7 @@ TWINS = {
             }
         }""",
         ("1); __syncthreads();", "1);"),
+        "local-race",
     ),
     "a constant pointer to a function.cu": (
         """struct Steps { void (*wait)(); int unused; };
@@ -170,6 +185,7 @@ TWINS = {
             x[threadIdx.x] = t[63 - threadIdx.x];
         }""",
         ("steps(1)", "steps(2)"),
+        "local-race",
     ),
     "a barrier after a long loop.cu": (
         """__global__ void k(float *x, int samples) {
@@ -178,6 +194,7 @@ TWINS = {
         }
         void host(float *x) { k<<<1, 64>>>(x, 1000000); }""",
         ("threadIdx.x < 64", "threadIdx.x < 40"),
+        "divergent-barrier",
     ),
     "code that only some sizes reach.cu": (
         """__global__ void k(int *x, int a, int b) {
@@ -188,6 +205,7 @@ TWINS = {
             x[threadIdx.x] = t[63 - threadIdx.x];
         }""",
         ("__syncthreads();", ""),
+        "local-race",
     ),
     "members that the host adds.cl": (
         """typedef struct {
@@ -202,6 +220,7 @@ TWINS = {
             out[get_global_id(0)] = atoms[63 - get_local_id(0)].force;
         }""",
         ("barrier(CLK_LOCAL_MEM_FENCE);", ""),
+        "local-race",
     ),
     "an array made for many warps.cu": (
         """__global__ void k(float *x) {
@@ -211,6 +230,7 @@ TWINS = {
             x[threadIdx.x] = t[blockDim.x - 1 - threadIdx.x];
         }""",
         ("__syncthreads", "__syncwarp"),
+        "barrier-scope",
     ),
     "names for ids and for local memory.cu": (
         """__global__ void k(float *x) {
@@ -220,6 +240,7 @@ TWINS = {
             x[TID] = t[255 - TID];
         }""",
         ("__syncthreads();", ""),
+        "local-race",
     ),
     "a flag that no launch states.cu": (
         """template <bool Fast> __global__ void k(float *x) {
@@ -229,6 +250,7 @@ TWINS = {
             x[threadIdx.x] = t[255 - threadIdx.x];
         }""",
         ("else __syncthreads();", ""),
+        "local-race",
     ),
     "a choice with no else.cl": (
         """kernel void k(global float *x) {
@@ -244,11 +266,13 @@ TWINS = {
             x[get_global_id(0)] = t[255 - get_local_id(0)];
         }""",
         ("barrier(CLK_LOCAL_MEM_FENCE | ", "barrier("),
+        "barrier-scope",
     ),
     "strings side by side.cpp": (
         """const char *source = R"(kernel void k(global int *x) {
         )" R"(x[get_global_id(0)] = get_global_id(0); })";""",
         ("x[get_global_id(0)]", "x[0]"),
+        "global-race",
     ),
     "groups of one.cl": (
         """kernel void k(global const float *in, global float *sums, int tiles) {
@@ -261,6 +285,7 @@ TWINS = {
             sums[get_global_id(0)] += sum;
         }""",
         ("in[32 * t + i]", "in[32 * get_global_id(0) + i]"),
+        "local-race",
     ),
     "lists of pairs.cl": (
         """kernel void k(global float *v, global const int2 *bonds, global const int2 *links, int n) {
@@ -268,6 +293,7 @@ TWINS = {
             for (int i = get_global_id(0); i < n; i += get_global_size(0)) v[links[i].x] = v[links[i].y] + 1;
         }""",
         ("v[links[i].y]", "v[links[i + 1].x]"),
+        "global-race",
     ),
     "converted in place to the host's type.cl": (
         """kernel void k(global long *fixed) {
@@ -275,6 +301,7 @@ TWINS = {
             same[get_global_id(0)] = fixed[get_global_id(0)];
         }""",
         ("real *same = (global real *)", "float *same = (global float *)"),
+        "global-race",
     ),
     "a store after long loops.cl": (
         """kernel void k(global float *out, global const float *in, int n) {
@@ -293,6 +320,7 @@ TWINS = {
             }
         }""",
         ("y + 16)", "y + 1)"),
+        "lost-update",
     ),
     "a barrier macro after a fragment.cl": (
         """kernel void k(global float *x) {
@@ -303,6 +331,7 @@ TWINS = {
             x[get_global_id(0)] = tile[get_local_id(0) ^ 1];
         }""",
         ("tile[get_local_id(0)] = ", "tile[get_local_id(0) / 2] = "),
+        "local-race",
     ),
     "a vector of 32.cl": (
         """kernel void k(global float *out) {
@@ -312,6 +341,7 @@ TWINS = {
             out[get_global_id(0)] = sums.sv;
         }""",
         ("out[get_global_id(0)]", "out[0]"),
+        "global-race",
     ),
 }
 
@@ -327,9 +357,10 @@ def test_the_correct_kernel_is_analysed_and_quiet(name):
 
 
 @pytest.mark.parametrize("name", TWINS)
-def test_its_twin_is_reported(name):
-    source, change = TWINS[name]
-    assert check_source(source.replace(*change), name=name).verdicts == ["faulty"]
+def test_its_twin_is_reported_under_its_rule(name):
+    source, change, rule = TWINS[name]
+    report = check_source(source.replace(*change), name=name)
+    assert (report.verdicts, report.rules) == (["faulty"], [rule])
 
 
 def test_nans_are_the_same_value_whatever_their_bits():

@@ -34,7 +34,7 @@ __device__ int flag;
 
 // lanelint: --local-size 1 --num-groups 2
 // oracle: none
-__global__ void release_and_acquire(const int *in, int *out) {
+__global__ void release_and_acquire(const int *in, int *out) {  // expect: tested
     int seen = 0;
     if (blockIdx.x == 0) {
         out[0] = in[0];
@@ -67,7 +67,7 @@ __global__ void halves_at_different_barriers(const int *in, int *out) {
 
 // lanelint: --local-size 128
 // oracle: none
-__global__ void halves_at_their_own_barriers(const int *in, int *out) {
+__global__ void halves_at_their_own_barriers(const int *in, int *out) {  // expect: tested
     for (int step = 0; step < 3; step++) asm volatile("bar.sync %0, 64;" ::"r"(1 + threadIdx.x / 64));
     out[threadIdx.x] = in[threadIdx.x];
 }

@@ -23,7 +23,7 @@ __global__ void barrier_before_reuse(const int *in, int *out) {
 }
 
 // lanelint: --local-size 64 --num-groups 1
-__global__ void producer_and_consumer(int *out) {
+__global__ void producer_and_consumer(int *out) {  // expect: tested
     __shared__ int slots[32];
     if (threadIdx.x < 32) {
         slots[threadIdx.x] = threadIdx.x;
@@ -35,7 +35,7 @@ __global__ void producer_and_consumer(int *out) {
 }
 
 // lanelint: --local-size 32 --num-groups 3
-__global__ void whole_grid(int *slots, int *out) {
+__global__ void whole_grid(int *slots, int *out) {  // expect: tested
     auto grid = cooperative_groups::this_grid();
     slots[grid.thread_rank()] = grid.thread_rank();
     grid.sync();
@@ -43,7 +43,7 @@ __global__ void whole_grid(int *slots, int *out) {
 }
 
 // lanelint: --local-size 32 --num-groups 2
-__global__ void locked_update(int *lock, int *total) {
+__global__ void locked_update(int *lock, int *total) {  // expect: tested
     while (atomicCAS(lock, 0, 1) != 0) {}
     __threadfence();
     *total += 1;

@@ -6,7 +6,7 @@ namespace cg = cooperative_groups;
 __device__ int taken;
 
 // oracle: --local-size 64 --num-groups 1
-__global__ void aggregated_tickets(const int *in, int *out) {
+__global__ void aggregated_tickets(const int *in, int *out) {  // expect: tested
     if (threadIdx.x % 3) return;
     cg::coalesced_group active = cg::coalesced_threads();
     int first = 0;

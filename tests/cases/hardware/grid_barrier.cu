@@ -5,7 +5,7 @@ __device__ void wait_for_grid(unsigned *arrived) {
     __syncthreads();
     if (threadIdx.x == 0) {
         __threadfence();
-        atomicAdd(arrived, 1);  // expect(spin_one_too_many): grid-residency
+        atomicAdd(arrived, 1);
         while (atomicAdd(arrived, 0) < gridDim.x) {}  // expect(spin_one_too_many): grid-residency
         __threadfence();
     }
@@ -13,7 +13,7 @@ __device__ void wait_for_grid(unsigned *arrived) {
 }
 
 // lanelint: --local-size 1024 --num-groups 264 --target h200
-__global__ void spin_fits(unsigned *arrived, int *slots, int *out) {
+__global__ void spin_fits(unsigned *arrived, int *slots, int *out) {  // expect: tested
     if (threadIdx.x == 0) slots[blockIdx.x] = blockIdx.x;
     wait_for_grid(arrived);
     if (threadIdx.x == 0) out[blockIdx.x] = slots[(blockIdx.x + 1) % gridDim.x];

@@ -21,7 +21,7 @@ __global__ void by_32(int *out) {
     wait_for(gridDim.x * blockDim.x / 32 - 1);  // expect: gws-count
 }
 
-__global__ void as_the_library_does(int *slots, int *out) {
+__global__ void as_the_library_does(int *slots, int *out) {  // expect: tested
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     slots[i] = i;
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");

@@ -71,7 +71,7 @@ kernel void some_waves_leave(global uint *out, uint n) {
     gws_barrier(31, 0);  // expect: gws-count
 }
 
-kernel void some_may_leave(global uint *out, uint n) {
+kernel void some_may_leave(global uint *out, uint n) {  // expect: tested
     if (get_global_id(0) >= n) return;
     gws_barrier(29, 0);
 }
@@ -81,7 +81,7 @@ kernel void too_many_whoever_leaves(global uint *out, uint n) {
     gws_barrier(32, 0);  // expect: gws-count
 }
 
-kernel void count_from_the_host(global uint *out, uint waves) {
+kernel void count_from_the_host(global uint *out, uint waves) {  // expect: tested
     gws_barrier(waves - 1, 0);
 }
 
@@ -160,7 +160,7 @@ kernel void init_too_late(global uint *out) {
     if (get_global_id(0) == 0) gws_init(31, 0);  // expect: gws-init
 }
 
-kernel void orders_fenced_accesses(global uint *slots, global uint *out) {
+kernel void orders_fenced_accesses(global uint *slots, global uint *out) {  // expect: tested
     uint i = get_global_id(0);
     slots[i] = i;
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
@@ -169,7 +169,7 @@ kernel void orders_fenced_accesses(global uint *slots, global uint *out) {
     out[i] = slots[(i + 300) % get_global_size(0)];
 }
 
-kernel void leaders_order_their_groups(global uint *slots, global uint *out) {
+kernel void leaders_order_their_groups(global uint *slots, global uint *out) {  // expect: tested
     uint i = get_global_id(0);
     slots[i] = i;
     barrier(CLK_GLOBAL_MEM_FENCE);
@@ -183,7 +183,7 @@ kernel void other_waves_run_ahead(global uint *slots, global uint *out) {
     slots[i] = i;
     barrier(CLK_GLOBAL_MEM_FENCE);
     if (get_local_id(0) == 0) gws_barrier(7, 0);
-    out[i] = slots[(i + 256) % get_global_size(0)];  // expect: barrier-scope|global-race
+    out[i] = slots[(i + 256) % get_global_size(0)];  // expect: global-race
 }
 
 kernel void orders_no_memory_by_itself(global uint *slots, global uint *out) {

@@ -23,17 +23,17 @@ kernel void assumes_wide_waves(global uint *out) {
     gws_barrier(get_global_size(0) / 64 - 1, 0);  // expect: gws-count
 }
 
-kernel void right_on_some_gpu(global uint *out) {
+kernel void right_on_some_gpu(global uint *out) {  // expect: tested
     gws_barrier(get_global_size(0) / 32 - 1, 0);
 }
 
 // lanelint: --target gfx701
-kernel void right_for_groups_of_192(global uint *out) {
+kernel void right_for_groups_of_192(global uint *out) {  // expect: tested
     gws_barrier(get_num_groups(0) * 3 - 1, 0);
 }
 
 // lanelint: --target gfx701
-kernel void right_for_353_waves(global uint *out) {
+kernel void right_for_353_waves(global uint *out) {  // expect: tested
     gws_barrier(352, 0);
 }
 
@@ -43,16 +43,16 @@ kernel void no_multiple_of_four(global uint *out) {
 }
 
 // lanelint: --target gfx701 --local-size 256
-kernel void right_for_88_groups(global uint *out) {
+kernel void right_for_88_groups(global uint *out) {  // expect: tested
     gws_barrier(351, 0);
 }
 
 // lanelint: --target gfx701 --num-groups 88
-kernel void right_for_groups_of_256(global uint *out) {
+kernel void right_for_groups_of_256(global uint *out) {  // expect: tested
     gws_barrier(351, 0);
 }
 
-kernel void two_dimensions(global uint *out) {
+kernel void two_dimensions(global uint *out) {  // expect: tested
     uint groups = get_num_groups(0) * get_num_groups(1);
     if (get_local_id(0) == 0 && get_local_id(1) == 0) gws_barrier(groups - 1, 0);
 }

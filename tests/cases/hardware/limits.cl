@@ -61,7 +61,7 @@ __kernel void counter_per_lane(__global uint *out) {
 __kernel void counter_per_lane_narrow(__global uint *out) {
     volatile __local uint count[64];
     uint lid = get_local_id(0);
-    count[lid] = 0;  // expect: lockstep-assumption|lost-update|local-race
-    for (uint turn = 0; turn < 4; turn++) count[(lid + 16 * turn) % 64] += 1;  // expect: lockstep-assumption|lost-update|local-race
-    out[lid] = count[lid];  // expect: lockstep-assumption|lost-update|local-race
+    count[lid] = 0;  // expect: local-race
+    for (uint turn = 0; turn < 4; turn++) count[(lid + 16 * turn) % 64] += 1;  // expect: local-race,lost-update
+    out[lid] = count[lid];  // expect: local-race
 }

@@ -1,7 +1,7 @@
 // The last steps of a reduction, left to one 64-wide wavefront with no barrier.
 inline void tail(volatile __local float *p, uint lid) {
     for (uint s = 64; s > 0; s >>= 1)
-        if (lid < s) p[lid] += p[lid + s];  // expect(tail_wave32): lockstep-assumption|local-race
+        if (lid < s) p[lid] += p[lid + s];  // expect(tail_wave32): local-race
 }
 
 // lanelint: --local-size 128 --num-groups 1 --target gfx906

@@ -10,7 +10,7 @@ __kernel void matmul(__global const float *a, __global const float *b, __global 
         ta[y][x] = a[row * n + k0 + x];  // expect: lockstep-assumption
         tb[y][x] = b[(k0 + y) * n + col];  // expect: local-race
         barrier(CLK_LOCAL_MEM_FENCE);
-        for (int k = 0; k < T; k++) acc = mad(ta[y][k], tb[k][x], acc);  // expect: local-race
+        for (int k = 0; k < T; k++) acc = mad(ta[y][k], tb[k][x], acc);  // expect: local-race,lockstep-assumption
     }
     c[row * n + col] = acc;
 }
