@@ -44,7 +44,6 @@ class Collision(NamedTuple):
     first: Party
     second: Party
     space: str
-    scalar: str  # the type of the accesses, if an atomic could make them
     group_size: int
     wave_size: int
     is_same_instant: bool

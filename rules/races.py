@@ -125,13 +125,11 @@ def _party(touch: Touch, launch: Launch) -> Party:
 
 
 def _collision(race: Race, others: tuple[Span, ...], setting: Setting) -> Collision:
-    access, between = race.second.access, race.barrier or race.fence
-    takes_atomics = access.count == 1 and not (access.volatile and setting.language == "cuda")
+    between = race.barrier or race.fence
     return Collision(
         _party(race.first, setting.launch),
         _party(race.second, setting.launch),
         race.object.space.value,
-        f"{access.type.kind}{access.type.bits}" * takes_atomics,
         int(setting.launch.group_size),
         setting.target.wave_size,
         bool(race.same_instant),

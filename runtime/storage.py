@@ -139,6 +139,14 @@ class Paged(Storage):
     def settle(self) -> None:
         pass
 
+    def changed_pages(self) -> dict[int, Values]:
+        """The cells of each page that no longer holds what it began with, by the page's key."""
+        keys, spare = self._keys[:-1], 64 - _OWNER_SHIFT
+        first = self._contents.cells(((keys << spare >> spare)[:, None] * _PAGE + np.arange(_PAGE)).ravel())
+        pages = self.data[self._starts[:-1, None] + np.arange(_PAGE)]
+        is_changed = (pages != first.reshape(pages.shape)).any(axis=1)
+        return dict(zip(keys[is_changed].tolist(), pages[is_changed], strict=True))
+
     def touched_cells(self) -> int:
         """One more than the highest index on any page."""
         return max((int(pages.max()) + 1 for pages in self._pages), default=0) * _PAGE

@@ -79,7 +79,7 @@ class _Ranges(ctypes.Structure):
 
 
 class Tree:
-    def __init__(self, name: str, files: Mapping[str, str], flags: Sequence[str]) -> None:
+    def __init__(self, name: str, files: Mapping[str, str], flags: Sequence[str], language: str = _FLAGS) -> None:
         """`files` stand in for those on disk. Raises OSError if libclang gives up."""
         self.texts = dict(files)
         self._lines: dict[str, list[str]] = {}
@@ -88,7 +88,7 @@ class Tree:
         try:
             index = cindex.Index.create()
             self._unit = index.parse(
-                name, [*_FLAGS.split(), *flags], list(files.items()), _KEEP_GOING | _RECORD_DIRECTIVES
+                name, [*language.split(), *flags], list(files.items()), _KEEP_GOING | _RECORD_DIRECTIVES
             )
         except (cindex.TranslationUnitLoadError, UnicodeError) as error:
             raise OSError(str(error)) from None
@@ -260,6 +260,11 @@ class Node:
     @cached_property
     def type(self) -> TypeInfo:
         return TypeInfo(self.tree, cindex.conf.lib.clang_getCursorType(self.cursor))
+
+    @property
+    def type_name(self) -> str:
+        """Of its type without qualifiers, with typedefs and template parameters left as they are."""
+        return str(_function("getUnqualifiedType", cindex.Type, cindex.Type)(self.cursor.type).spelling)
 
     @cached_property
     def result_type(self) -> TypeInfo:

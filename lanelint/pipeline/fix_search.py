@@ -7,24 +7,29 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 from lanelint.frontend.source import blanked, decode, read_source
 from lanelint.model.findings import Edit, Finding, Fix, KernelResult, Level, Report, Verdict
 from lanelint.model.spans import Span
 from lanelint.pipeline.check import check_file
+from lanelint.pipeline.comparison import keeps_results
 from lanelint.pipeline.embedded import is_python, kernel_sources
 from lanelint.pipeline.files import language_of
+from lanelint.pipeline.fix_reading import Reading
 from lanelint.pipeline.includers import is_header
 from lanelint.pipeline.options import Facts, Options
 from lanelint.pipeline.patches import Patched
+from lanelint.pipeline.recursion import deep_recursion
 from lanelint.rules import divergent_barrier
 from lanelint.rules.fixes import ABOUT_ARRIVAL, proposals
 from lanelint.rules.fixes.outline import Outline
+from lanelint.rules.fixes.types import Types
 
 RECHECKS = 16  # for one finding
 _STEPS = 4  # the most changes that one fix joins
+_KEPT_READINGS = 4  # each may hold a syntax tree of clang's
 _Place = Span | int | None  # in another file; an offset in the first text; or in new text
 
 
@@ -85,6 +90,7 @@ class _Search:
         self._file, self._options, self._kernels = file, options, kernels
         self._first = self._draft(Patched.of(text), ())
         self._check = cache(self._run_check)
+        self._read = lru_cache(_KEPT_READINGS)(self._read_text)
         self._rechecks = 0
 
     def _draft(self, patched: Patched, titles: tuple[str, ...]) -> _Draft:
@@ -102,19 +108,49 @@ class _Search:
         options = replace(self._options, kernels=(kernel,) if kernel else (), facts=facts)
         return check_file(self._file, options, text.encode())
 
+    def _read_text(self, text: str, kernel: str | None) -> Reading:
+        return Reading(self._file, text, replace(self._options, kernels=(kernel,) if kernel else ()))
+
+    def _types(self, draft: _Draft, kernel: KernelResult, finding: Finding) -> Types:
+        race = finding.collision
+        is_in_helper = race and (race.first.path[1:] or race.second.path[1:])
+        return self._read(draft.patched.text, None if is_in_helper else kernel.name).types
+
+    def _is_faithful(self, patched: Patched, kernel: KernelResult, finding: Finding) -> bool:
+        """Whether the new text compiles as well as the old, and computes the same in each kernel that it bears on."""
+        outline, changes = self._first.outline, list(patched.changes())
+        if outline.language == "amdgcn":  # only a count is changed there, and assembly is not replayed
+            return True
+
+        def is_rewritten(place: Span) -> bool:
+            at = outline.extent(place)[0]
+            return place.file == self._file and any(each.start <= at < each.end for each in changes)
+
+        only = None if self._is_shared(patched, kernel) else kernel.name
+        old, new = self._read(outline.text, only), self._read(patched.text, only)
+        return (
+            new.compiles_like(old)
+            and (pairs := old.paired_with(new)) is not None
+            and all(
+                time.monotonic() <= self._options.deadline and keeps_results(*pair, finding.witness, is_rewritten)
+                for pair in pairs
+            )
+        )
+
     def _all_kernels(self) -> Sequence[KernelResult]:
         return self._check(self._first.patched.text, None).kernels
 
     def fix(self, kernel: KernelResult, finding: Finding) -> Fix | None:
         self._rechecks = 0
-        with suppress(RecursionError):  # the outline of code that is nested very deeply
+        with deep_recursion(), suppress(RecursionError):  # the outline of code that is nested very deeply
             return self._from(self._first, finding, kernel, finding)
         return None
 
     def _from(self, draft: _Draft, left: Finding, kernel: KernelResult, finding: Finding) -> Fix | None:
         """`left` is what remains of the finding in this draft. One change is preferred to several."""
-        partial = []
-        for title, changes in dict.fromkeys(proposals(left, draft.outline)):
+        unfinished = []
+        types = partial(self._types, draft, kernel, left)
+        for title, changes in dict.fromkeys(proposals(left, draft.outline, types)):
             if self._rechecks >= RECHECKS or time.monotonic() > self._options.deadline:
                 break
             patched = draft.patched.changed(changes)
@@ -129,12 +165,16 @@ class _Search:
             if has_lost_kernels or (outcome := self._outcome(new, report, kernel, finding)) is None:
                 continue
             verdict, remains = outcome
-            if not remains and self._holds_at_witness(new, kernel, finding):
+            if (
+                not remains
+                and self._holds_at_witness(new, kernel, finding)
+                and self._is_faithful(patched, kernel, finding)
+            ):
                 edits = (Edit(self._first.outline.span(start, end), text) for start, end, text in patched.changes())
                 return Fix(", then ".join(new.titles), tuple(edits), verdict, is_shared)
             if remains and [new.places(each) for each in remains[:1]] != [draft.places(left)]:
-                partial.append((new, remains[0]))
-        fixes = (self._from(*each, kernel, finding) for each in partial if len(draft.titles) + 1 < _STEPS)
+                unfinished.append((new, remains[0]))
+        fixes = (self._from(*each, kernel, finding) for each in unfinished if len(draft.titles) + 1 < _STEPS)
         return next(filter(None, fixes), None)
 
     def _is_shared(self, patched: Patched, kernel: KernelResult) -> bool:

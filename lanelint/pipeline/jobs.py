@@ -10,6 +10,7 @@ from functools import cached_property
 from lanelint.frontend.opencl.predefined import VERSIONS
 from lanelint.frontend.opencl.unit import SourceOptions
 from lanelint.frontend.source import start_of
+from lanelint.frontend.syntax import Syntax
 from lanelint.model import ir
 from lanelint.model.findings import Finding, KernelResult, Verdict
 from lanelint.model.hazards import BadLaunch, Hazard
@@ -42,6 +43,7 @@ class Job:
     large_arguments: tuple[str, ...] = ()  # whose values from host code may keep a replay from its end
     launches: tuple[Span, ...] = ()  # in host code, if the local size comes from there
     has_guessed_types: bool = False
+    syntax: Callable[[], Syntax] = Syntax  # of its file
     efforts: list[int] = field(default_factory=list)  # in steps, of each time that it or a copy of it was judged
 
     @cached_property

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from lanelint.frontend.opencl import unit as opencl
 from lanelint.frontend.opencl.lowering import lower_kernel
+from lanelint.frontend.opencl.syntax import opencl_syntax
 from lanelint.frontend.preprocessor.tokens import Comment, Source, lines
 from lanelint.frontend.supplied.names import Supply
+from lanelint.frontend.syntax import Syntax
 from lanelint.model import ir
 from lanelint.model.spans import Site, SourceError, Span
 from lanelint.pipeline.directives import has_directive
@@ -47,6 +49,7 @@ class Parsed(NamedTuple):
     missing_headers: Sequence[str]
     skipped_lines: Collection[int]  # at least the first of each branch that conditionals leave out
     suspects: Sequence[SourceError] = ()  # errors in code that may hide a kernel
+    syntax: Callable[[], Syntax] = Syntax  # only fixes ask for it
 
 
 def parse(file: str, text: str, options: Options) -> Parsed:
@@ -71,12 +74,14 @@ def _opencl(file: str, text: str, options: Options) -> Parsed:
     skipped = {line for name, line in preprocessor.skipped if name == file}
     missing = preprocessor.missing_headers
     comments = [each for each in preprocessor.comments if each.span.file not in unit.libraries]
-    return Parsed(candidates, comments, preprocessor.texts, False, unit.libraries, missing, skipped, unit.suspects)
+    parsed = Parsed(candidates, comments, preprocessor.texts, False, unit.libraries, missing, skipped, unit.suspects)
+    return parsed._replace(syntax=partial(opencl_syntax, unit, options.source.version))
 
 
 def _cuda(file: str, text: str, options: Options, *, is_hip: bool) -> Parsed:
     from lanelint.frontend.cuda.context import PRELUDE_FOLDER
     from lanelint.frontend.cuda.lowering import lower_instance  # libclang is slow to load
+    from lanelint.frontend.cuda.syntax import cuda_syntax
     from lanelint.frontend.cuda.unit import parse_unit
 
     unit = parse_unit(file, text, options.source, is_hip=is_hip)
@@ -110,7 +115,8 @@ def _cuda(file: str, text: str, options: Options, *, is_hip: bool) -> Parsed:
                 pass
     texts = {name: each for name, each in unit.tree.texts.items() if not name.startswith(PRELUDE_FOLDER)} | {file: text}
     skipped = {line for each in unit.tree.skipped_lines(file) for line in each}
-    return Parsed(candidates, comments, texts, True, unit.libraries, unit.missing_headers, skipped)
+    parsed = Parsed(candidates, comments, texts, True, unit.libraries, unit.missing_headers, skipped)
+    return parsed._replace(syntax=partial(cuda_syntax, unit, file))
 
 
 def _assumptions(kernel: ir.Kernel, texts: Sequence[str], optional: Collection[str]) -> list[ir.Statement]:

@@ -239,6 +239,7 @@ class _Build:
         passed = (name for name in host.arguments if name not in stated.arguments)
         large = tuple(name for name in passed if given.scalars.get(name, 0) > _LARGE_ARGUMENT)
         job.has_guessed_types = any(each.role is Role.TYPE for each in source.supplied)
+        job.syntax = unit.syntax
         return replace(job, configuration=self._configuration, large_arguments=large, launches=launches)
 
 

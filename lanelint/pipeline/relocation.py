@@ -76,4 +76,5 @@ class Relocation:
             comments=[each._replace(span=self.span(each.span)) for each in unit.comments],
             texts={**unit.texts, **self.atlas.texts},
             suspects=list(map(self.error, unit.suspects)),
+            syntax=lambda: unit.syntax().moved(self.span),
         )

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from lanelint.model.findings import Collision, Finding
 from lanelint.model.spans import Span
 from lanelint.rules import lockstep_assumption
-from lanelint.rules.fixes.branches import is_stable
+from lanelint.rules.fixes import temporaries
 from lanelint.rules.fixes.outline import Change, Outline, Proposal, Statement
+from lanelint.rules.fixes.types import Types
 
 _FLAGGED = re.compile(
     r"(barrier|work_group_barrier|sub_group_barrier|(?:read_|write_)?mem_fence)\s*\(\s*([^,;]*?)\s*[,)]"
@@ -20,7 +21,7 @@ _WEAKER = re.compile(
 _SUBSCRIPTED = re.compile(r"(\w+)\s*\[.*\]", re.DOTALL)
 
 
-def proposals(finding: Finding, race: Collision, outline: Outline) -> Iterator[Proposal]:
+def proposals(finding: Finding, race: Collision, outline: Outline, types: Callable[[], Types]) -> Iterator[Proposal]:
     if race.first.group != race.second.group:
         yield from _handshake(race, outline)
         return
@@ -36,7 +37,7 @@ def proposals(finding: Finding, race: Collision, outline: Outline) -> Iterator[P
         yield from _strengthened(statement, calls[0], race.space, outline)
     for call in calls:
         yield from _inserted(race, call, outline)
-        yield from _read_first(race, call, outline)
+        yield from temporaries.proposals(race, call, outline, types)
 
 
 def _are_two_arrays_in_one_place(race: Collision, outline: Outline) -> bool:
@@ -104,34 +105,6 @@ def _inserted(race: Collision, call: str, outline: Outline) -> Iterator[Proposal
 
 def _where(change: Change, outline: Outline) -> str:
     return f"{'after' if change.text.startswith(chr(10)) else 'on'} line {outline.line_at(change.start)}"
-
-
-def _read_first(race: Collision, call: str, outline: Outline) -> Iterator[Proposal]:
-    """Splits a statement that reads what other work-items write in it, as in a scan."""
-    reads = [each.path[-1] for each in (race.first, race.second) if each.kind == "read"]
-    statement, other = (outline.statement_at(each.path[-1]) for each in (race.first, race.second))
-    if not reads or not statement or statement is not other or statement.kind != "simple" or not statement.parent:
-        return
-    start, end = outline.extent(reads[0])
-    whole, guard = statement, ""
-    if statement.parent.kind == "block" and len(statement.parent.children) == 1:
-        whole = statement.parent if statement.parent.parent and statement.parent.parent.kind == "if" else whole
-    if whole.parent and whole.parent.kind == "if" and len(whole.parent.children) == 1:
-        guard, whole = outline.code[slice(*whole.parent.condition)], whole.parent
-    read = _SUBSCRIPTED.fullmatch(outline.code, start, end)
-    is_conditional = re.search(r"\?|&&|\|\||\+\+|--", outline.code_of(statement))
-    if not read or is_conditional or not is_stable(guard, "") or not whole.parent or whole.parent.kind != "block":
-        return
-    declaration = rf"((?:unsigned\s+)?\w+)(?:\s+|\s*\*\s*(?:\w*restrict\w*\s+)?){read[1]}\s*(?:\[[^=;]*;|[,)=])"
-    types = re.findall(rf"\b(?!return|else){declaration}", outline.code[: whole.start])
-    name = f"{read[1]}_read"
-    while re.search(rf"\b{name}\b", outline.text):
-        name += "_"
-    if types:
-        steps = [f"{types[-1]} {name} = 0;", f"if ({guard}) {name} = {read[0]};"]
-        steps = [*(steps if guard else [f"{types[-1]} {name} = {read[0]};"]), f"{call};"]
-        changes = *outline.before(whole, outline.separator(whole).join(steps)), Change(start, end, name)
-        yield Proposal(f"read `{read[0]}` first, then wait at {call} before line {reads[0].line}", changes)
 
 
 def _earlier_wait(race: Collision, outline: Outline) -> Iterator[Proposal]:

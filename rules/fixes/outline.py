@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -85,6 +85,10 @@ class Outline:
 
     def code_of(self, statement: Statement) -> str:
         return self.code[statement.start : statement.end]
+
+    def has_labels(self, block: Statement) -> bool:
+        """Whether a jump may land among the statements of this block."""
+        return any(self.code[: each.start].rstrip().endswith(":") for each in block.children)
 
     def closing(self, bracket: int) -> int:
         return self._closing.get(bracket, len(self.code))
@@ -190,6 +194,16 @@ class Outline:
         if end is None or is_parted or self.code[previous - 1] == ":":
             return (Change(statement.start, statement.start, new + self.separator(statement)),)
         return (Change(end, end, self.separator(statement) + new),)
+
+    def enclosed(self, statement: Statement, leading: Sequence[str]) -> tuple[Change, ...]:
+        """In a new block, after the `leading` statements."""
+        gap, head = self.separator(statement), len(self.code[: statement.start].rstrip())
+        if "#" in self.text[head : statement.start]:  # the brace must be compiled whenever the statement is
+            head = statement.start
+        first = Change(head, head, f" {{{gap}{gap.join(leading)}")
+        last = "\n" + self.indent(head - 1) if gap != " " else gap
+        end = self._end_of_line(statement.end) if gap != " " else None
+        return first, Change(end or statement.end, end or statement.end, f"{last}}}")
 
     def removal(self, statement: Statement) -> Change:
         """With its line, if nothing else is on it."""

@@ -78,7 +78,7 @@ def test_an_opencl_fix(before, after):
     [
         ("t[i] = i; g[i] = t[i ^ 1];", "t[i] = i; __syncwarp(); g[i] = t[i ^ 1];"),
         ("t[i] = i; __syncwarp(); g[i] = t[63 - i];", "t[i] = i; __syncthreads(); g[i] = t[63 - i];"),
-        ("f[0] -= n + 1;", "atomicAdd(&f[0], -(n + 1));"),
+        ("f[0] -= n + 1;", "atomicAdd(&f[0], -(float)(n + 1));"),
         ("g[0] += (int)f[i];", "atomicAdd(&g[0], (int)f[i]);"),
         ("unsigned u = i; g[0] += u;", "unsigned u = i; atomicAdd(&g[0], u);"),
         ("++g[0];", "atomicAdd(&g[0], 1);"),
