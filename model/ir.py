@@ -35,7 +35,7 @@ class Scope(IntEnum):
 
 # The bits of a barrier's or fence's flags.
 LOCAL_FENCE, GLOBAL_FENCE, IMAGE_FENCE = 1, 2, 4
-UNFENCED_BARRIER = "bare s_barrier"  # the name of a barrier that orders memory only on some GPUs
+AMD_BARRIER = "s_barrier"  # the name of a barrier that waits for no access
 
 
 class Leaf(NamedTuple):

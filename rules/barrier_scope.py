@@ -64,6 +64,14 @@ def diagnose(race: Race, setting: Setting) -> Diagnosis:
             (Label(site.span, "waits for the named lanes only"),),
             (site,),
         )
+    if race.barrier.name == ir.AMD_BARRIER:
+        return Diagnosis(
+            f"this barrier does not order {space} memory",
+            f"`{race.object.name}` is in {space} memory, and an s_barrier orders only what the fence before it names",
+            f"let the fences around line {site.span.line} cover {space} memory too",
+            (Label(site.span, f"its fence leaves out {space} memory"),),
+            (site,),
+        )
     return Diagnosis(
         f"this barrier does not order {space} memory",
         f"`{race.object.name}` is in {space} memory, and a barrier orders only the memory that its flags name",

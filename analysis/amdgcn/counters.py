@@ -63,7 +63,7 @@ def traffic(instruction: Instruction, generation: int) -> Traffic:
     return Traffic(tuple(events), results, is_in_place)
 
 
-def _unpacked(word: int, generation: int) -> dict[str, int]:
+def unpacked(word: int, generation: int) -> dict[str, int]:
     """A field of all ones waits for nothing."""
 
     def field(low: int, bits: int) -> tuple[int, int]:
@@ -83,7 +83,7 @@ def awaited(instruction: Instruction, generation: int) -> dict[str, int]:
     counts = {name: value for name, value in instruction.modifiers.items() if isinstance(value, int)}
     number = (instruction.operands[-1].value if instruction.operands else 0) or 0
     if mnemonic == "s_waitcnt":
-        counts = _unpacked(counts["packed"], generation) if "packed" in counts else counts
+        counts = unpacked(counts["packed"], generation) if "packed" in counts else counts
     elif mnemonic == "s_wait_idle" or instruction.is_opaque:  # a function starts and ends with a full wait
         counts = dict.fromkeys(_FROM_GFX12, 0)
     elif both := re.fullmatch(r"s_wait_(\w+cnt)_dscnt", mnemonic):

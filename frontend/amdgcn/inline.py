@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from lanelint.frontend.amdgcn.expressions import evaluate
 from lanelint.frontend.arithmetic import cast
 from lanelint.frontend.builder import Builder, apply, const, convert
-from lanelint.frontend.opencl.builtins.amd import ALL_MEMORY, group_barrier
+from lanelint.frontend.opencl.builtins.amd import group_barrier, wait_for_counters
 from lanelint.frontend.source import remembered
 from lanelint.frontend.supplied.effects import unknown_value
 from lanelint.frontend.values import Operand, Place, Value, read, scalar, write
@@ -22,6 +22,7 @@ _BLOCK_COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 _MNEMONIC = re.compile(r"^\s*(?:[sv]|ds|t?buffer|global|flat|scratch|image)_\w+(?![\w:])", re.IGNORECASE | re.MULTILINE)
 _MOVE = re.compile(r"(?:s_mov_b32|s_movk_i32|v_mov_b32(?:_e32|_e64)?)\s+([^\s,]+)\s*,([^,:]+)")
 _ARITHMETIC = re.compile(r"s_(add|sub|mul|and|or|lshl|lshr)_[biu]32\s+([^\s,]+)\s*,([^,]+),([^,]+)")
+_SPLIT_BARRIER = re.compile(r"s_barrier_signal\s+-1\s+s_barrier_wait\s+-1")
 _OFFSET = re.compile(r"offset\s*:\s*(\S+)")
 _FENCE = re.compile(
     r"s_waitcnt(?!_depctr)\w*|s_wait_(?:load|store|ds)cnt\w*|buffer_(?:wbinvl1|gl[01]_inv|wbl2|inv)\w*|global_(?:inv|wb)"
@@ -65,8 +66,9 @@ def lower_inline(
 ) -> None:
     """`updated` are the outputs that are known to be inputs too, as with the constraint `+v`."""
     statement = _Statement(builder, outputs, inputs)
-    for line in _OPERAND.sub(r"%\1", _BLOCK_COMMENT.sub(" ", text)).lower().splitlines():
-        statement.add(_COMMENT.sub("", line).strip())
+    text = _COMMENT.sub("", _BLOCK_COMMENT.sub(" ", _OPERAND.sub(r"%\1", text))).lower()
+    for line in _SPLIT_BARRIER.sub("s_barrier", text).splitlines():
+        statement.add(line.strip())
     statement.finish(updated)
 
 
@@ -95,7 +97,7 @@ class _Statement:
         elif _FENCE.fullmatch(mnemonic):
             # The wait that must follow a global wave sync is part of it.
             if not (builder.body and isinstance(builder.body[-1], ir.GlobalSync)):
-                builder.emit(ir.Fence(ALL_MEMORY, ir.Scope.DEVICE, builder.site))
+                wait_for_counters(builder, _emptied(mnemonic, rest))
         elif _HINT.fullmatch(mnemonic):
             pass
         elif _COMPUTES.fullmatch(mnemonic):
@@ -164,6 +166,14 @@ class _Statement:
 
 def _is_integer(operand: Operand) -> bool:
     return isinstance(operand.type, Scalar) and operand.type.is_integer and operand.type.size == UINT.size
+
+
+def _emptied(mnemonic: str, operands: str) -> frozenset[str] | int:
+    """The counters that the instruction waits to be zero, or its encoded operand."""
+    number = evaluate(operands.rpartition(",")[2].strip())
+    if mnemonic != "s_waitcnt":
+        return frozenset(re.findall(r"[a-z]+cnt", mnemonic.removeprefix("s_waitcnt")) if number == 0 else ())
+    return frozenset(re.findall(r"(\w+) ?\( ?0 ?\)", operands)) if number is None else number
 
 
 def _destinations(mnemonic: str, words: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
 
+from lanelint.frontend.amdgcn.builtins import RESOURCE
 from lanelint.frontend.builder import apply, bitcast, const, convert, offset
 from lanelint.frontend.c_types import Array, Field, Struct, Type, size_of
 from lanelint.frontend.opencl.builtins import find_builtin
@@ -213,9 +214,14 @@ _INTRINSICS: dict[str, Intrinsic] = {
 }
 
 
+def _retyped(value: Value, result: Type) -> Value:
+    """Each front end has a struct of its own for AMD's buffer resource."""
+    return Value(result, value.parts) if value.type is RESOURCE else value
+
+
 def find_intrinsic(name: str) -> Intrinsic | None:
     """`__lane_cl_NAME` is OpenCL's built-in of that name, so that its meaning is stated once."""
     short = name.removeprefix("__lane_cl_")
     if (short != name or name.startswith(("__builtin_amdgcn_", "__ockl_"))) and (builtin := find_builtin(short)):
-        return lambda call, result, kernel: builtin(replace(call, name=short, gaps=kernel.gaps))
+        return lambda call, result, kernel: _retyped(builtin(replace(call, name=short, gaps=kernel.gaps)), result)
     return _INTRINSICS.get(name)

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from lanelint.frontend import limits
+from lanelint.frontend.amdgcn.builtins import declarations
 from lanelint.frontend.cuda.context import PRELUDE_FOLDER
 from lanelint.frontend.cuda.guards import check_expansion, check_nesting
 from lanelint.frontend.opencl.unit import SourceOptions
@@ -25,6 +26,8 @@ _PROVIDED = re.compile(
 )
 # The parts of the prelude that are read only if the program has a word that may need them.
 _ON_DEMAND = {
+    "amd_builtins.h": r"__builtin_amdgcn_|__amdgpu_buffer_rsrc_t",
+    "clang_atomics.h": r"__(hip_|scoped_)?atomic_",
     "matrices.h": r"wmma",
     "copies.h": r"memcpy_async|pipeline|cuda::barrier",
     "collectives.h": r"cub\b",
@@ -38,7 +41,8 @@ _ON_DEMAND = {
 @cache
 def prelude() -> dict[str, str]:
     folder = Path(__file__).with_name("prelude")
-    return {f"{PRELUDE_FOLDER}/{path.name}": path.read_text(encoding="utf-8") for path in sorted(folder.glob("*.h"))}
+    texts = {f"{PRELUDE_FOLDER}/{path.name}": path.read_text(encoding="utf-8") for path in sorted(folder.glob("*.h"))}
+    return texts | {f"{PRELUDE_FOLDER}/amd_builtins.h": declarations()}
 
 
 @cache

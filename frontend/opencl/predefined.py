@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from lanelint.frontend.amdgcn.builtins import RESOURCE
 from lanelint.frontend.c_types import Image, Type, Vector
 from lanelint.model import ir
 from lanelint.model.scalars import BOOL, DOUBLE, FLOAT, INT, LONG, NUMBERS, UINT, ULONG
@@ -30,6 +31,7 @@ TYPE_NAMES: dict[str, Type] = {
     **ATOMIC_TYPES,
     "bool": BOOL,
     "event_t": EVENT,
+    RESOURCE.name: RESOURCE,
     "sampler_t": UINT,
     "cl_mem_fence_flags": UINT,
     "memory_order": INT,

@@ -1,5 +1,6 @@
 """Passes that finish a kernel's IR, whichever language it came from."""
 
+from lanelint.frontend.passes.barriers import narrow_barriers
 from lanelint.frontend.passes.pointers import resolve_pointers
 from lanelint.frontend.passes.polling import mark_polling
 from lanelint.frontend.passes.promotion import promote_private_objects
@@ -11,6 +12,7 @@ from lanelint.model import ir, walk
 def finish(kernel: ir.Kernel) -> ir.Kernel:
     promote_private_objects(kernel)
     resolve_pointers(kernel)
+    narrow_barriers(kernel)
     mark_polling(kernel)
     mark_updates(kernel)
     # A result that nobody reads cannot complete a handshake, and is cheaper to replay.

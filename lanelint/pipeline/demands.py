@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lanelint.analysis.amdgcn.barriers import outlasted_barriers
 from lanelint.model import ir, walk
 from lanelint.model.hardware import (
     HardwareHazard,
@@ -72,9 +73,8 @@ def past_limits(job: Job) -> Iterator[HardwareHazard]:
 
 def unfenced_barriers(job: Job) -> Iterator[str]:
     """Reasons against a proof."""
-    for each in walk.statements(job.kernel.body):
-        if isinstance(each, ir.Barrier) and each.name == ir.UNFENCED_BARRIER:
-            yield f"the s_barrier on line {each.site.span.line} has no fence before it, so it may order no memory"
+    for each in outlasted_barriers(job.kernel, job.target):
+        yield f"the s_barrier on line {each.site.span.line} has no fence before it that finishes all earlier accesses"
 
 
 def _missing_instructions(job: Job) -> list[Unsupported]:

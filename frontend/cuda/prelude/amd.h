@@ -1,25 +1,48 @@
 // clang's built-ins for AMD GPUs and ROCm's library calls. They mean what they do in OpenCL.
+#include "amd_builtins.h"
+#include "clang_atomics.h"
 extern "C" {
-__device__ void __builtin_amdgcn_ds_gws_init(unsigned, unsigned), __builtin_amdgcn_ds_gws_barrier(unsigned, unsigned);
-__device__ void __builtin_amdgcn_ds_gws_sema_br(unsigned, unsigned), __builtin_amdgcn_ds_gws_sema_release_all(unsigned);
-__device__ void __builtin_amdgcn_ds_gws_sema_v(unsigned), __builtin_amdgcn_ds_gws_sema_p(unsigned);
 __device__ void __ockl_gws_init(unsigned, unsigned), __ockl_gws_barrier(unsigned, unsigned), __ockl_grid_sync();
-__device__ void __builtin_amdgcn_s_barrier(), __builtin_amdgcn_s_sleep(int);
-__device__ unsigned __builtin_amdgcn_wavefrontsize();
 }
 
+#pragma clang force_cuda_host_device begin
+// The lowering cannot see into a string, so scopes and address spaces reach it as numbers.
+template <int Number> constexpr int __lane_constant() { return Number; }
 // Of the scopes' names, only "wavefront" and "workgroup" start with a w.
 constexpr int __lane_amd_scope(const char *name) {
     return name[0] == 's' ? 0 : name[0] != 'w' ? __lane_device : name[1] == 'a' ? 1 : __lane_block;
 }
-template <int Scope, int Order> __device__ void __lane_amd_fence() {
-    __lane_fence(Scope, Order >= __ATOMIC_RELEASE, Order != __ATOMIC_RELAXED && Order != __ATOMIC_RELEASE);
-}
-#define __builtin_amdgcn_fence(order, scope, ...) __lane_amd_fence<__lane_amd_scope(scope), order>()
+template <class... Name> constexpr int __lane_amd_spaces(Name... names) { return (0 | ... | (names[0] == 'l' ? 1 : 2)); }
+#define __LANE_AMD_SCOPE(name) __lane_constant<__lane_amd_scope(name)>()
+#define __builtin_amdgcn_fence(order, scope, ...) \
+    __builtin_amdgcn_fence(order, __LANE_AMD_SCOPE(scope), __lane_constant<__lane_amd_spaces(__VA_ARGS__)>())
+#define __builtin_amdgcn_atomic_inc32(at, limit, order, scope) __builtin_amdgcn_atomic_inc32(at, limit, order, __LANE_AMD_SCOPE(scope))
+#define __builtin_amdgcn_atomic_inc64(at, limit, order, scope) __builtin_amdgcn_atomic_inc64(at, limit, order, __LANE_AMD_SCOPE(scope))
+#define __builtin_amdgcn_atomic_dec32(at, limit, order, scope) __builtin_amdgcn_atomic_dec32(at, limit, order, __LANE_AMD_SCOPE(scope))
+#define __builtin_amdgcn_atomic_dec64(at, limit, order, scope) __builtin_amdgcn_atomic_dec64(at, limit, order, __LANE_AMD_SCOPE(scope))
 
-// A wave's barrier stops the compiler from moving accesses, and the lanes of an AMD wave run together.
-#define __builtin_amdgcn_wave_barrier() __syncwarp(__activemask())
-#define __builtin_amdgcn_sched_barrier(mask)
-#define __builtin_amdgcn_readfirstlane(value) __shfl(value, __ffsll(__activemask()) - 1)
-#define __builtin_amdgcn_readlane(value, lane) __shfl(value, lane)
-#define __builtin_amdgcn_ds_bpermute(address, value) __shfl(value, (address) / 4)
+template <class T> std::remove_cv_t<T> __lane_nontemporal_load(T *from) { return *from; }
+template <class T> void __lane_nontemporal_store(std::remove_cv_t<T> value, T *to) { *to = value; }
+#define __builtin_nontemporal_load __lane_nontemporal_load
+#define __builtin_nontemporal_store __lane_nontemporal_store
+
+#if defined(__HIPCC__) && !defined(__HIP_PLATFORM_NVIDIA__)
+// With no mask it waits for nobody: the lanes that are there run together anyway.
+void __lane_cl___builtin_amdgcn_wave_barrier();
+inline void __lane_hip_syncwarp() { __lane_cl___builtin_amdgcn_wave_barrier(); }
+inline void __lane_hip_syncwarp(__lane_mask mask) { __syncwarp(mask); }
+#define __syncwarp __lane_hip_syncwarp
+#endif
+
+#ifdef __HIPCC__
+#define __HIP_MEMORY_SCOPE_SINGLETHREAD 1
+#define __HIP_MEMORY_SCOPE_WAVEFRONT 2
+#define __HIP_MEMORY_SCOPE_WORKGROUP 3
+#define __HIP_MEMORY_SCOPE_AGENT 4
+#define __HIP_MEMORY_SCOPE_SYSTEM 5
+__LANE_ATOMIC_IN(unsafeAtomicMin, __lane_min, __lane_device) __LANE_ATOMIC_IN(safeAtomicMin, __lane_min, __lane_device)
+__LANE_ATOMIC_IN(unsafeAtomicMax, __lane_max, __lane_device) __LANE_ATOMIC_IN(safeAtomicMax, __lane_max, __lane_device)
+template <__lane_smalls T> T unsafeAtomicAdd(T *at, std::type_identity_t<T> value) { return atomicAdd(at, value); }
+inline void atomicAddNoRet(float *at, float value) { atomicAdd(at, value); }
+#endif
+#pragma clang force_cuda_host_device end

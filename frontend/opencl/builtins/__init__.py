@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 
+from lanelint.frontend.amdgcn.builtins import PREFIX, signatures
 from lanelint.frontend.opencl.builtins import (
     amd,
+    amd_memory,
+    amd_registers,
     atomics,
     conversions,
     images,
@@ -17,7 +20,19 @@ from lanelint.frontend.opencl.builtins import (
 )
 from lanelint.frontend.opencl.builtins.common import Builtin
 
-_FAMILIES = (work_items, synchronization, numbers, conversions, atomics, images, sub_groups, intel, amd)
+_FAMILIES = (
+    work_items,
+    synchronization,
+    numbers,
+    conversions,
+    atomics,
+    images,
+    sub_groups,
+    intel,
+    amd,
+    amd_memory,
+    amd_registers,
+)
 # A family's keys are names joined by `|`, or regular expressions, which have a group.
 _ENTRIES = [entry for family in _FAMILIES for entry in family.BUILTINS.items()]
 _BY_NAME = {name: builtin for names, builtin in _ENTRIES if "(" not in names for name in names.split("|")}
@@ -25,4 +40,9 @@ _BY_PATTERN = [(pattern, builtin) for pattern, builtin in _ENTRIES if "(" in pat
 
 
 def find_builtin(name: str) -> Builtin | None:
+    if name.startswith(PREFIX):
+        if name not in signatures():
+            return None
+        if unmodelled := amd_registers.UNMODELLED.get(signatures()[name].kind):
+            return unmodelled
     return _BY_NAME.get(name) or next((each for pattern, each in _BY_PATTERN if re.fullmatch(pattern, name)), None)

@@ -3,22 +3,49 @@
 from __future__ import annotations
 
 from lanelint.frontend.builder import Builder, apply, const, convert
+from lanelint.frontend.opencl.builtins import waves
 from lanelint.frontend.opencl.builtins.common import Builtin, Call
 from lanelint.frontend.opencl.predefined import ATOMIC_ORDERS
-from lanelint.frontend.values import NOTHING, Value, scalar
-from lanelint.model import ir, walk
-from lanelint.model.scalars import UINT, ULONG
+from lanelint.frontend.values import NOTHING, Value
+from lanelint.model import ir
+from lanelint.model.scalars import BOOL, SHORT, UINT, ULONG
 
 ALL_MEMORY = const(ir.LOCAL_FENCE | ir.GLOBAL_FENCE, UINT)
 _SCOPES = {b"singlethread": ir.Scope.ITEM, b"wavefront": ir.Scope.WAVE, b"workgroup": ir.Scope.GROUP}
+_SPACES = {b"local": ir.LOCAL_FENCE, b"global": ir.GLOBAL_FENCE}
 _NOTHING_COUNTED = const(0, UINT)
 
 
 def group_barrier(builder: Builder) -> None:
-    """`s_barrier` itself waits for no access. Whether the compiler adds a wait depends on the GPU."""
-    recent = walk.statements(builder.body[-1:])
-    name = "s_barrier" if any(isinstance(each, ir.Fence) for each in recent) else ir.UNFENCED_BARRIER
-    builder.emit(ir.Barrier(name, ir.Scope.GROUP, ALL_MEMORY, builder.site))
+    """`s_barrier` itself waits for no access. What it orders depends on the fences before it, and is judged later."""
+    builder.emit(ir.Barrier(ir.AMD_BARRIER, ir.Scope.GROUP, ALL_MEMORY, builder.site))
+
+
+def wait_for_counters(builder: Builder, counters: frozenset[str] | int) -> None:
+    builder.emit(ir.Fence(ALL_MEMORY, ir.Scope.DEVICE, builder.site, counters=counters))
+
+
+def _word_at(call: Call, position: int) -> bytes | int:
+    """A string; or a number, which the prelude for HIP passes in its place."""
+    text = call.arguments[position].only
+    if isinstance(text, ir.Address) and text.object.initial is not None:
+        return text.object.initial.rstrip(b"\0")
+    if not isinstance(text, ir.Const):
+        call.fail(f"needs a string as argument {position + 1}")
+    return int(text.value)
+
+
+def scope_at(call: Call, position: int) -> ir.Scope:
+    word = _word_at(call, position)
+    if isinstance(word, bytes):
+        return _SCOPES.get(word.removesuffix(b"-one-as"), ir.Scope.DEVICE)
+    return ir.Scope(word) if word in list(ir.Scope) else call.fail(f"has no memory scope {word}")
+
+
+def order_at(call: Call, position: int) -> tuple[bool, bool]:
+    """Whether the memory order releases, and whether it acquires."""
+    order = call.constant(position, 0)
+    return order >= ATOMIC_ORDERS.index("RELEASE"), order not in map(ATOMIC_ORDERS.index, ("RELAXED", "RELEASE"))
 
 
 def _counted(call: Call) -> Value:
@@ -49,14 +76,43 @@ def _grid_sync(call: Call) -> Value:
 
 
 def _fence(call: Call) -> Value:
-    text = call.expect(2, 3, 4)[1].parts[0]
-    if not isinstance(text, ir.Address) or text.object.initial is None:
-        call.fail("needs a string as argument 2")
-    scope = _SCOPES.get(text.object.initial.rstrip(b"\0").removesuffix(b"-one-as"), ir.Scope.DEVICE)
-    order = call.constant(0, 0)
-    releases = order >= ATOMIC_ORDERS.index("RELEASE")
-    acquires = order not in map(ATOMIC_ORDERS.index, ("RELAXED", "RELEASE"))
-    call.builder.emit(ir.Fence(ALL_MEMORY, scope, call.builder.site, releases, acquires))
+    """It orders the address spaces that it names, or all if it names none."""
+    flags = 0
+    for position in range(2, len(call.expect(2, 3, 4))):
+        word = _word_at(call, position)
+        if isinstance(word, bytes) and word not in _SPACES:
+            call.fail('orders only "local" and "global" memory')
+        flags |= _SPACES[word] if isinstance(word, bytes) else word
+    spaces = const(flags, UINT) if flags else ALL_MEMORY
+    call.builder.emit(ir.Fence(spaces, scope_at(call, 1), call.builder.site, *order_at(call, 0)))
+    return NOTHING
+
+
+def _wait(call: Call) -> Value:
+    call.expect(1)
+    wait_for_counters(call.builder, call.constant(0, 0))
+    return NOTHING
+
+
+def _wave_barrier(call: Call) -> Value:
+    """It waits for nobody. It keeps the compiler from moving accesses, and the lanes that are there run together."""
+    call.expect(0)
+    builder, wave = call.builder, ir.Scope.WAVE
+    present = waves.ballot(builder, const(1, BOOL), ULONG)
+    builder.emit(
+        ir.Barrier("__syncwarp", wave, ALL_MEMORY, builder.site, scope=wave, mask=present, takes_present_lanes=True)
+    )
+    return NOTHING
+
+
+def _split_barrier(call: Call) -> Value:
+    """Taking the wait for a whole barrier orders more than the two halves do, so it shows no false race."""
+    call.expect(1)
+    if call.scalar(0, SHORT) != const(-1, SHORT):
+        call.fail("is supported only for the group's own barrier, -1")
+    call.prevent_proof("a proof cannot follow the half of a barrier,")
+    if call.name.endswith("wait"):
+        group_barrier(call.builder)
     return NOTHING
 
 
@@ -66,19 +122,13 @@ def _barrier(call: Call) -> Value:
     return NOTHING
 
 
-def _place(call: Call) -> Value:
-    asks = {"workitem_id": ir.Ask.LOCAL_ID, "workgroup_id": ir.Ask.GROUP_ID, "workgroup_size": ir.Ask.LOCAL_SIZE}
-    ask = asks[call.name.removeprefix("__builtin_amdgcn_")[:-2]]
-    return scalar(convert(ir.Query(ask, "xyz".index(call.name[-1])), UINT))
-
-
 BUILTINS: dict[str, Builtin] = {
     "(__builtin_amdgcn_ds|__ockl)_gws_(init|barrier)": _counted,
     "__builtin_amdgcn_ds_gws_sema_(br|v|p|release_all)": _semaphore,
     "__ockl_grid_sync": _grid_sync,
     "__builtin_amdgcn_fence": _fence,
     "__builtin_amdgcn_s_barrier": _barrier,
-    "__builtin_amdgcn_(workitem_id|workgroup_id|workgroup_size)_[xyz]": _place,
-    "__builtin_amdgcn_wavefrontsize": lambda call: scalar(convert(ir.Query(ir.Ask.WAVE_SIZE), UINT)),
-    "__builtin_amdgcn_s_sleep": lambda call: NOTHING,
+    "__builtin_amdgcn_s_barrier_(signal|wait)": _split_barrier,
+    "__builtin_amdgcn_s_waitcnt": _wait,
+    "__builtin_amdgcn_wave_barrier": _wave_barrier,
 }

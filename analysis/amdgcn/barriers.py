@@ -1,0 +1,34 @@
+"""Finds each `s_barrier` in a C kernel that an access may outlast."""
+
+from __future__ import annotations
+
+from lanelint.analysis.amdgcn.counters import unpacked
+from lanelint.model import ir
+from lanelint.model.fencing import Pending, covered_by, pending_at_barriers
+from lanelint.model.targets import Target
+
+_USUAL_GENERATION = 9
+_FINISHED = {
+    "lgkmcnt": Pending.LOCAL,
+    "dscnt": Pending.LOCAL,
+    "vmcnt": Pending.GLOBAL_READS,
+    "loadcnt": Pending.GLOBAL_READS,
+    "vscnt": Pending.GLOBAL_WRITES,
+    "storecnt": Pending.GLOBAL_WRITES,
+}
+
+
+def outlasted_barriers(kernel: ir.Kernel, target: Target) -> list[ir.Barrier]:
+    generation = target.generation if target.runs_amdgcn else _USUAL_GENERATION
+
+    def finished_by(counters: frozenset[str] | int) -> Pending:
+        if isinstance(counters, int):
+            counters = frozenset(name for name, count in unpacked(counters, generation).items() if count == 0)
+        finished = Pending.NOTHING
+        for name in counters:
+            finished |= _FINISHED.get(name, Pending.NOTHING)
+        # Stores have had a counter of their own since gfx10.
+        return finished | Pending.GLOBAL_WRITES if "vmcnt" in counters and generation < 10 else finished
+
+    found = pending_at_barriers(kernel, finished_by)
+    return [barrier for barrier, pending in found.items() if pending & covered_by(barrier.flags)]
