@@ -13,6 +13,13 @@ class OversizedGroup(NamedTuple):
     attribute: str = ""  # that sets the limit; empty if the target does
 
 
+class OversizedAxis(NamedTuple):
+    fact: str  # max_group_axes or max_grid_axes
+    axis: int
+    size: int
+    limit: int
+
+
 class PartialWave(NamedTuple):
     idle: int  # lanes
 
@@ -86,6 +93,7 @@ class UnwaitedLoad(NamedTuple):
 
 HardwareHazard: TypeAlias = (
     OversizedGroup
+    | OversizedAxis
     | PartialWave
     | TooMuchLocal
     | TooManyRegisters

@@ -63,6 +63,7 @@ RULES = {module.NAME: Rule(module.NAME, module.__doc__ or "") for module in _MOD
 
 _ON_HARDWARE: dict[type, Callable[[Any, Setting], Finding]] = {
     hardware.OversizedGroup: launch_size.oversized_finding,
+    hardware.OversizedAxis: launch_size.axis_finding,
     hardware.PartialWave: launch_size.partial_wave_finding,
     hardware.TooMuchLocal: resource_limit.memory_finding,
     hardware.TooManyRegisters: resource_limit.register_finding,

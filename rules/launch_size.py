@@ -3,8 +3,9 @@
 ## What it does
 Reports a global size that is no multiple of the local size, which OpenCL 1.2 forbids (`--cl-std CL2.0`
 allows it); a local size that contradicts the kernel's `reqd_work_group_size`, `amdgpu_flat_work_group_size` or
-`__launch_bounds__`; and a group that is larger than the target allows. On AMD's targets from gfx701, an OpenCL kernel
-that has neither attribute is compiled for at most 256 work-items.
+`__launch_bounds__`; and a group that is larger than the target allows, in all or along one axis. In CUDA and HIP each
+axis of the grid has a limit too. On AMD's targets from gfx701, an OpenCL kernel that has neither attribute is compiled
+for at most 256 work-items.
 
 A group that is no multiple of the target's wave gets a note, since the last wave has idle lanes.
 
@@ -31,7 +32,7 @@ kernel void clear(global float *data, int n) {
 from __future__ import annotations
 
 from lanelint.model.findings import Finding, Label, Level
-from lanelint.model.hardware import OversizedGroup, PartialWave
+from lanelint.model.hardware import OversizedAxis, OversizedGroup, PartialWave
 from lanelint.model.hazards import BadLaunch
 from lanelint.rules.describe import Setting, counted, resting_on, sizes
 
@@ -63,6 +64,16 @@ def oversized_finding(hazard: OversizedGroup, setting: Setting) -> Finding:
     message = f"a group has {setting.launch.group_size} work-items, but {source} allows {hazard.limit}"
     found = Finding(NAME, Level.ERROR, message, *_places(setting), advice="launch more groups, each of them smaller")
     return found if hazard.attribute else resting_on(found, setting.target, "max_group")
+
+
+def axis_finding(hazard: OversizedAxis, setting: Setting) -> Finding:
+    whole, parts = ("a group", "work-items") if hazard.fact == "max_group_axes" else ("the grid", "groups")
+    message = f"{whole} has {hazard.size:,} {parts} along {'xyz'[hazard.axis]}, but the target allows {hazard.limit:,}"
+    advice = (
+        "put the longest side along x" if hazard.axis else f"launch fewer {parts}, and let each loop over its share"
+    )
+    found = Finding(NAME, Level.ERROR, message, *_places(setting), advice=advice)
+    return resting_on(found, setting.target, hazard.fact)
 
 
 def partial_wave_finding(hazard: PartialWave, setting: Setting) -> Finding:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from lanelint.analysis.amdgcn.barriers import outlasted_barriers
 from lanelint.model import ir, walk
 from lanelint.model.hardware import (
     HardwareHazard,
+    OversizedAxis,
     OversizedGroup,
     PartialWave,
     TooManyRegisters,
@@ -68,7 +69,25 @@ def past_limits(job: Job) -> Iterator[HardwareHazard]:
     elif size and _has_amd_default_limit(job) and _AMD_OPENCL_GROUP < size <= (job.target.max_group or size):
         yield OversizedGroup(_AMD_OPENCL_GROUP, "AMD's OpenCL compiler, for a kernel that states no size,")
     yield from past_sizes(job.target, size, local_use(job))
+    yield from _past_axes(job)
     yield from _missing_instructions(job)
+
+
+def _past_axes(job: Job) -> Iterator[OversizedAxis]:
+    """Only declared sizes count. OpenCL states no limit on the number of groups."""
+    target, group, grid = job.target, job.local_size or (), job.facts.num_groups or ()
+    if group and job.facts.global_size:
+        grid = job.launch(group, ()).num_groups
+    if not target.max_group or math.prod(group) <= target.max_group:  # else the whole group is reported
+        yield from _longer_than("max_group_axes", group, target.max_group_axes)
+    if job.kernel.language == "cuda":
+        yield from _longer_than("max_grid_axes", grid, target.max_grid_axes)
+
+
+def _longer_than(fact: str, sizes: Sequence[int], limits: Sequence[int]) -> Iterator[OversizedAxis]:
+    for axis, (size, limit) in enumerate(zip(sizes, limits, strict=False)):
+        if size > limit:
+            yield OversizedAxis(fact, axis, size, limit)
 
 
 def unfenced_barriers(job: Job) -> Iterator[str]:

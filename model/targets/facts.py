@@ -18,6 +18,8 @@ class Target(NamedTuple):
     products: tuple[str, ...] = ()  # other names
     wave_sizes: tuple[int, ...] = ()  # that it can run; empty for any
     max_group: int | None = None
+    max_group_axes: tuple[int, ...] = ()  # work-items along x, y and z
+    max_grid_axes: tuple[int, ...] = ()  # groups along each, in a CUDA or HIP launch
 
     local_per_group: int | None = None  # in bytes, like the next four
     local_opt_in: int | None = None  # what a CUDA program may ask for

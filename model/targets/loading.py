@@ -38,6 +38,10 @@ def is_wave_size(value: object) -> bool:
 
 
 _TEXT = _Kind("a string", lambda value: isinstance(value, str))
+_AXES = _Kind(
+    f"a list of three whole numbers from 1 to {_LARGEST:,}",
+    lambda value: isinstance(value, list) and len(value) == 3 and all(map(_number(1).accepts, value)),
+)
 _COUNTS = """max_group local_per_group local_opt_in local_per_unit local_granule local_banks compute_units unit_width
     waves_per_unit wave_pool cooperative_waves groups_per_unit max_registers registers_per_unit register_granule
     register_files"""
@@ -49,6 +53,8 @@ _KINDS: dict[str, _Kind] = {
     "gws_init_offset": _Kind("-1 or 0", lambda value: type(value) is int and value in (-1, 0)),
     "wave_size": _Kind(f"a power of two up to {WIDEST_WAVE}", is_wave_size),
     "wave_sizes": _list_of(f"powers of two up to {WIDEST_WAVE}", is_wave_size),
+    "max_group_axes": _AXES,
+    "max_grid_axes": _AXES,
     "products": _list_of("strings", _TEXT.accepts),
     "unconfirmed": _list_of("names of facts", lambda value: isinstance(value, str) and value in _KINDS),
     **dict.fromkeys(_COUNTS.split(), _number(1)),
@@ -139,6 +145,8 @@ def _model(name: str, stated: dict[str, Any], known: Mapping[str, Target]) -> Ta
         raise _Wrong(unknown_name("base", base_name, known, "`lanelint targets` lists them"), name, "base")
     if "wave_size" in facts and facts["wave_size"] not in base.wave_sizes:
         facts.setdefault("wave_sizes", (facts["wave_size"],))
+    if facts.get("max_group", 0) > (base.max_group or _LARGEST):  # the base's axes would undo the larger limit
+        facts.setdefault("max_group_axes", ())
     # A fact that is stated afresh is confirmed, unless the model says otherwise.
     doubts = (*(each for each in base.unconfirmed if each not in facts), *facts.pop("unconfirmed", ()))
     target = base._replace(name=name, products=(), unconfirmed=doubts)._replace(**facts)

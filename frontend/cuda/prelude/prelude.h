@@ -1,5 +1,6 @@
 // What a CUDA or HIP compiler and its headers provide, declared afresh for lanelint.
 // Functions named __lane_* that have no body are the front end's intrinsics.
+#include "compiler.h"
 #define __host__ __attribute__((host))
 #define __device__ __attribute__((device))
 #define __global__ __attribute__((global))
@@ -10,6 +11,10 @@
 #define __noinline__
 #define __inline__ inline
 #define __maxnreg__(n)
+#define __local_maxnreg__(n)
+#define __inline_hint__
+#define __nv_pure__
+#define __no_return__
 #define __cluster_dims__(...)
 #define __grid_constant__
 // As text, since a bound may name what only a missing header defines.
@@ -17,10 +22,6 @@
 #define __launch_bounds__(...) __attribute__((annotate("launch bounds " __LANE_TEXT(__VA_ARGS__))))
 #define __align__(n) __attribute__((aligned(n)))
 #define __builtin_align__(n) __align__(n)
-#define __CUDACC_VER_MAJOR__ 12
-#define __CUDACC_VER_MINOR__ 4
-#define CUDA_VERSION 12040
-#define CUDART_VERSION 12040
 #define assert(...) __lane_assume(bool(__VA_ARGS__))
 #define __builtin_assume(...) assert(__VA_ARGS__)
 

@@ -12,6 +12,12 @@ __LANE_VECTORS(char, signed char) __LANE_VECTORS(uchar, unsigned char) __LANE_VE
 __LANE_VECTORS(ushort, unsigned short) __LANE_VECTORS(int, int) __LANE_VECTORS(uint, unsigned)
 __LANE_VECTORS(long, long) __LANE_VECTORS(ulong, unsigned long) __LANE_VECTORS(longlong, long long)
 __LANE_VECTORS(ulonglong, unsigned long long) __LANE_VECTORS(float, float) __LANE_VECTORS(double, double)
+#define __LANE_ALIGNED_VECTOR(name, T, bytes) \
+    struct __align__(bytes) name { T x, y, z, w; }; \
+    constexpr name make_##name(T x, T y, T z, T w) { return {x, y, z, w}; }
+#define __LANE_WIDE_VECTORS(name, T) __LANE_ALIGNED_VECTOR(name##4_16a, T, 16) __LANE_ALIGNED_VECTOR(name##4_32a, T, 32)
+__LANE_WIDE_VECTORS(long, long) __LANE_WIDE_VECTORS(ulong, unsigned long) __LANE_WIDE_VECTORS(longlong, long long)
+__LANE_WIDE_VECTORS(ulonglong, unsigned long long) __LANE_WIDE_VECTORS(double, double)
 
 struct dim3 {
     unsigned x, y, z;
