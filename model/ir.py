@@ -420,6 +420,7 @@ class Kernel:
     objects: list[MemoryObject]
     required_local_size: tuple[int, ...] | None = None
     hinted_local_size: tuple[int, ...] | None = None
+    collective_size: tuple[int, ...] | None = None  # of the group that a library's collective was instantiated for
     aliases: dict[str, str] = field(default_factory=dict)  # pointer arguments that share another's object
     language: str = "opencl"
     premises: list[str] = field(default_factory=list)  # what the reading of the source assumed

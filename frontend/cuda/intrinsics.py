@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
@@ -38,6 +39,14 @@ _ATOMICS = (
 
 def _block_barrier(call: Call, result: Type, kernel: ir.Kernel) -> Value:
     call.builder.emit(ir.Barrier("__syncthreads", ir.Scope.GROUP, _ALL_MEMORY, call.builder.site))
+    return NOTHING
+
+
+def _numbered_barrier(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    """The whole block must name the same one of its barriers."""
+    number = call.scalar(0, UINT)
+    agreed = () if isinstance(number, ir.Const) else (number,)
+    call.builder.emit(ir.Barrier("__syncthreads", ir.Scope.GROUP, _ALL_MEMORY, call.builder.site, agreed))
     return NOTHING
 
 
@@ -136,6 +145,21 @@ def _assume(kernel: ir.Kernel, premise: str) -> Value:
     return NOTHING
 
 
+def _gap(reason: str) -> Intrinsic:
+    def intrinsic(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+        kernel.gaps.append(reason.format(line=call.builder.site.span.line))
+        return NOTHING
+
+    return intrinsic
+
+
+def _collective_size(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    """Of several, the largest counts: a part of the block may run the others."""
+    size = tuple(call.constant(axis, 1) for axis in range(3))
+    kernel.collective_size = max(size, kernel.collective_size or size, key=math.prod)
+    return NOTHING
+
+
 def _was_barrier(call: Call, result: Type, kernel: ir.Kernel) -> Value:
     """Says that the loop just before it is the wait at a barrier with a count."""
     loop, site = call.builder.body[-1], call.builder.site
@@ -188,12 +212,18 @@ def _copy(call: Call, result: Type, kernel: ir.Kernel) -> Value:
 _LARGEST_COPY = 256
 _INTRINSICS: dict[str, Intrinsic] = {
     "__lane_block_barrier": _block_barrier,
+    "__lane_bar_all": _numbered_barrier,
     "__syncwarp": _warp_meeting,
     "__lane_meet": _warp_meeting,
     "__lane_fence": _fence,
     "__lane_block_sum": _collective(ir.Scope.GROUP, "reduce", "add"),
     "__lane_warp_or": _collective(ir.Scope.WAVE, "reduce", "or"),
     "__lane_shuffle": _collective(ir.Scope.WAVE, "shuffle", ""),
+    "__lane_block_shuffle": _collective(ir.Scope.GROUP, "shuffle", ""),
+    "__lane_collective_size": _collective_size,
+    "__lane_unknown_wave": _gap("the matrix on line {line} is spread over a wave of unknown width; --target gives it"),
+    "__lane_reads_slot": _gap("%warpid on line {line} is no function of the thread's id, and has no known bound"),
+    "__lane_untracked_copy": _gap("a proof cannot tell when the copy on line {line} lands"),
     "__lane_atomic": _atomic,
     "__lane_bits": _bits,
     "__lane_texels": _unknown,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NoReturn
 
 from lanelint.frontend.arithmetic import cast
@@ -32,11 +33,12 @@ _CALLS = {
 }
 # These give their first operand a value.
 _FUNCTIONS = {
-    r"shfl\.sync\.(up|down|bfly|idx)\.b32/5": r"__lane_ptx_shuffle_\1",
     r"vote\.sync\.(any|all|ballot)\.\w+/3": r"__lane_ptx_\1",
+    r"(?:bar|barrier)(?:\.cta)?\.red\.(popc|and|or)(?:\.aligned)?\.\w+/3": r"__lane_ptx_bar_\1",
     r"activemask\.b32/1": "__activemask",
 }
-_HINTS = ("prefetch", "prefetchu", "nanosleep", "griddepcontrol", "setmaxnreg", ".pragma")
+_SHUFFLE = re.compile(r"shfl\.sync\.(up|down|bfly|idx)\.b32/5")
+_HINTS = ("prefetch", "prefetchu", "nanosleep", "griddepcontrol", "setmaxnreg", "brkpt", "pmevent", ".pragma")
 _WARP_WIDE = ("mma", "movmatrix")
 _SPECIAL = {"tid": ir.Ask.LOCAL_ID, "ntid": ir.Ask.LOCAL_SIZE, "ctaid": ir.Ask.GROUP_ID, "nctaid": ir.Ask.NUM_GROUPS}
 # The opcodes that are known to change nothing but registers.
@@ -53,7 +55,9 @@ _NUMBER = re.compile(r"-?(?:0[xX][0-9a-fA-F]+|\d+)(?=U?$)")
 def _type_named(word: str) -> Scalar | None:
     if match := re.fullmatch(r"([bus])(8|16|32|64)", word):
         return (SIGNED if match[1] == "s" else UNSIGNED)[int(match[2]) // 8]
-    return {"pred": BOOL, "f32": FLOAT, "f64": DOUBLE, "f16": UNSIGNED[2], "f16x2": UINT}.get(word)
+    if re.fullmatch(r"b?f16(x2)?", word):
+        return UINT if word.endswith("x2") else UNSIGNED[2]
+    return {"pred": BOOL, "f32": FLOAT, "f64": DOUBLE}.get(word)
 
 
 class Ptx:
@@ -70,6 +74,8 @@ class Ptx:
         self._call = call
         self._places = {f"${at}": place for at, place in enumerate(outputs)}
         self._inputs = {f"${at}": value for at, value in enumerate(inputs, len(outputs))}
+        self._unwritten = {word: place for word, place in self._places.items() if not isinstance(place, InRegisters)}
+        self._is_predicated = False
         self._name = ""
         self._parts: list[str] = []
 
@@ -84,9 +90,13 @@ class Ptx:
             if not match or self._name.endswith(":"):
                 self._refuse()
             self._parts = self._name.split(".")
+            self._is_predicated = bool(match[2])
             holds = self._get(match[2], BOOL) if match[2] else const(1, BOOL)
             with self._builder.when(negate(holds) if match[1] else holds):
                 self._instruction([each.strip() for each in _OPERAND.findall(match[4])])
+        # The compiler stores every output, whether or not an instruction gave it a value.
+        for place in self._unwritten.values():
+            write(self._builder, place, read(self._builder, place))
 
     def _refuse(self) -> NoReturn:
         self._builder.fail(f"the instruction `{self._name}` in inline assembly is not supported")
@@ -98,14 +108,16 @@ class Ptx:
             self._declare(f"{self._name} {', '.join(words)}")
         elif name := _look_up(_CALLS, signature):
             self._call(name, [scalar(self._get(each, UINT)) for each in words])
-        elif (name := _look_up(_FUNCTIONS, signature)) and "|" not in words[0]:
+        elif shuffle := _SHUFFLE.fullmatch(signature):
+            self._shuffle(shuffle[1], words)
+        elif name := _look_up(_FUNCTIONS, signature):
             self._put(words[0], self._call(name, [scalar(self._get(each, UINT)) for each in words[1:]]).only)
         elif opcode in ("ld", "ldu", "st") and types and len(words) >= 2 and "async" not in self._parts:
             self._move(types[-1], *(words[:2] if opcode == "st" else words[1::-1]))
         elif opcode in ("atom", "red") and len(types) == 1 and len(words) >= 2 + (opcode == "atom"):
-            self._atomic(types[0], words if opcode == "atom" else ["_", *words])
+            self._atomic(types[0], self._without_policy(words if opcode == "atom" else ["_", *words]))
         elif re.fullmatch(r"cp\.async\.c[ag]\.shared.*/[3-5]", signature):
-            self._copy(*words[:4])
+            self._copy(*self._without_policy(words)[:4])
         elif opcode in ("ldmatrix", "stmatrix") and "m8n8" in self._parts and len(words) == 2:
             self._matrix(*(words if opcode == "stmatrix" else words[::-1]))
         elif opcode in _WARP_WIDE and words:
@@ -119,6 +131,19 @@ class Ptx:
             self._put(words[0], result)
         elif words:
             self._unknown(words[0])
+
+    def _without_policy(self, words: list[str]) -> list[str]:
+        """A cache hint's operand comes last. After a copy's three, a single one is that operand."""
+        has_policy = "L2::cache_hint" in self._parts and len(words) > 3 + ("cas" in self._parts)
+        return words[:-1] if has_policy else words
+
+    def _shuffle(self, mode: str, words: list[str]) -> None:
+        """A second destination is told whether the source lane was in range."""
+        destination, _, predicate = (each.strip() for each in words[0].partition("|"))
+        operands: list[Operand] = [scalar(self._builder.snapshot(self._get(each, UINT))) for each in words[1:]]
+        self._put(destination, self._call(f"__lane_ptx_shuffle_{mode}", operands).only)
+        if predicate:
+            self._put(predicate, self._call(f"__lane_ptx_in_range_{mode}", operands[1:3]).only)
 
     def _only_computes(self, words: list[str]) -> bool:
         is_arithmetic = _ARITHMETIC.fullmatch(self._parts[0]) and "sync" not in self._parts
@@ -138,7 +163,12 @@ class Ptx:
             parts = read(self._builder, operand).parts
             return parts[0] if len(parts) == 1 else None
         if number := _NUMBER.match(word):
-            return const(LONG.wrap(int(number[0], 16 if "x" in word.lower() else 10)), LONG)
+            base = 16 if "x" in word.lower() else 8 if re.fullmatch(r"-?0[0-7]+", number[0]) else 10
+            return const(LONG.wrap(int(number[0], base)), LONG)
+        if word == "WARP_SZ":
+            return ir.Query(ir.Ask.WAVE_SIZE)
+        if word.startswith("!"):
+            return negate(self._get(word[1:].strip(), BOOL))
         if (special := re.fullmatch(r"%+(\w+)\.([xyz])", word)) and special[1] in _SPECIAL:
             return ir.Query(_SPECIAL[special[1]], "xyz".index(special[2]))
         if lane := re.fullmatch(r"%+(laneid|warpid|lanemask_(?:lt|le|gt|ge|eq))", word):
@@ -157,14 +187,20 @@ class Ptx:
         if place is None or not isinstance(place.type, Scalar | Pointer):
             self._refuse()
         value = _as(value, place.type) if isinstance(place.type, Scalar) else value
-        write(self._builder, place, cast(self._builder, scalar(value), place.type))
+        self._write(word, cast(self._builder, scalar(value), place.type))
+
+    def _write(self, word: str, value: Value) -> None:
+        write(self._builder, self._places[word], value)
+        if not self._is_predicated:
+            self._unwritten.pop(word, None)
 
     def _unknown(self, destination: str) -> None:
         for word in re.findall(r"[$%]?\w+", destination):
             if place := self._places.get(word):
                 result = registers(self._builder, place.type)
                 self._builder.emit(ir.Opaque(result.variables, "asm", self._builder.site))
-                write(self._builder, place, read(self._builder, result))
+                self._write(word, read(self._builder, result))
+            self._inputs.pop(word, None)  # an input that is overwritten is unknown from here on
 
     def _computed(self, types: list[Scalar], words: list[str]) -> ir.Expr | None:
         """The result of plain integer arithmetic; None for any other."""
@@ -208,6 +244,8 @@ class Ptx:
         return displace(convert(base, POINTER), int(distance.value))
 
     def _access(self, mode: ir.Mode, address: str, type_: Scalar, count: int = 1) -> ir.Access:
+        if "cluster" in self._parts:  # which blocks share a cluster is not modelled
+            self._refuse()
         scope = next((_SCOPES[part] for part in self._parts if part in _SCOPES), ir.Scope.DEVICE)
         pointer = self._pointer(address, type_.size * count)
         return ir.Access(mode, pointer, type_, count, self._builder.site, "volatile" in self._parts, scope)
@@ -233,16 +271,30 @@ class Ptx:
         operation = operation or next((_ATOMICS[part] for part in self._parts if part in _ATOMICS), None)
         if operation is None or len(words) - 2 != {"load": 0, "compare_exchange": 2}.get(operation, 1):
             self._refuse()
-        access = self._access(ir.Mode.ATOMIC_READ if operation == "load" else ir.Mode.ATOMIC_WRITE, words[1], type_)
+        mode = ir.Mode.ATOMIC_READ if operation == "load" else ir.Mode.ATOMIC_WRITE
         releases, acquires = (not {order, "acq_rel"}.isdisjoint(self._parts) for order in ("release", "acquire"))
-        old, operands = ir.Var("", type_), tuple(self._get(each, type_) for each in words[2:])
-        self._builder.emit(ir.Atomic(old, operation, operands, access, releases, acquires))
-        self._put(words[0], old)
+        # A vector is one atomic for each element.
+        count = next((int(part[1]) for part in self._parts if re.fullmatch(r"v[248]", part)), 1)
+        destinations = ["_"] * count if words[0] == "_" else _items(words[0])
+        columns = [_items(each) for each in words[2:]]
+        if any(len(each) != count for each in (destinations, *columns)):
+            self._refuse()
+        first, olds = self._access(mode, words[1], type_), [ir.Var("", type_) for _ in range(count)]
+        for at, old in enumerate(olds):
+            access = replace(first, pointer=displace(first.pointer, at * type_.size))
+            operands = tuple(self._get(each[at], type_) for each in columns)
+            self._builder.emit(ir.Atomic(old, operation, operands, access, releases, acquires))
+        for destination, old in zip(destinations, olds, strict=True):
+            self._put(destination, old)
 
     def _copy(self, destination: str, source: str, size: str, available: str = "") -> None:
-        """A fourth operand says how much of the source is read. The rest is filled with zeros."""
-        length = self._get(size, ULONG)
-        has_source = self._get(available, ULONG) if available and "L2::cache_hint" not in self._parts else length
+        """A fourth operand says how much of the source is read, or as a predicate that none is. The rest is zeros."""
+        length = has_source = self._get(size, ULONG)
+        given = self._raw(available) if available else None
+        if given is not None and given.type is BOOL:
+            has_source = select(given, const(0, ULONG), length)
+        elif available:
+            has_source = self._get(available, ULONG)
         pointers = self._pointer(destination, 4), self._pointer(source, 4, is_shared=False)
         arguments: list[Operand] = [Value(Pointer(VOID), (each,)) for each in pointers]
         self._call("__pipeline_memcpy_async", [*arguments, scalar(length), scalar(apply("sub", length, has_source))])

@@ -28,6 +28,13 @@ _PROVIDED = re.compile(
 _ON_DEMAND = {
     "amd_builtins.h": r"__builtin_amdgcn_|__amdgpu_buffer_rsrc_t",
     "clang_atomics.h": r"__(hip_|scoped_)?atomic_",
+    "more_math.h": r"__(?:v[a-z]|mul64|brevll|u?rhadd|uhadd|funnel|fmaf_ieee|(?:u?ll|uint)2|(?:double|float)2u)|remquo|"
+    r"l(?:rint|round)|nearbyint|scalbn|sincospi|fdivide|llm(?:in|ax)|normf|norm[34]d|rcbrt|rhypot|erfc[ix]|bessel|ilogb|"
+    r"[jy][01n]f\b",
+    "more_half.h": r"__(?:half|bfloat16)2(?:u?(?:char|short|int|ll))|(?:int|short|ll)2(?:half|bfloat16)|fp[468]|"
+    r"__NV_|cudaRound|e8m0|__h\w+(?:_rn|_sat|_relu|_nan|_mask)\b|__hb?(?:eq|ne|[lg][te])[u2]|__h(?:2div|isnan2|cmadd)|"
+    r"\bh2?(?:ceil|floor|rint|trunc|exp10|log2|log10|rcp|tanh_)",
+    "nv_atomics.h": r"__nv_atomic_",
     "matrices.h": r"wmma",
     "copies.h": r"memcpy_async|pipeline|cuda::barrier",
     "collectives.h": r"cub\b",

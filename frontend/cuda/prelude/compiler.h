@@ -2,6 +2,7 @@
 #undef __CUDA__
 #undef __NVPTX__
 #undef __PTX__
+#undef __CUDA_ARCH_LIST__
 #if defined(__HIPCC__) && !defined(__HIP_PLATFORM_NVIDIA__)
 #define __LANE_ROCM 1
 #else
@@ -33,8 +34,6 @@
 #ifndef CUDART_VERSION
 #define CUDART_VERSION CUDA_VERSION
 #endif
-#ifndef __CUDA_ARCH_LIST__
 #define __CUDA_ARCH_LIST__ __CUDA_ARCH__
-#endif
 #define __CUDA_ARCH_HAS_FEATURE__(feature) __CUDA_ARCH_FEAT_##feature
 #endif

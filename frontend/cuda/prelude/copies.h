@@ -1,4 +1,5 @@
 // Barrier objects, pipelines and the copies that they wait for.
+void __lane_untracked_copy();
 namespace cuda {
 template <size_t Alignment> struct aligned_size_t {
     size_t value;
@@ -53,7 +54,7 @@ template <int Newest> void pipeline_consumer_wait_prior(pipeline<thread_scope_th
 // A copy that a shared object waits for ends before its thread's arrival counts, so it can be made at once.
 template <class Tracker> void memcpy_async(void *to, const void *from, size_t size, Tracker &) {
     if constexpr (__is_same(Tracker, pipeline<thread_scope_thread>)) __pipeline_memcpy_async(to, from, size);
-    else memcpy(to, from, size);
+    else __lane_untracked_copy(), memcpy(to, from, size);
 }
 template <class Group, class T, class Tracker> void memcpy_async(Group group, T *to, const void *from, size_t size, Tracker &tracker) {
     using Unit = std::conditional_t<std::is_void_v<T>, char, T>;

@@ -1,12 +1,13 @@
 // Half and bfloat16 numbers. Arithmetic goes through float.
 struct __half_raw { unsigned short x; };
-typedef __half_raw __nv_bfloat16_raw;
+struct __nv_bfloat16_raw { unsigned short x; };
 struct __half {
     _Float16 value;
     __half() = default;
     __half(__half_raw raw) : value(*(_Float16 *)&raw) {}
     template <__lane_number T> __half(T x) : value(float(x)) {}
     operator float() const { return value; }
+    template <class Raw> requires __is_same(Raw, __half_raw) operator Raw() const { return *(const Raw *)this; }
 };
 struct __nv_bfloat16 {
     unsigned short upper;
@@ -18,9 +19,19 @@ struct __nv_bfloat16 {
         upper = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
     }
     operator float() const { return __lane_bits<float>(unsigned(upper) << 16); }
+    template <class Raw> requires __is_same(Raw, __nv_bfloat16_raw) operator Raw() const { return {upper}; }
 };
 struct __align__(4) __half2 { __half x, y; };
 struct __align__(4) __nv_bfloat162 { __nv_bfloat16 x, y; };
+template <class Pair> struct __align__(4) __lane_raw_pair {
+    unsigned short x, y;
+    __lane_raw_pair() = default;
+    __lane_raw_pair(unsigned short x, unsigned short y) : x(x), y(y) {}
+    __lane_raw_pair(Pair pair) : x(*(unsigned short *)&pair.x), y(*(unsigned short *)&pair.y) {}
+    operator Pair() const { return *(const Pair *)this; }
+};
+typedef __lane_raw_pair<__half2> __half2_raw;
+typedef __lane_raw_pair<__nv_bfloat162> __nv_bfloat162_raw;
 // Only the size of an 8-bit float is modelled.
 template <int, class Bits = unsigned char> struct __lane_quarter {
     Bits __x;
@@ -49,6 +60,7 @@ template <class T> concept __lane_smalls = __lane_small<T> || __is_same(T, __hal
     template <__lane_smalls T> T __h##name(T a, T b) { return a op b; } \
     template <__lane_smalls T> T __h##name##2(T a, T b) { return a op b; }
 __LANE_SMALL_OPERATOR(+, add) __LANE_SMALL_OPERATOR(-, sub) __LANE_SMALL_OPERATOR(*, mul) __LANE_SMALL_OPERATOR(/, div)
+template <class T> requires __is_same(T, int) T __hadd(T a, T b) { return (long(a) + b) >> 1; }  // the mean
 template <__lane_smalls T> T __hfma(T a, T b, T c) { return a * b + c; }
 template <__lane_smalls T> T __hfma2(T a, T b, T c) { return a * b + c; }
 template <__lane_small T> T __hmax(T a, T b) { return fmaxf(a, b); }
@@ -68,7 +80,7 @@ template <__lane_small T> int __hisinf(T a) { return isinf(float(a)) ? a < 0 ? -
 template <__lane_small T> bool __hisnan(T a) { return isnan(float(a)); }
 template <__lane_small T> bool __hge(T a, T b) { return a >= b; }
 template <__lane_small T> bool __hle(T a, T b) { return a <= b; }
-template <__lane_small T> bool __hne(T a, T b) { return a != b; }
+template <__lane_small T> bool __hne(T a, T b) { return a < b || a > b; }
 template <__lane_small T> T __habs(T a) { return fabsf(a); }
 template <__lane_small T> bool __hgt(T a, T b) { return a > b; }
 template <__lane_small T> bool __hlt(T a, T b) { return a < b; }

@@ -12,10 +12,6 @@
 #define M_LOG2E 1.4426950408889634074
 #define M_LN2 0.69314718055994530942
 #define M_LN10 2.30258509299404568402
-#define CUDART_PI_F 3.141592654f
-#define CUDART_PI M_PI
-#define CUDART_INF_F INFINITY
-#define CUDART_NAN_F NAN
 
 #define __LANE_OWN template <class = void>
 template <class T> concept __lane_number = __is_arithmetic(T) || __is_enum(T);
@@ -167,6 +163,6 @@ __LANE_OWN float nanf(const char *) { return NAN; }
 __LANE_PACKED(add) __LANE_PACKED(sub) __LANE_PACKED(addss) __LANE_PACKED(subss) __LANE_PACKED(addus) __LANE_PACKED(subus)
 __LANE_PACKED(cmpeq) __LANE_PACKED(cmpne) __LANE_PACKED(cmpgtu) __LANE_PACKED(cmpgeu) __LANE_PACKED(cmpltu)
 __LANE_PACKED(maxs) __LANE_PACKED(maxu) __LANE_PACKED(mins) __LANE_PACKED(minu) __LANE_PACKED(absdiffu) __LANE_PACKED(sadu)
-__LANE_UNKNOWN(unsigned, __hgt2_mask) __LANE_UNKNOWN(unsigned, __fns) __LANE_UNKNOWN(int, __dp2a_lo) __LANE_UNKNOWN(int, __dp2a_hi)
+__LANE_UNKNOWN(unsigned, __fns) __LANE_UNKNOWN(int, __dp2a_lo) __LANE_UNKNOWN(int, __dp2a_hi)
 __LANE_UNKNOWN(float, normcdff) __LANE_UNKNOWN(double, normcdf) __LANE_UNKNOWN(float, erfinvf) __LANE_UNKNOWN(double, erfinv)
 __LANE_UNKNOWN(float, normcdfinvf) __LANE_UNKNOWN(double, normcdfinv) __LANE_UNKNOWN(float, norm3df) __LANE_UNKNOWN(float, rnorm3df)

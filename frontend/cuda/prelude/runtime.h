@@ -24,9 +24,13 @@ typedef float cufftReal;
     __LANE_OWN C cuConj##f(C a) { return {a.x, -a.y}; } \
     __LANE_OWN C cuCadd##f(C a, C b) { return {a.x + b.x, a.y + b.y}; } \
     __LANE_OWN C cuCsub##f(C a, C b) { return {a.x - b.x, a.y - b.y}; } \
-    __LANE_OWN C cuCmul##f(C a, C b) { return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x}; }
+    __LANE_OWN C cuCmul##f(C a, C b) { return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x}; } \
+    __LANE_OWN C cuCdiv##f(C a, C b) { T n = b.x * b.x + b.y * b.y; return cuCmul##f(a, C{b.x / n, -b.y / n}); } \
+    __LANE_OWN C cuCfma##f(C a, C b, C c) { return cuCadd##f(cuCmul##f(a, b), c); }
 __LANE_COMPLEX(cuFloatComplex, float, f) __LANE_COMPLEX(cuDoubleComplex, double, )
 __LANE_OWN cuComplex make_cuComplex(float x, float y) { return {x, y}; }
+__LANE_OWN cuDoubleComplex cuComplexFloatToDouble(cuFloatComplex a) { return {a.x, a.y}; }
+__LANE_OWN cuFloatComplex cuComplexDoubleToFloat(cuDoubleComplex a) { return {float(a.x), float(a.y)}; }
 
 // What a function that nobody defines is taken to return: the type of its first number or vector.
 template <class... A> struct __lane_first { using type = int; };

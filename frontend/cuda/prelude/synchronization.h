@@ -25,7 +25,9 @@ template <class T> T __lane_atomic(int operation, T *, T first, T second, int sc
 unsigned __lane_rank();
 inline unsigned __lane_threads() { return blockDim.x * blockDim.y * blockDim.z; }
 inline unsigned __lane_laneid() { return __lane_rank() % __lane_wave_size(); }
-inline unsigned __lane_warpid() { return __lane_rank() / __lane_wave_size(); }
+// %warpid names a slot on the SM, not a part of the block, and may change while the warp runs.
+void __lane_reads_slot();
+inline unsigned __lane_warpid() { return __lane_reads_slot(), __lane_anything<unsigned>(); }
 inline unsigned __lane_id() { return __lane_laneid(); }
 inline unsigned __lane_lanemask_eq() { return 1u << __lane_laneid(); }
 inline unsigned __lane_lanemask_lt() { return __lane_lanemask_eq() - 1; }
@@ -40,6 +42,8 @@ inline int __syncthreads_count(int holds) { __syncthreads(); return __lane_block
 inline int __syncthreads_or(int holds) { return __syncthreads_count(holds) != 0; }
 inline int __syncthreads_and(int holds) { return __syncthreads_count(!holds) == 0; }
 inline void __nanosleep(unsigned) {}
+__LANE_OWN void __brkpt() {}  // a debugger may go on from there
+__LANE_OWN void __prof_trigger(int) {}
 inline void __trap() { __lane_assume(false); }
 
 // The forms with no mask take whichever lanes are present.
@@ -50,6 +54,7 @@ inline int __all(int holds) { return __ballot(!holds) == 0; }
 inline __lane_ballot __ballot_sync(__lane_mask mask, int holds) { __lane_meet(mask); return __ballot(holds) & mask; }
 inline int __any_sync(__lane_mask mask, int holds) { return __ballot_sync(mask, holds) != 0; }
 inline int __all_sync(__lane_mask mask, int holds) { return __ballot_sync(mask, !holds) == 0; }
+__LANE_OWN int __uni_sync(__lane_mask mask, int holds) { return !__any_sync(mask, holds) | __all_sync(mask, holds); }
 
 #define __LANE_SHUFFLE(name, source) \
     template <class T> T name(T value, int by, int width = __lane_wave_size()) { \
@@ -131,12 +136,14 @@ __device__ inline unsigned *__lane_named_barrier(unsigned id) {
     __shared__ unsigned __lane_zeroed_barriers[16];
     return &__lane_zeroed_barriers[id % 16];
 }
-inline void __lane_bar_all(unsigned) { __syncthreads(); }
+void __lane_bar_all(unsigned id);
 __device__ inline void __lane_bar_arrive(unsigned id, unsigned) { __lane_arrive(__lane_named_barrier(id), __lane_block); }
 __device__ inline void __lane_bar_sync(unsigned id, unsigned count) {
     unsigned *counter = __lane_named_barrier(id);
     __lane_await(counter, __lane_arrive(counter, __lane_block), count, __lane_block);
 }
+__LANE_OWN void __barrier_sync(unsigned id) { __lane_bar_all(id); }
+__LANE_OWN __device__ void __barrier_sync_count(unsigned id, unsigned count) { __lane_bar_sync(id, count); }
 
 template <class T> void __lane_defer(T *to, T value);
 void __pipeline_commit();
@@ -151,14 +158,27 @@ inline void __pipeline_memcpy_async(void *to, const void *from, size_t size, siz
 }
 inline size_t __cvta_generic_to_shared(const void *pointer) { return size_t(pointer); }
 inline size_t __cvta_generic_to_global(const void *pointer) { return size_t(pointer); }
+__LANE_UNKNOWN(bool, __isGlobal) __LANE_UNKNOWN(bool, __isShared) __LANE_UNKNOWN(bool, __isConstant) __LANE_UNKNOWN(bool, __isLocal)
 
-// PTX's forms of the warp intrinsics. `bounds` holds, from bit 8 on, the warp's size less the width.
-#define __LANE_PTX_SHUFFLE(mode, name) \
+// PTX's forms of the warp intrinsics. The low bits of a shuffle's `bounds` clamp the source, and those from bit 8 on
+// say which bits of the lane's number pick its segment. A source that is out of range gives the lane's own value.
+#define __LANE_PTX_SHUFFLE(mode, source, in_range) \
+    inline int __lane_ptx_source_##mode(unsigned operand, unsigned bounds) { \
+        int lane = __lane_laneid(), by = operand % 32, segment = bounds >> 8 & 31; \
+        int first = segment ? lane & segment : 0, limit = first + (bounds & 31 & ~segment), from = source; \
+        return in_range ? from : -1; \
+    } \
+    inline bool __lane_ptx_in_range_##mode(unsigned by, unsigned bounds) { return __lane_ptx_source_##mode(by, bounds) >= 0; } \
     inline unsigned __lane_ptx_shuffle_##mode(unsigned value, unsigned by, unsigned bounds, unsigned mask) { \
-        return name(mask, value, by, 32 - (bounds >> 8 & 31)); \
+        int from = __lane_ptx_source_##mode(by, bounds); \
+        __lane_meet(mask); \
+        return __lane_shuffle(value, from < 0 ? __lane_laneid() : from); \
     }
-__LANE_PTX_SHUFFLE(up, __shfl_up_sync) __LANE_PTX_SHUFFLE(down, __shfl_down_sync)
-__LANE_PTX_SHUFFLE(bfly, __shfl_xor_sync) __LANE_PTX_SHUFFLE(idx, __shfl_sync)
+__LANE_PTX_SHUFFLE(up, lane - by, from >= limit) __LANE_PTX_SHUFFLE(down, lane + by, from <= limit)
+__LANE_PTX_SHUFFLE(bfly, lane ^ by, from <= limit) __LANE_PTX_SHUFFLE(idx, first + (by & ~segment), from <= limit)
+inline unsigned __lane_ptx_bar_popc(unsigned id, unsigned holds) { return __lane_bar_all(id), __lane_block_sum(holds != 0); }
+inline unsigned __lane_ptx_bar_or(unsigned id, unsigned holds) { return __lane_ptx_bar_popc(id, holds) != 0; }
+inline unsigned __lane_ptx_bar_and(unsigned id, unsigned holds) { return __lane_ptx_bar_popc(id, !holds) == 0; }
 inline unsigned __lane_ptx_any(unsigned holds, unsigned mask) { return __any_sync(mask, holds); }
 inline unsigned __lane_ptx_all(unsigned holds, unsigned mask) { return __all_sync(mask, holds); }
 inline unsigned __lane_ptx_ballot(unsigned holds, unsigned mask) { return __ballot_sync(mask, holds); }
@@ -184,15 +204,17 @@ inline void atomic_thread_fence(memory_order order, thread_scope scope = thread_
 #define __LANE_ATOMIC_METHODS(address) \
     T apply(int operation, T first, T second, memory_order order) const { \
         bool releases = operation != __lane_load && __lane_releases(order); \
-        return __lane_atomic(operation, (T *)address, first, second, min(Scope, 3), releases, __lane_acquires(order)); \
+        bool acquires = operation != __lane_store && __lane_acquires(order); \
+        return __lane_atomic(operation, (T *)address, first, second, min(Scope, 3), releases, acquires); \
     } \
     __LANE_ORDERED(store, __lane_store) __LANE_ORDERED(exchange, __lane_exchange) __LANE_ORDERED(fetch_add, __lane_add) \
     __LANE_ORDERED(fetch_sub, __lane_sub) __LANE_ORDERED(fetch_min, __lane_min) __LANE_ORDERED(fetch_max, __lane_max) \
     __LANE_ORDERED(fetch_and, __lane_and) __LANE_ORDERED(fetch_or, __lane_or) __LANE_ORDERED(fetch_xor, __lane_xor) \
     T load(memory_order order = memory_order_seq_cst) const { return apply(__lane_load, T(), T(), order); } \
     bool compare_exchange_strong(T &expected, T value, memory_order order = memory_order_seq_cst, memory_order = {}) const { \
-        T wanted = expected; \
-        return (expected = apply(__lane_swap, wanted, value, order)) == wanted; \
+        T wanted = expected, found = apply(__lane_swap, wanted, value, order); \
+        if (found != wanted) expected = found; \
+        return found == wanted; \
     } \
     bool compare_exchange_weak(T &expected, T value, memory_order order = memory_order_seq_cst, memory_order = {}) const { \
         return compare_exchange_strong(expected, value, order); \
@@ -201,6 +223,14 @@ inline void atomic_thread_fence(memory_order order, thread_scope scope = thread_
     T operator=(T value) const { store(value); return value; } \
     T operator+=(T value) const { return fetch_add(value) + value; } \
     T operator-=(T value) const { return fetch_sub(value) - value; } \
+    T operator&=(T value) const { return fetch_and(value) & value; } \
+    T operator|=(T value) const { return fetch_or(value) | value; } \
+    T operator^=(T value) const { return fetch_xor(value) ^ value; } \
+    void wait(T old, memory_order order = memory_order_seq_cst) const { while (load(order) == old) {} } \
+    void notify_one() const {} \
+    void notify_all() const {} \
+    T operator--() const { return fetch_sub(1) - 1; } \
+    T operator--(int) const { return fetch_sub(1); } \
     T operator++() const { return fetch_add(1) + 1; } \
     T operator++(int) const { return fetch_add(1); }
 template <class T, thread_scope Scope = thread_scope_system> struct atomic {

@@ -1,0 +1,162 @@
+"""What the prelude's collectives and PTX's instructions compute in a replay."""
+
+import re
+
+import numpy as np
+import pytest
+from support.replaying import replay_kernel
+
+from lanelint.frontend.cuda.context import PRELUDE_FOLDER
+from lanelint.frontend.cuda.lowering import lower_instance
+from lanelint.frontend.cuda.sources import Sources, prelude
+from lanelint.frontend.cuda.unit import parse_unit
+from lanelint.frontend.opencl.unit import SourceOptions
+from lanelint.pipeline.recursion import deep_recursion
+
+THREADS = 128
+T = np.arange(THREADS)
+ITEMS = np.random.default_rng(0).integers(1, 100, 2 * THREADS).astype(np.int32)
+X, SUMS = ITEMS[:THREADS], ITEMS.cumsum()
+LANE = T % 32
+PREAMBLE = """
+#include <cub/cub.cuh>
+using namespace cub;
+namespace cg = cooperative_groups;
+struct Running { int total; __device__ int operator()(int more) { int old = total; total += more; return old; } };
+"""
+
+
+def by_rows(width, function):
+    return function(X.reshape(-1, width), axis=1)
+
+
+def using(collective, work):
+    return f"using C = {collective}; __shared__ C::TempStorage s; {work}"
+
+
+def shuffle(mode, operands):
+    text = f"{{ .reg .pred p; shfl.sync.{mode}.b32 %0|p, %1, {operands}, -1; @!p mov.u32 %0, 0; }}"
+    return f'asm("{text}" : "=r"(r) : "r"(x));'
+
+
+# Each sets `r` from its own `x`, or from its two items `v`. Only the first results count if fewer are given.
+CASES = {
+    "reduce": (using("BlockReduce<int, 128>", "r = C(s).Sum(v);"), [ITEMS.sum()]),
+    "reduce_some": (
+        using("BlockReduce<int, 256, BLOCK_REDUCE_RAKING>", "r = C(s).Reduce(x, Max(), 9);"),
+        [X[:9].max()],
+    ),
+    "reduce_commutative": (
+        using("BlockReduce<int, 128, BLOCK_REDUCE_RAKING_COMMUTATIVE_ONLY>", "r = C(s).Sum(x);"),
+        [X.sum()],
+    ),
+    "scan": (using("BlockScan<int, 128>", "C(s).ExclusiveSum(v, v); r = v[1];"), SUMS[::2]),
+    "scan_from": (using("BlockScan<int, 128>", "C(s).ExclusiveScan(x, r, 5, Sum());"), X.cumsum() - X + 5),
+    "scan_total": (
+        using("BlockScan<int, 128, BLOCK_SCAN_WARP_SCANS>", "C(s).InclusiveSum(x, x, r); r -= x;"),
+        X.sum() - X.cumsum(),
+    ),
+    "scan_callback": (
+        using(
+            "BlockScan<int, 128, BLOCK_SCAN_WARP_SCANS>",
+            "Running p{3}; C(s).InclusiveSum(x, r, p); C(s).InclusiveScan(x, r, Sum(), p);",
+        ),
+        3 + X.sum() + X.cumsum(),
+    ),
+    "warp_scan": (using("WarpScan<int, 8>", "C(s).InclusiveSum(x, r);"), by_rows(8, np.cumsum).ravel()),
+    "warp_segments": (
+        using("WarpReduce<int>", "r = C(s).HeadSegmentedSum(x, t % 4 == 0);"),
+        np.cumsum(X.reshape(-1, 4)[:, ::-1], 1)[:, ::-1].ravel(),
+    ),
+    **{
+        f"load_{kind}": (
+            using(f"BlockLoad<int, 128, 2, BLOCK_LOAD_{kind}>", "C(s).Load(in, v, 200, -1); r = v[1];"),
+            np.where(T < 100, ITEMS[1::2], -1),
+        )
+        for kind in ("DIRECT", "TRANSPOSE", "WARP_TRANSPOSE", "WARP_TRANSPOSE_TIMESLICED")
+    },
+    "exchange": (using("BlockExchange<int, 128, 2, true>", "C(s).BlockedToStriped(v); r = v[1];"), ITEMS[THREADS:]),
+    "scatter": (
+        using(
+            "BlockExchange<int, 128, 2>",
+            "int to[2] = {255 - 2 * t, 254 - 2 * t}; C(s).ScatterToBlocked(v, to); r = v[0];",
+        ),
+        ITEMS[::-2],
+    ),
+    "left": (
+        using("BlockAdjacentDifference<int, 128>", "C(s).SubtractLeft(v, v, Difference()); r = v[0];"),
+        np.diff(ITEMS, prepend=0)[::2],
+    ),
+    "right": (
+        using("BlockAdjacentDifference<int, 128>", "C(s).SubtractRight(v, v, Difference(), 7); r = v[1];"),
+        -np.diff(ITEMS, append=7)[1::2],
+    ),
+    "heads": (
+        using("BlockDiscontinuity<int, 128>", "int w[1] = {t / 3}; C(s).FlagHeads(w, w, Inequality()); r = w[0];"),
+        T % 3 == 0,
+    ),
+    "nested_tile": (
+        "cg::thread_block_tile<16> a = cg::tiled_partition<16>(block);"
+        "cg::thread_block_tile<4> b = cg::tiled_partition<4>(a);"
+        "r = 100 * a.meta_group_rank() + 10 * b.meta_group_rank() + b.meta_group_size();",
+        100 * (T // 16) + 10 * (T % 16 // 4) + 4,
+    ),
+    "wide_reduce": (
+        "r = cg::reduce(cg::tiled_partition<64>(block), x, cg::plus<int>());",
+        by_rows(64, np.sum).repeat(64),
+    ),
+    "wide_scan": ("r = cg::exclusive_scan(cg::tiled_partition<64>(block), x);", by_rows(64, np.cumsum).ravel() - X),
+    "part_of_a_part": (
+        "auto part = cg::tiled_partition(cg::binary_partition(cg::tiled_partition<32>(block), t % 2), 4);"
+        "r = part.shfl(t, 0) + 1000 * part.meta_group_rank();",
+        T // 8 * 8 + T % 2 + 1000 * (LANE // 8),
+    ),
+    "shuffle_up": (shuffle("up", "2, 0x1000"), np.where(T % 16 >= 2, np.roll(X, 2), 0)),
+    "shuffle_clamped": (shuffle("down", "1, 15"), np.where(LANE < 15, np.roll(X, -1), 0)),
+    "shuffle_index": (shuffle("idx", "011, 0x181f"), X[T // 8 * 8 + 1]),
+    "barrier_count": (
+        'asm("{ .reg .pred p; setp.lt.s32 p, %1, 50; bar.red.popc.u32 %0, 0, !p; }" : "=r"(r) : "r"(x));',
+        [(X >= 50).sum()] * THREADS,
+    ),
+    "half_mask": (
+        "r = __hlt2_mask(__floats2half2_rn(x, 0), __half2(__half2_raw(__floats2half2_rn(50, 0))));",
+        (X < 50) * 0xFFFF,
+    ),
+    "atomic": (
+        "__shared__ int n; n = 0; __syncthreads();"
+        "__nv_atomic_add(&n, x, __NV_ATOMIC_RELAXED, __NV_THREAD_SCOPE_BLOCK);"
+        "__syncthreads(); r = __nv_atomic_load_n(&n, __NV_ATOMIC_ACQUIRE);",
+        [X.sum()] * THREADS,
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def unit():
+    start = (
+        "auto block = cg::this_thread_block(); int t = threadIdx.x, r, x = in[t];int v[2] = {in[2 * t], in[2 * t + 1]};"
+    )
+    kernels = (
+        f"__global__ void run_{name}(const int *in, int *out) {{ {start} {body} out[t] = r; }}\n"
+        for name, (body, _) in CASES.items()
+    )
+    return parse_unit("cases.cu", PREAMBLE + "".join(kernels), SourceOptions())
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_results(name, unit):
+    with deep_recursion():
+        kernel = lower_instance(unit, next(each for each in unit.instances if each.name == f"run_{name}"))
+    replayed = replay_kernel(kernel, (THREADS,), (THREADS,), {"in": ITEMS.copy(), "out": np.zeros(THREADS, np.int32)})
+    wanted = [int(each) for each in CASES[name][1]]
+    assert replayed.buffers["out"].tolist()[: len(wanted)] == wanted
+
+
+@pytest.mark.parametrize("header", ["more_math.h", "more_half.h", "nv_atomics.h"])
+def test_any_function_of_a_header_brings_it_in(header):
+    path = f"{PRELUDE_FOLDER}/{header}"
+    root = parse_unit("all.cu", "// remquo fp8 __nv_atomic_add", SourceOptions()).tree.root
+    names = {each.name for each in root.children if each.file == path and each.kind == "FUNCTION_TEMPLATE"}
+    public = sorted(each for each in names if not re.match("__lane_", each))
+    assert public
+    assert [each for each in public if Sources("k.cu", each, SourceOptions()).files()[path] != prelude()[path]] == []
