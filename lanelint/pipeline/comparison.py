@@ -144,7 +144,8 @@ def _agree(expected: Outcome, got: Outcome) -> bool:
     if got.stopped or _buffer_reads(got) - _buffer_reads(expected):
         return False
     old, new = _shared(expected), _shared(got)
-    return len(old) == len(new) and all(map(_hold_the_same, old, new))
+    with np.errstate(all="ignore"):  # a large value overflows a half
+        return len(old) == len(new) and all(map(_hold_the_same, old, new))
 
 
 def _buffer_reads(outcome: Outcome) -> Counter[tuple[str, int]]:

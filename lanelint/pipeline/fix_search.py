@@ -19,6 +19,7 @@ from lanelint.pipeline.embedded import is_python, kernel_sources
 from lanelint.pipeline.files import language_of
 from lanelint.pipeline.fix_reading import Reading
 from lanelint.pipeline.includers import is_header
+from lanelint.pipeline.jobs import Job
 from lanelint.pipeline.options import Facts, Options
 from lanelint.pipeline.patches import Patched
 from lanelint.pipeline.recursion import deep_recursion
@@ -66,6 +67,13 @@ class _Draft(NamedTuple):
         """Of a race's two accesses, or else of the finding."""
         return [self.place(each.span) for each in (finding.label, *finding.related[: bool(finding.collision)])]
 
+    def hides_lost_update(self, finding: Finding) -> bool:
+        """Work-items that all read `n` before any writes store the same `n + 1`, which then passes for benign."""
+        if finding.level is not Level.NOTE or not (race := finding.collision):
+            return False
+        statements = map(self.outline.statement_at, (race.first.path[-1], race.second.path[-1], *race.others))
+        return any(None in self.patched.origins[each.start : each.end] for each in statements if each)
+
 
 def _faults(kernel: KernelResult) -> list[Finding]:
     """A barrier after an early return is only a note, but it is not where every work-item passes."""
@@ -108,13 +116,20 @@ class _Search:
         options = replace(self._options, kernels=(kernel,) if kernel else (), facts=facts)
         return check_file(self._file, options, text.encode())
 
-    def _read_text(self, text: str, kernel: str | None) -> Reading:
-        return Reading(self._file, text, replace(self._options, kernels=(kernel,) if kernel else ()))
+    def _read_text(self, text: str, kernels: tuple[str, ...]) -> Reading:
+        return Reading(self._file, text, replace(self._options, kernels=kernels))
+
+    def _reading(self, text: str, kernel: str | None) -> Reading:
+        """One reading of the first text serves all the kernels that are to be fixed."""
+        if kernel is None:
+            return self._read(text, ())
+        return self._read(text, self._options.kernels if text == self._first.patched.text else (kernel,))
 
     def _types(self, draft: _Draft, kernel: KernelResult, finding: Finding) -> Types:
         race = finding.collision
         is_in_helper = race and (race.first.path[1:] or race.second.path[1:])
-        return self._read(draft.patched.text, None if is_in_helper else kernel.name).types
+        only = None if is_in_helper else kernel.name
+        return self._reading(draft.patched.text, only).types(only)
 
     def _is_faithful(self, patched: Patched, kernel: KernelResult, finding: Finding) -> bool:
         """Whether the new text compiles as well as the old, and computes the same in each kernel that it bears on."""
@@ -126,16 +141,13 @@ class _Search:
             at = outline.extent(place)[0]
             return place.file == self._file and any(each.start <= at < each.end for each in changes)
 
+        def agree(pair: tuple[Job, Job]) -> bool:
+            return time.monotonic() <= self._options.deadline and keeps_results(*pair, finding.witness, is_rewritten)
+
         only = None if self._is_shared(patched, kernel) else kernel.name
-        old, new = self._read(outline.text, only), self._read(patched.text, only)
-        return (
-            new.compiles_like(old)
-            and (pairs := old.paired_with(new)) is not None
-            and all(
-                time.monotonic() <= self._options.deadline and keeps_results(*pair, finding.witness, is_rewritten)
-                for pair in pairs
-            )
-        )
+        old, new = self._reading(outline.text, only), self._reading(patched.text, only)
+        pairs = old.paired_with(new, only)
+        return bool(pairs) and new.compiles_like(old) and all(map(agree, pairs))
 
     def _all_kernels(self) -> Sequence[KernelResult]:
         return self._check(self._first.patched.text, None).kernels
@@ -202,6 +214,8 @@ class _Search:
             if was.verdict is Verdict.PROVED and result.verdict is not Verdict.PROVED:
                 return None
             if is_lost and was.verdict is not Verdict.SKIPPED:
+                return None
+            if any(map(draft.hides_lost_update, result.findings)):
                 return None
             others = [each for each in _faults(was) if (each.kernel, each.rule, each.span) != own_key]
             for each in _faults(result):

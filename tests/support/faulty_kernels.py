@@ -112,7 +112,7 @@ def _update(random, name, dialect):
     held, given = np.dtype(NUMBERS[target]), np.dtype(NUMBERS[operand])
     are_integers = "f" not in (held.kind, given.kind)
     sign = random.choice(["+", "-", "-", "^", "min", "max"] if are_integers else ["+", "-"])
-    place = random.choice(["out[0]", "out[i & 3]", "*out"])
+    place = random.choice(["out[0]", "out[bin]", "*out"])
     if sign in ("min", "max"):
         statement = f"{place} = {'LEAST' if dialect is OPENCL and held != given else sign}({place}, in[i]);"
         has_fix = held.itemsize == 4 and (given.itemsize < 4 or given == held or (held.kind, given) == ("u", "i4"))
@@ -126,7 +126,8 @@ def _update(random, name, dialect):
         _disguised(random, operand, f"{name}_u"),
     )
     definitions = first + second + ("#define LEAST(a, b) ((a) < (b) ? (a) : (b))\n" if "LEAST" in statement else "")
-    meant = f"for (int i = 0; i < {ITEMS}; i++) {statement}"
+    statement = f"int bin = i & 3; {statement}"
+    meant = f"for (int i = 0; i < {ITEMS}; i++) {{ {statement} }}"
     return Faulty(name, definitions, (target, operand), (held, given), statement, meant, has_fix, held.kind == "f")
 
 

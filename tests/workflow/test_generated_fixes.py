@@ -76,7 +76,7 @@ def test_cuda_fixes_with_gcc_and_nvcc():
     code = "".join(source + kernel.reference(CUDA) for kernel, source in sources.items())
     write("host.cpp", f'{HOST}extern "C" {{\n{code}}}\n')
     subprocess.run(["g++", "-std=c++20", "-w", "-fwrapv", "-shared", "-fPIC", "host.cpp", "-o", "host.so"], check=True)
-    host = ctypes.CDLL(os.path.abspath("host.so"))
+    host = ctypes.CDLL("./host.so")
 
     def launch(kernel, name, threads):
         buffers = kernel.buffers()
