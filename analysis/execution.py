@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from lanelint.analysis import integers, logic
+from lanelint.analysis.amdgcn.barriers import outlasted_barriers
 from lanelint.analysis.dependence import steering_variables
 from lanelint.analysis.evaluation import Environment, Evaluator, Holder
 from lanelint.analysis.memory import Memory
@@ -76,6 +77,7 @@ class _Execution:
         self._steering = steering_variables(summary.kernel)
         self._loops: tuple[Repetition, ...] = ()
         self._endless: set[tuple[ir.Loop, int]] = set()  # those that unrolling did not finish
+        self._outlasted = outlasted_barriers(summary.kernel, summary.target)
         self._work = 0
 
     def _here(self, state: State) -> tuple[int, tuple[Repetition, ...], tuple[Bool, ...], tuple[Fact, ...]]:
@@ -246,6 +248,9 @@ class _Execution:
                 return values
             case ir.Load() | ir.Store() | ir.Atomic():
                 return self._access(statement, values, state)
+            case ir.Barrier() if statement in self._outlasted:
+                flags = integers.bit_xor(values[0], self._outlasted[statement])
+                self._records.append(Sync(*self._here(state), (flags,), statement))
             case ir.Barrier(takes_present_lanes=True):
                 self._records.append(Sync(*self._here(state), (values[0],), self._among_present_lanes(statement)))
             case ir.Barrier(mask=mask) if mask and integers.mod(add(values[-1], 1), 1 << summary.target.wave_size) != 0:

@@ -41,7 +41,8 @@ class Questions:
 
     def __init__(self, kernel: ir.Kernel) -> None:
         inputs = (value for each in walk.statements(kernel.body) for value in walk.inputs(each))
-        self._asked = {each for each in walk.subexpressions(*inputs) if isinstance(each, ir.Query)}
+        parts = list(walk.subexpressions(*inputs))
+        self._asked = {each for each in parts if isinstance(each, ir.Query)}
         cooperates = walk.contains(kernel.body, ir.Barrier, ir.Collective) or any(
             each.space is ir.Space.LOCAL for each in kernel.objects
         )
@@ -60,10 +61,19 @@ class Questions:
             isinstance(each, ir.Barrier | ir.Collective) and each.among is ir.Scope.WAVE
             for each in walk.statements(kernel.body)
         )
-        is_told_apart = bool(self._axes(Ask.WAVE_SIZE)) or any(
+        is_told_apart = (bool(self._axes(Ask.WAVE_SIZE)) and not self._sees_only_lane(parts)) or any(
             isinstance(each, ir.Barrier) and each.among is ir.Scope.GROUP for each in walk.statements(kernel.body)
         )
         self.may_be_one_wave = self.uses_waves and not is_told_apart
+
+    def _sees_only_lane(self, parts: list[ir.Expr]) -> bool:
+        """Whether every wave of a group would do just the same."""
+        if self._axes(Ask.LOCAL_ID, Ask.GLOBAL_ID):
+            return False
+        rank = ir.Query(Ask.LINEAR_ID)
+        operands = rank, ir.Query(Ask.WAVE_SIZE)
+        lanes = (each for each in parts if isinstance(each, ir.Apply) and each.operation == "rem")
+        return parts.count(rank) == sum(each.operands == operands for each in lanes)
 
     def _axes(self, *asks: Ask) -> list[int]:
         return sorted({each.dimension for each in self._asked if each.ask in asks})

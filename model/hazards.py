@@ -94,7 +94,7 @@ class UninitializedRead(NamedTuple):
     offset: int
     touch: Touch
     use: Site
-    used_as: str  # branch, address or store
+    used_as: str  # branch, address, store or print
 
 
 class UncontendedAtomic(NamedTuple):

@@ -352,7 +352,7 @@ class Opaque:
     targets: tuple[Var, ...]
     name: str
     site: Site
-    operands: tuple[Expr, ...] | None = None  # given if the result depends on nothing else
+    operands: tuple[Expr, ...] | None = None  # given if the result depends on nothing else; printed if it has none
 
 
 @dataclass(eq=False, repr=False)

@@ -2,7 +2,7 @@
 
 ## What it does
 Reports a read of local memory that no work-item has written, once the value reaches a store to global
-memory, a branch or an address. A value that is read and then dropped is not reported.
+memory, a branch, an address or `printf`. A value that is read and then dropped is not reported.
 
 ## Why it matters
 Local memory starts with whatever an earlier group left there. It is often zero in a test and not in
@@ -46,6 +46,7 @@ _USES = {
     "branch": "decides this branch",
     "address": "is part of this address",
     "store": "is stored to global memory here",
+    "print": "is printed here",
 }
 
 

@@ -136,6 +136,8 @@ def _run(
             machine.detector.wait(cohort.full_mask()[:, 0], layout.spread(values[0])[:, 0])
         case ir.Batch():
             machine.detector.batch(cohort.full_mask(), *values)
+        case ir.Opaque(targets=(), operands=tuple()):
+            machine.use_poison(poison, cohort, statement.site, "print")
         case ir.Opaque():
             fill = machine.scenario.opaque_results
             # Computed numbers that are not modelled, such as matrix products, must not pass for equal.

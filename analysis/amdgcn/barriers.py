@@ -18,7 +18,8 @@ _FINISHED = {
 }
 
 
-def outlasted_barriers(kernel: ir.Kernel, target: Target) -> list[ir.Barrier]:
+def outlasted_barriers(kernel: ir.Kernel, target: Target) -> dict[ir.Barrier, int]:
+    """Each with the flags of the memory that it may fail to order."""
     generation = target.generation if target.runs_amdgcn else _USUAL_GENERATION
 
     def finished_by(counters: frozenset[str] | int) -> Pending:
@@ -30,5 +31,9 @@ def outlasted_barriers(kernel: ir.Kernel, target: Target) -> list[ir.Barrier]:
         # Stores have had a counter of their own since gfx10.
         return finished | Pending.GLOBAL_WRITES if "vmcnt" in counters and generation < 10 else finished
 
-    found = pending_at_barriers(kernel, finished_by)
-    return [barrier for barrier, pending in found.items() if pending & covered_by(barrier.flags)]
+    outlasted = {}
+    for barrier, pending in pending_at_barriers(kernel, finished_by).items():
+        if unfinished := pending & covered_by(barrier.flags):
+            local = ir.LOCAL_FENCE if unfinished & Pending.LOCAL else 0
+            outlasted[barrier] = local | ir.GLOBAL_FENCE if unfinished & Pending.GLOBAL else local
+    return outlasted

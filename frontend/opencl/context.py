@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple, NoReturn, TypeAlias
@@ -14,8 +14,8 @@ from lanelint.frontend.c_types import VOID, Struct, Type
 from lanelint.frontend.inlining import Inliner
 from lanelint.frontend.opencl.parser import Node, UndefinedName
 from lanelint.frontend.opencl.unit import Unit
-from lanelint.frontend.values import InRegisters, Operand, Value, read
-from lanelint.model import ir
+from lanelint.frontend.values import InMemory, InRegisters, Operand, Value, read
+from lanelint.model import ir, walk
 from lanelint.model.spans import Frame, Site
 
 
@@ -51,16 +51,32 @@ class Activation:
     addressed: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        pending = [self.definition.body] if self.definition else []
-        while pending:
-            node = pending.pop()
-            pending += node
-            if isinstance(node, c_ast.Assignment):
-                self.assigned.add(_variable_in(node.lvalue))
-            elif isinstance(node, c_ast.UnaryOp) and node.op in ("++", "--", "p++", "p--"):
-                self.assigned.add(_variable_in(node.expr))
-            elif isinstance(node, c_ast.UnaryOp) and node.op == "&":
+        for node in descendants(self.definition.body) if self.definition else ():
+            self.assigned.update(map(_variable_in, _changed_by(node)))
+            if isinstance(node, c_ast.UnaryOp) and node.op == "&":
                 self.addressed.add(_variable_in(node.expr))
+
+
+def descendants(root: Node) -> Iterator[Node]:
+    """With `root` itself."""
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        pending += node
+
+
+def _changed_by(node: Node) -> list[Node]:
+    if isinstance(node, c_ast.Assignment):
+        return [node.lvalue]
+    if isinstance(node, c_ast.UnaryOp) and node.op in ("++", "--", "p++", "p--"):
+        return [node.expr]
+    if isinstance(node, c_ast.FuncCall) and isinstance(node.name, c_ast.ID) and node.name.name == "asm":
+        return [each.expr for each in node.args.exprs[1:] if each.name[0].name.startswith(('"=', '"+'))]
+    return []
+
+
+def assigns(*roots: Node) -> bool:
+    return any(_changed_by(node) for root in roots for node in descendants(root))
 
 
 def _variable_in(node: Node) -> str:
@@ -77,6 +93,7 @@ class Context(Inliner[Activation], ABC):
         self.unit = unit
         self.file_scope = Activation()
         self.structs: dict[Node, Struct] = {}  # by definition
+        self.statics: dict[tuple[Node, Type], InMemory] = {}  # which every call of their function shares
         super().__init__(site, self.file_scope)
 
     def undefined(self, name: str) -> NoReturn:
@@ -117,14 +134,25 @@ class Context(Inliner[Activation], ABC):
     def value(self, node: Node) -> Value:
         return read(self.builder, self.operand(node))
 
+    def frozen(self, value: Value) -> Value:
+        """A value that later assignments to its variables leave alone."""
+        return Value(value.type, tuple(map(self.builder.snapshot, value.parts)))
+
+    def values(self, nodes: Sequence[Node]) -> list[Value]:
+        """From left to right, as clang evaluates them."""
+        if assigns(*nodes[1:]):
+            return [self.frozen(self.value(each)) for each in nodes]
+        return [self.value(each) for each in nodes]
+
     def type_of(self, node: Node) -> Type:
         with self.builder.nested():
             return self.operand(node).type
 
     def integer(self, node: Node, purpose: str) -> int:
-        with self.builder.nested():
+        with self.builder.nested() as effects:
             parts = self.value(node).parts
-        if len(parts) != 1 or not isinstance(parts[0], ir.Const) or parts[0].type.is_float:
+        has_effects = assigns(node) or walk.contains(effects, ir.Atomic, ir.Barrier, ir.Fence)
+        if has_effects or len(parts) != 1 or not isinstance(parts[0], ir.Const) or parts[0].type.is_float:
             self.locate(node)
             self.fail(f"{purpose} must be an integer constant")
         return int(parts[0].value)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
 from typing import TypeAlias
 
@@ -13,7 +13,7 @@ from lanelint.frontend import limits
 from lanelint.frontend.arithmetic import cast, common_type
 from lanelint.frontend.builder import apply, const, displace, is_invariant, offset
 from lanelint.frontend.c_types import VOID, Array, Struct, Type, Vector, size_of
-from lanelint.frontend.opencl.context import Declared
+from lanelint.frontend.opencl.context import Declared, assigns
 from lanelint.frontend.opencl.parser import Node
 from lanelint.frontend.opencl.type_names import TypeNames
 from lanelint.frontend.values import InMemory, InRegisters, Operand, Value, layout, registers, write, zero
@@ -21,6 +21,7 @@ from lanelint.model import ir
 from lanelint.model.scalars import INT, UCHAR, UNSIGNED, Scalar
 
 Pieces: TypeAlias = list[tuple[int, Value]]  # what an initialiser gives, by byte offset
+Evaluate: TypeAlias = Callable[[Node], Value]
 _UNROLLED_BYTES = 256  # a private object up to this size is zeroed without a loop
 
 
@@ -42,6 +43,11 @@ class Declarations(TypeNames):
         space = declared.space or (ir.Space.GLOBAL if at_file_scope or "static" in node.storage else ir.Space.PRIVATE)
         if declared.type is VOID:
             self.fail(f"`{node.name}` cannot have the type void")
+        if "cleanup" in self.unit.parser.attributes_of_declarator(node):
+            self.fail("the attribute `cleanup` is not supported")
+        if shared := self.statics.get((node, declared.type)):
+            self.bind(node.name, shared)
+            return
         is_sized = not isinstance(declared.type, Array) or declared.type.count is not None
         if space is ir.Space.PRIVATE and is_sized and _mentions(node.init, node.name):
             self._define_before_initializing(node, declared)
@@ -62,6 +68,8 @@ class Declarations(TypeNames):
         memory = self.builder.allocate(node.name, type_, space)
         place = InMemory(type_, ir.Address(memory), self.builder.site, is_volatile, declared.space)
         self.bind(node.name, place)
+        if memory.is_shared and (space is ir.Space.GLOBAL or pieces is None):
+            self.statics[node, declared.type] = place
         if space in (ir.Space.GLOBAL, ir.Space.CONSTANT):
             if "extern" not in node.storage or pieces is not None:
                 memory.initial = self._bytes(type_, pieces or [])
@@ -114,18 +122,21 @@ class Declarations(TypeNames):
     def initializer(self, type_: Type, node: Node) -> tuple[Type, Pieces]:
         """The pieces, and the type with its length if the initialiser supplies that."""
         pieces: Pieces = []
-        self._fill(type_, 0, deque([node]), pieces)
+        self._fill(type_, 0, deque([node]), pieces, self._frozen_value if assigns(node) else self.value)
         if isinstance(type_, Array) and type_.count is None:
             last = max((start for start, _ in pieces), default=-1)
             type_ = Array(type_.element, last // (size_of(type_.element) or 1) + 1)
         return type_, pieces
 
-    def _fill(self, type_: Type, start: int, items: deque[Node | Value], pieces: Pieces) -> None:
+    def _frozen_value(self, node: Node) -> Value:
+        return self.frozen(self.value(node))
+
+    def _fill(self, type_: Type, start: int, items: deque[Node | Value], pieces: Pieces, evaluate: Evaluate) -> None:
         """Initialise one object from the front of `items`, which may leave out inner braces."""
         item = items[0]
         if isinstance(item, c_ast.InitList):
             items.popleft()
-            self._fill_members(type_, start, deque(item.exprs), pieces, braced=True)
+            self._fill_members(type_, start, deque(item.exprs), pieces, evaluate, braced=True)
             if not item.exprs and 0 < size_of(type_) <= _UNROLLED_BYTES:  # it counts towards an array's length
                 pieces.append((start, zero(self.builder, type_)))
             return
@@ -139,10 +150,10 @@ class Declarations(TypeNames):
             text = self.string_bytes(item)[: type_.count]
             pieces += [(start + at, Value(UCHAR, (const(byte, UCHAR),))) for at, byte in enumerate(text)]
             return
-        value = items[0] = item if isinstance(item, Value) else self.value(item)
+        value = items[0] = item if isinstance(item, Value) else evaluate(item)
         if isinstance(type_, Array | Struct) and value.type != type_:
             before = len(items)
-            self._fill_members(type_, start, items, pieces, braced=False)
+            self._fill_members(type_, start, items, pieces, evaluate, braced=False)
             if len(items) == before:
                 self.fail(f"cannot initialise `{type_}` from `{value.type}`")
         else:
@@ -150,7 +161,7 @@ class Declarations(TypeNames):
             pieces.append((start, cast(self.builder, value, type_)))
 
     def _fill_members(
-        self, type_: Type, start: int, items: deque[Node | Value], pieces: Pieces, *, braced: bool
+        self, type_: Type, start: int, items: deque[Node | Value], pieces: Pieces, evaluate: Evaluate, *, braced: bool
     ) -> None:
         """Without braces, a designator after the first item belongs to an enclosing object."""
         members, is_first = self._members(type_, 0), True
@@ -167,14 +178,14 @@ class Declarations(TypeNames):
             if member is None:
                 return
             if deeper:
-                self._fill_members(member[0], start + member[1], items, pieces, braced=False)
+                self._fill_members(member[0], start + member[1], items, pieces, evaluate, braced=False)
                 continue
             if isinstance(type_, Vector) and not isinstance(items[0], c_ast.InitList | Value):
-                value = self.value(items.popleft())
+                value = evaluate(items.popleft())
                 common_type(self.builder, value.type)
                 parts = value.parts
                 items.extendleft(Value(part.type, (part,)) for part in reversed(parts))
-            self._fill(member[0], start + member[1], items, pieces)
+            self._fill(member[0], start + member[1], items, pieces, evaluate)
 
     def _members(self, type_: Type, first: int) -> Iterator[tuple[Type, int]]:
         if isinstance(type_, Struct):

@@ -280,7 +280,7 @@ class Expressions(Declarations):
         place = self._updated(node.expr)
         before = read(self.builder, place)
         if node.op[0] == "p" and isinstance(place, InRegisters):
-            before = Value(before.type, tuple(map(self.builder.snapshot, before.parts)))
+            before = self.frozen(before)
         changed = binary(self.builder, node.op[-1], before, scalar(const(1, INT)))
         after = write(self.builder, place, cast(self.builder, changed, place.type))
         return before if node.op[0] == "p" else after
@@ -304,8 +304,10 @@ class Expressions(Declarations):
             value = self.value(node.expr)
             self.locate(node)
             return cast(self.builder, value, type_)
-        values = [self.value(each) for each in node.expr.exprs]
+        values = self.values(node.expr.exprs)
         self.locate(node)
+        if len(values) == 1:
+            return cast(self.builder, values[0], type_)
         common_type(self.builder, *(value.type for value in values))
         parts = tuple(convert(part, type_.element) for value in values for part in value.parts)
         if len(parts) != type_.count:
@@ -317,7 +319,7 @@ class Expressions(Declarations):
             for item in items[:-1]:
                 self.statement(item)
             if items and isinstance(items[-1], EXPRESSIONS):
-                return self.value(items[-1])
+                return self.frozen(self.value(items[-1]))
             for item in items[-1:]:
                 self.statement(item)
         return NOTHING

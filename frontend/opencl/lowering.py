@@ -189,7 +189,7 @@ class _Lowering(Statements):
         builtin = None if is_defined or is_unreadable else find_builtin(name)
         if not (builtin or is_defined) and (is_unreadable or name not in self.unit.declarations):
             return self._supplied_call(name, node)
-        arguments = [self.value(each) for each in (node.args.exprs if node.args else ())]
+        arguments = self.values(node.args.exprs if node.args else ())
         site = self.locate(node)
         if builtin:
             return builtin(Call(self.builder, name, arguments, self._kernel.gaps))
@@ -215,8 +215,7 @@ class _Lowering(Statements):
             if constraint.startswith(("=", "+")):
                 outputs.append(self.place(each.expr))
             else:
-                value = self.value(each.expr)
-                inputs.append(Value(value.type, tuple(map(self.builder.snapshot, value.parts))))
+                inputs.append(self.frozen(self.value(each.expr)))
         self.locate(node)
         updated = [at for at, each in enumerate(operands) if each.name[0].name.startswith('"+')]
         lower_inline(self.builder, text, outputs, inputs, updated)

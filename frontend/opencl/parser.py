@@ -204,7 +204,7 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
             if isinstance(each, c_ast.Typedef):
                 names = getattr(getattr(each.type, "type", None), "names", ())
                 renames_vector = not self._vector_names.isdisjoint(names)
-                if renames_vector or "ext_vector_type" in self.attributes_of_declarator(each):
+                if renames_vector or {"ext_vector_type", "vector_size"} & self.attributes_of_declarator(each).keys():
                     self._vector_names.add(each.name)
         return declarations
 
@@ -226,7 +226,10 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         token = self._peek()
         if token and token.type == "LPAREN" and self._at_vector_literal():
             type_name = super()._try_parse_paren_type_name()[0]
-            return c_ast.Cast(type_name, super()._parse_primary_expression(), self._tok_coord(token))
+            first, parts = self._position(), super()._parse_primary_expression()
+            if self.tokens[first + 1].text == "(" and closing(self.tokens, first + 1) == self._position() - 2:
+                parts = c_ast.ExprList([parts], parts.coord)  # in `(int2)((a, b))` the comma is an operator
+            return c_ast.Cast(type_name, parts, self._tok_coord(token))
         if token and token.value == "asm":
             return self._parse_assembly()
         if token and token.value == "vec_step" and self._peek_type(2) == "LPAREN":

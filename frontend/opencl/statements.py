@@ -53,7 +53,7 @@ class Statements(Expressions):
                 self.builder.emit(jump)
             case c_ast.Case() | c_ast.Default():
                 self.locate(node)
-                self.fail("a case label inside a nested statement is not supported")
+                self.fail("there is no switch here for this label")
             case c_ast.StaticAssert():
                 if not self.integer(node.cond, "a static assertion"):
                     self.locate(node)
@@ -132,6 +132,10 @@ class Statements(Expressions):
         if len(marks) > limits.CHAIN:
             self.fail(f"this switch is past the limit of {limits.CHAIN:,} cases")
         cases = {mark: ir.Label() for mark in marks}
+        for label in _case_labels(node.stmt):  # it can be reached even in a branch that is never taken
+            if label not in cases:
+                self.locate(label)
+                self.fail("a case label inside a nested statement is not supported")
         end, start, site = ir.Label(), len(self.builder.body), self.builder.site
         for mark in marks:
             if isinstance(mark, c_ast.Case):
@@ -151,6 +155,17 @@ class Statements(Expressions):
             result = self.activation.result
             write(self.builder, result, cast(self.builder, value, result.type))
         self.builder.emit(ir.Break(self.activation.end))
+
+
+def _case_labels(body: Node) -> Iterator[Node]:
+    """Those of one switch, however deep."""
+    pending = [body]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, c_ast.Case | c_ast.Default):
+            yield node
+        if not isinstance(node, c_ast.Switch):
+            pending += node
 
 
 def _flattened(items: list[Node], *, in_switch: bool) -> Iterator[Node]:

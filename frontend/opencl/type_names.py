@@ -17,6 +17,8 @@ from lanelint.model.scalars import BOOL, INT, UINT, UNSIGNED, Scalar
 from lanelint.model.spans import SourceError
 
 _LARGEST_ALIGNMENT = 128
+_LONGEST_VECTOR = 64
+_NUMBERED_SPACES = {1: "global", 3: "local"}  # for SPIR, AMD and NVIDIA alike
 
 
 class TypeNames(Context):
@@ -27,7 +29,7 @@ class TypeNames(Context):
             case c_ast.Typedef():
                 return self._typedef(node)
             case c_ast.TypeDecl():
-                inner = self.declared(node.type)
+                inner = self._with_attributes(self.declared(node.type), node)
                 return inner._replace(qualifiers=inner.qualifiers.union(node.quals or ()))
             case c_ast.PtrDecl():
                 target = self.declared(node.type)
@@ -59,13 +61,27 @@ class TypeNames(Context):
         items = node.exprs if isinstance(node, c_ast.ExprList) else [node]
         return [self.integer(item, "an attribute's argument") for item in items]
 
+    def _with_attributes(self, declared: Declared, node: Node) -> Declared:
+        """Those that change the type which a declarator starts from."""
+        attributes = self.unit.parser.attributes_of_declarator(node) if node.declname and node.coord else {}
+        if "mode" in attributes:
+            self.fail("the attribute `mode` is not supported")
+        number = attributes.get("address_space")
+        if number and (space := _NUMBERED_SPACES.get(self.attribute_values(number)[0])):
+            declared = declared._replace(qualifiers=declared.qualifiers | {space})
+        element = declared.type
+        if isinstance(element, Scalar) and (
+            width := attributes.get("ext_vector_type") or attributes.get("vector_size")
+        ):
+            count = self.attribute_values(width)[0] // (1 if "ext_vector_type" in attributes else element.size)
+            if not 0 < count <= _LONGEST_VECTOR:
+                self.fail(f"a vector of {count} elements is not supported")
+            return declared._replace(type=Vector(element, count))
+        return declared
+
     def _typedef(self, node: Node) -> Declared:
         declared = self.declared(node.type)
         attributes = self.unit.parser.attributes_of_declarator(node)
-        width = attributes.get("ext_vector_type")
-        if width and isinstance(declared.type, Scalar):
-            count = max(2, min(self.attribute_values(width)[0], 32))
-            declared = declared._replace(type=Vector(declared.type, count))
         return declared._replace(alignment=max(declared.alignment, self._alignment(attributes.get("aligned"))))
 
     def _named(self, words: list[str]) -> Declared:
@@ -121,7 +137,7 @@ class TypeNames(Context):
             own = self.unit.parser.attributes_of_declarator(member) if member.name else {}
             is_packed = "packed" in outer or "packed" in own
             natural = 1 if is_packed else max(alignment_of(declared.type), declared.alignment)
-            alignment = max(natural, self._alignment(own.get("aligned")))
+            alignment = max(natural, self._alignment(own.get("aligned")), *map(self._aligned_as, member.align))
             alignment = min(alignment, self.unit.parser.packing.at(first) or alignment)
             members.add(member.name, declared.type, alignment, volatile="volatile" in declared.qualifiers)
         struct.fields = members.fields
@@ -135,6 +151,11 @@ class TypeNames(Context):
         if alignment <= 0 or alignment.bit_count() != 1:
             self.fail(f"the alignment {alignment} is not a power of two")
         return alignment
+
+    def _aligned_as(self, node: Node) -> int:
+        if isinstance(node.alignment, c_ast.Typename):
+            return alignment_of(self.declared(node.alignment).type)
+        return self.integer(node.alignment, "an alignment")
 
     def _enum(self, node: Node) -> Type:
         number = -1

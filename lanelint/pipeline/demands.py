@@ -91,7 +91,7 @@ def _longer_than(fact: str, sizes: Sequence[int], limits: Sequence[int]) -> Iter
 
 
 def unfenced_barriers(job: Job) -> Iterator[str]:
-    """Reasons against a proof."""
+    """The likeliest reasons, if a proof has failed."""
     for each in outlasted_barriers(job.kernel, job.target):
         yield f"the s_barrier on line {each.site.span.line} has no fence before it that finishes all earlier accesses"
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from lanelint.analysis.amdgcn.barriers import outlasted_barriers
 from lanelint.analysis.dependence import Dependence, Origin
 from lanelint.model import ir, walk
 from lanelint.model.hazards import Race
@@ -62,10 +63,12 @@ def proves_by_replay(
         math.prod(scenario.launch.global_size) > _MOST_ITEMS
         or not all(map(is_known, origins))
         or job.kernel.gaps
+        or outlasted_barriers(job.kernel, job.target)
         or any(map(_may_order_some_lanes, steering))
         or (job.target.lockstep and any(map(_fences_some_memory, steering)))
         or job.program.survey.has_handshakes
-        or walk.contains(job.kernel.body, ir.Opaque, ir.Assume)
+        or any(isinstance(each, ir.Opaque) and each.targets for each in dependence.statements)
+        or walk.contains(job.kernel.body, ir.Assume)
     ):
         return None
     outcome = run(scenario, _BUDGET)

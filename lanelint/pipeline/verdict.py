@@ -7,6 +7,7 @@ import shlex
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from lanelint.analysis.dependence import Dependence
 from lanelint.analysis.solver import OutOfTime
@@ -54,7 +55,8 @@ def _judged(case: Case) -> KernelResult:
         raise UsageError(f"no launch and arguments of `{job.kernel.name}` meet what is declared and assumed")
     for attempt in chosen:
         findings += [_with_level(each, case, attempts) for each in attempt.evidence] + attempt.notes
-        reasons += [attempt.reason] if attempt.reason else []
+        if attempt.reason:
+            reasons.append("; ".join([attempt.reason, *islice(unfenced_barriers(job), 1)]))
     if chosen:
         launch = chosen[0].reading.launch
         findings += job.findings([*job.launch_hazards(launch), *past_limits(job)], Scenario(launch), job.target)
@@ -64,7 +66,7 @@ def _judged(case: Case) -> KernelResult:
         except OutOfTime:
             reasons.append(OUT_OF_TIME)
         findings += waits.findings
-        reasons += [*waits.reasons, *unfenced_barriers(job)]
+        reasons += waits.reasons
     if job.large_arguments and chosen and chosen[0].has_unseen_barriers:
         findings += _with_smaller_arguments(
             job, deadline, {each.span for each in findings if each.level is not Level.NOTE}

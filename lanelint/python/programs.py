@@ -83,10 +83,13 @@ class BuiltProgram:
         """The real launch is only worth replaying on the real code."""
         supplied = self._unit.supplied_to(source)
         names = [name for name, each in self._unit.supplies.by_name.items() if each in supplied]
-        names += [each.name for each in walk.statements(kernel.body) if isinstance(each, ir.Opaque)]
+        unknown = [each for each in walk.statements(kernel.body) if isinstance(each, ir.Opaque) and each.targets]
+        names += [each.name for each in unknown if each.name]
         if names:
             missing = "".join(f"; `{each}` was not found" for each in self._unit.preprocessor.missing_headers[:1])
             raise Unreplayable(f"`{names[0]}` is not defined in its source or build options{missing}")
+        if unknown:
+            raise Unreplayable(f"the result of the operation on line {unknown[0].site.span.line} is not modelled")
 
 
 def _near(path: Path) -> str:

@@ -112,7 +112,7 @@ def test_advice_is_a_note(source, flags, message):
     [
         ("__builtin_amdgcn_ds_gws_barrier(n, 0);", "depend on values that are not known"),
         ("__builtin_amdgcn_ds_gws_sema_p(0);", "semaphores are not modelled"),
-        ("local int t[256]; t[get_local_id(0)] = n; __builtin_amdgcn_s_barrier();", "has no fence before it"),
+        ("local int t[256]; t[get_local_id(0)] = n; __builtin_amdgcn_s_barrier(); n = t[0];", "has no fence before it"),
         ("if (get_group_id(0)) __ockl_grid_sync();", "some groups may miss the grid barrier"),
     ],
 )

@@ -29,8 +29,9 @@ template <class T> void __lane_nontemporal_store(std::remove_cv_t<T> value, T *t
 #if defined(__HIPCC__) && !defined(__HIP_PLATFORM_NVIDIA__)
 // With no mask it waits for nobody: the lanes that are there run together anyway.
 void __lane_cl___builtin_amdgcn_wave_barrier();
-inline void __lane_hip_syncwarp() { __lane_cl___builtin_amdgcn_wave_barrier(); }
-inline void __lane_hip_syncwarp(__lane_mask mask) { __syncwarp(mask); }
+// As templates, they give way to the definition that programs supply for older releases of ROCm.
+template <class = void> void __lane_hip_syncwarp() { __lane_cl___builtin_amdgcn_wave_barrier(); }
+template <class = void> void __lane_hip_syncwarp(__lane_mask mask) { __syncwarp(mask); }
 #define __syncwarp __lane_hip_syncwarp
 #endif
 

@@ -36,6 +36,8 @@ def _of_own_lane(call: Call) -> Value:
 
 
 def _of_any_lane(call: Call) -> Value:
+    """Asking for the lane keeps a kernel that asks for no id from being read as one for single work-items."""
+    call.builder.snapshot(waves.lane())
     return unknown_value(call.builder, "", signatures()[call.name].result)
 
 

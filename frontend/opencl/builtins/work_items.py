@@ -82,6 +82,12 @@ def _to_space(call: Call) -> Value:
     return Value(pointer.type, (select(inside, address, const(0, address.type)),))
 
 
+def _print(call: Call) -> Value:
+    if printed := tuple(part for each in call.arguments[1:] for part in each.parts):
+        call.builder.emit(ir.Opaque((), "", call.builder.site, printed))
+    return scalar(const(0, INT))
+
+
 BUILTINS: dict[str, Builtin] = {
     "|".join(_BY_DIMENSION): _by_dimension,
     "get_global_offset": lambda call: scalar(const(0, ULONG)),
@@ -91,7 +97,7 @@ BUILTINS: dict[str, Builtin] = {
     "get_sub_group_id|get_sub_group_local_id|get_sub_group_size|get_max_sub_group_size|get_num_sub_groups"
     "|get_enqueued_num_sub_groups": _sub_group,
     "to_global|to_local|to_private": _to_space,
-    "printf": lambda call: scalar(const(0, INT)),
+    "printf": _print,
     "__builtin_expect": lambda call: scalar(convert(call.expect(2)[0].only, LONG)),
     "prefetch": lambda call: NOTHING,
 }
