@@ -182,3 +182,35 @@ def test_a_race_names_what_lies_between_its_accesses():
     between = race.interval, race.first.access, race.fence, race.barrier, race.second.access
     assert [each.site.span.line - HEAD.count("\n") for each in between] == [1, 2, 3, 4, 5]
     assert race.first.item.local[0] == race.second.item.local[0] ^ 1 == race.offset // 4
+
+
+@pytest.mark.parametrize(
+    ("release", "order", "orders"),
+    [
+        ("", "release", False),
+        ("", "seq_cst", True),
+        ("mem_fence(OF_DATA)", "relaxed", False),
+        ("mem_fence(OF_FLAG)", "relaxed", False),
+        ("mem_fence(OF_DATA | OF_FLAG)", "relaxed", True),
+        ("atomic_work_item_fence(OF_FLAG, memory_order_seq_cst, memory_scope_work_group)", "relaxed", True),
+    ],
+)
+@pytest.mark.parametrize(("data", "flag"), [("data", "&ready"), ("tile", "flag")])
+def test_local_and_global_memory_have_separate_orders(data, flag, release, order, orders):
+    flags = ["CLK_GLOBAL_MEM_FENCE", "CLK_LOCAL_MEM_FENCE"][:: 1 if data == "data" else -1]
+    release = release.replace("OF_DATA", flags[0]).replace("OF_FLAG", flags[1])
+    body = f"""if (l == 0) ready = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (l == 3) {{ {data}[0] = 1; {release}; atomic_store_explicit({flag}, 1, memory_order_{order}); }}
+        if (l == 0) {{ while (!atomic_load({flag})); out[0] = {data}[0]; }}"""
+    assert racing(body, groups=1) == (set() if orders else {data})
+
+
+@pytest.mark.parametrize("events", ["e", "(l < 99 ? e : e + 1)"])
+@pytest.mark.parametrize(("count", "races"), [("2 + *flag", set()), ("1 + *flag", {"tile"})])
+def test_a_wait_finishes_as_many_copies_as_its_count_says(events, count, races):
+    body = f"""
+        event_t e[2] = {{async_work_group_copy(tile, data, 4, 0), async_work_group_copy(tile + 4, data, 4, 0)}};
+        wait_group_events({count}, {events});
+        out[i] = tile[4 + l];"""
+    assert racing(body) == races
