@@ -26,19 +26,19 @@ _IN_CPP = {
 class Signature(NamedTuple):
     kind: str  # its table in builtins.toml
     element: str
-    count: int  # 1 unless the result is a vector
+    length: int  # 1 unless the result is a vector
 
     @property
     def result(self) -> Type:
         if self.element in ("void", "resource"):
             return VOID if self.element == "void" else RESOURCE
-        return Vector(_ELEMENTS[self.element], self.count) if self.count > 1 else _ELEMENTS[self.element]
+        return Vector(_ELEMENTS[self.element], self.length) if self.length > 1 else _ELEMENTS[self.element]
 
 
 @cache
 def signatures() -> dict[str, Signature]:
     tables = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-    found = {}
+    found: dict[str, Signature] = {}
     for kind, table in tables.items():
         for result, names in table.items():
             element = result.rstrip(digits)
@@ -55,6 +55,6 @@ def declarations() -> str:
     ]
     for name, signature in signatures().items():
         element = _IN_CPP.get(signature.element, signature.element)
-        result = f"__lane_amd_vector<{element}, {signature.count}>" if signature.count > 1 else element
+        result = f"__lane_amd_vector<{element}, {signature.length}>" if signature.length > 1 else element
         lines.append(f"template <class... A> __host__ __device__ {result} {name}(A...);")
     return "\n".join(lines) + "\n"

@@ -27,7 +27,7 @@ _PROVIDED = re.compile(
 # The parts of the prelude that are read only if the program has a word that may need them.
 _ON_DEMAND = {
     "amd_builtins.h": r"__builtin_amdgcn_|__amdgpu_buffer_rsrc_t",
-    "clang_atomics.h": r"__(hip_|scoped_)?atomic_",
+    "clang_atomics.h": r"__(hip_|scoped_)?atomic_|__sync_synchronize",
     "more_math.h": r"__(?:v[a-z]|mul64|brevll|u?rhadd|uhadd|funnel|fmaf_ieee|(?:u?ll|uint)2|(?:double|float)2u)|remquo|"
     r"l(?:rint|round)|nearbyint|scalbn|sincospi|fdivide|llm(?:in|ax)|normf|norm[34]d|rcbrt|rhypot|erfc[ix]|bessel|ilogb|"
     r"[jy][01n]f\b",

@@ -44,7 +44,7 @@ def test_each_amd_builtin_has_the_result_that_libclang_gives_it():
     named = (each.referenced for each in unit.cursor.walk_preorder() if each.referenced is not None)
     functions = {each.spelling: each for each in named if each.spelling in signatures()}
     assert {name: described(each.result_type) for name, each in functions.items()} == {
-        name: (each.element, each.count) for name, each in signatures().items()
+        name: (each.element, each.length) for name, each in signatures().items()
     }
     unmodelled = [name for name, each in signatures().items() if each.kind in ("own_lane", "any_lane")]
     takes_pointer = [name for name in unmodelled if re.search(r"\*[,)]|rsrc", functions[name].type.spelling)]

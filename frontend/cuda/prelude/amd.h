@@ -44,6 +44,10 @@ template <class = void> void __lane_hip_syncwarp(__lane_mask mask) { __syncwarp(
 __LANE_ATOMIC_IN(unsafeAtomicMin, __lane_min, __lane_device) __LANE_ATOMIC_IN(safeAtomicMin, __lane_min, __lane_device)
 __LANE_ATOMIC_IN(unsafeAtomicMax, __lane_max, __lane_device) __LANE_ATOMIC_IN(safeAtomicMax, __lane_max, __lane_device)
 template <__lane_smalls T> T unsafeAtomicAdd(T *at, std::type_identity_t<T> value) { return atomicAdd(at, value); }
-inline void atomicAddNoRet(float *at, float value) { atomicAdd(at, value); }
+__LANE_OWN __lane_ballot __ballot64(int holds) { return __ballot(holds); }
+__LANE_OWN __lane_ballot __lanemask_eq() { return 1ull << __lane_laneid(); }
+__LANE_OWN __lane_ballot __lanemask_lt() { return __lanemask_eq() - 1; }
+__LANE_OWN __lane_ballot __lanemask_gt() { return ~0ull >> (64 - __lane_wave_size()) & ~(2 * __lanemask_eq() - 1); }
+__LANE_OWN void atomicAddNoRet(float *at, float value) { atomicAdd(at, value); }
 #endif
 #pragma clang force_cuda_host_device end

@@ -79,6 +79,7 @@ typedef __lane_atomics<__lane_clang_scopes> __lane_scoped;
 typedef __lane_atomics<__lane_hip_scopes> __lane_hip;
 #pragma clang force_cuda_host_device end
 
+#define __sync_synchronize() __lane_gnu::thread_fence(__ATOMIC_SEQ_CST)
 #define __atomic_load_n __lane_gnu::load_n
 #define __atomic_store_n __lane_gnu::store_n
 #define __atomic_exchange_n __lane_gnu::exchange_n
