@@ -16,7 +16,7 @@ from lanelint.frontend.opencl.builtins import find_builtin
 
 CLANG = shutil.which("clang-19")
 needs_clang = pytest.mark.skipif(not CLANG, reason="clang-19 is not installed")
-ELEMENTS = {"_Bool": "bool", "_Float16": "half", "__fp16": "half", "__bf16": "bfloat"}
+ELEMENTS = {"_Bool": "bool", "_Float16": "half", "__fp16": "storage_half", "__bf16": "bfloat"}
 
 
 def clang(*words, source=""):
@@ -30,11 +30,12 @@ def compiled(source, *flags, processor="gfx942"):
 
 def described(type_):
     if type_.spelling == "__amdgpu_buffer_rsrc_t":
-        return "resource", 1
+        return "resource", 1, False
     type_ = type_.get_canonical()
     if "VECTOR" in type_.kind.name:
-        return described(type_.element_type)[0], type_.element_count
-    return ELEMENTS.get(type_.spelling, type_.spelling.replace("unsigned ", "u").replace("long long", "long")), 1
+        return described(type_.element_type)[0], type_.element_count, type_.kind.name == "EXTVECTOR"
+    name = type_.spelling.replace("unsigned ", "u").replace("long long", "long")
+    return ELEMENTS.get(name, name), 1, False
 
 
 def test_each_amd_builtin_has_the_result_that_libclang_gives_it():
@@ -44,7 +45,7 @@ def test_each_amd_builtin_has_the_result_that_libclang_gives_it():
     named = (each.referenced for each in unit.cursor.walk_preorder() if each.referenced is not None)
     functions = {each.spelling: each for each in named if each.spelling in signatures()}
     assert {name: described(each.result_type) for name, each in functions.items()} == {
-        name: (each.element, each.length) for name, each in signatures().items()
+        name: (each.element, each.length, each.is_ext_vector) for name, each in signatures().items()
     }
     unmodelled = [name for name, each in signatures().items() if each.kind in ("own_lane", "any_lane")]
     takes_pointer = [name for name in unmodelled if re.search(r"\*[,)]|rsrc", functions[name].type.spelling)]
