@@ -12,7 +12,7 @@ inputs:
     description: More flags for `lanelint check`, quoted as in a shell.
     default: ""
   upload:
-    description: "Whether to hand the results to code scanning, which needs `security-events: write`."
+    description: "Whether to hand the results to code scanning, which needs `security-events: write`, and in a private repository `actions: read` and `contents: read`."
     default: "true"
   category:
     description: Tells this analysis from others of the same commit.
@@ -37,8 +37,11 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
-        "$PYTHON" -m venv "$RUNNER_TEMP/lanelint"
-        "$RUNNER_TEMP/lanelint/bin/python" -m pip --disable-pip-version-check install --quiet \
+        # Without -I, Python would import a venv.py or pip.py from the checkout. pip starts Pythons of its own.
+        cd "$RUNNER_TEMP"
+        unset PYTHONPATH PYTHONHOME
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/lanelint"
+        "$RUNNER_TEMP/lanelint/bin/python" -I -m pip --disable-pip-version-check install --quiet \
           --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
 
     - name: Check the kernels
@@ -52,7 +55,9 @@ runs:
         words=()
         while IFS= read -r -d '' word; do words+=("$word"); done <"$RUNNER_TEMP/lanelint-words"
         lanelint="$RUNNER_TEMP/lanelint/bin/lanelint" sarif="$RUNNER_TEMP/lanelint.sarif" status=0
-        export LANELINT_CACHE_DIR="$RUNNER_TEMP/lanelint-cache"
+        # A PYTHONPATH of the job's could name the checkout.
+        unset PYTHONPATH PYTHONHOME
+        export PYTHONSAFEPATH=1 LANELINT_CACHE_DIR="$RUNNER_TEMP/lanelint-cache"
         rm -f "$sarif"
         "$lanelint" check --output-format sarif --output-file "$sarif" "${words[@]}" || status=$?
         echo "status=$status" >>"$GITHUB_OUTPUT"

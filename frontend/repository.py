@@ -21,7 +21,7 @@ OPENCL_SUFFIXES = (".cl", ".ocl", ".opencl", ".clh")
 CUDA_SUFFIXES = (".cu", ".cuh", ".hip")
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tpp", ".txx", ".cuinc")
 OTHER_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
-_SUFFIXES = {*OPENCL_SUFFIXES, *CUDA_SUFFIXES, *HEADER_SUFFIXES, *OTHER_SUFFIXES, ".def"}
+SOURCE_SUFFIXES = {*OPENCL_SUFFIXES, *CUDA_SUFFIXES, *HEADER_SUFFIXES, *OTHER_SUFFIXES, ".def"}
 _MOST_SEARCHED = 300  # files, for one definition
 _KERNEL = re.compile(r"\b(__global__|(__)?kernel|KERNEL)\s+(void|__|static)")
 _DEVICE_WORDS = frozenset(
@@ -47,7 +47,8 @@ class Repository:
             folders[:] = (
                 [] if is_foreign else sorted(each for each in folders if not each.startswith((".", "node_modules")))
             )
-            found += [Path(folder, each) for each in sorted(names) if PurePosixPath(each).suffix.lower() in _SUFFIXES]
+            named = (Path(folder, each) for each in sorted(names) if Path(each).suffix.lower() in SOURCE_SUFFIXES)
+            found += filter(os.path.isfile, named)  # reading a pipe would never end
         return found
 
     @cached_property

@@ -2,26 +2,37 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from lanelint.frontend import limits
 from lanelint.model.spans import SourceError, Span
 
 _COMMENT_OR_STRING = re.compile(r"""//(?:.*\\\n)*.*|(?s:/\*.*?(?:\*/|\Z))|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'""")
 remembered = lru_cache(maxsize=256)  # for what is made of a text: many files and passes share their headers
-_consulted: ContextVar[set[tuple[str, str]]] = ContextVar("consulted")
+_ABSENT = b"absent"
+
+
+class Consulted(NamedTuple):
+    kind: str  # a `file`, or the `names` or `contents` of all files under a folder
+    path: str
+    digest: bytes = b""  # of a file as it was found, if it was read or was not there
+
+
+_consulted: ContextVar[set[Consulted]] = ContextVar("consulted")
 
 
 @contextmanager
-def recording() -> Iterator[set[tuple[str, str]]]:
-    """Collects what is consulted on disk: a `file`, or the `names` or `contents` of all files under a folder."""
-    found: set[tuple[str, str]] = set()
+def recording() -> Iterator[set[Consulted]]:
+    """Collects what is consulted on disk."""
+    found: set[Consulted] = set()
     token = _consulted.set(found)
     try:
         yield found
@@ -29,8 +40,20 @@ def recording() -> Iterator[set[tuple[str, str]]]:
         _consulted.reset(token)
 
 
-def consult(kind: str, path: str) -> None:
-    _consulted.get(set()).add((kind, path))
+def consult(kind: str, path: str, digest: bytes = b"") -> None:
+    _consulted.get(set()).add(Consulted(kind, path, digest))
+
+
+def digest_of(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()
+
+
+def present_digest(name: str) -> bytes:
+    """What a read would record now."""
+    with suppress(SourceError):
+        if os.path.isfile(name):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+            return digest_of(read_bytes(name, is_consulted=False))
+    return _ABSENT
 
 
 def start_of(name: str) -> Span:
@@ -38,8 +61,9 @@ def start_of(name: str) -> Span:
 
 
 def is_source_file(name: str) -> bool:
-    consult("file", name)
-    return os.path.isfile(name)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+    is_there = os.path.isfile(name)  # noqa: PTH113
+    consult("file", name, b"" if is_there else _ABSENT)
+    return is_there
 
 
 def read_source(name: str, *, is_consulted: bool = True) -> str:
@@ -48,13 +72,16 @@ def read_source(name: str, *, is_consulted: bool = True) -> str:
 
 def read_bytes(name: str, *, is_consulted: bool = True) -> bytes:
     """One more than the limit, at most."""
-    if is_consulted:
-        consult("file", name)
     try:
         with Path(name).open("rb") as file:
-            return file.read(limits.FILE_BYTES + 1)
+            data = file.read(limits.FILE_BYTES + 1)
     except OSError as error:
+        if is_consulted:
+            consult("file", name, _ABSENT)
         raise SourceError(f"cannot read the file: {error.strerror}", start_of(name)) from None
+    if is_consulted:
+        consult("file", name, digest_of(data))
+    return data
 
 
 def blanked(text: str) -> str:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from clang import cindex
 
-from lanelint.frontend.source import is_source_file, read_source
+from lanelint.frontend.source import is_source_file, read_bytes, read_source
 from lanelint.model.spans import Span
 
 _KEEP_GOING, _RECORD_DIRECTIVES = 0x200, 0x01
@@ -92,6 +92,9 @@ class Tree:
             )
         except (cindex.TranslationUnitLoadError, UnicodeError) as error:
             raise OSError(str(error)) from None
+        for each in self._unit.get_includes():
+            if os.path.normpath(header := each.include.name) not in self.texts and is_source_file(header):
+                read_bytes(header)  # its name came from a macro, and the cache must know that it was read
         self.root = self.node(self._unit.cursor)
         errors = (each for each in self._unit.diagnostics if each.severity >= cindex.Diagnostic.Error)
         self.problems = [self._problem(each) for each in errors if not _FORGIVEN.match(each.spelling)]

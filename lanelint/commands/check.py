@@ -5,25 +5,29 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from lanelint.commands.common import (
     add_report_flags,
     add_source_flags,
     deliver,
+    guard_inputs,
     options_from,
     positive,
     progress_bar,
     tell,
 )
 from lanelint.frontend import limits
+from lanelint.frontend.source import Consulted, consult, recording
 from lanelint.model.findings import KernelResult, Report
 from lanelint.model.spans import UsageError
 from lanelint.pipeline.baseline import DEFAULT_NAME, Baseline
 from lanelint.pipeline.files import relative
+from lanelint.pipeline.inputs import consult_files_named_in, is_of_one_moment, refuse_to_overwrite
 from lanelint.pipeline.options import Options, add_launch_flags
 from lanelint.pipeline.selection import RECHECK_SECONDS, Selection
 from lanelint.pipeline.settings import Settings
@@ -68,6 +72,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
+    with recording() as consulted:
+        return _run(flags, consulted)
+
+
+def _run(flags: argparse.Namespace, consulted: set[Consulted]) -> int:
     options = replace(
         options_from(flags),
         strict=flags.strict,
@@ -80,26 +89,30 @@ def run(flags: argparse.Namespace) -> int:
     if flags.stdin_filename or flags.paths == ["-"]:
         unsaved[relative(flags.stdin_filename or "stdin.cl")] = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
         selection.add(*unsaved)
+        consult("file", "/dev/stdin")
     elif flags.changed:
         selection.add_changed(flags.paths, flags.recheck_seconds)
     else:
         selection.add_found(flags.paths or ["."])
-    inputs = filter(None, (*selection.files, flags.baseline))
-    if flags.output_file and os.path.realpath(flags.output_file) in map(os.path.realpath, inputs):
-        raise UsageError(f"{flags.output_file} is an input of this check, which the report would overwrite")
-    checker = _Checker(flags, baseline)
+    checker = _Checker(flags, baseline, consulted)
+    for file in selection.files:
+        consult("file", file)
+    consult_files_named_in(options)
+    checker.guard_inputs()
     if flags.fix or flags.diff:
         unsaved = _fix(selection, unsaved, checker, flags)
     offers_fixes = flags.output_format in _SHOW_FIXES and not (flags.fix or flags.diff or flags.update_baseline)
     report = checker.check(selection.files, unsaved, offers_fixes=offers_fixes)
     report.errors += selection.errors
+    report.warnings += selection.unreadable
     for kernel in checker.lost_proofs:
         subject = f"kernel `{kernel.name}`" if kernel.name else "a kernel here"
         report.warnings.append(f"{kernel.span}: {subject} was proved, but is now {kernel.verdict}: {kernel.reason}")
     if flags.fix and unsaved:
         _write_bytes(*unsaved.values())
     status = deliver(report, options, flags, sys.stderr if flags.diff or (flags.fix and unsaved) else None)
-    return status or int(flags.error_on_lost_proof and bool(checker.lost_proofs) and not flags.exit_zero)
+    has_gaps = (flags.error_on_lost_proof and checker.lost_proofs) or (flags.error_on_skipped and selection.unreadable)
+    return status or int(bool(has_gaps) and not flags.exit_zero)
 
 
 def _with_project_settings(flags: argparse.Namespace, settings: Settings) -> Baseline | None:
@@ -114,19 +127,46 @@ def _with_project_settings(flags: argparse.Namespace, settings: Settings) -> Bas
 
 
 class _Checker:
-    def __init__(self, flags: argparse.Namespace, baseline: Baseline | None) -> None:
-        self._flags, self._baseline = flags, baseline
+    def __init__(self, flags: argparse.Namespace, baseline: Baseline | None, consulted: set[Consulted]) -> None:
+        """`consulted` is what this process reads, such as settings."""
+        self._flags, self._baseline, self._consulted = flags, baseline, consulted
+        self.consulted_for: dict[str, set[Consulted]] = defaultdict(set)  # each file, in all its checks so far
         self.lost_proofs: list[KernelResult] = []
+
+    def guard_inputs(self) -> None:
+        flags, consulted = self._flags, self._consulted.union(*self.consulted_for.values())
+        # A file that is there has been read as a baseline, and so is one.
+        if flags.update_baseline and not Path(flags.baseline).exists():
+            refuse_to_overwrite(Path(flags.baseline), "the baseline", consulted)
+        if flags.baseline:
+            consulted.add(Consulted("file", str(flags.baseline)))
+        guard_inputs(flags, consulted)
+
+    @cached_property
+    def _cache_folder(self) -> Path | None:
+        from lanelint.pipeline.cache import cache_folder, link_in_checkout
+
+        if self._flags.no_cache:
+            return None
+        if link := link_in_checkout(cache_folder()):
+            tell("warning", f"the cache is not used, since {link} is a link; set LANELINT_CACHE_DIR to its target")
+            return None
+        return cache_folder()
 
     def _run(self, files: Mapping[str, Options], unsaved: Mapping[str, bytes]) -> Report:
         if not files:
             return Report()
-        from lanelint.pipeline.cache import Cache, cache_folder
+        from lanelint.pipeline.cache import Cache
         from lanelint.pipeline.runs import check_files  # the other subcommands need no analysis
 
-        cache = None if self._flags.no_cache else Cache(cache_folder())
+        def note(file: str, consulted: set[Consulted]) -> None:
+            self.consulted_for[file] |= consulted
+
+        cache = Cache(self._cache_folder) if self._cache_folder else None
         with progress_bar(len(files), "file") as progress:
-            return check_files(files, self._flags.jobs, cache, progress, unsaved)
+            report = check_files(files, self._flags.jobs, cache, progress, unsaved, note)
+        self.guard_inputs()
+        return report
 
     def check(self, files: Mapping[str, Options], unsaved: Mapping[str, bytes], *, offers_fixes: bool) -> Report:
         report = self._run(files, unsaved)
@@ -138,7 +178,12 @@ class _Checker:
         if offers_fixes and report.findings:
             from lanelint.pipeline.fixing import take_fixes, to_fix
 
-            take_fixes(report, searched := self._run(to_fix(report, files), unsaved))
+            searched = self._run(wanted := to_fix(report, files), unsaved)
+            for file in wanted:
+                if not is_of_one_moment(self.consulted_for[file]):
+                    tell("warning", f"{file} or what it includes changed during the check, so it gets no fix")
+                    searched.kernels = [each for each in searched.kernels if each.span.file != file]
+            take_fixes(report, searched)
             if searched.is_cut_short:
                 tell("warning", "the search for fixes was cut short, so there may be more; --timeout gives it longer")
         return report
@@ -148,28 +193,31 @@ def _fix(
     selection: Selection, unsaved: dict[str, bytes], checker: _Checker, flags: argparse.Namespace
 ) -> dict[str, bytes]:
     """Gives the unsaved contents as they then are."""
-    from lanelint.pipeline.fixing import repairs, write_repair
+    from lanelint.pipeline.fixing import Repairs
     from lanelint.reports.patch import unified_diff
 
-    done = set()
-    for file, repair in repairs(selection.files, unsaved, partial(checker.check, offers_fixes=True)).items():
+    repairs, done = Repairs(checker.consulted_for), set()
+    for file, repair in repairs.find(selection.files, unsaved, partial(checker.check, offers_fixes=True)).items():
         # Links give one file several names, and a patch applies only to the real one.
         if (real := relative(os.path.realpath(file))) in done:
             continue
         done.add(real)
-        if flags.diff:
-            _write_bytes(unified_diff(real, repair.before, repair.after))
-            continue
         try:
+            if flags.diff:
+                repairs.confirm(file)
+                _write_bytes(unified_diff(real, repair.before, repair.after))
+                continue
             if file in unsaved:
+                repairs.confirm(file)
                 unsaved = {file: repair.after}
-            else:
-                write_repair(file, repair)
-        except (UsageError, OSError) as error:
+            elif not repairs.write(file, repair):
+                continue
+        except UsageError as error:
             selection.errors.append(str(error))
-        else:
-            for each in repair.fixed:
-                tell("fixed", f"{file}: {each.rule} in kernel {each.kernel}: {each.fix and each.fix.summary}")
+            continue
+        for each in repair.fixed:
+            tell("fixed", f"{file}: {each.rule} in kernel {each.kernel}: {each.fix and each.fix.summary}")
+    selection.errors += repairs.errors
     return unsaved
 
 

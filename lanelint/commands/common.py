@@ -6,19 +6,22 @@ import argparse
 import importlib
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
 from lanelint.frontend.opencl.unit import SourceOptions
+from lanelint.frontend.source import Consulted
 from lanelint.model.findings import Level, Report, Verdict
 from lanelint.model.spans import UsageError
-from lanelint.pipeline.files import is_kernel_file, language_of, relative, replacing
+from lanelint.pipeline.files import language_of, relative
+from lanelint.pipeline.inputs import refuse_to_overwrite
 from lanelint.pipeline.jobs import Job
 from lanelint.pipeline.loading import read_jobs
 from lanelint.pipeline.options import LANGUAGE_NAMES, Options, checked_definition, facts_from, opencl_version
 from lanelint.pipeline.settings import Settings
+from lanelint.pipeline.writing import write_file
 from lanelint.reports import terminal
 from lanelint.rules import RULES, check_rule_names
 
@@ -46,13 +49,6 @@ def add_source_flags(parser: argparse.ArgumentParser) -> None:
     flags.add_argument("--cl-std", type=_version, metavar="VERSION", help="CL1.2 (default), CL2.0, CL3.0 or CL3.1")
 
 
-def _report_path(text: str) -> Path:
-    """With its value forgotten, `--output-file *.cl` would take the first source for the report."""
-    if is_kernel_file(path := Path(text)):
-        raise argparse.ArgumentTypeError(f"{path} is kernel source, which the report would overwrite")
-    return path
-
-
 def add_report_flags(parser: argparse.ArgumentParser) -> None:
     flags = parser.add_argument_group("report")
     flags.add_argument(
@@ -63,7 +59,7 @@ def add_report_flags(parser: argparse.ArgumentParser) -> None:
     )
     flags.add_argument("--notes", action="store_true", help="also show notes")
     flags.add_argument("--output-format", choices=list(_FORMATS), default="full")
-    flags.add_argument("--output-file", type=_report_path, metavar="FILE", help="write the report here")
+    flags.add_argument("--output-file", type=Path, metavar="FILE", help="write the report here")
     flags.add_argument(
         "--fail-on", choices=["error", "warning"], help="the lowest level that fails the run (default: warning)"
     )
@@ -141,6 +137,12 @@ def tell(kind: str, message: str) -> None:
     print(f"lanelint: {kind}: {terminal.plain(message)}", file=sys.stderr)
 
 
+def guard_inputs(flags: argparse.Namespace, consulted: Iterable[Consulted]) -> None:
+    """Call it once the flags are read, so as to fail early, and again before anything is written."""
+    if flags.output_file:
+        refuse_to_overwrite(flags.output_file, "the report", consulted)
+
+
 def deliver(report: Report, options: Options, flags: argparse.Namespace, stream: TextIO | None = None) -> int:
     """Write the report, by default to standard output, and give the exit status."""
     stream = stream or sys.stdout
@@ -157,8 +159,7 @@ def deliver(report: Report, options: Options, flags: argparse.Namespace, stream:
     color = not flags.output_file and stream.isatty() and not os.environ.get("NO_COLOR")
     text = _render(report, flags.output_format, color=color, is_brief=vars(flags).get("changed", False))
     if flags.output_file:
-        with replacing(flags.output_file) as file:
-            file.write(text.encode(errors="replace"))
+        write_file(flags.output_file, text.encode(errors="replace"))
     else:
         stream.write(text)
     if report.errors:

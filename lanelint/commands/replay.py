@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import io
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,20 +14,24 @@ from lanelint.commands.common import (
     add_report_flags,
     add_source_flags,
     deliver,
+    guard_inputs,
     jobs_in,
     options_from,
     positive,
     progress_bar,
 )
+from lanelint.frontend.source import Consulted, recording
 from lanelint.model.findings import Report
 from lanelint.model.launch import ZEROS, Fill
+from lanelint.model.scalars import Values
 from lanelint.model.spans import UsageError
 from lanelint.pipeline.arguments import parse_fill
 from lanelint.pipeline.concrete import DEFAULT_STEPS, declared_scenario, replay_in_full, written_buffers
-from lanelint.pipeline.files import replacing
+from lanelint.pipeline.inputs import consult_files_named_in, refuse_to_overwrite
 from lanelint.pipeline.merging import merge_results
 from lanelint.pipeline.options import add_launch_flags
 from lanelint.pipeline.recursion import deep_recursion
+from lanelint.pipeline.writing import write_file
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -69,8 +75,10 @@ def _fill(text: str) -> Fill:
 
 def run(flags: argparse.Namespace) -> int:
     options, report = replace(options_from(flags), strict=flags.strict), Report()
-    with deep_recursion():
+    with deep_recursion(), recording() as consulted:
+        consult_files_named_in(options)
         jobs = [each for each in jobs_in(flags.file, options, report) if each.instance == flags.instance]
+        guard_inputs(flags, consulted)
         if not jobs:
             raise UsageError(f"there is no instance {flags.instance}")
         if len(names := dict.fromkeys(each.kernel.name for each in jobs)) > 1:
@@ -84,7 +92,15 @@ def run(flags: argparse.Namespace) -> int:
     report.kernels += merge_results(results)
     if outcome.stopped:
         report.warnings.append(f"the replay did not finish: {outcome.stopped}")
-    for name, contents in written_buffers(job, outcome).items() if flags.save else ():
-        with replacing(flags.save / f"{name}.npy") as file:
-            np.save(file, contents)
+    if flags.save:
+        _save(written_buffers(job, outcome), flags.save, consulted)
     return deliver(report, options, flags)
+
+
+def _save(buffers: Mapping[str, Values], folder: Path, consulted: set[Consulted]) -> None:
+    files = {folder / f"{name}.npy": contents for name, contents in buffers.items()}
+    for path in files:
+        refuse_to_overwrite(path, "--save", consulted)
+    for path, contents in files.items():
+        np.save(data := io.BytesIO(), contents)
+        write_file(path, data.getvalue())

@@ -11,10 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from lanelint import HAD_BLAS_THREADS
-from lanelint.commands.common import add_report_flags, deliver
+from lanelint.commands.common import add_report_flags, deliver, guard_inputs
+from lanelint.frontend.source import Consulted, consult, recording
 from lanelint.model.findings import Report
 from lanelint.model.spans import UsageError
 from lanelint.model.targets import find_targets
+from lanelint.pipeline.inputs import consult_files_named_in
 from lanelint.pipeline.options import Facts, Options
 from lanelint.pipeline.settings import Settings
 from lanelint.rules import RULES
@@ -36,6 +38,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
+    with recording() as consulted:
+        return _run(flags, consulted)
+
+
+def _run(flags: argparse.Namespace, consulted: set[Consulted]) -> int:
     from lanelint.python.devices import installed_devices
 
     command = flags.command[flags.command[:1] == ["--"] :]
@@ -50,9 +57,14 @@ def run(flags: argparse.Namespace) -> int:
     project = (settings := Settings()).of_folder(Path.cwd()).values
     flags.fail_on = flags.fail_on or project.get("fail-on")
     flags.error_on_skipped |= project.get("error-on-skipped", False)
+    consult_files_named_in(options)
+    for word in filter(os.path.isfile, command):
+        consult("file", word)
+    guard_inputs(flags, consulted)
     environment = dict(os.environ)  # before a driver is loaded, which may change it
     installed_devices()
     status, report = _checked(command, environment, options, settings, flags)
+    guard_inputs(flags, consulted)
     if not (report.kernels or options.kernels):
         report.warnings.append("the program launched no kernel through pyopencl")
     # Standard output is the program's, unless a format for machines is asked for.
@@ -66,12 +78,13 @@ def _checked(
     import subprocess
     import tempfile
 
-    from lanelint.python import spool
+    from lanelint.python import spool, watching
 
     if not HAD_BLAS_THREADS:
         environment.pop("OPENBLAS_NUM_THREADS", None)
     with tempfile.TemporaryDirectory(prefix="lanelint-", ignore_cleanup_errors=True) as name:
-        spool.prepare(folder := Path(name), every_launch=flags.every_launch, compare=flags.compare)
+        watched = str(flags.output_file.absolute()) if flags.output_file and flags.output_file.is_file() else ""
+        spool.prepare(folder := Path(name), every_launch=flags.every_launch, compare=flags.compare, watched=watched)
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, (name, environment.get("PYTHONPATH"))))
         program = subprocess.Popen([sys.executable, "--", *command], env=environment, close_fds=False)
         try:
@@ -86,6 +99,8 @@ def _checked(
                         checker.take(record)
         finally:
             program.kill()
+        if watching.was_read(folder):
+            consult("file", watched)
     return status, checker.finish()
 
 

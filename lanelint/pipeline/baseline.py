@@ -6,15 +6,17 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from lanelint.frontend.source import without_comments
 from lanelint.model.findings import Finding, KernelResult, Level, Report, Verdict
 from lanelint.model.spans import UsageError
-from lanelint.pipeline.files import relative, replacing
+from lanelint.pipeline.files import relative
 from lanelint.pipeline.includers import LEFT_OUT
 from lanelint.pipeline.options import Options
+from lanelint.pipeline.writing import update_file
 from lanelint.rules.describe import counted
 
 FORMAT_VERSION = 1
@@ -57,24 +59,30 @@ def _problem(error: Exception, data: bytes) -> str:
 class Baseline:
     def __init__(self, path: Path, *, may_be_new: bool = False) -> None:
         self._path = path
+        try:
+            self._take(path.read_bytes())
+        except FileNotFoundError:
+            if not may_be_new:
+                raise UsageError(f"{path}: no such baseline; --update-baseline writes it") from None
+            self._take(None)
+        except OSError as error:
+            raise UsageError(f"{path}: cannot read the baseline: {error.strerror}") from None
+
+    def _take(self, data: bytes | None) -> None:
         self._findings: list[Entry] = []
         self._proved: set[tuple[str, str]] = set()
-        if not path.exists() and may_be_new:
+        if data is None:
             return
         try:
-            stored = json.loads(data := path.read_bytes())
+            stored = json.loads(data)
             if stored["version"] != FORMAT_VERSION:
-                raise UsageError(f"{path}: this release reads baselines of version {FORMAT_VERSION} only")
+                raise UsageError(f"{self._path}: this release reads baselines of version {FORMAT_VERSION} only")
             for each in stored["findings"]:
                 file, kernel, rule, *code = _strings(each["file"], each["kernel"], each["rule"], *each["code"])
                 self._findings.append(Entry(file, kernel, rule, tuple(code)))
             self._proved = {_strings(each["file"], each["kernel"]) for each in stored["proved"]}
-        except FileNotFoundError:
-            raise UsageError(f"{path}: no such baseline; --update-baseline writes it") from None
-        except OSError as error:
-            raise UsageError(f"{path}: cannot read the baseline: {error.strerror}") from None
         except (ValueError, TypeError, KeyError, RecursionError) as error:
-            raise UsageError(f"{path}: this is no baseline: {_problem(error, data)}") from None
+            raise UsageError(f"{self._path}: this is no baseline: {_problem(error, data)}") from None
 
     def _key(self, kernel: KernelResult) -> tuple[str, str]:
         """Paths start from the baseline, so it serves any working folder."""
@@ -113,13 +121,18 @@ class Baseline:
 
     def update(self, report: Report, files: Mapping[str, Options]) -> int:
         """Keeps what this run says nothing of. Gives the number of findings that it then holds."""
+        update_file(self._path, partial(self._updated, report, files))
+        return len(self._findings)
+
+    def _updated(self, report: Report, files: Mapping[str, Options], present: bytes | None) -> bytes:
+        self._take(present)  # another run may have written it since this one began
         seen = {self._key(each) for each in report.kernels}
         skipped = {self._key(each) for each in report.kernels if each.verdict is Verdict.SKIPPED}
 
         def stays(file: str, kernel: str, rule: str = "") -> bool:
             options = files.get(path := relative(self._path.parent / file))
             if options is None:
-                return Path(path).exists() and (file, kernel) not in seen
+                return not _is_gone(path) and (file, kernel) not in seen
             is_unread = bool({(file, kernel), (file, "")} & skipped) and bool(rule)
             return is_unread or rule in options.ignored or bool(options.kernels and kernel not in options.kernels)
 
@@ -132,6 +145,13 @@ class Baseline:
             "findings": [each._asdict() for each in sorted(self._findings)],
             "proved": [{"file": file, "kernel": kernel} for file, kernel in sorted(self._proved)],
         }
-        with replacing(self._path) as file:
-            file.write(json.dumps(document, indent=2).encode() + b"\n")
-        return len(self._findings)
+        return json.dumps(document, indent=2).encode() + b"\n"
+
+
+def _is_gone(file: str) -> bool:
+    """One in a folder that is closed to us may well be there."""
+    try:
+        Path(file).stat()
+    except (OSError, ValueError) as error:
+        return not isinstance(error, PermissionError)
+    return False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import shlex
 from collections.abc import Iterator
 from functools import cache
@@ -10,9 +11,10 @@ from pathlib import Path
 
 from lanelint.frontend.opencl.unit import SourceOptions
 from lanelint.frontend.repository import CUDA_SUFFIXES, repository_of
+from lanelint.frontend.source import consult
 from lanelint.pipeline.files import relative
 
-_NAME = "compile_commands.json"
+DATABASE_NAME = "compile_commands.json"
 _FLAGS = ("-D", "-I", "-isystem", "-iquote")
 
 
@@ -26,14 +28,14 @@ class Builds:
 
     def _find(self, folder: Path, root: Path) -> Path | None:
         """In the folder, in a build folder inside it, or likewise further up."""
-        found = next(
-            (each for each in (folder / _NAME, *sorted(folder.glob(f"*build*/{_NAME}"))) if each.is_file()), None
-        )
+        places = folder / DATABASE_NAME, *(each / DATABASE_NAME for each in sorted(folder.glob("*build*")))
+        found = next(filter(os.path.isfile, places), None)
         return found or (None if folder in (root, folder.parent) else self._nearest(folder.parent, root))
 
     def _read(self, path: Path) -> dict[Path, tuple[Path, list[str]]]:
         """By source file: the working folder and the words of its command."""
         commands = {}
+        consult("file", str(path))
         try:
             for entry in json.loads(path.read_bytes()):
                 folder = path.parent / entry.get("directory", ".")

@@ -1,22 +1,25 @@
-"""Finding the files to check, and writing files safely."""
+"""Finding the files to check."""
 
 from __future__ import annotations
 
 import os
 import re
 import stat
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 from lanelint.frontend import limits
 from lanelint.frontend.repository import HEADER_SUFFIXES, OTHER_SUFFIXES
+from lanelint.frontend.source import is_source_file
 from lanelint.model.spans import UsageError
 from lanelint.pipeline.embedded import PYTHON_SUFFIXES, has_kernels, is_python, may_compile_kernels
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
+
+    _Ignores = list[tuple[Path, GitIgnoreSpec]]  # each with the folder that it starts from
 
 LANGUAGES = {
     ".cl": "opencl",
@@ -43,31 +46,19 @@ def relative(path: str | Path) -> str:
     return Path(os.path.relpath(path)).as_posix()
 
 
-def find_files(paths: Sequence[str]) -> list[str]:
+def find_files(paths: Sequence[str], on_unreadable: Callable[[str, OSError], None] = lambda *_: None) -> list[str]:
     """A file that is named is always taken. Folders are searched for kernel files that git would not ignore."""
     found: list[Path] = []
+    search = _Search(on_unreadable)
     for path in map(Path, paths):
-        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
-            raise UsageError(f"{path}: no such file or folder")
-        found += _search(path.resolve(), _ignores_above(path.resolve())) if path.is_dir() else [path]
+        try:
+            is_folder = stat.S_ISDIR(path.stat().st_mode)
+        except PermissionError as error:
+            raise UsageError(f"{path}: {error.strerror}") from None
+        except (OSError, ValueError):
+            raise UsageError(f"{path}: no such file or folder") from None
+        found += search.files_in(path.resolve(), search.ignores_above(path.resolve())) if is_folder else [path]
     return list(dict.fromkeys(map(relative, found)))
-
-
-def _ignores_in(folder: Path) -> list[tuple[Path, GitIgnoreSpec]]:
-    if not (folder / ".gitignore").is_file():
-        return []
-    from pathspec import GitIgnoreSpec
-
-    lines = (folder / ".gitignore").read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    try:
-        return [(folder, GitIgnoreSpec.from_lines(lines))]
-    except ValueError as error:
-        raise UsageError(f"{relative(folder / '.gitignore')}: {error}") from None
-
-
-def _ignores_above(folder: Path) -> list[tuple[Path, GitIgnoreSpec]]:
-    root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
-    return [ignore for each in reversed(folder.parents) if each.is_relative_to(root) for ignore in _ignores_in(each)]
 
 
 def holds_kernels(file: str | Path, data: bytes | None = None) -> bool:
@@ -96,48 +87,63 @@ def is_kernel_file(path: Path) -> bool:
     return path.suffix.lower() in LANGUAGES  # so that the failure to read it is reported
 
 
-def _search(folder: Path, ignores: list[tuple[Path, GitIgnoreSpec]]) -> Iterator[Path]:
-    ignores = ignores + _ignores_in(folder)
-    for path in sorted(folder.iterdir()):
-        is_folder = path.is_dir() and not path.is_symlink()
-        is_environment = is_folder and any((path / each).exists() for each in ("pyvenv.cfg", "conda-meta"))
-        if path.name == ".git" or is_environment or not (is_folder or is_kernel_file(path)):
-            continue
-        verdicts = (
-            spec.check_file(path.relative_to(base).as_posix() + "/" * is_folder).include
-            for base, spec in reversed(ignores)
-        )
-        if not next((verdict for verdict in verdicts if verdict is not None), False):
-            yield from _search(path, ignores) if is_folder else [path]
+class _Search:
+    """What cannot be read costs only itself."""
 
+    def __init__(self, on_unreadable: Callable[[str, OSError], None]) -> None:
+        self._on_unreadable = on_unreadable
 
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is wholly written, with its mode and, if allowed, owner."""
-    try:
-        if path.exists() and not path.is_file():  # a device or pipe cannot be replaced
-            with path.open("wb") as file:
-                yield file
-            return
-        real = path.resolve()
-        real.parent.mkdir(parents=True, exist_ok=True)
-        draft = real.with_name(f".lanelint-{os.urandom(8).hex()}")
+    def _ignores_in(self, folder: Path) -> _Ignores:
+        if not is_source_file(str(path := folder / ".gitignore")):
+            return []
+        from pathspec import GitIgnoreSpec
+
         try:
-            with draft.open("xb") as file:
-                _copy_rights(real, draft)
-                yield file
-            draft.replace(real)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+            lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+            return [(folder, GitIgnoreSpec.from_lines(lines))]
+        except OSError as error:
+            self._on_unreadable(relative(path), error)
+            return []
+        except ValueError as error:
+            raise UsageError(f"{relative(path)}: {error}") from None
+
+    def ignores_above(self, folder: Path) -> _Ignores:
+        root = next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), folder)
+        above = (each for each in reversed(folder.parents) if each.is_relative_to(root))
+        return [ignore for each in above for ignore in self._ignores_in(each)]
+
+    def files_in(self, folder: Path, ignores: _Ignores) -> Iterator[Path]:
+        try:
+            # A folder may give its names and still be closed, which shows only in looking at what they name.
+            entries = [(each, stat.S_ISDIR(_mode(each))) for each in sorted(folder.iterdir())]
+        except OSError as error:
+            self._on_unreadable(relative(folder), error)
+            return
+        ignores = ignores + self._ignores_in(folder)
+        for path, is_folder in entries:
+            if not is_folder:
+                if is_kernel_file(path) and not _is_ignored(path, "", ignores):
+                    yield path
+            elif not (_is_foreign(path) or _is_ignored(path, "/", ignores)):
+                yield from self.files_in(path, ignores)
 
 
-def _copy_rights(old: Path, new: Path) -> None:
-    with suppress(FileNotFoundError):
-        status = old.stat()
-        for owner in (status.st_uid, -1) if hasattr(os, "chown") else ():  # only root may give a file away
-            with suppress(OSError):
-                os.chown(new, owner, status.st_gid)
-        with suppress(PermissionError):  # some file systems keep no modes
-            new.chmod(stat.S_IMODE(status.st_mode))
+def _mode(path: Path) -> int:
+    try:
+        return path.lstat().st_mode
+    except FileNotFoundError:  # deleted since it was listed
+        return 0
+
+
+def _is_foreign(folder: Path) -> bool:
+    """Git's own, or a Python environment."""
+    return folder.name == ".git" or any(os.path.lexists(folder / each) for each in ("pyvenv.cfg", "conda-meta"))
+
+
+def _is_ignored(path: Path, ending: str, ignores: _Ignores) -> bool:
+    """The nearest pattern that matches decides."""
+    for base, spec in reversed(ignores):
+        verdict = spec.check_file(path.relative_to(base).as_posix() + ending).include
+        if verdict is not None:
+            return verdict
+    return False

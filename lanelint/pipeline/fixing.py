@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from lanelint.frontend.source import Consulted, digest_of
 from lanelint.model.findings import Edit, Finding, Level, Report
 from lanelint.model.spans import UsageError
-from lanelint.pipeline.files import replacing
+from lanelint.pipeline.inputs import changed_files
 from lanelint.pipeline.options import Options
 from lanelint.pipeline.patches import edited
+from lanelint.pipeline.writing import update_file
 from lanelint.rules.fixes import may_have_fix
 
 Checker = Callable[[Mapping[str, Options], Mapping[str, bytes]], Report]  # takes the files, and unsaved contents
@@ -50,21 +53,72 @@ def take_fixes(report: Report, searched: Report) -> None:
         report.kernels[at] = replace(kernel, findings=tuple(findings))
 
 
-def repairs(files: Mapping[str, Options], unsaved: Mapping[str, bytes], check: Checker) -> dict[str, Repair]:
-    """Each file's contents with every fix that can be found. `check` must offer fixes. Nothing is written."""
-    done: dict[str, Repair] = {}
-    for _ in range(_ROUNDS):
-        report = check(files, {**unsaved, **{file: each.after for file, each in done.items()}})
-        chosen = _independent(report)
-        for file, findings in chosen.items():
-            if file not in done:
-                data = unsaved[file] if file in unsaved else Path(file).read_bytes()
-                done[file] = Repair(data, data, [])
-            edits: list[Edit] = [edit for each in findings if each.fix for edit in each.fix.edits]
-            done[file] = Repair(done[file].before, edited(done[file].after, edits), done[file].fixed + findings)
-        if not (files := {file: files[file] for file in chosen}):
-            break
-    return done
+class Repairs:
+    """An edit belongs to the exact bytes that were checked: the file's own, and those of all that it includes."""
+
+    def __init__(self, consulted: Mapping[str, Collection[Consulted]]) -> None:
+        """`consulted` says for each file what its checks have read, and grows as they run."""
+        self._consulted = consulted
+        self._written: set[str] = set()
+        self.errors: list[str] = []
+
+    def find(self, files: Mapping[str, Options], unsaved: Mapping[str, bytes], check: Checker) -> dict[str, Repair]:
+        """Each file's contents with every fix that can be found. `check` must offer fixes. Nothing is written."""
+        done: dict[str, Repair] = {}
+        for _ in range(_ROUNDS):
+            report = check(files, {**unsaved, **{file: each.after for file, each in done.items()}})
+            chosen = _independent(report)
+            for file, findings in chosen.items():
+                try:
+                    repair = done.get(file) or self._start(file, unsaved)
+                except UsageError as error:
+                    self.errors.append(str(error))
+                    continue
+                edits: list[Edit] = [edit for each in findings if each.fix for edit in each.fix.edits]
+                done[file] = Repair(repair.before, edited(repair.after, edits), repair.fixed + findings)
+            if not (files := {file: files[file] for file in chosen if file in done}):
+                break
+        return done
+
+    def _start(self, file: str, unsaved: Mapping[str, bytes]) -> Repair:
+        if file in unsaved:
+            return Repair(unsaved[file], unsaved[file], [])
+        data = None
+        with suppress(OSError):
+            data = Path(file).read_bytes() if Path(file).is_file() else None
+        checked = {each.digest for each in self._consulted[file] if each.path == file and each.digest}
+        if data is None or checked != {digest_of(data)}:
+            raise _changed(file, file)
+        return Repair(data, data, [])
+
+    def confirm(self, file: str) -> None:
+        """Raises if anything that its checks read has changed since, other than by these repairs."""
+        for each in changed_files(self._consulted[file]):
+            if os.path.realpath(each) not in self._written:
+                raise _changed(each, file)
+
+    def write(self, file: str, repair: Repair) -> bool:
+        """False if another run has just made the same repair."""
+        is_needed = True
+
+        def repaired(present: bytes | None) -> bytes:
+            nonlocal is_needed
+            is_needed = present != repair.after
+            if is_needed:
+                if present != repair.before:
+                    raise _changed(file, file)
+                self.confirm(file)
+            return repair.after
+
+        if Path(file).exists() and not os.access(file, os.W_OK):
+            raise UsageError(f"{file} is read-only, so it is not fixed")
+        update_file(Path(file), repaired)
+        self._written.add(os.path.realpath(file))
+        return is_needed
+
+
+def _changed(changed: str, file: str) -> UsageError:
+    return UsageError(f"{changed} changed during the check, so {'it' if changed == file else file} is not fixed")
 
 
 def _independent(report: Report) -> dict[str, list[Finding]]:
@@ -76,13 +130,3 @@ def _independent(report: Report) -> dict[str, list[Finding]]:
             if not taken or not any(each.fix and each.fix.is_shared for each in (finding, *taken)):
                 taken.append(finding)
     return chosen
-
-
-def write_repair(file: str, repair: Repair) -> None:
-    path = Path(file)
-    if path.read_bytes() != repair.before:
-        raise UsageError(f"{file} changed during the check, so it is not fixed")
-    if not os.access(path, os.W_OK):
-        raise UsageError(f"{file} is read-only, so it is not fixed")
-    with replacing(path) as draft:
-        draft.write(repair.after)

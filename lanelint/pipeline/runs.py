@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from lanelint.frontend import limits
 from lanelint.frontend.repository import forget_repositories
-from lanelint.frontend.source import read_source, recording, start_of
+from lanelint.frontend.source import Consulted, read_source, recording, start_of
 from lanelint.model.findings import KernelResult, Report, Verdict
 from lanelint.model.spans import SourceError
 from lanelint.pipeline.builds import Builds
@@ -20,6 +20,7 @@ from lanelint.pipeline.cache import Cache
 from lanelint.pipeline.check import check_file
 from lanelint.pipeline.fix_search import check_and_fix
 from lanelint.pipeline.includers import LEFT_OUT
+from lanelint.pipeline.inputs import consult_files_named_in
 from lanelint.pipeline.jobs import skipped
 from lanelint.pipeline.options import Options
 from lanelint.pipeline.workers import Lost, run_apart
@@ -36,18 +37,16 @@ class _Task(NamedTuple):
     data: bytes | None
 
 
-def _check(task: _Task) -> tuple[Report, set[tuple[str, str]]]:
+def _check(task: _Task) -> tuple[Report, set[Consulted]]:
     if time.monotonic() > task.options.deadline:
         return Report([skipped(None, start_of(task.file), LEFT_OUT)], is_cut_short=True), set()
     with recording() as consulted:
+        consult_files_named_in(task.options)
         report = (check_and_fix if task.options.to_fix else check_file)(*task)
     labels = (label for finding in report.findings for label in (finding.label, *finding.related))
     shown = {label.span.file for label in labels}
     report.sources = {file: text for file, text in report.sources.items() if file in shown}
-    launches = task.options.launches
-    facts = task.options.facts, launches.of_file, *(each for _, each in launches.of_kernels)
-    arrays = {("file", value) for each in facts for value in each.arguments.values() if value.endswith(".npy")}
-    return report, consulted | arrays
+    return report, consulted
 
 
 def check_in_this_process(file: str, options: Options, data: bytes) -> Report:
@@ -62,8 +61,12 @@ def check_files(
     cache: Cache | None = None,
     progress: Callable[[], object] = lambda: None,
     unsaved: Mapping[str, bytes] = {},
+    on_consulted: Callable[[str, set[Consulted]], object] = lambda *_: None,
 ) -> Report:
-    """`progress` is called once for each file. `unsaved` holds contents that stand in for those on disk."""
+    """`progress` is called once for each file, and `on_consulted` with what its report rests on.
+
+    `unsaved` holds contents that stand in for those on disk.
+    """
     forget_repositories()
     builds, names = Builds(), frozenset(files)
     reports: dict[str, Report] = {}
@@ -71,7 +74,8 @@ def check_files(
     for file, stated in files.items():
         options = replace(stated, source=builds.source_options(file, stated.source)._replace(checked_apart=names))
         if cache and file not in unsaved and (kept := cache.load(file, options)):
-            reports[file] = kept
+            reports[file], consulted = kept
+            on_consulted(file, consulted)
             progress()
         else:
             pending[file] = options
@@ -79,6 +83,7 @@ def check_files(
         if cache and file not in unsaved and not (report.errors or report.is_cut_short):
             cache.store(file, pending[file], report, consulted)
         reports[file] = report
+        on_consulted(file, consulted)
         progress()
     whole = Report(warnings=builds.warnings)
     for file in files:
@@ -95,7 +100,7 @@ def _lots(file: str) -> int:
 
 def _checked(
     files: Mapping[str, Options], processes: int, unsaved: Mapping[str, bytes]
-) -> Iterator[tuple[str, Report, set[tuple[str, str]]]]:
+) -> Iterator[tuple[str, Report, set[Consulted]]]:
     """The kernels of a large file are shared out."""
     # Only a check of the whole file knows which ignores are unused, and what a fix does to the other kernels.
     whole = {file for file, options in files.items() if file in unsaved or options.notes or options.to_fix}
@@ -108,7 +113,7 @@ def _checked(
     ]
     seconds = max((each.seconds for each in files.values()), default=0) + _GRACE_SECONDS
     is_debugging = processes == 1 and os.environ.get("LANELINT_DEBUG")
-    parts: dict[str, dict[int, tuple[Report, set[tuple[str, str]]]]] = {file: {} for file in files}
+    parts: dict[str, dict[int, tuple[Report, set[Consulted]]]] = {file: {} for file in files}
     for at, result in enumerate(map(_check, tasks)) if is_debugging else run_apart(_check, tasks, processes, seconds):
         file = tasks[at].file
         parts[file][at] = (_lost(file, result), set()) if isinstance(result, Lost) else result

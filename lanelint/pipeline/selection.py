@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,6 +24,7 @@ class Selection:
         self._settings, self._stated = settings, stated
         self.files: dict[str, Options] = {}
         self.errors: list[str] = []  # bad settings stop only the files that they are for
+        self.unreadable: list[str] = []  # a message for each folder that could not be searched
 
     def add(self, file: str, *, may_be_excluded: bool = False, deadline: float = math.inf) -> None:
         try:
@@ -31,15 +33,30 @@ class Selection:
         except UsageError as error:
             self.errors.append(str(error))
 
+    def _find(self, paths: Sequence[str]) -> list[str]:
+        named = {relative(os.path.realpath(each)) for each in paths}
+
+        def note(path: str, error: OSError) -> None:
+            message = f"{path} is passed over, since it cannot be read: {error.strerror}"
+            if path in named:
+                self.errors.append(message)
+                return
+            with suppress(UsageError):  # bad settings exclude nothing
+                if self._settings.excludes_folder(path):
+                    return
+            self.unreadable.append(message)
+
+        return find_files(paths, note)
+
     def add_found(self, paths: Sequence[str]) -> None:
         named = set(map(relative, paths))
-        for file in find_files(paths):
+        for file in self._find(paths):
             self.add(file, may_be_excluded=file not in named)
 
     def add_changed(self, paths: Sequence[str], seconds: float) -> None:
         """The changed files come first, and have no time cap. A deleted one counts for what included it."""
-        folders = [each for each in paths if Path(each).is_dir()]
-        changed = [relative(each) for each in paths if each not in folders] + find_files(folders)
+        folders = list(filter(os.path.isdir, paths))
+        changed = [relative(each) for each in paths if each not in folders] + self._find(folders)
         for file in filter(_has_kernels, changed):
             self.add(file, may_be_excluded=True)
         deadline = time.monotonic() + seconds
@@ -51,6 +68,7 @@ class Selection:
 
 
 def _has_kernels(file: str) -> bool:
-    with suppress(OSError):
+    try:
         return Path(file).is_file() and holds_kernels(file)
-    return Path(file).exists()  # so that the failure to read it is reported
+    except OSError as error:
+        return isinstance(error, PermissionError) or os.path.lexists(file)  # so that the failure is reported

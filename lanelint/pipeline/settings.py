@@ -33,6 +33,11 @@ class Settings:
         settings, path = self._of_file(file)
         return settings.matches(settings.values.get("exclude", ()), path)
 
+    def excludes_folder(self, folder: str) -> bool:
+        """Judged from above, since it may be closed to us."""
+        settings, path = self._of_file(folder)
+        return settings.matches(settings.values.get("exclude", ()), path / "*")
+
     def options_for(self, file: str, stated: Options) -> Options:
         settings, path = self._of_file(file)
         values, facts, of_kernels = dict(settings.values), settings.facts, list[tuple[str, Facts]]()

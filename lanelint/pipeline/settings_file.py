@@ -10,6 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lanelint.frontend.source import is_source_file
 from lanelint.model.spans import UsageError, unknown_name
 from lanelint.pipeline.directives import facts_in
 from lanelint.pipeline.files import relative
@@ -154,7 +155,7 @@ class _Reader:
         return relative(self._path.parent / path)
 
     def _existing(self, path: str) -> str:
-        if not Path(found := self._beside(path)).is_file():
+        if not is_source_file(found := self._beside(path)):
             raise UsageError(f"{found}: no such file")
         return found
 
@@ -203,7 +204,7 @@ class _Reader:
 
 def read_settings(path: Path) -> SettingsFile | None:
     """None if the file is not there, or is another tool's."""
-    if not path.is_file():
+    if not is_source_file(str(path)):
         return None
     is_shared = path.name == "pyproject.toml"
     try:

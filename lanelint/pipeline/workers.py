@@ -9,7 +9,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple, TypeVar
 
@@ -43,12 +43,25 @@ def _serve(work: Callable[[Any], object], pipe: Connection, others: Sequence[Con
             pipe.send(work(pipe.recv()))
 
 
+@contextmanager
+def _safe_import_path() -> Iterator[None]:
+    """Where a worker is not forked, `python -c` starts it, which would import a checkout's `signal.py`."""
+    is_set = bool(os.environ.get("PYTHONSAFEPATH"))
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        yield
+    finally:
+        if not is_set:
+            del os.environ["PYTHONSAFEPATH"]
+
+
 class Worker:
     def __init__(self, work: Callable[[Any], object], siblings: Sequence[Worker]) -> None:
         self.pipe, far_end = multiprocessing.Pipe()
         inherited = [self.pipe, *(each.pipe for each in siblings)]
         self._process = multiprocessing.Process(target=_serve, args=(work, far_end, inherited), daemon=True)
-        self._process.start()
+        with _safe_import_path():
+            self._process.start()
         far_end.close()
         self.task = self.served = 0
         self.deadline = 0.0

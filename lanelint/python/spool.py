@@ -29,6 +29,9 @@ except ImportError:  # a subprocess in another environment
     pass
 else:
     record_once_imported({folder!r}, {owner}, every_launch={every_launch}, compare={compare})
+    if {watched!r}:
+        from lanelint.python.watching import watch
+        watch({watched!r}, {folder!r})
 sys.path[:] = [each for each in sys.path if each != {folder!r}]
 ours = sys.modules.pop("sitecustomize")
 try:
@@ -38,8 +41,10 @@ except ImportError:
 """
 
 
-def prepare(folder: Path, *, every_launch: bool, compare: bool) -> None:
-    startup = _STARTUP.format(folder=str(folder), owner=os.getpid(), every_launch=every_launch, compare=compare)
+def prepare(folder: Path, *, every_launch: bool, compare: bool, watched: str = "") -> None:
+    startup = _STARTUP.format(
+        folder=str(folder), owner=os.getpid(), every_launch=every_launch, compare=compare, watched=watched
+    )
     (folder / "sitecustomize.py").write_text(startup, encoding="utf-8")
 
 

@@ -72,9 +72,19 @@ def _fields(node: Any) -> dict[str, object]:
     }
 
 
+def _without_placeholders(text: str) -> str:
+    """SARIF 2.1.0, 3.11.5."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
 def _escaped(text: str) -> str:
-    """Brackets would make links, and braces placeholders."""
-    return re.sub(r"[\\\[\]]", r"\\\g<0>", text).replace("{", "{{").replace("}", "}}")
+    """Outside a link there is no escape for brackets (3.11.6), so a space keeps `f[i](1)` from being one."""
+    return _without_placeholders(text).replace("](", "] (")
+
+
+def _link(text: str, location: int) -> str:
+    escaped = re.sub(r"[\\\[\]]", r"\\\g<0>", _without_placeholders(text))
+    return f"[{escaped}]({location})"
 
 
 def _message(text: str) -> Any:
@@ -83,7 +93,7 @@ def _message(text: str) -> Any:
 
 def _rule(rule: Rule) -> Any:
     def text(plain: str, markdown: str | None = None) -> Any:
-        return sarif.MultiformatMessageString(text=plain.replace("{", "{{").replace("}", "}}"), markdown=markdown)
+        return sarif.MultiformatMessageString(text=_without_placeholders(plain), markdown=markdown)
 
     return sarif.ReportingDescriptor(
         id=rule.name,
@@ -147,7 +157,7 @@ def _fix(fix: Fix) -> Any:
 
 def _result(finding: Finding) -> Any:
     related = list(enumerate(finding.related[: MOST_LOCATIONS - 1], 1))
-    story = [_escaped(finding.label.message), *(f"[{_escaped(label.message)}]({number})" for number, label in related)]
+    story = [_escaped(finding.label.message), *(_link(label.message, number) for number, label in related)]
     notes = [
         _escaped(note[0].upper() + note[1:]) for note in (finding.explanation, finding.guess, finding.advice) if note
     ]

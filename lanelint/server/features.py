@@ -149,7 +149,10 @@ async def _fixes(server: _Server, params: types.CodeActionParams) -> list[types.
         if not task.cancelled() and server.buffers.get(view.uri) is buffer:
             take_fixes(view.report, task.result())
             offered = {each.fix.edits: (each, each.fix) for each in view.findings_in(params.range) if each.fix}
-            return [view.action(*each) for each in offered.values()]
+            workspace = server.client_capabilities.workspace
+            takes_versions = workspace and workspace.workspace_edit and workspace.workspace_edit.document_changes
+            version = server.workspace.get_text_document(view.uri).version if takes_versions else None
+            return [view.action(*each, version) for each in offered.values()]
     return []
 
 

@@ -87,15 +87,20 @@ class View:
         lines = range(asked.start.line + 1, asked.end.line + 2)
         return [each for each in self.report.findings if any(span.line in lines for span in self._own_places(each))]
 
-    def action(self, finding: Finding, fix: Fix) -> types.CodeAction:
+    def action(self, finding: Finding, fix: Fix, version: int | None) -> types.CodeAction:
+        """With the version of the text, the editor refuses the edit once the text has changed."""
         newline = line_end(self.text.encode(errors="replace")).decode()
         edits = [types.TextEdit(self._range(span), text.replace("\n", newline)) for span, text in fix.edits]
+        edit = types.WorkspaceEdit(changes={self.uri: edits})
+        if version is not None:  # an editor that is given both forms prefers this one
+            document = types.OptionalVersionedTextDocumentIdentifier(self.uri, version)
+            edit.document_changes = [types.TextDocumentEdit(document, edits)]
         return types.CodeAction(
             fix.summary[0].upper() + fix.summary[1:],
             types.CodeActionKind.QuickFix,
             [self._diagnostic(finding)],
             is_preferred=True,
-            edit=types.WorkspaceEdit(changes={self.uri: edits}),
+            edit=edit,
         )
 
     def hover(self, at: types.Position) -> types.Hover | None:

@@ -2,12 +2,18 @@
 
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
 from support.cases import FOLDER
 from support.linting import check, lanelint, sarif
+
+from lanelint.model.findings import KernelResult, Report, Verdict
+from lanelint.pipeline.check import check_file
+from lanelint.pipeline.options import Options
+from lanelint.reports.sarif import render
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 RACE = (FOLDER / "neighbour.cl").read_text()
@@ -67,6 +73,17 @@ def test_sarif_holds_findings_verdicts_and_skipped_kernels():
     assert [each["verdict"] for each in run["properties"]["kernels"]][:3] == ["faulty", "proved", "skipped"]
     (notification,) = run["invocations"][0]["toolExecutionNotifications"]
     assert "odd was skipped" in notification["message"]["text"]
+
+
+def test_sarif_escapes_brackets_only_in_the_text_of_a_link():
+    Path("a.cl").write_text(RACE)
+    (finding,) = check_file("a.cl", Options()).findings
+    label = finding.label._replace(message=r"f[i](1) \ {x}")
+    kernel = KernelResult(
+        "shift", label.span, Verdict.FAULTY, findings=(replace(finding, label=label, related=(label,)),)
+    )
+    (result,) = json.loads(render(Report([kernel])))["runs"][0]["results"]
+    assert r": f[i] (1) \ {{x}}; [f\[i\](1) \\ {{x}}](1)." in result["message"]["text"]
 
 
 def test_sarif_with_nothing_to_report():

@@ -12,8 +12,9 @@ from pathlib import Path
 import pytest
 from support.linting import lanelint
 
+from lanelint.frontend.source import digest_of
 from lanelint.pipeline import runs
-from lanelint.pipeline.cache import _digest, _own_version
+from lanelint.pipeline.cache import _own_version
 from lanelint.pipeline.workers import Lost, run_apart
 
 KERNEL = '#include "step.h"\nkernel void k(global int *x) { x[get_local_id(0) * STEP] = get_local_id(0); }\n'
@@ -87,7 +88,7 @@ def test_an_entry_cannot_run_code(checked):
 
     expected, data = cached_check(), pickle.dumps(Touch())
     for entry in entries():
-        entry.write_bytes(_digest(_own_version() + data) + data)
+        entry.write_bytes(digest_of(_own_version() + data) + data)
     assert (cached_check(), Path("made").exists()) == (expected, False)
 
 

@@ -117,6 +117,23 @@ def test_the_action_s_check_step(source, args, status, tmp_path):
     assert ("::error " in done.stdout) == (status == 1)
 
 
+def test_the_action_imports_nothing_from_the_checkout(tmp_path):
+    """The Python that it is given only says which venv and pip its flags and environment would find."""
+    for name in "venv", "pip":
+        write(f"{name}.py", "")
+    probe = write(
+        "temp/lanelint/bin/python",
+        f'#!/bin/sh\n[ "$1" = -I ] && flag=-I\nexec "{sys.executable}" $flag -c '
+        "'import venv, importlib.util as u; print(venv.__file__, u.find_spec(\"pip\"))'\n",
+    ).absolute()
+    probe.chmod(0o755)
+    (step,) = [each for each in ACTION["runs"]["steps"] if each.get("name") == "Install lanelint"]
+    variables = {"PYTHON": str(probe), "RUNNER_TEMP": str(tmp_path / "temp"), "PYTHONPATH": str(tmp_path)}
+    found = subprocess.check_output(["bash", "-e", "-c", step["run"]], env=os.environ | variables, text=True)
+    assert len(found.splitlines()) == 2
+    assert str(tmp_path) not in found
+
+
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
 def test_actionlint_accepts_the_action_and_its_steps():
     """It reads an action's interface but not its steps, so they are also given to it as a workflow."""

@@ -81,6 +81,8 @@ async def test_a_quick_fix(client):
     (action,) = await client.text_document_code_action_async(asked)
     (edit,) = action.edit.changes[buffer.uri]
     assert edit == types.TextEdit(types.Range(*[types.Position(3, 22)] * 2), "\r\n    barrier(CLK_LOCAL_MEM_FENCE);")
+    (versioned,) = action.edit.document_changes
+    assert (versioned.text_document.version, list(versioned.edits)) == (buffer.version, [edit])
     assert action.kind == types.CodeActionKind.QuickFix
 
 

@@ -1,0 +1,3 @@
+from pipeline.conftest import scratch_folder
+
+__all__ = ["scratch_folder"]
