@@ -92,18 +92,19 @@ def guess_local_sizes(
     axes = questions.local_axes
     if not axes:
         return [Guess((1, 1, 1))]
-    stated = kernel.collective_size
-    if stated and math.prod(stated) > target.wave_size and all(stated[axis] > 1 for axis in axes):
-        return [Guess(triple(stated))]
 
     def placed(sizes: tuple[int, ...]) -> Triple:
         return triple([dict(zip(axes, sizes, strict=False)).get(axis, 1) for axis in range(3)])
 
     usual = [placed(each) for each in _USUAL[len(axes)]]
     votes = _votes(kernel, questions, target, known)
-    for axis, size in enumerate(stated or ()):  # each row or wave of a larger group may run its own collective
-        if size > 1:
-            votes[axis][size] += _TILE
+    if stated := kernel.collective_size:
+        # Each wave or row of a larger group may run a collective of its own.
+        seems_larger = any(size > stated[0] and weight >= _CAPACITY for size, weight in votes[0].items())
+        is_per_wave = math.prod(stated) == target.wave_size and seems_larger
+        if not is_per_wave and all(axis == 0 or stated[axis] > 1 for axis in axes):
+            return [Guess(triple(stated))]
+        votes[0][stated[0]] += _TILE
     if questions.ignores_groups:
         return _with_totals([Guess(usual[0])], votes[_TOTAL], may_shrink=True)
     if questions.uses_waves and len(axes) > 1 and axes[0] == 0:  # each row is likely to be a wave

@@ -129,3 +129,12 @@ __global__ void a_fragment_in_shared_memory(const half *in, float *out) {
     mma_sync(c, a[threadIdx.x % 32], b, c);  // expect: local-race
     store_matrix_sync(out + threadIdx.x / 32 * 256, c, 16, mem_row_major);
 }
+
+__global__ void a_block_smaller_than_a_warp(float *data) {
+    using Reduce = cub::BlockReduce<float, 8>;
+    __shared__ Reduce::TempStorage storage;
+    float sum = 0;
+    for (int at = threadIdx.x; at < 64; at += 8) sum += data[blockIdx.x * 64 + at]++;
+    sum = Reduce(storage).Sum(sum);
+    if (threadIdx.x == 0) data[blockIdx.x * 64] = sum;
+}
