@@ -20,15 +20,15 @@ _ONE = ir.Const(1, INT)
 def in_lockstep(
     kernel: ir.Kernel,
     takes_turns: Callable[[ir.Store], bool],
-    divergent: Collection[ir.Barrier] = (),
+    left_out: Collection[ir.Barrier] = (),
     most_trips: int | None = None,
 ) -> ir.Kernel:
     """Statement by statement. An update whose store `takes_turns` is made by one work-item at a time.
 
-    A work-item that polls lets others pass it, so such a kernel keeps its barriers, but for the `divergent` ones.
+    A work-item that polls lets others pass it, so such a kernel keeps its barriers, but for those `left_out`.
     With `most_trips`, every other loop is left after so many.
     """
-    rewriter = _Rewriter(kernel, takes_turns, divergent, most_trips)
+    rewriter = _Rewriter(kernel, takes_turns, left_out, most_trips)
     body = rewriter.rewritten(_with_twins_joined(kernel.body))
     objects = [*kernel.objects, rewriter.queues] if rewriter.has_turns else kernel.objects
     return replace(kernel, body=body, objects=objects, idle=frozenset(), blind=frozenset())
@@ -69,10 +69,10 @@ class _Rewriter:
         self,
         kernel: ir.Kernel,
         takes_turns: Callable[[ir.Store], bool],
-        divergent: Collection[ir.Barrier],
+        left_out: Collection[ir.Barrier],
         most_trips: int | None,
     ) -> None:
-        self._takes_turns, self._divergent, self._most_trips = takes_turns, divergent, most_trips
+        self._takes_turns, self._left_out, self._most_trips = takes_turns, left_out, most_trips
         self._keeps_barriers = any(
             isinstance(each, ir.GlobalSync) or (isinstance(each, ir.Loop) and each.polls)
             for each in walk.statements(kernel.body)
@@ -105,7 +105,7 @@ class _Rewriter:
     def _has_effect(self, statement: ir.Statement) -> bool:
         """The replay stores and copies at once, so fences and waits change no value."""
         if isinstance(statement, ir.Barrier | ir.Retire):
-            return self._keeps_barriers and statement not in self._divergent
+            return self._keeps_barriers and statement not in self._left_out
         return not isinstance(statement, ir.Fence | ir.Wait | ir.Batch | ir.Assume)
 
     def _in_turns(self, statements: list[ir.Statement], access: ir.Access) -> list[ir.Statement]:

@@ -68,7 +68,8 @@ class _Runner:
 
     def listing(self) -> str:
         """Two kernels that differ only in their barriers and fences have the same."""
-        return re.sub(r"  ; line \d+", "", format_kernel(in_lockstep(self._job.kernel, self._takes_turns)))
+        barriers = {each for each in walk.statements(self._job.kernel.body) if isinstance(each, ir.Barrier)}
+        return re.sub(r"  ; line \d+", "", format_kernel(in_lockstep(self._job.kernel, self._takes_turns, barriers)))
 
     def run(self, scenario: Scenario, most_trips: int | None, times: int = 1) -> Outcome:
         budget, divergent = _SHORTENED if most_trips else _WHOLE, set[ir.Barrier]()

@@ -152,18 +152,22 @@ def agree(before, after, *, one_at_a_time=False):
     return keeps_results(old, new, {}, lambda place: one_at_a_time)
 
 
-TILE = "local {} t[64]; t[i] = {}[i]; " + BARRIER + " {} {}[i] = t[i];"
+def reversals(buffer, type_, narrower):
+    """In one statement, and through a variable of each type."""
+    split = (f"{each} x = t[63 - i]; {BARRIER} t[i] = x;" for each in (type_, narrower))
+    load, store = f"local {type_} t[64]; t[i] = {buffer}[i]; {BARRIER}", f"{buffer}[i] = t[i];"
+    return [f"{load} {steps} {store}" for steps in ("t[i] = t[63 - i];", *split)]
+
+
 LONG_LOOP = "for (int r = 0; r < 1000000; r++) {{ {} x = f[r]; f[i] += x; }}"
 
 
 @pytest.mark.parametrize(
     ("before", "right", "wrong"),
     [
-        *(
-            [TILE.format(type_, name, each, name) for each in ("t[i] = t[63 - i];", kept, cut)]
-            for type_, name, narrow in [("long", "w", "int"), ("float", "f", "int"), ("int", "g", "ushort")]
-            for kept, cut in [[f"{each} x = t[63 - i]; {BARRIER} t[i] = x;" for each in (type_, narrow)]]
-        ),
+        reversals("w", "long", "int"),
+        reversals("f", "float", "int"),
+        reversals("g", "int", "ushort"),
         ("f[i] = scale;", "float x = scale; f[i] = x;", "int x = scale; f[i] = x;"),
         ("if (g[i] < 0) w[i] = g[i];", "int x = g[i]; if (x < 0) w[i] = x;", "uint x = g[i]; if (x < 0) w[i] = x;"),
         ("if (i < 8) w[i] = g[i];", "if (i < 8) { int x = g[i]; w[i] = x; }", "int x = g[i]; if (i < 8) w[i] = x;"),
@@ -195,3 +199,9 @@ def test_a_lost_update_is_meant_for_one_work_item_at_a_time():
 def test_a_helper_s_atomic_must_not_reach_private_memory():
     source = cuda("int own = 0; add(&own); add(g); u[i] = own;", "__device__ void add(int *p) { *p += 1; }")
     assert not agree(source, source.replace("*p += 1", "atomicAdd(p, 1)"), one_at_a_time=True)
+
+
+def test_those_who_wait_for_a_spinning_work_item_are_meant_to_see_its_store():
+    body = "local int t; if (i == 0) {{ while (atomic_inc(g) < 3); t = 7; }} {}w[i] = t;"
+    assert agree(opencl(body.format("")), opencl(body.format(BARRIER)))
+    assert not agree(opencl(body.format(BARRIER)), opencl(body.format(BARRIER).replace("t = 7", "t = 8")))
