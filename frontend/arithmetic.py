@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from lanelint.frontend.builder import Builder, apply, const, convert, negate, offset, truth
+from dataclasses import replace
+
+from lanelint.frontend.builder import Builder, apply, bitcast, const, convert, negate, offset, truth
 from lanelint.frontend.c_types import VOID, Pointer, Type, Vector, element_of, size_of
-from lanelint.frontend.values import NOTHING, Value, scalar
+from lanelint.frontend.values import NOTHING, Value, layout, read, scalar, spill
 from lanelint.model import ir
 from lanelint.model.scalars import BOOL, INT, LONG, POINTER, SIGNED, Scalar
 
@@ -32,6 +34,14 @@ def cast(builder: Builder, value: Value, type_: Type) -> Value:
         count = type_.count if isinstance(type_, Vector) else 1
         return Value(type_, tuple(convert(part, element) for part in (value.parts * count)[:count]))
     return builder.fail(f"cannot convert `{value.type}` to `{type_}`")
+
+
+def reinterpret(builder: Builder, value: Value, type_: Type) -> Value:
+    """The same bits as another type of the same size."""
+    wanted = [leaf.type for leaf in layout(builder, type_)]
+    if [each.size for each in wanted] == [part.type.size for part in value.parts] and BOOL not in wanted:
+        return Value(type_, tuple(map(bitcast, value.parts, wanted)))
+    return read(builder, replace(spill(builder, value), type=type_))
 
 
 def condition(builder: Builder, value: Value) -> ir.Expr:

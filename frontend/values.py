@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial, reduce
 from itertools import islice
 from typing import TypeAlias
 
 from lanelint.frontend import limits
-from lanelint.frontend.builder import Builder, const, displace
+from lanelint.frontend.builder import Builder, apply, const, convert, displace, select
 from lanelint.frontend.c_types import VOID, Array, Pointer, Struct, Type, Vector, leaves
 from lanelint.model import ir, walk
-from lanelint.model.scalars import Scalar
+from lanelint.model.scalars import BOOL, LONG, ULONG, Scalar
 from lanelint.model.spans import Site
 
 
@@ -52,9 +53,37 @@ class Components:
     lanes: tuple[int, ...]
 
 
-Place: TypeAlias = InRegisters | InMemory | Components
+@dataclass(eq=False, repr=False)
+class BitField:
+    """Neighbouring bit-fields are one memory location, so each access touches all the `words` that hold them."""
+
+    type: Scalar
+    words: InMemory
+    first_bit: int
+    width: int
+
+
+@dataclass(eq=False, repr=False)
+class Either:
+    """One of two places, as `?:` gives in C++."""
+
+    type: Type
+    condition: ir.Expr
+    chosen: Place
+    other: Place
+    site: Site
+
+
+Place: TypeAlias = InRegisters | InMemory | Components | BitField | Either
 Operand: TypeAlias = Value | Place
 NOTHING = Value(VOID, ())
+
+
+@dataclass(eq=False, repr=False)
+class Assigned(Value):
+    """What an assignment gives in C++: a place, whose value is known with no further load."""
+
+    place: Place
 
 
 def scalar(expression: ir.Expr) -> Value:
@@ -115,6 +144,14 @@ def read(builder: Builder, operand: Operand) -> Value:
         return operand
     if isinstance(operand, InRegisters):
         return Value(operand.type, operand.variables)
+    if isinstance(operand, BitField):
+        return _read_bits(builder, operand)
+    if isinstance(operand, Either):
+        arms = []
+        for place in operand.chosen, operand.other:
+            with builder.nested() as effects:
+                arms.append((effects, read(builder, place)))
+        return choose(builder, operand.condition, arms[0], arms[1], operand.site)
     if isinstance(operand, InMemory) and isinstance(operand.type, Array):
         return operand.address_as(operand.type.element)
     targets = registers(builder, operand.type).variables
@@ -132,9 +169,98 @@ def write(builder: Builder, place: Place, value: Value) -> Value:
         for target, part in zip(place.variables, parts, strict=True):
             builder.emit(ir.Assign(target, part))
         return Value(place.type, place.variables)
+    if isinstance(place, BitField):
+        return _write_bits(builder, place, value.only)
+    if isinstance(place, Either):
+        value = Value(value.type, tuple(map(builder.snapshot, parts)))
+        with builder.nested() as then:
+            write(builder, place.chosen, value)
+        with builder.nested() as otherwise:
+            write(builder, place.other, value)
+        builder.branch(place.condition, then, otherwise, place.site)
+        return value
     for covered, access in _accesses(builder, place, ir.Mode.WRITE):
         builder.emit(ir.Store(parts[covered], access))
     return value
+
+
+def choose(
+    builder: Builder,
+    condition: ir.Expr,
+    chosen: tuple[list[ir.Statement], Value],
+    other: tuple[list[ir.Statement], Value],
+    site: Site,
+) -> Value:
+    """One of two values, each with the statements that must run first."""
+    (then, first), (otherwise, second) = chosen, other
+    if not then and not otherwise:
+        test = builder.shared(condition) if len(first.parts) > 1 else condition
+        return Value(first.type, tuple(select(test, *pair) for pair in zip(first.parts, second.parts, strict=True)))
+    result = registers(builder, first.type)
+    then += map(ir.Assign, result.variables, first.parts)
+    otherwise += map(ir.Assign, result.variables, second.parts)
+    builder.branch(condition, then, otherwise, site)
+    return read(builder, result)
+
+
+def _load_words(builder: Builder, field: BitField, *, is_merged: bool) -> list[tuple[ir.Expr, int]]:
+    """Each word, with the place of its lowest bit when counted from the field's."""
+    words = registers(builder, field.words.type).variables
+    for part, access in _accesses(builder, field.words, ir.Mode.READ):
+        access.is_merged = is_merged
+        builder.emit(ir.Load(words[part], access))
+    return [(word, at * word.type.bits - field.first_bit) for at, word in enumerate(words)]
+
+
+def _shifted(bits: ir.Expr, distance: int) -> ir.Expr:
+    return apply("shl" if distance > 0 else "shr", bits, const(abs(distance), bits.type))
+
+
+def _field_value(field: BitField, bits: ir.Expr) -> Value:
+    """From the lowest of 64 bits."""
+    if field.type.kind != "signed":
+        return scalar(convert(apply("and", bits, const((1 << field.width) - 1, ULONG)), field.type))
+    spare = ULONG.bits - field.width
+    return scalar(convert(_shifted(convert(_shifted(bits, spare), LONG), -spare), field.type))
+
+
+def _read_bits(builder: Builder, field: BitField) -> Value:
+    words = _load_words(builder, field, is_merged=False)
+    held = [_shifted(convert(word, ULONG), at) for word, at in words if -word.type.bits < at < field.width]
+    return _field_value(field, reduce(partial(apply, "or"), held))
+
+
+def _write_bits(builder: Builder, field: BitField, value: ir.Expr) -> Value:
+    bits = builder.snapshot(convert(convert(value, BOOL) if field.type is BOOL else value, ULONG))
+    ones = const((1 << field.width) - 1, ULONG)
+    merged = []
+    for word, at in _load_words(builder, field, is_merged=True):
+        if -word.type.bits < at < field.width:
+            mask, new = (convert(_shifted(each, -at), word.type) for each in (ones, bits))
+            word = apply("or", apply("and", word, apply("not", mask)), apply("and", new, mask))
+        merged.append(word)
+    write(builder, field.words, Value(field.words.type, tuple(merged)))
+    return _field_value(field, bits)
+
+
+def swizzle_lanes(name: str, count: int) -> list[int] | None:
+    """The lanes that a name such as `xy`, `s31` or `odd` picks from a vector; None if it is no such name."""
+    padded = range(4 if count == 3 else count)
+    halves = {
+        "lo": padded[: len(padded) // 2],
+        "hi": padded[len(padded) // 2 :],
+        "even": padded[::2],
+        "odd": padded[1::2],
+    }
+    if name in halves:
+        return list(halves[name])
+    letters, alphabets = (
+        (name[1:].lower(), ["0123456789abcdefghijklmnopqrstuv"]) if name[0] in "sS" else (name, ["xyzw", "rgba"])
+    )
+    for alphabet in alphabets:
+        if letters and all(letter in alphabet[:count] for letter in letters):
+            return [alphabet.index(letter) for letter in letters]
+    return None
 
 
 def components(operand: Operand, lanes: Sequence[int], element: Scalar) -> Operand:
@@ -150,4 +276,10 @@ def components(operand: Operand, lanes: Sequence[int], element: Scalar) -> Opera
         case Components():
             held = (*operand.lanes, operand.lanes[-1])
             return Components(type_, operand.vector, tuple(held[lane] for lane in lanes))
+        case Either():
+            chosen, other = (components(each, lanes, element) for each in (operand.chosen, operand.other))
+            assert not isinstance(chosen, Value)
+            assert not isinstance(other, Value)
+            return Either(type_, operand.condition, chosen, other, operand.site)
+    assert isinstance(operand, InMemory)
     return Components(type_, operand, tuple(lanes))

@@ -204,6 +204,7 @@ class Access:
     scope: Scope = Scope.DEVICE  # of an atomic
     is_async: bool = False  # made by a copy on behalf of the whole group
     is_deferred: bool = False  # a store that may land at any time until its work-item waits for it
+    is_merged: bool = False  # a load of the bits around a bit-field, which are only stored again
     # The passes fill in the rest.
     is_update: bool = False  # half of a plain read-modify-write
     objects: tuple[MemoryObject, ...] = ()

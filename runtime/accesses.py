@@ -127,7 +127,7 @@ class Port:
         for part in range(self.access.size // grain):
             cells, piece = storage.fetch(index + part if part else index, owner, mask)
             poison = None if storage.poison is None else storage.poison.take(cells)
-            if storage.unwritten is not None:
+            if storage.unwritten is not None and not self.access.is_merged:
                 unwritten = storage.unwritten.take(cells)
                 if np.count_nonzero(unwritten if mask is None else unwritten & mask):
                     poison = either(poison, machine.new_poison(self._reading(storage, index + part, cohort), unwritten))

@@ -25,10 +25,12 @@ _FLAGS = (
     "-ferror-limit=0 -fno-spell-checking -w -Wno-c++11-narrowing -Wno-register -fno-access-control "
     "-ftemplate-backtrace-limit=0 -fgpu-rdc"
 )
-_UNARY = ("", "p++", "p--", "++", "--", "&", "*", "+", "-", "~", "!", "", "", "+")
+_UNARY = ("", "p++", "p--", "++", "--", "&", "*", "+", "-", "~", "!", "", "", "__extension__", "")
 _DIRECTIVES = range(500, 504)  # the kinds of their cursors
 _INTEGER, _FLOAT = 1, 2
 _CONTINUE = 1
+_UNEXPOSED_EXPR, _MEMBER_REF_EXPR, _CALL_EXPR = 100, 102, 103
+_INDEX_LOCAL_SYMBOLS, _INDEX_INSTANTIATIONS = 0x2, 0x4
 _HANDLE, _NUMBER = ctypes.POINTER(ctypes.c_void_p), ctypes.POINTER(ctypes.c_uint)
 
 
@@ -45,7 +47,7 @@ def _kind(number: int) -> tuple[str, bool, bool]:
     """A kind of cursor's name, and whether it is a declaration or an expression."""
     kind = cindex.CursorKind.from_id(number)
     name = "INIT_LIST_EXPR" if kind.name == "CXX_PAREN_LIST_INIT_EXPR" else kind.name
-    return name, kind.is_declaration(), kind.is_expression()
+    return name, kind.is_declaration(), kind.is_expression() or name == "BUILTIN_BIT_CAST_EXPR"
 
 
 @cache
@@ -78,6 +80,19 @@ class _Ranges(ctypes.Structure):
     _fields_ = (("count", ctypes.c_uint), ("ranges", ctypes.POINTER(cindex.SourceRange)))
 
 
+class _Reference(ctypes.Structure):
+    """The start of a CXIdxEntityRefInfo."""
+
+    _fields_ = (("kind", ctypes.c_int), ("cursor", cindex.Cursor))
+
+
+_OnReference = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.POINTER(_Reference))
+
+
+class _IndexerCallbacks(ctypes.Structure):
+    _fields_ = (("unused", ctypes.c_void_p * 7), ("on_reference", _OnReference))
+
+
 class Tree:
     def __init__(self, name: str, files: Mapping[str, str], flags: Sequence[str], language: str = _FLAGS) -> None:
         """`files` stand in for those on disk. Raises OSError if libclang gives up."""
@@ -106,6 +121,25 @@ class Tree:
         return Problem(
             error.spelling, span, tuple(text for text, _ in notes), tuple(self.span(at, at) for at in causes)
         )
+
+    @cached_property
+    def indexed_uses(self) -> list[Node]:
+        """Every call of a constructor and every mention of a member. Only the indexer shows those implied by braces."""
+        cursors = []
+
+        def collect(_: int, reference: Any) -> None:
+            if reference.contents.cursor._kind_id in (_CALL_EXPR, _MEMBER_REF_EXPR):
+                cursors.append(cindex.Cursor.from_buffer_copy(reference.contents.cursor))
+
+        handle, number = ctypes.c_void_p, ctypes.c_uint
+        callbacks = _IndexerCallbacks(on_reference=_OnReference(collect))
+        action = _function("IndexAction_create", handle, handle)(self._unit.index)
+        _function("indexTranslationUnit", ctypes.c_int, handle, handle, handle, number, number, handle)(
+            action, None, ctypes.byref(callbacks), ctypes.sizeof(callbacks),
+            _INDEX_LOCAL_SYMBOLS | _INDEX_INSTANTIATIONS, self._unit,
+        )  # fmt: skip
+        _function("IndexAction_dispose", None, handle)(action)
+        return list(map(self.node, cursors))
 
     def skipped_lines(self, file: str) -> list[range]:
         """Those that conditionals leave out, with the directives at both ends."""
@@ -198,14 +232,23 @@ class TypeInfo:
 
     @cached_property
     def target(self) -> TypeInfo:
-        """Of a pointer, reference, array or enum."""
+        """Of a pointer, reference, array, vector or enum."""
         if self.kind == "ENUM":
             return TypeInfo(self._tree, self._type.get_declaration().enum_type)
-        return TypeInfo(self._tree, self._type.element_type if "ARRAY" in self.kind else self._type.get_pointee())
+        has_elements = "ARRAY" in self.kind or self.is_vector
+        return TypeInfo(self._tree, self._type.element_type if has_elements else self._type.get_pointee())
+
+    @property
+    def is_pod(self) -> bool:
+        return bool(self._type.is_pod())
+
+    @property
+    def is_vector(self) -> bool:
+        return self.kind in ("VECTOR", "EXTVECTOR")
 
     @property
     def count(self) -> int | None:
-        return int(self._type.element_count) if self.kind == "CONSTANTARRAY" else None
+        return int(self._type.element_count) if self.kind == "CONSTANTARRAY" or self.is_vector else None
 
     @property
     def layout(self) -> tuple[int, int]:
@@ -217,27 +260,17 @@ class TypeInfo:
         return self._tree.node(self._type.get_declaration())
 
     def fields(self) -> list[tuple[Node, int]]:
-        return [(self._tree.node(each), each.get_field_offsetof() // 8) for each in self._type.get_fields()]
+        """With their offsets in bits."""
+        return [(self._tree.node(each), each.get_field_offsetof()) for each in self._type.get_fields()]
 
     def bases(self) -> list[tuple[TypeInfo, int]]:
+        """With their offsets in bytes. A virtual base has no fixed offset, and is left out."""
         owner = self._type.get_declaration()
-        return [
-            (TypeInfo(self._tree, each.type), each.get_base_offsetof(owner) // 8) for each in self._type.get_bases()
-        ]
+        fixed = (each for each in self._type.get_bases() if not each.is_virtual_base())
+        return [(TypeInfo(self._tree, each.type), each.get_base_offsetof(owner) // 8) for each in fixed]
 
     def methods(self) -> list[Node]:
         return [self._tree.node(each) for each in self._type.get_methods()]
-
-
-def _may_have_effect(node: Node) -> bool:
-    if node.kind == "CALL_EXPR":
-        return not (node.referenced and node.referenced.is_constexpr)
-    if node.kind == "UNARY_OPERATOR":
-        return node.unary_operator.endswith(("++", "--"))
-    return node.kind in ("COMPOUND_ASSIGNMENT_OPERATOR", "StmtExpr") or (node.kind, node.name) == (
-        "BINARY_OPERATOR",
-        "=",
-    )
 
 
 class Node:
@@ -245,6 +278,18 @@ class Node:
         self.tree = tree
         self.cursor = cursor
         self.kind, _, self.is_expression = _kind(cursor._kind_id)
+        if self.kind == "BUILTIN_BIT_CAST_EXPR":  # libclang takes it for a statement, which has no type
+            cursor._kind_id = _UNEXPOSED_EXPR
+
+    @property
+    def identity(self) -> int:
+        """The same for all nodes of one expression, however they were reached."""
+        return int(self.cursor.data[1])
+
+    @property
+    def position(self) -> int:
+        """Tells tokens apart even within one expansion of a macro."""
+        return int(self.cursor.location.int_data)
 
     @cached_property
     def children(self) -> list[Node]:
@@ -325,7 +370,7 @@ class Node:
 
     @cached_property
     def unary_operator(self) -> str:
-        return _UNARY[_function("getCursorUnaryOperatorKind", ctypes.c_int, cindex.Cursor)(self.cursor) % len(_UNARY)]
+        return _UNARY[_function("getCursorUnaryOperatorKind", ctypes.c_int, cindex.Cursor)(self.cursor)]
 
     @property
     def is_invalid(self) -> bool:
@@ -338,10 +383,20 @@ class Node:
 
     @cached_property
     def is_constexpr(self) -> bool:
-        """Only if the word is written out before the name."""
-        name = self.name_span
-        head = self.span._replace(end_line=name.line, end_column=name.column)
-        return bool(re.search(r"\bconstexpr\b", self.tree.excerpt(head)))
+        return bool(re.search(r"\bconst(expr|eval)\b", self.printed("TerseOutput", "SuppressInitializers")))
+
+    @cached_property
+    def has_initializer(self) -> bool:
+        """Of a member. Its other operands, such as the length of an array, look the same."""
+        return self.printed("SuppressInitializers") != self.printed()
+
+    @property
+    def enumerator_value(self) -> int:
+        return int(self.cursor.enum_value)
+
+    @property
+    def bit_width(self) -> int | None:
+        return int(self.cursor.get_bitfield_width()) if self.cursor.is_bitfield() else None
 
     @property
     def is_extern(self) -> bool:
@@ -355,16 +410,6 @@ class Node:
     def says(self, question: str) -> bool:
         """One of libclang's predicates on a declaration, such as `default_method` or `bitfield`."""
         return bool(getattr(self.cursor, f"is_{question}")())
-
-    @cached_property
-    def is_constant_call(self) -> bool:
-        """Whether this is a number that `constexpr` functions give, with nothing else going on."""
-        call = self if self.kind == "CALL_EXPR" else next(iter(self.operands), self)
-        while call.kind in ("UNEXPOSED_EXPR", "PAREN_EXPR") and call.operands:
-            call = call.operands[0]
-        if call.kind != "CALL_EXPR" or not (call.referenced and call.referenced.is_constexpr) or self.value is None:
-            return False
-        return not any(map(_may_have_effect, self.walk()))
 
     @cached_property
     def value(self) -> float | None:
@@ -388,9 +433,12 @@ class Node:
         outputs = _function("Cursor_getGCCAssemblyNumOutputs", ctypes.c_uint, cindex.Cursor)(self.cursor)
         return cindex._CXString.from_result(text), outputs
 
-    def printed(self) -> str:
-        """A declaration as clang prints it, with its macros expanded."""
-        return str(self.cursor.pretty_printed(cindex.PrintingPolicy.create(self.cursor)))
+    def printed(self, *properties: str) -> str:
+        """A declaration as clang prints it, with its macros expanded. `properties` are of clang's printing policy."""
+        policy = cindex.PrintingPolicy.create(self.cursor)
+        for each in properties:
+            policy.set_property(cindex.PrintingPolicyProperty[each], True)
+        return str(self.cursor.pretty_printed(policy))
 
     def walk(self) -> Iterator[Node]:
         pending = [self]

@@ -3,13 +3,30 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from lanelint.frontend.c_types import VOID, Array, Field, Pointer, Struct, Type
+from lanelint.frontend.builder import select
+from lanelint.frontend.c_types import VOID, Array, Field, Pointer, Struct, Type, Vector
 from lanelint.frontend.cuda.clang import Node, TypeInfo
 from lanelint.frontend.cuda.damage import Damage
+from lanelint.frontend.cuda.hidden import Hidden
+from lanelint.frontend.cuda.lifetimes import Lifetimes
+from lanelint.frontend.cuda.records import Member, Record, innermost, lay_out
 from lanelint.frontend.inlining import Inliner
-from lanelint.frontend.values import InMemory, InRegisters, Operand, Value, read, spill
+from lanelint.frontend.values import (
+    Assigned,
+    BitField,
+    Components,
+    Either,
+    InMemory,
+    InRegisters,
+    Operand,
+    Place,
+    Value,
+    read,
+    spill,
+)
 from lanelint.model import ir, scalars
 from lanelint.model.spans import Frame, Site
 
@@ -20,6 +37,7 @@ _SCALARS = {
     "UCHAR": scalars.UCHAR, "SHORT": scalars.SHORT, "USHORT": scalars.USHORT, "INT": scalars.INT, "UINT": scalars.UINT,
     "LONG": scalars.LONG, "ULONG": scalars.ULONG, "LONGLONG": scalars.LONG, "ULONGLONG": scalars.ULONG,
     "FLOAT16": scalars.HALF, "FLOAT": scalars.FLOAT, "DOUBLE": scalars.DOUBLE, "LONGDOUBLE": scalars.DOUBLE,
+    "HALF": scalars.HALF, "CHAR16": scalars.USHORT, "CHAR32": scalars.UINT, "WCHAR": scalars.INT,
 }  # fmt: skip
 
 
@@ -31,6 +49,14 @@ class NeedsAddress(Exception):
     """A variable that was kept in registers turns out to need memory, so the lowering starts again."""
 
 
+class Closure(NamedTuple):
+    """What a lambda's body sees of the function that made it."""
+
+    this: InMemory | None
+    bindings: dict[Node, Operand]
+    stored: dict[Node | None, Member]  # the captures that the object itself holds; None is `this`
+
+
 @dataclass(eq=False, repr=False)
 class Activation:
     """One inlined call, or the kernel itself."""
@@ -39,7 +65,9 @@ class Activation:
     calls: tuple[Frame, ...] = ()
     this: InMemory | None = None
     result: InRegisters = field(default_factory=lambda: InRegisters(VOID, ()))
+    slot: InMemory | None = None  # where a result is built whose class is not plain
     bindings: dict[Node, Operand] = field(default_factory=dict)
+    closures: dict[Node, Closure] = field(default_factory=dict)  # by class
     returned: list[Operand] = field(default_factory=list)  # the places that a reference is returned to
     end: ir.Label = field(default_factory=ir.Label)
     breaks: list[ir.Label] = field(default_factory=list)
@@ -48,14 +76,16 @@ class Activation:
 
 
 class Context(Inliner[Activation], ABC):
-    def __init__(self, kernel: ir.Kernel, function: Node, damage: Damage, addressed: set[Node]) -> None:
+    def __init__(self, kernel: ir.Kernel, function: Node, damage: Damage, hidden: Hidden, addressed: set[Node]) -> None:
         super().__init__(Site(kernel.span), Activation(function))
         self.kernel = kernel
         self.damage = damage
+        self.hidden = hidden
         self.addressed = addressed
+        self.lifetimes = Lifetimes(self.builder, self.destroy)
         self.owners: dict[ir.Var, Node] = {}
         self._structs: dict[Node, Struct] = {}
-        self.records: dict[Struct, TypeInfo] = {}
+        self.records: dict[Type, Record] = {}
 
     def locate(self, node: Node) -> Site:
         """What the prelude does is said to happen at the user's call."""
@@ -77,6 +107,8 @@ class Context(Inliner[Activation], ABC):
                 return Pointer(VOID if "FUNCTION" in target.kind else self.type_of(target), volatile=target.is_volatile)
             case "CONSTANTARRAY" | "INCOMPLETEARRAY":
                 return Array(self.type_of(info.target), info.count)
+            case "VECTOR" | "EXTVECTOR" if info.target.kind in _SCALARS and info.target.kind != "BOOL":
+                return Vector(_SCALARS[info.target.kind], info.count or 0)
             case "ENUM":
                 return self.type_of(info.target)
             case "RECORD":
@@ -84,35 +116,98 @@ class Context(Inliner[Activation], ABC):
         return self.fail(f"the type `{info.spelling}` is not supported")
 
     def _struct(self, info: TypeInfo) -> Struct:
-        """A base class is a member with no name."""
         declaration = info.declaration
         if declaration not in self._structs:
             struct = self._structs[declaration] = Struct(declaration.name, declaration.kind == "UNION_DECL")
             size, alignment = info.layout
             if size >= 0:
-                struct.size, struct.alignment, self.records[struct] = size, alignment, info
-                fields = [Field(None, self.type_of(base), offset) for base, offset in info.bases()]
-                for node, offset in [] if "(lambda" in info.spelling.partition("<")[0] else info.fields():
-                    if node.says("bitfield"):
-                        self.fail("bit-fields are not supported")
-                    if not is_builtin(node):
-                        self.damage.check(node)
-                    name = None if node.says("anonymous_record_decl") or "(" in node.name else node.name or None
-                    fields.append(Field(name, self.type_of(node.type), offset, node.type.is_volatile))
-                struct.fields = fields
+                struct.size, struct.alignment = size, alignment
+                self._lay_out(struct, info)
         return self._structs[declaration]
+
+    def _lay_out(self, struct: Struct, info: TypeInfo) -> None:
+        """A base class is a member with no name."""
+        record = self.records[struct] = Record(info)
+        record.members = [Member(self.type_of(base), offset) for base, offset in info.bases()]
+        fields = [Field(None, each.type, each.offset) for each in record.members]
+        declared = []
+        for node, offset in info.fields() if not is_closure(info) or holds_its_captures(info) else []:
+            if not is_builtin(node) and not is_closure(info):
+                self.damage.check(node)
+            declared.append((node, offset, self.type_of(node.type)))
+        for storage, members in lay_out(declared):
+            fields.append(storage)
+            record.members += members
+        struct.fields = fields
+        record.parts = [self.records[type_] for each in fields if (type_ := innermost(each.type)) in self.records]
+
+    def is_plain(self, type_: Type) -> bool:
+        record = self.records.get(innermost(type_))
+        return record is None or record.is_plain
+
+    def needs_destruction(self, type_: Type) -> bool:
+        record = self.records.get(innermost(type_))
+        return record is not None and record.needs_destruction
+
+    def begin_life(self, place: InMemory) -> None:
+        if self.needs_destruction(place.type):
+            self.lifetimes.begin(place)
 
     def value(self, node: Node) -> Value:
         return read(self.builder, self.operand(node))
 
+    def frozen(self, value: Value) -> Value:
+        return Value(value.type, tuple(map(self.builder.snapshot, value.parts)))
+
+    def pinned(self, place: Place) -> Place:
+        """The same place, whatever happens later to the variables in its address."""
+        match place:
+            case InMemory():
+                return replace(place, pointer=self.builder.snapshot(place.pointer))
+            case Components():
+                return replace(place, vector=self.in_memory(self.pinned(place.vector)))
+            case BitField():
+                return replace(place, words=self.in_memory(self.pinned(place.words)))
+            case Either():
+                return replace(place, chosen=self.pinned(place.chosen), other=self.pinned(place.other))
+            case InRegisters():
+                return place
+
     def in_memory(self, operand: Operand) -> InMemory:
-        if isinstance(operand, InRegisters) and operand.variables and operand.variables[0] in self.owners:
-            self.addressed.add(self.owners[operand.variables[0]])
-            raise NeedsAddress
-        return operand if isinstance(operand, InMemory) else spill(self.builder, read(self.builder, operand))
+        """Where the operand lives, or else a temporary that holds its value."""
+        match operand:
+            case InMemory():
+                return operand
+            case Assigned():
+                return self.in_memory(operand.place)
+            case Either():
+                chosen, other = self.in_memory(operand.chosen), self.in_memory(operand.other)
+                return replace(chosen, pointer=select(operand.condition, chosen.pointer, other.pointer))
+            case InRegisters() if operand.variables and operand.variables[0] in self.owners:
+                self.addressed.add(self.owners[operand.variables[0]])
+                raise NeedsAddress
+        return spill(self.builder, read(self.builder, operand))
 
     def temporary(self, name: str, type_: Type) -> InMemory:
         return InMemory(type_, ir.Address(self.builder.allocate(name, type_, ir.Space.PRIVATE)), self.builder.site)
+
+    def dereferenced(self, pointer: Value) -> InMemory:
+        if not isinstance(pointer.type, Pointer):
+            self.fail(f"`{pointer.type}` is not a pointer")
+        return InMemory(pointer.type.target, pointer.only, self.builder.site, pointer.type.volatile)
+
+    def member(self, owner: InMemory, member: Member) -> Place:
+        """What the member's name means: for a reference, what it refers to."""
+        place = member.of(owner)
+        return self.dereferenced(read(self.builder, place)) if member.is_reference else place
+
+    def header(self, statement: Node) -> list[bool]:
+        """For each part between a statement's brackets, whether it is there."""
+        parts = self.hidden.header(self.activation.function, statement)
+        if parts is None:
+            self.locate(statement)
+            self.fail("the head of this statement cannot be read")
+        return parts
 
     @abstractmethod
     def operand(self, node: Node) -> Operand: ...
@@ -121,17 +216,36 @@ class Context(Inliner[Activation], ABC):
     def statement(self, node: Node) -> None: ...
 
     @abstractmethod
-    def call(self, node: Node, into: InMemory | None = None) -> Operand: ...
+    def call(self, node: Node, into: InMemory | None = None) -> Operand:
+        """A result of class type is built in `into`, if that is given."""
 
     @abstractmethod
-    def inline(self, function: Node, this: InMemory | None, arguments: list[Operand]) -> Operand: ...
+    def invoke(
+        self, function: Node, this: InMemory | None, arguments: list[Operand], into: InMemory | None = None
+    ) -> Operand: ...
+
+    @abstractmethod
+    def closure(self, node: Node, place: InMemory) -> None: ...
+
+    @abstractmethod
+    def destroy(self, place: InMemory) -> None: ...
 
 
-def base_offset(derived: Type, base: Type) -> int | None:
-    """Where a base class, or an anonymous member, lies in an object."""
-    if derived is base:
-        return 0
-    for member in derived.fields or () if isinstance(derived, Struct) else ():
-        if member.name is None and (inner := base_offset(member.type, base)) is not None:
-            return member.offset + inner
-    return None
+def is_closure(info: TypeInfo) -> bool:
+    return info.kind == "RECORD" and info.spelling.removeprefix("const ").startswith("(lambda")
+
+
+def call_operator(closure: TypeInfo) -> Node | None:
+    return next((each for each in closure.declaration.children if each.name == "operator()"), None)
+
+
+def holds_its_captures(closure: TypeInfo) -> bool:
+    """Whether a closure can change, outlive the call that made it, or run code when copied. Others need no memory."""
+    maker, operator = closure.declaration.parent, call_operator(closure)
+    if maker is None or maker.body is None or operator is None or not operator.says("const_method"):
+        return True
+    copied = (field.type for field, _ in closure.fields())
+    if any(each.kind in ("RECORD", "CONSTANTARRAY") and not each.is_pod and not is_closure(each) for each in copied):
+        return True
+    result = maker.result_type
+    return result.kind == "RECORD" and ("(lambda" in result.spelling or result.declaration.parent is maker)

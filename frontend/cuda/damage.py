@@ -88,6 +88,11 @@ class Damage:
         texts = [self._tree.excerpt(each.span) for each in self._by_name.get(name, ())]
         return re.findall(r"\w+", without_comments("\n".join([*texts, self._macros.get(name, "")])))
 
+    def specializes(self, template: str, class_name: str) -> bool:
+        return any(
+            re.search(rf"\b{re.escape(class_name)}\b", each.printed()) for each in self._by_name.get(template, ())
+        )
+
     @cached_property
     def _by_name(self) -> dict[str, list[Node]]:
         found: dict[str, list[Node]] = defaultdict(list)

@@ -1,37 +1,46 @@
-"""Lowers variables and their initialisers."""
+"""Lowers variables."""
 
 from __future__ import annotations
 
-from collections import deque
 from dataclasses import replace
 from functools import cached_property
 
 from lanelint.frontend import limits
 from lanelint.frontend.arithmetic import cast
-from lanelint.frontend.builder import const, displace, is_invariant
+from lanelint.frontend.builder import const, is_invariant
 from lanelint.frontend.c_types import Array, Pointer, Struct, Type, leaves, size_of
 from lanelint.frontend.constants import constant_result
 from lanelint.frontend.cuda.clang import Node
-from lanelint.frontend.cuda.context import SUPPLIED_FILE, Activation, Context, is_builtin
+from lanelint.frontend.cuda.context import SUPPLIED_FILE, is_builtin
+from lanelint.frontend.cuda.hidden import without_wrappers
+from lanelint.frontend.cuda.objects import Objects, is_construction
 from lanelint.frontend.supplied.names import Supplies
 from lanelint.frontend.supplied.usage import Role
-from lanelint.frontend.values import InMemory, InRegisters, Operand, Value, layout, read, registers, scalar, write, zero
+from lanelint.frontend.values import (
+    Assigned,
+    BitField,
+    InMemory,
+    InRegisters,
+    Operand,
+    Value,
+    layout,
+    read,
+    registers,
+    scalar,
+    write,
+)
 from lanelint.model import ir
 from lanelint.model.scalars import Scalar
 
 _LARGEST_SETTING = 256  # bytes; a `__constant__` object up to this size is taken for arguments
+_FUNCTIONS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "CONVERSION_FUNCTION", "DESTRUCTOR")
 
 
-def unwrapped(node: Node) -> Node:
-    """Without the brackets and implicit steps that keep its type."""
-    while node.kind in ("UNEXPOSED_EXPR", "PAREN_EXPR") and len(node.children) == 1:
-        if node.children[0].type.spelling.removeprefix("const ") != node.type.spelling.removeprefix("const "):
-            break
-        node = node.children[0]
-    return node
+def is_function(node: Node | None) -> bool:
+    return node is not None and node.kind in _FUNCTIONS
 
 
-class Declarations(Context):
+class Declarations(Objects):
     dynamic_shared: int | None = None
     supplies: Supplies
 
@@ -47,179 +56,128 @@ class Declarations(Context):
         """Clang wraps each plain read of a variable in a conversion, so any other mention may change it."""
         function = self.activation.function
         if function not in self._changed:
-            uses = (each for node in function.walk() if node.kind != "UNEXPOSED_EXPR" for each in node.children)
+            uses = (each for node in function.walk() if not _is_read(node) for each in node.children)
             self._changed[function] = {each.referenced for each in uses if each.kind == "DECL_REF_EXPR"}
         return not variable.type.is_const and variable in self._changed[function]
 
     def declare(self, variable: Node) -> None:
         self.locate(variable)
-        if variable.kind == "UNEXPOSED_DECL":
-            self._decompose(variable)
-        if variable.kind != "VAR_DECL" or variable.is_static or variable.has("shared") or variable.is_extern:
+        if variable.kind not in ("VAR_DECL", "UNEXPOSED_DECL"):
+            return
+        if variable.is_static or variable.has("shared") or variable.is_extern:
             return  # lowered when it is first used
         initializer, type_ = variable.initializer, self.type_of(variable.type)
         if (
             isinstance(type_, Scalar)
             and variable.type.is_const
             and variable.is_constexpr
-            and (number := variable.value) is not None
+            and variable.value is not None
         ):
-            self.activation.bindings[variable] = scalar(const(number, type_))
+            self.activation.bindings[variable] = scalar(const(variable.value, type_))
         elif isinstance(type_, Array | Struct):
-            self._refuse_destructor(type_)
-            place = self.activation.bindings[variable] = self.temporary(variable.name, type_)
-            if initializer:
-                self.initialize(place, initializer)
-        elif initializer and isinstance(type_, Pointer) and variable.is_constexpr and not variable.type.is_reference:
+            self._declare_object(variable, type_)
+        elif initializer and isinstance(type_, Pointer) and variable.type.is_const and variable.is_constexpr:
             with self.builder.nested() as effects:
                 value = self.value(initializer)
             known = constant_result(effects, value.only)
             self.builder.body += [] if known else effects
             self.define(variable, Value(value.type, (known,)) if known else value)
         else:
-            self.define(variable, self.operand(initializer) if initializer else None)
+            with self.lifetimes.scope():
+                self.define(variable, self.operand(initializer) if initializer else None)
+                if initializer and variable.type.is_reference:
+                    self.extend_life(self.activation.bindings[variable], initializer)
+        self.decompose(variable)
 
-    def _decompose(self, variable: Node) -> None:
-        """A structured binding, of an array or of a struct's own members."""
-        names = [each for each in variable.children if each.kind == "UNEXPOSED_DECL"]
-        if not (variable.initializer and names):
-            self.fail("this declaration is not supported")
-        if variable.type.is_reference:
-            whole = self.in_memory(self.operand(variable.initializer))
-            whole = replace(whole, pointer=self.builder.snapshot(whole.pointer))
+    def _declare_object(self, variable: Node, type_: Type) -> None:
+        place = self.activation.bindings.get(variable) if self.is_returned_in_place(variable) else None
+        if not isinstance(place, InMemory):
+            place = self.activation.bindings[variable] = self.temporary(variable.name, type_)
+        if (initializer := variable.initializer) and variable.name:
+            with self.lifetimes.scope():
+                if is_construction(initializer) and _is_implied(initializer, variable):
+                    self.construct_as_declared(initializer, place)
+                else:
+                    self.initialize(place, initializer)
+        if place is not self.activation.slot:
+            self.begin_life(place)
+
+    def is_returned_in_place(self, variable: Node) -> bool:
+        slot = self.activation.slot
+        return slot is not None and self.activation.bindings.get(variable) is slot
+
+    def construct_as_declared(self, call: Node, place: InMemory) -> None:
+        """With no initialiser, a defaulted constructor zeroes nothing."""
+        if call.referenced and call.referenced.says("default_method"):
+            self.construct(place, zeroed=False)
         else:
-            self.initialize(whole := self.temporary("temporary", self.type_of(variable.type)), variable.initializer)
-        members = self.members(whole)
-        members = self.members(members[0][1]) if len(members) == 1 < len(names) else members  # as of `std::array`
-        if [self.type_of(each.type) for each in names] != [member.type for _, member in members]:
-            self.fail("this structured binding is not supported")
-        self.activation.bindings |= {name: member for name, (_, member) in zip(names, members, strict=True)}
+            self.call(call, place)
 
-    def _refuse_destructor(self, type_: Type) -> None:
-        methods = self.records[type_].methods() if isinstance(type_, Struct) and type_ in self.records else []
-        for method in methods:
-            body = method.definition.body if method.kind == "DESTRUCTOR" and method.definition else None
-            if body and body.children:
-                self.fail(f"`{type_}` has a destructor that does work, which is not supported")
+    def extend_life(self, bound: Operand, initializer: Node) -> None:
+        """Of the temporary that a reference is bound to, unless a function handed it on."""
+        origin = without_wrappers(initializer)
+        while origin.kind in ("MEMBER_REF_EXPR", "ARRAY_SUBSCRIPT_EXPR") and origin.operands:
+            origin = without_wrappers(origin.operands[0])
+        is_handed_on = origin.kind == "CALL_EXPR" and origin.referenced and origin.referenced.result_type.is_reference
+        if isinstance(bound, InMemory) and isinstance(bound.pointer, ir.Address) and not is_handed_on:
+            self.lifetimes.extend(bound.pointer.object)
+
+    def decompose(self, variable: Node) -> None:
+        """Name the parts of a structured binding's object."""
+        names = [each for each in variable.children if each.kind == "UNEXPOSED_DECL"]
+        if variable.kind != "UNEXPOSED_DECL" or not names:
+            return
+        whole = self.in_memory(self.activation.bindings[variable])
+        record = self.records.get(whole.type)
+        if record and self.damage.specializes("tuple_size", record.info.declaration.name):
+            self.fail("a structured binding through `get` is not supported")
+        members = self.members(whole.type)
+        while record and (holders := [each for each in members if _holds_parts(each.type, each.declaration)]):
+            whole = self.in_memory(holders[0].of(whole))  # a base class, or the array in a `std::array`
+            members, record = self.members(whole.type), self.records.get(whole.type)
+        members = [each for each in members if each.declaration or record is None]
+        parts = [self.member(whole, each) for each in members]
+        if [self.type_of(each.type.target if each.type.is_reference else each.type) for each in names] != [
+            each.type for each in parts
+        ]:
+            self.fail("this structured binding is not supported")
+        self.activation.bindings |= dict(zip(names, map(self.pinned, parts), strict=True))
 
     def define(self, variable: Node, given: Operand | None) -> None:
-        """Make a parameter or a scalar variable, as cheaply as its uses allow."""
+        """Make a parameter or a variable that needs no constructor, as cheaply as its uses allow."""
         bindings = self.activation.bindings
         if variable.type.is_reference:
             assert given
-            if isinstance(given, InMemory):
-                volatile = variable.type.target.is_volatile
-                given = replace(given, pointer=self.builder.snapshot(given.pointer), volatile=volatile)
-            elif isinstance(given, Value):
-                given = self.in_memory(given)
-            bindings[variable] = given
+            bindings[variable] = self.referent(given, volatile=variable.type.target.is_volatile)
             return
         type_ = self.type_of(variable.type)
         type_ = Pointer(type_.element) if isinstance(type_, Array) else type_
+        if isinstance(given, InMemory) and not self.is_plain(type_):  # the caller has built it, and will end it
+            bindings[variable] = given
+            return
         value = given and cast(self.builder, read(self.builder, given), type_)
-        if isinstance(type_, Struct) or variable in self.addressed:
-            place: InMemory | InRegisters = self.temporary(variable.name, type_)
-        elif value and all(map(is_invariant, value.parts)) and not self.may_change(variable):
+        is_simple = not isinstance(type_, Struct) and variable not in self.addressed
+        if value and is_simple and all(map(is_invariant, value.parts)) and not self.may_change(variable):
             bindings[variable] = value
             return
-        else:
-            place = registers(self.builder, type_, variable.name)
-            self.owners[place.variables[0]] = variable
-        bindings[variable] = place
+        place = bindings[variable] = self.home_for(variable, type_)
         if value:
             write(self.builder, place, value)
 
-    def initialize(self, place: InMemory, node: Node) -> None:
-        inner = unwrapped(node)
-        if inner.kind == "INIT_LIST_EXPR":
-            self._fill(place, deque(inner.operands), braced=True)
-        elif inner.kind == "CALL_EXPR" and inner.referenced and inner.referenced.kind == "CONSTRUCTOR":
-            self.call(inner, place)
-        else:
-            write(self.builder, place, cast(self.builder, self._converted(self.operand(node), place.type), place.type))
+    def home_for(self, variable: Node, type_: Type) -> InMemory | InRegisters:
+        if isinstance(type_, Struct) or variable in self.addressed:
+            return self.temporary(variable.name, type_)
+        place = registers(self.builder, type_, variable.name)
+        self.owners |= dict.fromkeys(place.variables, variable)
+        return place
 
-    def _converted(self, operand: Operand, type_: Type) -> Value:
-        """Inside braces, libclang does not show the call of a conversion operator."""
-        if isinstance(type_, Scalar) and isinstance(operand.type, Struct) and operand.type in self.records:
-            for method in self.records[operand.type].methods():
-                if method.kind == "CONVERSION_FUNCTION":
-                    return read(self.builder, self.inline(method, self.in_memory(operand), []))
-        return read(self.builder, operand)
-
-    def members(self, place: InMemory) -> list[tuple[str | None, InMemory]]:
-        type_ = place.type
-        parts: list[tuple[str | None, Type, int]]
-        if isinstance(type_, Array):
-            if (type_.count or 0) > limits.KERNEL_STATEMENTS:
-                self.fail(f"initialising `{type_}` is past the limit of {limits.KERNEL_STATEMENTS:,} elements")
-            parts = [(None, type_.element, at * size_of(type_.element)) for at in range(type_.count or 0)]
-        elif isinstance(type_, Struct):
-            parts = [(each.name, each.type, each.offset) for each in type_.fields or ()]
-        else:
-            return [(None, place)]
-        return [(name, replace(place, type=inner, pointer=displace(place.pointer, at))) for name, inner, at in parts]
-
-    def _fill(self, place: InMemory, items: deque[Node], *, braced: bool) -> None:
-        """Initialise an aggregate from the front of `items`, which may leave out inner braces."""
-        if braced and len(items) == 1 and items[0].type.kind == "RECORD" and self.type_of(items[0].type) is place.type:
-            self.initialize(place, items.popleft())
-            return
-        members = self.members(place)
-        is_union = isinstance(place.type, Struct) and place.type.is_union
-        for position, (name, member) in enumerate(members):
-            item = items[0] if items else None
-            designator = item.children[0] if item and item.kind == "UNEXPOSED_EXPR" and len(item.children) > 1 else None
-            if item and designator and designator.name == name:
-                self.initialize(member, items.popleft().children[-1])
-            elif not item or designator:
-                if not (is_union and (position or designator)):
-                    self.default(place, name, member, zeroed=True)
-            elif is_union and position:
-                break
-            elif isinstance(member.type, Array | Struct) and not self._is_whole(item, member.type):
-                self._fill(member, items, braced=False)
-            else:
-                self.initialize(member, items.popleft())
-        if braced and items:
-            self.fail("this initialiser is not supported")
-
-    def _is_whole(self, item: Node, type_: Type) -> bool:
-        return unwrapped(item).kind == "INIT_LIST_EXPR" or (
-            item.type.kind == "RECORD" and self.type_of(item.type) is type_
-        )
-
-    def default(self, owner: InMemory, name: str | None, member: InMemory, *, zeroed: bool) -> None:
-        """Initialise a member that its initialiser or constructor does not mention."""
-        info = self.records.get(owner.type) if isinstance(owner.type, Struct) else None
-        declared = next((node for node, _ in info.fields() if node.name == name), None) if info and name else None
-        if declared and declared.operands and declared.span[3:] == declared.operands[-1].span[3:]:
-            with self.inside(Activation(declared, self.activation.calls, owner)):
-                self.initialize(member, declared.operands[-1])
-        else:
-            self.construct(member, zeroed=zeroed)
-
-    def construct(self, place: InMemory, *, zeroed: bool) -> None:
-        """Default construction."""
-        type_ = place.type
-        while isinstance(type_, Array):
-            type_ = type_.element
-        if not isinstance(type_, Struct) or type_.is_union or type_ not in self.records:
-            if zeroed:
-                self._clear(place)
-            return
-        constructors = [each for each in self.records[type_].methods() if each.says("default_constructor")]
-        if type_ is place.type and constructors and not constructors[0].says("default_method"):
-            self.inline(constructors[0], place, [self.operand(each.operands[-1]) for each in constructors[0].arguments])
-        else:
-            for name, member in self.members(place):
-                self.default(place, name, member, zeroed=zeroed)
-
-    def _clear(self, place: InMemory) -> None:
-        if size_of(place.type) <= limits.VALUE_SCALARS:
-            write(self.builder, place, zero(self.builder, place.type))
-        else:
-            for _, member in self.members(place):
-                self._clear(member)
+    def referent(self, given: Operand, *, volatile: bool) -> Operand:
+        """What a reference is bound to."""
+        given = given.place if isinstance(given, Assigned) else given
+        if isinstance(given, Value | BitField):
+            return self.in_memory(given)
+        place = self.pinned(given)
+        return replace(place, volatile=volatile) if isinstance(place, InMemory) else place
 
     def static(self, variable: Node) -> Operand:
         """A variable at file scope, in a class, or in shared memory."""
@@ -262,7 +220,8 @@ class Declarations(Context):
         initializer = variable.initializer
         if initializer and initializer.kind == "CALL_EXPR" and not initializer.arguments:
             initializer = None
-        is_read_only = variable.has("constant") or is_fixed or not variable.has("device")
+        is_on_device = variable.has("device") or is_function(variable.parent)
+        is_read_only = variable.has("constant") or is_fixed or not is_on_device
         if (
             is_read_only
             and not (is_fixed and initializer)
@@ -281,7 +240,7 @@ class Declarations(Context):
         if size_of(type_) > limits.INITIALIZED_BYTES:
             self.fail(f"this initialiser is past the limit of {limits.INITIALIZED_BYTES >> 20} MiB")
         data = bytearray(size_of(type_))
-        with self.builder.nested() as effects:
+        with self.builder.nested() as effects, self.lifetimes.scope():
             self.initialize(InMemory(type_, ir.Address(memory), self.builder.site), initializer)
         for effect in effects:
             if not (
@@ -321,6 +280,22 @@ class Declarations(Context):
         memory = self.builder.allocate(name, Array(element, None), ir.Space.GLOBAL)
         memory.is_argument = True
         return memory
+
+
+def _is_read(node: Node) -> bool:
+    """A swizzle, and whatever waits for a template's arguments, is no more exposed than a conversion."""
+    is_conversion = node.kind == "UNEXPOSED_EXPR" and len(node.children) == 1
+    return is_conversion and node.type.kind not in ("DEPENDENT", "INVALID") and not node.children[0].type.is_vector
+
+
+def _is_implied(call: Node, variable: Node) -> bool:
+    return not call.arguments and call.position == variable.position and "{" not in variable.printed()
+
+
+def _holds_parts(type_: Type, declaration: Node | None) -> bool:
+    if declaration is None:
+        return isinstance(type_, Struct) and any(True for _ in leaves(type_))
+    return is_builtin(declaration) and declaration.parent is not None and declaration.parent.name == "array"
 
 
 def _pointers(type_: Type, offset: int) -> list[tuple[int, Type]]:

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
+from lanelint.frontend import limits
 from lanelint.frontend.arithmetic import cast
-from lanelint.frontend.builder import apply, const, convert, negate, offset
-from lanelint.frontend.c_types import Array, Struct, size_of
+from lanelint.frontend.builder import apply, const, convert, negate
 from lanelint.frontend.cuda.clang import Node
 from lanelint.frontend.cuda.context import is_builtin
 from lanelint.frontend.cuda.expressions import Expressions
-from lanelint.frontend.source import without_comments
-from lanelint.frontend.values import write
+from lanelint.frontend.cuda.hidden import without_wrappers
+from lanelint.frontend.cuda.objects import is_construction, unwrapped
+from lanelint.frontend.cuda.ranges import walk_over
+from lanelint.frontend.values import Assigned, Value, scalar, write
 from lanelint.model import ir
-from lanelint.model.scalars import BOOL, INT, LONG
+from lanelint.model.scalars import BOOL, LONG
 
 _MARKS = ("CASE_STMT", "DEFAULT_STMT", "LABEL_STMT")
 
@@ -29,31 +29,16 @@ class Statements(Expressions):
 
     def statement(self, node: Node) -> None:
         if node.is_expression:
-            self.operand(node)
+            with self.lifetimes.scope():
+                self.operand(node)
             return
         activation = self.activation
         match node.kind:
-            case "COMPOUND_STMT":
-                self._sequence(node.children, {}, len(self.builder.body))
             case "DECL_STMT":
                 for each in node.children:
                     self.declare(each)
             case "VAR_DECL":
                 self.declare(node)
-            case "IF_STMT":
-                self._if(node)
-            case "FOR_STMT":
-                self._for(node)
-            case "WHILE_STMT":
-                *declared, test, body = node.children
-                self._loop(node, lambda: self._test(declared, test), lambda: self.statement(body))
-            case "DO_STMT":
-                body, test = node.children
-                self._loop(node, lambda: self.condition(test), lambda: self.statement(body), tests_last=True)
-            case "CXX_FOR_RANGE_STMT":
-                self._range(node)
-            case "SWITCH_STMT":
-                self._switch(node)
             case "RETURN_STMT":
                 self._return(node)
             case "BREAK_STMT" | "CONTINUE_STMT":
@@ -63,15 +48,43 @@ class Statements(Expressions):
             case "GOTO_STMT":
                 activation.gotos.setdefault(node.children[0].name, []).append(jump := ir.Break(ir.Label()))
                 self.builder.emit(jump)
-            case "ASM_STMT":
-                self.assembly(node)
             case "UNEXPOSED_STMT" if node.children:  # one with an attribute, such as `#pragma unroll`
                 self.statement(node.children[-1])
             case "NULL_STMT":
                 pass
             case _:
+                with self.lifetimes.scope():
+                    self._scoped(node)
+
+    def _scoped(self, node: Node) -> None:
+        """A statement whose variables end with it."""
+        match node.kind:
+            case "COMPOUND_STMT":
+                self._sequence(node.children, {}, len(self.builder.body))
+            case "IF_STMT":
+                self._if(node)
+            case "FOR_STMT":
+                self._for(node)
+            case "WHILE_STMT":
+                *declared, test, body = node.children
+                self._loop(node, lambda: self._test(declared, test), lambda: self._block(body))
+            case "DO_STMT":
+                body, test = node.children
+                self._loop(node, lambda: self._test([], test), lambda: self._block(body), tests_last=True)
+            case "CXX_FOR_RANGE_STMT":
+                self._range(node)
+            case "SWITCH_STMT":
+                self._switch(node)
+            case "ASM_STMT":
+                self.assembly(node)
+            case _:
                 self.locate(node)
                 self.fail("this kind of statement is not supported")
+
+    def _block(self, node: Node) -> None:
+        """The body of a branch or a loop is a scope even with no braces."""
+        with self.lifetimes.scope():
+            self.statement(node)
 
     def function_body(self, body: Node) -> None:
         start = len(self.builder.body)
@@ -86,7 +99,8 @@ class Statements(Expressions):
             if not has_marks and len(self.builder.body) > start and isinstance(self.builder.body[-1], ir.Break):
                 break  # the rest never runs, and may be a long table
             if item.kind == "LABEL_STMT":
-                if self.builder.land(self.activation.gotos.get(item.name, ()), start):
+                jumps = self.activation.gotos.get(item.name, ())
+                if self.builder.land(jumps, self.lifetimes.since_last_object(start)):
                     self.activation.gotos.pop(item.name, None)
             elif item in cases:
                 self.builder.close_block(cases[item], start)
@@ -94,89 +108,70 @@ class Statements(Expressions):
                 self.statement(item)
 
     def _test(self, declared: list[Node], test: Node) -> ir.Expr:
-        for each in declared:
+        for each in sorted(declared, key=lambda each: each.kind == "VAR_DECL"):  # libclang lists that one too early
             self.statement(each)
-        return self.condition(test)
+        return self.full(lambda: scalar(self.condition(test))).only
 
-    def _if(self, node: Node) -> None:
+    def _if(self, node: Node, links: int = 0) -> None:
+        if links > limits.CHAIN:
+            self.locate(node)
+            self.fail(f"this chain of `else if` is past the limit of {limits.CHAIN:,} links")
         parts = node.children
-        at = next(at for at, each in enumerate(parts) if each.is_expression and each.type.kind == "BOOL")
+        at = next(at for at, each in enumerate(parts) if _is_test(each))
+        if at + 2 < len(parts) and _is_test(parts[at + 1]) and len(self.header(node)) > 1:
+            at += 1  # the first was a statement that comes before the condition
         test = self._test(parts[:at], parts[at])
         site = self.builder.site
         arms: list[list[ir.Statement]] = [[], []]
         for arm, taken, statement in zip(arms, (True, False), parts[at + 1 :], strict=False):
             if not isinstance(test, ir.Const) or bool(test.value) == taken:
-                with self.builder.nested() as body:
-                    self.statement(statement)
+                with self.builder.nested() as body, self.lifetimes.scope():
+                    if statement.kind == "IF_STMT":
+                        self._if(statement, links + 1)
+                    else:
+                        self.statement(statement)
                 arm += body
         self.builder.branch(test, arms[0], arms[1], site)
 
     def _for(self, node: Node) -> None:
         *header, body = node.children
-        first, test, step = self._header(node, header)
+        declared = [each for each in header if each.kind == "VAR_DECL"]  # in the condition
+        written = [each for each in header if each.kind != "VAR_DECL"]
+        present = [bool(written)] * 3 if len(written) in (0, 3) else self.header(node)
+        first, test, step = (written.pop(0) if is_there else None for is_there in present)
         if first:
             self.statement(first)
         self._loop(
-            node, lambda: self.condition(test) if test else const(1, BOOL), lambda: self.statement(body),
+            node,
+            lambda: self._test(declared, test) if test else const(1, BOOL),
+            lambda: self._block(body),
             lambda: self.statement(step) if step else None,
-        )  # fmt: skip
-
-    def _header(self, node: Node, parts: list[Node]) -> list[Node | None]:
-        """Libclang does not say which parts of a `for` are missing."""
-        if len(parts) in (0, 3):
-            return [*parts, None, None, None][:3]
-        slots: list[Node | None] = [None, None, None]
-        text, span = without_comments(node.tree.excerpt(node.span)), node.span
-        for part in parts:
-            before = node.tree.excerpt(span._replace(end_line=part.span.line, end_column=part.span.column))
-            if re.match(r"for\s*\(", text):
-                slot = without_comments(before).count(";")
-            else:  # in a macro, where only the condition can be told apart
-                is_test = part.is_expression and part.type.kind == "BOOL"
-                slot = (
-                    1
-                    if is_test
-                    else 0
-                    if part.kind == "DECL_STMT"
-                    else 2
-                    if slots[1]
-                    else 0
-                    if parts[-1].type.kind == "BOOL"
-                    else 3
-                )
-            if slot > 2 or slots[slot]:
-                self.locate(node)
-                self.fail("this form of `for` is not supported")
-            slots[slot] = part
-        return slots
+        )
 
     def _range(self, node: Node) -> None:
-        variable, sequence, body = node.children[-3:]
-        if "std::initializer_list<" in sequence.type.spelling:
-            sequence = next((each for each in sequence.walk() if each.kind == "INIT_LIST_EXPR"), sequence)
-        array = self.in_memory(self.operand(sequence))
-        if isinstance(array.type, Struct) and array.type.name == "array":
-            array = self.members(array)[0][1]
-        if not isinstance(array.type, Array) or array.type.count is None:
-            self.locate(node)
-            self.fail("a range `for` is supported only over an array")
-        index, count, element = ir.Var("", INT), const(array.type.count, INT), array.type.element
-        start = self.builder.snapshot(array.pointer)
-        self.builder.emit(ir.Assign(index, const(0, INT)))
+        self._refuse_hidden_statement(node)
+        variable, _, body = node.children[-3:]
+        self.locate(node)
+        steps = walk_over(self, variable)
 
         def trip() -> None:
-            self.define(variable, replace(array, type=element, pointer=offset(start, index, size_of(element))))
-            self.statement(body)
+            with self.lifetimes.scope():
+                self.declare(variable)
+                self._block(body)
 
-        advance = ir.Assign(index, apply("add", index, const(1, INT)))
-        self._loop(node, lambda: apply("lt", index, count), trip, lambda: self.builder.emit(advance))
+        self._loop(node, lambda: self.full(steps.goes_on).only, trip, lambda: self.full(steps.advance))
+
+    def _refuse_hidden_statement(self, node: Node) -> None:
+        if len(self.header(node)) > 1:
+            self.locate(node)
+            self.fail("a statement at the head of a `switch` or of a range `for` is not supported")
 
     def _loop(
         self,
         node: Node,
         test: Callable[[], ir.Expr],
         trip: Callable[[], None],
-        step: Callable[[], None] = lambda: None,
+        step: Callable[[], object] = lambda: None,
         *,
         tests_last: bool = False,
     ) -> None:
@@ -188,7 +183,7 @@ class Statements(Expressions):
                 self.builder.emit(ir.Break(end))
             return holds
 
-        with self.builder.nested() as body:
+        with self.builder.nested() as body, self.lifetimes.scope():
             holds = const(1, BOOL) if tests_last else leave_unless()
             start = len(body)
             activation.breaks.append(end)
@@ -203,43 +198,85 @@ class Statements(Expressions):
             loop.counter = None  # it would mean nothing in a message
 
     def _switch(self, node: Node) -> None:
+        self._refuse_hidden_statement(node)
         *declared, subject, body = node.children
         for each in declared:
             self.statement(each)
-        value = self.value(subject).only
+        value = self.full(lambda: self.value(subject)).only
         site, selector = self.locate(subject), self.builder.snapshot(convert(value, LONG))
         items = body.children if body.kind == "COMPOUND_STMT" else [body]
         cases = {each: ir.Label() for each in _flattened(items) if each.kind in _MARKS[:2]}
+        if len(cases) > limits.CHAIN:
+            self.fail(f"this `switch` is past the limit of {limits.CHAIN:,} cases")
+        if len(cases) != _count_cases(body):
+            self.fail("a `case` inside another statement is not supported")
         end, start = ir.Label(), len(self.builder.body)
         for mark, label in cases.items():
             if mark.kind == "CASE_STMT":
-                wanted = convert(self.value(mark.children[0]).only, LONG)
-                self.builder.branch(apply("eq", selector, wanted), [ir.Break(label)], [], site)
+                self.builder.branch(self._matches(selector, mark), [ir.Break(label)], [], site)
         self.builder.emit(ir.Break(next((label for mark, label in cases.items() if mark.kind == "DEFAULT_STMT"), end)))
         self.activation.breaks.append(end)
-        self._sequence(items, cases, start)
+        with self.lifetimes.scope():
+            self._sequence(items, cases, start)
         self.activation.breaks.pop()
         self.builder.close_block(end, start)
 
+    def _matches(self, selector: ir.Expr, case: Node) -> ir.Expr:
+        low, *high = (convert(self.value(each).only, LONG) for each in case.children[:-1])
+        if not high:
+            return apply("eq", selector, low)
+        return apply("and", apply("le", low, selector), apply("le", selector, high[0]))
+
     def _return(self, node: Node) -> None:
-        activation = self.activation
-        if node.operands and activation.function.result_type.is_reference:
-            place = self.operand(node.operands[0])
-            activation.returned.append(place)
-            body = activation.function.body
-            if not body or body.children[-1] is not node or len(activation.returned) > 1:
-                activation.returned.append(place)  # several returns, so the result goes through a pointer
-                self.builder.emit(ir.Assign(activation.result.variables[0], self.in_memory(place).pointer))
-        elif node.operands:
-            write(
-                self.builder,
-                activation.result,
-                cast(self.builder, self.value(node.operands[0]), activation.result.type),
-            )
-        body = activation.function.body
+        activation, body = self.activation, self.activation.function.body
+        if node.operands:
+            with self.lifetimes.scope():
+                self._set_result(node.operands[0], is_last=body is not None and body.children[-1] is node)
         if len(self.activations) == 1 and self.excuses_returns and body and node not in body.children:
             self.builder.emit(ir.Retire(self.locate(node)))
         self.builder.emit(ir.Break(activation.end))
+
+    def _set_result(self, node: Node, *, is_last: bool) -> None:
+        activation = self.activation
+        if activation.slot:
+            variable = returned_variable(node)
+            if not (variable and self.is_returned_in_place(variable)):
+                self.initialize(activation.slot, node)
+        elif activation.function.result_type.is_reference:
+            place = self.operand(node)
+            place = place.place if isinstance(place, Assigned) else place
+            if is_last and not activation.returned:
+                activation.returned.append(place if isinstance(place, Value) else self.pinned(place))
+            else:  # several returns, so the result goes through a pointer
+                activation.returned += [place, place]
+                self.builder.emit(ir.Assign(activation.result.variables[0], self.in_memory(place).pointer))
+        else:
+            write(self.builder, activation.result, cast(self.builder, self.value(node), activation.result.type))
+
+
+def returned_variable(result: Node) -> Node | None:
+    """The local variable that a `return` copies or moves."""
+    call = unwrapped(result)
+    if not is_construction(call) or len(call.arguments) != 1 or not call.referenced:
+        return None
+    named = without_wrappers(call.arguments[0])
+    is_copy = call.referenced.says("copy_constructor") or call.referenced.says("move_constructor")
+    variable = named.referenced if is_copy and named.kind == "DECL_REF_EXPR" else None
+    is_local = variable and variable.kind == "VAR_DECL" and not variable.is_static and not variable.has("shared")
+    return variable if variable and is_local and variable.type.kind == "RECORD" else None
+
+
+def _is_test(node: Node) -> bool:
+    return node.is_expression and node.type.kind == "BOOL"
+
+
+def _count_cases(body: Node) -> int:
+    count, pending = 0, [body]
+    while pending:
+        node = pending.pop()
+        count += node.kind in _MARKS[:2]
+        pending += (each for each in node.children if not each.is_expression and each.kind != "SWITCH_STMT")
+    return count
 
 
 def _flattened(items: list[Node]) -> Iterator[Node]:

@@ -6,12 +6,13 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 
 from lanelint.frontend.cuda.clang import Node, Problem, Tree
 from lanelint.frontend.cuda.context import is_builtin
 from lanelint.frontend.cuda.damage import Damage
+from lanelint.frontend.cuda.hidden import Hidden
 from lanelint.frontend.cuda.instances import Instance, Plan, chosen_launches, parameters_of
 from lanelint.frontend.cuda.launches import Launch, find_launches
 from lanelint.frontend.cuda.parsing import Parsed, Parser
@@ -35,6 +36,10 @@ class Unit:
     missing_headers: list[str]
     supplies: Supplies
     libraries: list[str]
+
+    @cached_property
+    def hidden(self) -> Hidden:
+        return Hidden(self.tree)
 
     def supplied_to(self, instance: Instance) -> list[Supply]:
         return self.supplies.reached([instance.name or "", *re.findall(r"\w+", instance.choice)], self.damage.words_of)

@@ -29,6 +29,7 @@ from lanelint.frontend.values import (
     registers,
     scalar,
     spill,
+    swizzle_lanes,
     write,
 )
 from lanelint.model import ir
@@ -225,22 +226,7 @@ class Expressions(Declarations):
         return InMemory(member.type, pointer, site, home.volatile or member.volatile, home.space)
 
     def _swizzle(self, type_: Vector, name: str) -> list[int]:
-        padded = 4 if type_.count == 3 else type_.count
-        halves = {
-            "lo": range(padded // 2),
-            "hi": range(padded // 2, padded),
-            "even": range(0, padded, 2),
-            "odd": range(1, padded, 2),
-        }
-        if name in halves:
-            return list(halves[name])
-        if name[0] in "sS":
-            lanes = ["0123456789abcdefghijklmnopqrstuv".find(digit) for digit in name[1:].lower()]
-        else:
-            lanes = [("xyzw" if name[0] in "xyzw" else "rgba").find(letter) for letter in name]
-        if not lanes or not all(0 <= lane < type_.count for lane in lanes):
-            self.fail(f"`{type_}` has no component `{name}`")
-        return lanes
+        return swizzle_lanes(name, type_.count) or self.fail(f"`{type_}` has no component `{name}`")
 
     def place(self, node: Node) -> Place:
         place = self.operand(node)

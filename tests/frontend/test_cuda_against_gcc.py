@@ -1,135 +1,26 @@
 """The same C++ is lowered and replayed, and compiled for the host by g++. The results must agree."""
 
-import ctypes
-import subprocess
+from functools import cache
+from pathlib import Path
 
-import numpy as np
 import pytest
-from support.replaying import replay_kernel
+from support.gcc import Comparison, case_names
 
-from lanelint.frontend.cuda.lowering import lower_instance
-from lanelint.frontend.cuda.unit import parse_unit
-from lanelint.frontend.opencl.unit import SourceOptions
-from lanelint.pipeline.recursion import deep_recursion
-
-HELPERS = """
-namespace shapes {
-struct Point {
-    int x, y = 7;
-    __device__ Point operator+(const Point &other) const { return {x + other.x, y + other.y}; }
-    __device__ Point &operator*=(int k) { x *= k; y *= k; return *this; }
-    __device__ explicit operator int() const { return 3 * x + y; }
-};
-}
-struct Base {
-    int tag;
-    __device__ explicit Base(int tag = 5) : tag(tag) {}
-    __device__ int twice() const { return 2 * tag; }
-};
-struct Padding { long unused = 1; };
-struct Derived : Padding, Base {
-    int cells[3];
-    Base inner;
-    __device__ Derived(int a, int b = 2) : Base(a + 1), cells{a, b} {}
-    __device__ Derived() : Derived(9) {}
-    __device__ int &operator[](unsigned at) { return cells[at % 3]; }
-    static constexpr int scale = 11;
-    __device__ static int scaled(int v) { return v * scale; }
-};
-struct Counter {
-    int &total;
-    __device__ Counter(int &total) : total(total) {}
-    __device__ void add(int v) { total += v; }
-};
-union Bits { float real; unsigned whole; unsigned char bytes[4]; };
-struct Tagged { int kind; union { int number; short halves[2]; }; };
-enum class Mode : unsigned char { off, low = 3, high };
-constexpr int table[] = {3, 1, 4, 1, 5};
-template <int N> __device__ int power(int v) { if constexpr (N == 0) return 1; else return v * power<N - 1>(v); }
-template <class T> __device__ T larger(T a, T b) { return a < b ? b : a; }
-template <class... T> __device__ int sum(T... v) { return (0 + ... + v); }
-template <class F> __device__ int apply_twice(F f, int v) { return f(f(v)); }
-constexpr __device__ int factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }
-__device__ int kind(int) { return 1; }
-__device__ int kind(float) { return 2; }
-__device__ void exchange(int &a, int &b) { int kept = a; a = b; b = kept; }
-__device__ int &pick(bool first, int &a, int &b) { if (first) return a; return b; }
-__device__ int with_default(int v, int step = 40 + 2) { return v + step; }
-__device__ void bump(int *at) { ++*at; }
-"""
-
-BODIES = {
-    "operators": "shapes::Point p{x}, q{1, x}; p = p + q; (p *= 2) *= 3; return int(p);",
-    "inheritance": "Derived d(x); d[x] += 4; return d.twice() + d.cells[0] + 3 * d[1] + 5 * d.cells[2] + d.inner.tag;",
-    "base_pointer": "Derived d; Base *b = &d; b->tag += x; return static_cast<Derived *>(b)->cells[0] + d.tag;",
-    "statics": "return Derived::scaled(x) + Derived::scale + table[x % 5] + sizeof(Derived);",
-    "reference_member": "int total = 1; Counter c(total); c.add(x); c.add(2); return total;",
-    "unions": "Bits b; b.real = x; Tagged t; t.number = b.whole; return b.bytes[3] + t.halves[1];",
-    "templates": "return power<3>(x) + larger<float>(x, 7.5f) + sum(x, 2, 'a') + kind(x) + 10 * kind(1.0f * x);",
-    "constexpr": "constexpr int n = factorial(5); int cells[n / 60] = {x}; return n + cells[0] + cells[1];",
-    "references": "int a = x, b = 2; exchange(a, b); pick(x & 1, a, b) += 100; return 1000 * a + b;",
-    "address": "int a = x; bump(&a); int &r = a; r *= 2; const int &t = a + 1; return a + t + with_default(a);",
-    "captures": """int a = x, b = 1;
-        auto by_value = [a, &b, c = x + 1](int v) { b += v; return a + b + c; };
-        a = 100; return by_value(2) + by_value(3) + a + b;""",
-    "generic_lambda": "int k = x; return apply_twice([=](auto v) { return v * k + 1; }, 2);",
-    "loops": """int cells[4] = {1, x, 3}, total = 0, i = 0;
-        for (int &c : cells) c += 2;
-        for (int c : cells) { if (c == 5) continue; total += c; }
-        for (; i < x;) if (++i > 9) break;
-        for (int j = 0;; j++) if (j * j > x) { total += j; break; }
-        do total ^= i; while (--i > 6);
-        return total;""",
-    "switch": """int r = 0;
-        switch (Mode(x % 6)) {
-            case Mode::off: r = 1;
-            case Mode::low: r += 2; break;
-            case Mode::high: return -4;
-            default: r = 9;
-        }
-        if (int half = x / 2; half > 8) goto done;
-        r *= 7;
-    done:
-        return r;""",
-    "conversions": """bool b = x & 2; unsigned char c = x * 37; long wide = -x;
-        return b + c + (wide >> 1) + int(x * 0.75) + (x > 3 && c < 99 ? 1u : 2u) + (-x / 3) % 2;""",
-    "reinterpret": """float f = x; int cells[2][2] = {{1, 2}, {x}}; shapes::Point two[2] = {1, 2, x};
-        return (reinterpret_cast<int &>(f) >> 20) + ((int *)cells)[2] + cells[1][1] + two[1].x + two[1].y;""",
-}
-THREADS = 24
-
-
-def function(name):
-    return f"__device__ int {name}_case(int x) {{ {BODIES[name]} }}\n"
+FILES = sorted(Path(__file__).with_name("cpp").glob("*.cu"))
 
 
 @pytest.fixture(scope="module")
-def host(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("host")
-    cases = "".join(f'extern "C" {function(name)}' for name in BODIES)
-    (folder / "cases.cpp").write_text(f"#define __device__\n{HELPERS}{cases}")
-    subprocess.run(
-        ["g++", "-std=c++20", "-w", "-shared", "-fPIC", "cases.cpp", "-o", "cases.so"], cwd=folder, check=True
-    )
-    return ctypes.CDLL(str(folder / "cases.so"))
+def compare(tmp_path_factory):
+    return cache(lambda file: Comparison(file.read_text(), tmp_path_factory.mktemp(file.stem)))
 
 
-@pytest.fixture(scope="module")
-def unit():
-    kernels = "".join(
-        f"{function(name)}__global__ void run_{name}(int *out) {{ out[threadIdx.x] = {name}_case(threadIdx.x); }}\n"
-        for name in BODIES
-    )
-    return parse_unit("cases.cu", HELPERS + kernels, SourceOptions())
+@pytest.mark.parametrize(
+    ("file", "name"), [pytest.param(file, name, id=name) for file in FILES for name in case_names(file.read_text())]
+)
+def test_the_replay_computes_what_gcc_does(file, name, compare):
+    assert compare(file).replayed(name) == compare(file).compiled(name)
 
 
-@pytest.mark.parametrize("name", BODIES)
-def test_the_replay_computes_what_gcc_does(name, host, unit):
-    with deep_recursion():
-        kernel = lower_instance(unit, next(each for each in unit.instances if each.name == f"run_{name}"))
-    replayed = replay_kernel(kernel, (THREADS,), (THREADS,), {"out": np.zeros(THREADS, np.int32)})
-    assert replayed.buffers["out"].tolist() == [getattr(host, f"{name}_case")(x) for x in range(THREADS)]
-
-
-def test_clang_finds_no_fault_in_the_prelude(unit):
-    assert unit.tree.problems == []
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+def test_clang_finds_no_fault_in_the_prelude(file, compare):
+    assert compare(file).unit.tree.problems == []

@@ -22,6 +22,7 @@ template <class T> struct optional {
 };
 
 template <class... T> struct tuple;
+template <class A> struct tuple<A> { A first; };
 template <class A, class B> struct tuple<A, B> { A first; B second; };
 template <class A, class B, class C> struct tuple<A, B, C> { A first; B second; C third; };
 template <class A, class B, class C, class D> struct tuple<A, B, C, D> { A first; B second; C third; D fourth; };

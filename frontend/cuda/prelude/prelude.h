@@ -22,12 +22,19 @@
 #define __launch_bounds__(...) __attribute__((annotate("launch bounds " __LANE_TEXT(__VA_ARGS__))))
 #define __align__(n) __attribute__((aligned(n)))
 #define __builtin_align__(n) __align__(n)
-#define assert(...) __lane_assume(bool(__VA_ARGS__))
-#define __builtin_assume(...) assert(__VA_ARGS__)
+// Under NDEBUG an assertion is not evaluated, but still says what its author expects.
+#define __LANE_PASTE(a, b) a##b
+#define __LANE_ASSERTION(ndebug) __LANE_PASTE(__LANE_ASSERT_, ndebug)
+#define __LANE_ASSERT_NDEBUG __lane_assume
+#define __LANE_ASSERT_ __lane_assume_unevaluated
+#define __LANE_ASSERT_1 __lane_assume_unevaluated
+#define assert(...) __LANE_ASSERTION(NDEBUG)(bool(__VA_ARGS__))
+#define __builtin_assume(...) __lane_assume_unevaluated(bool(__VA_ARGS__))
 
 // Everything here exists on both sides, so host code and device code may use it alike.
 #pragma clang force_cuda_host_device begin
 void __lane_assume(bool);
+void __lane_assume_unevaluated(bool);
 template <class To, class From> To __lane_bits(From);
 template <class T> T __lane_anything();
 #include "standard.h"

@@ -103,7 +103,8 @@ template <class T> using type_identity_t = typename type_identity<T>::type;
 template <class T> T &&declval();
 template <class T> constexpr T &&forward(remove_reference_t<T> &value) { return (T &&)value; }
 template <class T> constexpr remove_reference_t<T> &&move(T &&value) { return (remove_reference_t<T> &&)value; }
-template <class T> void swap(T &a, T &b) { T kept = a; a = b; b = kept; }
+template <class T, class U> constexpr T exchange(T &held, U &&value) { T old = move(held); held = forward<U>(value); return old; }
+template <class T> void swap(T &a, T &b) { T kept = move(a); a = move(b); b = move(kept); }
 template <class T> constexpr T min(T a, T b) { return b < a ? b : a; }
 template <class T> constexpr T max(T a, T b) { return a < b ? b : a; }
 template <class T> constexpr T clamp(T x, T low, T high) { return min(max(x, low), high); }
@@ -111,8 +112,10 @@ template <class A, class B> constexpr bool is_convertible_v = __is_convertible(A
 template <class A, class B> constexpr bool is_base_of_v = __is_base_of(A, B);
 template <class...> using void_t = void;
 template <class T> using underlying_type_t = __underlying_type(T);
-template <class T, T... Values> struct integer_sequence {};
+template <class T, T... Values> struct integer_sequence { static constexpr size_t size() { return sizeof...(Values); } };
 template <size_t... Values> using index_sequence = integer_sequence<size_t, Values...>;
+template <class T, T N> using make_integer_sequence = __make_integer_seq<integer_sequence, T, N>;
+template <class... T> using index_sequence_for = __make_integer_seq<integer_sequence, size_t, sizeof...(T)>;
 template <size_t N> using make_index_sequence = __make_integer_seq<integer_sequence, size_t, N>;
 template <class T> struct initializer_list {
     const T *first;
@@ -121,6 +124,24 @@ template <class T> struct initializer_list {
     constexpr const T *end() const { return first + count; }
     constexpr size_t size() const { return count; }
 };
+template <class T> constexpr T min(initializer_list<T> all) {
+    T best = *all.begin();
+    for (const T &each : all) best = min(best, each);
+    return best;
+}
+template <class T> constexpr T max(initializer_list<T> all) {
+    T best = *all.begin();
+    for (const T &each : all) best = max(best, each);
+    return best;
+}
+template <class C> constexpr auto begin(C &all) -> decltype(all.begin()) { return all.begin(); }
+template <class C> constexpr auto end(C &all) -> decltype(all.end()) { return all.end(); }
+template <class C> constexpr auto size(const C &all) -> decltype(all.size()) { return all.size(); }
+template <class T, size_t N> constexpr T *begin(T (&all)[N]) { return all; }
+template <class T, size_t N> constexpr T *end(T (&all)[N]) { return all + N; }
+template <class T, size_t N> constexpr size_t size(const T (&)[N]) { return N; }
+template <class> struct tuple_size;
+template <size_t, class> struct tuple_element;
 template <class T = void> struct plus { template <class U> constexpr U operator()(U a, U b) const { return a + b; } };
 template <class T = void> struct less { template <class U> constexpr bool operator()(U a, U b) const { return a < b; } };
 template <class T = void> struct greater { template <class U> constexpr bool operator()(U a, U b) const { return b < a; } };
@@ -136,7 +157,13 @@ template <class T, size_t N> struct array {
     constexpr const T *begin() const { return items; }
     constexpr const T *end() const { return items + N; }
     constexpr size_t size() const { return N; }
+    template <size_t At> constexpr T &get() { return items[At]; }
+    template <size_t At> constexpr const T &get() const { return items[At]; }
 };
+template <class T, size_t N> struct tuple_size<array<T, N>> : integral_constant<size_t, N> {};
+template <class T, size_t N> struct tuple_size<const array<T, N>> : integral_constant<size_t, N> {};
+template <size_t At, class T, size_t N> struct tuple_element<At, array<T, N>> { using type = T; };
+template <size_t At, class T, size_t N> struct tuple_element<At, const array<T, N>> { using type = const T; };
 
 template <class T> struct numeric_limits {
     static constexpr bool is_float = __is_floating_point(T), is_wide = sizeof(T) > 4;
