@@ -143,3 +143,23 @@ __global__ void stores_past_a_buffer_are_dropped(int *o) {  // expect: tested
     __amdgpu_buffer_rsrc_t all = __builtin_amdgcn_make_buffer_rsrc(o, 0, 4096, 0x20000);
     __builtin_amdgcn_raw_buffer_store_b32(L, all, L % 2 ? G * 4 : 0x80000000, 0, 0);
 }
+
+using f4 = __attribute__((ext_vector_type(4))) float;
+using h4 = __attribute__((ext_vector_type(4))) _Float16;
+using i4 = __attribute__((ext_vector_type(4))) int;
+
+__global__ void products_differ(f4 *o, const h4 *a) {
+    o[G / 2] = __builtin_amdgcn_mfma_f32_16x16x16f16(a[G], a[G], f4{}, 0, 0, 0);  // expect: race
+}
+
+__global__ void product_in_assembly(f4 *o, const h4 *a) {
+    f4 c = {};
+    asm volatile("v_mfma_f32_16x16x16_f16 %0, %1, %1, %0" : "+a"(c) : "v"(a[G]));
+    o[G] = c;
+}
+
+__global__ void result_as_another_vector(int *o) {  // expect: tested
+    auto all = __builtin_amdgcn_make_buffer_rsrc(o, 0, 1 << 20, 0x20000);
+    i4 words = __builtin_amdgcn_raw_buffer_load_b128(all, G * 16, 0, 0);
+    __builtin_amdgcn_raw_buffer_store_b128(words, all, G * 16, 0, 0);
+}
