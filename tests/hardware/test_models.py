@@ -146,6 +146,7 @@ def test_a_directive_finds_a_model_beside_its_file(data):
         ("version = 1\n[a]\nbase = 't4'\n[b]\nbase = 'a'\nwave_size = 48", "own.toml:6: `wave_size` must be a power"),
         ("version = 1\n[a]\nbase = 't4'\nwavesize = 32", "own.toml:4: unknown fact `wavesize`; did you mean"),
         ("version = 1\n[a]\nbase = 't4'\nlocal_granule = 0", "own.toml:4: `local_granule` must be a whole number"),
+        ("version = 1\n[a]\nbase = 't4'\nmax_grid_axes = [1, 2]", "own.toml:4: `max_grid_axes` must be a list of"),
         ("version = 1\n[a]\nbase = 't4'\nmax_group = true", "own.toml:4: `max_group` must be"),
         ("version = 1\n[a]\nbase = 't4'\nwave_sizes = [64]", "own.toml:4: `wave_sizes` must include"),
         ("version = 1\n[a]\nbase = 't4'\nmacros = ['-x']", "own.toml:4: `macros` must be"),
