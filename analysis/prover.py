@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from lanelint.analysis import logic
+from lanelint.analysis.assertions import at_the_corners
 from lanelint.analysis.benefit import Assumption, Benefit, index_assumptions
 from lanelint.analysis.dependence import Dependence
 from lanelint.analysis.examples import Example, Exercise, counterexample
@@ -87,7 +88,8 @@ class Prover:
             for each in summary.all(Premise)
             if can_be_spelt(each.holds) and not each.loops and each.holds is not True
         ]
-        self._exercise = Exercise(summary, solver, self._premises)
+        self._corners = at_the_corners(summary)
+        self._exercise = Exercise(summary, solver, [*self._premises, *self._corners])
         indices = () if strict else dependence.store_indices(is_one_group=not summary.group_symbols)
         self._indices = {each for each in indices if each.name not in declared_buffers}
         self._offered: list[Assumption] = []
@@ -190,7 +192,7 @@ class Prover:
             possible = ask([*conditions, *(each.condition for each in offered)]).possible
         if possible is None:
             return Failure(f"the solver could not decide {obligation.description}", obligation.subject, gave_up=True)
-        conditions += [each.condition for each in offered]
+        conditions += [*(each.condition for each in offered), *self._corners]
         example = (
             counterexample(self._summary, self._solver, obligation, conditions, self._usual) if with_example else None
         )

@@ -10,6 +10,7 @@ from itertools import product
 from typing import NamedTuple
 
 from lanelint.analysis import logic
+from lanelint.analysis.assertions import at_the_corners
 from lanelint.analysis.execution import summarize
 from lanelint.analysis.extents import WithoutWraps
 from lanelint.analysis.rewriting import WrapResolver
@@ -155,7 +156,8 @@ def fit_to_premises(
     with suppress(TooLarge):
         summary = summarize(kernel, Shape((None, None, None), (None, None, None), launch.dimensions), target, known)
         sizes = [*summary.local_size, *summary.num_groups]
-        premises = [WrapResolver().condition(each.holds) for each in summary.all(Premise) if can_be_spelt(each.holds)]
+        stated = [each.holds for each in summary.all(Premise) if can_be_spelt(each.holds)]
+        premises = [WrapResolver().condition(each) for each in (*stated, *at_the_corners(summary))]
         wishes = Wishes(solver, premises, [each for each in sizes if isinstance(each, Term)])
         if wishes.answer.possible:
             wishes.grant_each(

@@ -92,3 +92,4 @@ class Scenario:
     local_bytes: Mapping[str, int] = field(default_factory=dict)
     groups: tuple[int, ...] | None = None  # linear ids of the groups to run; None for all
     opaque_results: Fill = ZEROS  # what functions with no body return, by work-item
+    waived: frozenset[int] = frozenset()  # the lines whose assertions are not checked

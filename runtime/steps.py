@@ -145,6 +145,7 @@ def _run(
             pairs = zip(fills, statement.targets, strict=True)
             positions = layout.item if statement.operands is None else digest(values)
             return [generate(fill, statement.name, positions, target.type) for fill, target in pairs], None
-        case ir.Assume() if np.any(cohort.where(~values[0])):
-            raise BrokenAssumption(statement)
+        case ir.Assume():
+            if statement.site.span.line not in machine.scenario.waived and np.any(cohort.where(~values[0])):
+                raise BrokenAssumption(statement)
     return [], None

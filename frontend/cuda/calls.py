@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from lanelint.frontend import limits
 from lanelint.frontend.arithmetic import cast
+from lanelint.frontend.assertions import lower_assertion
 from lanelint.frontend.builder import const, is_invariant
 from lanelint.frontend.c_types import Array, Pointer, Struct, Type
 from lanelint.frontend.cuda.clang import Node
@@ -22,7 +23,7 @@ from lanelint.frontend.supplied.names import EFFECT
 from lanelint.frontend.values import NOTHING, InMemory, Operand, Value, read, registers, scalar, write
 from lanelint.model import ir
 from lanelint.model.scalars import CHAR, INT, POINTER
-from lanelint.model.spans import Frame, SourceError
+from lanelint.model.spans import Frame
 
 _ASSIGNMENTS = tuple(f"operator{each}=" for each in ("", "+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"))
 
@@ -100,20 +101,11 @@ class Calls(Statements):
         return place
 
     def _assertion(self, test: Node, *, is_evaluated: bool) -> Value:
-        """One that cannot be read costs only the proof, since it may be compiled out."""
-        site = self.builder.site
-        try:
-            with self.builder.nested() as effects:
-                holds = self.full(lambda: scalar(self.condition(test))).only
-        except SourceError as error:
-            if is_evaluated:
-                self.kernel.gaps.append(f"the assertion on line {site.span.line} cannot be read: {error.message}")
-            return NOTHING
-        if is_evaluated or not effects:
-            self.builder.body += effects
-            if holds != const(1, holds.type):
-                text = test.tree.excerpt(test.span).partition("(")[2].removesuffix(")")
-                self.builder.emit(ir.Assume(holds, text or "the assertion", self.builder.site))
+        def condition() -> ir.Expr:
+            return self.full(lambda: scalar(self.condition(test))).only
+
+        text = test.tree.excerpt(test.span).partition("(")[2].removesuffix(")") or "the assertion"
+        lower_assertion(self.builder, self.kernel, condition, text, self.builder.site, is_evaluated=is_evaluated)
         return NOTHING
 
     def invoke(
@@ -262,6 +254,8 @@ class Calls(Statements):
             for each in arguments[1:]:
                 if each.type == Pointer(CHAR):
                     read(self.builder, self.dereferenced(each))
+        if printed := tuple(part for each in arguments[1:] for part in each.parts):
+            self.builder.emit(ir.Opaque((), "", self.builder.site, printed))
         return scalar(const(len(arguments) - 1, INT))
 
     def _bodiless(self, function: Node, arguments: list[Operand]) -> Operand:

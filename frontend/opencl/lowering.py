@@ -10,6 +10,7 @@ from pycparser import c_ast
 from lanelint.frontend import limits
 from lanelint.frontend.amdgcn.inline import is_amd_assembly, lower_inline
 from lanelint.frontend.arithmetic import cast, promoted
+from lanelint.frontend.assertions import lower_assertion
 from lanelint.frontend.builder import convert, is_invariant
 from lanelint.frontend.c_types import VOID, Array, Image, Pointer, Type, Vector, element_of
 from lanelint.frontend.opencl.builtins import find_builtin
@@ -164,16 +165,10 @@ class _Lowering(Statements):
         self.builder.body += effects
         self.builder.emit(ir.Assume(test, text, site))
 
-    def _assertion(self, node: Node) -> Value:
-        """An assertion may be compiled out, so one that has effects or cannot be read is left aside."""
-        site = self.locate(node)
-        try:
-            with self.builder.nested() as effects:
-                test = self.condition(node.args.exprs[0])
-        except SourceError:
-            return NOTHING
-        if not effects and test != ir.Const(1, test.type):
-            self.builder.emit(ir.Assume(test, self.unit.parser.text(node.args.exprs[0]), site))
+    def _assertion(self, node: Node, *, is_evaluated: bool) -> Value:
+        test, site = node.args.exprs[0], self.locate(node)
+        text = self.unit.parser.text(test)
+        lower_assertion(self.builder, self.kernel, lambda: self.condition(test), text, site, is_evaluated=is_evaluated)
         return NOTHING
 
     def call(self, node: Node) -> Value:
@@ -183,8 +178,8 @@ class _Lowering(Statements):
         name = node.name.name
         if name == "asm":
             return self._assembly(node)
-        if name == "__builtin_assume" and node.args:
-            return self._assertion(node)
+        if name in ("__builtin_assume", "__lane_assume") and node.args:
+            return self._assertion(node, is_evaluated=name == "__lane_assume")
         is_defined, is_unreadable = name in self.unit.functions, name in self.unit.unreadable
         builtin = None if is_defined or is_unreadable else find_builtin(name)
         if not (builtin or is_defined) and (is_unreadable or name not in self.unit.declarations):

@@ -183,7 +183,10 @@ def _as_assertion(macro: Macro) -> Macro:
     """The condition is a fact, whether or not this configuration checks it."""
     assert macro.parameters
     ending = ";" if macro.body and macro.body[-1].text in (";", "}") else ""
-    return macro._replace(body=tokenize(PREDEFINED_FILE, f"__builtin_assume({macro.parameters[0]}){ending}"))
+    words = {token.text for token in macro.body}
+    is_evaluated = macro.parameters[0] in words and "sizeof" not in words
+    name = "__lane_assume" if is_evaluated else "__builtin_assume"
+    return macro._replace(body=tokenize(PREDEFINED_FILE, f"{name}({macro.parameters[0]}){ending}"))
 
 
 def _placed(token: Token, use: Token) -> Token:

@@ -50,6 +50,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="what functions with no body return (default: constant:0)",
     )
     parser.add_argument(
+        "--waive-assertion",
+        type=positive,
+        action="append",
+        default=[],
+        metavar="LINE",
+        help="go on where the inputs break the assertion on this line",
+    )
+    parser.add_argument(
         "--max-steps", type=positive, default=DEFAULT_STEPS, metavar="N", help="the budget that ends an endless loop"
     )
     parser.add_argument("--instance", type=int, default=0, metavar="N", help="which instance of a CUDA kernel, from 0")
@@ -86,6 +94,7 @@ def run(flags: argparse.Namespace) -> int:
         results = []
         for job in jobs:  # one for each target; the last one's buffers are saved
             scenario = declared_scenario(job, flags.only_groups, flags.opaque)
+            scenario = replace(scenario, waived=frozenset(flags.waive_assertion))
             with progress_bar(len(scenario.groups or ()) or scenario.launch.group_count, "group") as progress:
                 result, outcome = replay_in_full(job, scenario, flags.max_steps, progress)
             results.append(result)

@@ -40,6 +40,7 @@ class Attempt:
         self.reason: str | None = "it was not analysed"  # None once it is proved
         self.assumptions: list[str] = []
         self.is_possible = False  # whether any inputs met the assertions
+        self.broken: ir.Assume | None = None  # the last one that stopped a replay
         self.is_cramped = False  # whether the group overran a local array
         self.leaves_gaps = False  # whether it read unwritten memory, where that is no finding
         self._case = case
@@ -107,7 +108,7 @@ class Attempt:
         scenario = self._case.readings.scenario(self.reading, example, variant)
         outcome = self._case.run_trips(scenario, budget, example.trips)
         if outcome.broken:
-            case = self._case
+            case, self.broken = self._case, outcome.broken
             is_about_launch = all(isinstance(each, ir.Query) for each in case.dependence.of_inputs(outcome.broken))
             self._is_refuted |= is_about_launch and bool(case.job.local_size) and case.readings.grid_is_declared
             return False

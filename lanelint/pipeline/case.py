@@ -15,6 +15,7 @@ from lanelint.model import ir
 from lanelint.model.hazards import AbsentLane, Hazard, Race, UninitializedRead
 from lanelint.model.launch import Scenario
 from lanelint.model.targets import Target
+from lanelint.pipeline.assertions import Assertions
 from lanelint.pipeline.jobs import Job
 from lanelint.pipeline.readings import Readings
 from lanelint.runtime.program import Program
@@ -92,6 +93,13 @@ class Case:
         if time.monotonic() > self.deadline:
             raise OutOfTime
 
+    @cached_property
+    def assertions(self) -> Assertions:
+        return Assertions(self.job.kernel, self.dependence, self.readings)
+
+    def run_within_assertions(self, scenario: Scenario, budget: Budget, *, is_alternative: bool = False) -> Outcome:
+        return self.assertions.meet(scenario, lambda each: self.run(each, budget), is_alternative=is_alternative)
+
     def run(self, scenario: Scenario, budget: Budget = QUICK) -> Outcome:
         has_outline = bool(self.job.kernel.idle)
         key = repr((scenario, budget if has_outline else budget[:2]))  # the same inputs often come twice
@@ -107,7 +115,8 @@ class Case:
     def run_trips(self, scenario: Scenario, budget: Budget, trips: int) -> Outcome:
         """With room for that many trips beyond the budget."""
         room = _STRICT_TRIP_STEPS if self.job.options.strict else max(_TRIP_STEPS - self._trip_steps, 0)
-        outcome = self.run(scenario, budget._replace(steps=budget.steps + min(trips * _STEPS_FOR_A_TRIP, room)))
+        longer = budget._replace(steps=budget.steps + min(trips * _STEPS_FOR_A_TRIP, room))
+        outcome = self.run_within_assertions(scenario, longer)
         self._trip_steps += max(outcome.steps - budget.steps, 0)
         return outcome
 
@@ -115,7 +124,7 @@ class Case:
         """Inputs that take far longer than those in doubt are no alternative to them."""
         before = self._steps
         budget = QUICK._replace(steps=_SPARE_STEPS + 3 * doubted.steps // 2, skims=doubted.is_skimmed)
-        outcome = self.run(scenario, budget)
+        outcome = self.run_within_assertions(scenario, budget, is_alternative=True)
         self._doubt_steps += self._steps - before
         return outcome
 

@@ -43,6 +43,8 @@ class Doubt:
     def weigh(self, outcome: Outcome, known: Collection[object]) -> tuple[list[Evidence], list[Finding]]:
         """The faults that stand, and the notes. Faults with `known` keys have been weighed before."""
         evidence, notes = self._split(outcome)
+        if outcome.scenario.waived:
+            evidence = [each for each in evidence if not self._case.assertions.bear_on(each.scenario, each.statements)]
         if evidence and walk.contains(self._job.kernel.body, ir.Opaque):
             # Only what holds whether an unknown function's results are all alike or all different.
             other = self._case.run_instead(replace(outcome.scenario, opaque_results=Fill("rising", 4099)), outcome)

@@ -127,6 +127,7 @@ class Job:
             *([("--target", target.file or target.name)] if self.facts.targets else []),
             *([("--wave-size", str(size))] if (size := self.facts.wave_size) == target.wave_size else []),
             *([("--opaque", str(scenario.opaque_results))] if scenario.opaque_results != ZEROS else []),
+            *(("--waive-assertion", str(line)) for line in sorted(scenario.waived)),
             *_source_flags(self.options.source),
         ]
         return {

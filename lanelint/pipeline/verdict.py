@@ -53,6 +53,9 @@ def _judged(case: Case) -> KernelResult:
         reasons.append(OUT_OF_TIME)
     if job.facts.assumptions and all(each.is_contradictory for each in attempts):
         raise UsageError(f"no launch and arguments of `{job.kernel.name}` meet what is declared and assumed")
+    if chosen and not any(each.is_possible for each in attempts) and (broken := chosen[0].broken):
+        cause = f"no inputs were found that meet `{broken.text}` on line {broken.site.span.line}; --arg can give them"
+        return replace(skipped(job.kernel.name, job.kernel.span, cause), target=job.target.name)
     for attempt in chosen:
         findings += [_with_level(each, case, attempts) for each in attempt.evidence] + attempt.notes
         if attempt.reason:
@@ -141,8 +144,10 @@ def _with_level(evidence: Evidence, case: Case, attempts: Sequence[Attempt]) -> 
         guesses[f"a local size of {sizes(launch.local_size, launch.dimensions)}"] = ["--local-size", "..."]
     if evidence.spans_groups and not case.readings.grid_is_declared and not case.readings.questions.group_axes:
         guesses["several groups"] = ["--num-groups", "..."]
-    if not guesses:
-        return evidence.finding
-    directive = shlex.join(word for words in guesses.values() for word in words)
-    guess = f"this rests on guessing {' and '.join(guesses)}; settle it with `// lanelint: {directive}`"
-    return replace(evidence.finding, level=Level.WARNING, guess=guess)
+    doubts = []
+    if guesses:
+        directive = shlex.join(word for words in guesses.values() for word in words)
+        doubts.append(f"this rests on guessing {' and '.join(guesses)}; settle it with `// lanelint: {directive}`")
+    for line in sorted(evidence.scenario.waived):
+        doubts.append(f"the data broke the assertion on line {line}, but this fault does not depend on that data")
+    return replace(evidence.finding, level=Level.WARNING, guess="; ".join(doubts)) if doubts else evidence.finding
