@@ -17,11 +17,11 @@ from itertools import pairwise
 from multiprocessing import get_context
 from pathlib import Path
 
+from lanelint.config.options import Options
 from lanelint.frontend import limits
-from lanelint.pipeline.cache import Cache
-from lanelint.pipeline.files import find_files
-from lanelint.pipeline.options import Options
-from lanelint.pipeline.runs import check_files
+from lanelint.project.cache import Cache
+from lanelint.project.files import find_files
+from lanelint.project.runs import check_files
 from lanelint.reports import json_report
 
 KERNEL = """kernel void sum{0}(global float *x, global float *sums) {{

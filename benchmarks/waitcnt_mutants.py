@@ -7,8 +7,8 @@ from collections import Counter
 from itertools import product
 from pathlib import Path
 
-from lanelint.pipeline.check import check_file
-from lanelint.pipeline.options import Options
+from lanelint.check.file import check_file
+from lanelint.config.options import Options
 
 CLANG = "clang-19"
 PROCESSORS = ("gfx701", "gfx906", "gfx90a", "gfx1030", "gfx1100", "gfx1200")

@@ -12,15 +12,15 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lanelint.check.concrete import declared_scenario, replay_in_full, written_buffers
+from lanelint.config.arguments import bind_values
+from lanelint.config.options import FlagParser, Options, add_launch_flags, facts_from
 from lanelint.frontend import limits
+from lanelint.load.loading import read_jobs
+from lanelint.load.recursion import deep_recursion
 from lanelint.model.findings import Finding, KernelResult, Report, Verdict
 from lanelint.model.launch import ZEROS
 from lanelint.model.spans import UsageError
-from lanelint.pipeline.arguments import bind_values
-from lanelint.pipeline.concrete import declared_scenario, replay_in_full, written_buffers
-from lanelint.pipeline.loading import read_jobs
-from lanelint.pipeline.options import FlagParser, Options, add_launch_flags, facts_from
-from lanelint.pipeline.recursion import deep_recursion
 from lanelint.reports import terminal
 
 __all__ = ["Result", "UsageError", "capture", "check", "replay"]
@@ -113,7 +113,7 @@ def check(
     strict: bool = False,
 ) -> Result:
     """Check every kernel in `source`, as `lanelint check` does."""
-    from lanelint.pipeline.check import check_file  # the solver is slow to import
+    from lanelint.check.file import check_file  # the solver is slow to import
 
     file, options = _call(language, defines, local_size=local_size, global_size=global_size, target=target)
     options = replace(options, strict=strict, configurations=limits.CONFIGURATIONS)
@@ -179,8 +179,8 @@ def capture(
     *, every_launch: bool = False, every_group: bool = False, compare: bool = False, target: str | None = None
 ) -> Iterator[Result]:
     """Check the launches that pyopencl makes within the block. The result is filled in when the block ends."""
-    from lanelint.python.checker import Checker
-    from lanelint.python.recorder import Recorder, recording
+    from lanelint.capture.checker import Checker
+    from lanelint.capture.recorder import Recorder, recording
 
     checker, result = Checker(_call("opencl", None, target=target).options, samples=not every_group), Result()
     try:

@@ -38,8 +38,8 @@ def main() -> int:
 def run(arguments: Sequence[str]) -> int:
     from lanelint import commands
     from lanelint.commands.common import tell
+    from lanelint.config.options import FlagParser
     from lanelint.model.spans import UsageError
-    from lanelint.pipeline.options import FlagParser
 
     parser = FlagParser(prog="lanelint", description="A linter and race detector for GPU kernels.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"lanelint {__version__}")

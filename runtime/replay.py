@@ -15,11 +15,11 @@ from lanelint.model.launch import Launch, Scenario
 from lanelint.model.scalars import Values
 from lanelint.model.targets import Target
 from lanelint.runtime.grid import answer, present
+from lanelint.runtime.interpreter.machine import BrokenAssumption, Coverage, Machine
+from lanelint.runtime.interpreter.program import Program
+from lanelint.runtime.interpreter.scheduler import Scheduler
 from lanelint.runtime.lanes import Cohort, Layout, Registers
-from lanelint.runtime.machine import BrokenAssumption, Coverage, Machine
-from lanelint.runtime.program import Program
-from lanelint.runtime.scheduler import Scheduler
-from lanelint.runtime.storage import Stop, Storage, make_storage
+from lanelint.runtime.memory.storage import Stop, Storage, make_storage
 
 BATCH_ITEMS = 1 << 15  # enough to hide the interpreter's own cost, and few enough to stay in cache
 _BATCH_BYTES = 32 << 20

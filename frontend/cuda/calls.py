@@ -6,21 +6,21 @@ from dataclasses import replace
 from itertools import pairwise
 
 from lanelint.frontend import limits
-from lanelint.frontend.arithmetic import cast
-from lanelint.frontend.assertions import lower_assertion
-from lanelint.frontend.builder import const, is_invariant
-from lanelint.frontend.c_types import Array, Pointer, Struct, Type
-from lanelint.frontend.cuda.clang import Node
+from lanelint.frontend.builtins.common import Call
 from lanelint.frontend.cuda.context import SUPPLIED_FILE, Activation, call_operator, is_builtin, is_closure
 from lanelint.frontend.cuda.declarations import is_function
 from lanelint.frontend.cuda.hidden import without_wrappers
 from lanelint.frontend.cuda.intrinsics import find_intrinsic
 from lanelint.frontend.cuda.records import COPIES, base_offset
 from lanelint.frontend.cuda.statements import Statements, returned_variable
-from lanelint.frontend.opencl.builtins.common import Call
-from lanelint.frontend.supplied.effects import scramble, unknown_statement, unknown_value
-from lanelint.frontend.supplied.names import EFFECT
-from lanelint.frontend.values import NOTHING, InMemory, Operand, Value, read, registers, scalar, write
+from lanelint.frontend.lowering.arithmetic import cast
+from lanelint.frontend.lowering.assertions import lower_assertion
+from lanelint.frontend.lowering.builder import const, is_invariant
+from lanelint.frontend.lowering.c_types import Array, Pointer, Struct, Type
+from lanelint.frontend.lowering.values import NOTHING, InMemory, Operand, Value, read, registers, scalar, write
+from lanelint.frontend.stubs.effects import scramble, unknown_statement, unknown_value
+from lanelint.frontend.stubs.names import EFFECT
+from lanelint.frontend.syntax.clang import Node
 from lanelint.model import ir
 from lanelint.model.scalars import CHAR, INT, POINTER
 from lanelint.model.spans import Frame

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from lanelint.frontend.c_types import Array, Pointer, Struct
-from lanelint.frontend.cuda.clang import Node
 from lanelint.frontend.cuda.context import Activation, Closure, holds_its_captures
 from lanelint.frontend.cuda.declarations import Declarations
 from lanelint.frontend.cuda.records import COPY, Member
-from lanelint.frontend.values import InMemory, Operand, Value, read, write
+from lanelint.frontend.lowering.c_types import Array, Pointer, Struct
+from lanelint.frontend.lowering.values import InMemory, Operand, Value, read, write
+from lanelint.frontend.syntax.clang import Node
 
 
 class Closures(Declarations):

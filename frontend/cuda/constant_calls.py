@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from weakref import WeakKeyDictionary
 
-from lanelint.frontend.cuda.clang import Node
 from lanelint.frontend.cuda.hidden import without_wrappers
+from lanelint.frontend.syntax.clang import Node
 
 _VARIABLES = ("VAR_DECL", "PARM_DECL", "UNEXPOSED_DECL")
 _pure: WeakKeyDictionary[Node, bool] = WeakKeyDictionary()

@@ -6,15 +6,14 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from lanelint.frontend.builder import select
-from lanelint.frontend.c_types import VOID, Array, Field, Pointer, Struct, Type, Vector
-from lanelint.frontend.cuda.clang import Node, TypeInfo
 from lanelint.frontend.cuda.damage import Damage
 from lanelint.frontend.cuda.hidden import Hidden
 from lanelint.frontend.cuda.lifetimes import Lifetimes
 from lanelint.frontend.cuda.records import Member, Record, innermost, lay_out
-from lanelint.frontend.inlining import Inliner
-from lanelint.frontend.values import (
+from lanelint.frontend.lowering.builder import select
+from lanelint.frontend.lowering.c_types import VOID, Array, Field, Pointer, Struct, Type, Vector
+from lanelint.frontend.lowering.inlining import Inliner
+from lanelint.frontend.lowering.values import (
     Assigned,
     BitField,
     Components,
@@ -27,6 +26,7 @@ from lanelint.frontend.values import (
     read,
     spill,
 )
+from lanelint.frontend.syntax.clang import Node, TypeInfo
 from lanelint.model import ir, scalars
 from lanelint.model.spans import Frame, Site
 

@@ -12,8 +12,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from lanelint.frontend.cuda.clang import Node, Problem, Tree
-from lanelint.frontend.source import without_comments
+from lanelint.frontend.source.text import without_comments
+from lanelint.frontend.syntax.clang import Node, Problem, Tree
 from lanelint.model.spans import SourceError, Span
 
 _NAME = re.compile(r"(\.|->|::)?\s*\b(?<!\d\.)([A-Za-z_]\w*)")

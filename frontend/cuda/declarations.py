@@ -6,17 +6,14 @@ from dataclasses import replace
 from functools import cached_property
 
 from lanelint.frontend import limits
-from lanelint.frontend.arithmetic import cast
-from lanelint.frontend.builder import const, is_invariant
-from lanelint.frontend.c_types import Array, Pointer, Struct, Type, leaves, size_of
-from lanelint.frontend.constants import constant_result
-from lanelint.frontend.cuda.clang import Node
 from lanelint.frontend.cuda.context import SUPPLIED_FILE, is_builtin
 from lanelint.frontend.cuda.hidden import without_wrappers
 from lanelint.frontend.cuda.objects import Objects, is_construction
-from lanelint.frontend.supplied.names import Supplies
-from lanelint.frontend.supplied.usage import Role
-from lanelint.frontend.values import (
+from lanelint.frontend.lowering.arithmetic import cast
+from lanelint.frontend.lowering.builder import const, is_invariant
+from lanelint.frontend.lowering.c_types import Array, Pointer, Struct, Type, leaves, size_of
+from lanelint.frontend.lowering.constants import constant_result
+from lanelint.frontend.lowering.values import (
     Assigned,
     BitField,
     InMemory,
@@ -29,6 +26,9 @@ from lanelint.frontend.values import (
     scalar,
     write,
 )
+from lanelint.frontend.stubs.names import Supplies
+from lanelint.frontend.stubs.usage import Role
+from lanelint.frontend.syntax.clang import Node
 from lanelint.model import ir
 from lanelint.model.scalars import Scalar
 

@@ -7,16 +7,15 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from lanelint.frontend import limits
-from lanelint.frontend.arithmetic import binary, cast, condition, reinterpret, unary
-from lanelint.frontend.builder import const, convert, displace, is_invariant
-from lanelint.frontend.c_types import VOID, Array, Pointer, Struct, Type, Vector, size_of
 from lanelint.frontend.cuda import vectors
-from lanelint.frontend.cuda.clang import Node
 from lanelint.frontend.cuda.closures import Closures
 from lanelint.frontend.cuda.constant_calls import is_constant_call
 from lanelint.frontend.cuda.context import is_builtin
 from lanelint.frontend.cuda.records import base_offset
-from lanelint.frontend.values import (
+from lanelint.frontend.lowering.arithmetic import binary, cast, condition, reinterpret, unary
+from lanelint.frontend.lowering.builder import const, convert, displace, is_invariant
+from lanelint.frontend.lowering.c_types import VOID, Array, Pointer, Struct, Type, Vector, size_of
+from lanelint.frontend.lowering.values import (
     NOTHING,
     Assigned,
     Either,
@@ -32,6 +31,7 @@ from lanelint.frontend.values import (
     write,
     zero,
 )
+from lanelint.frontend.syntax.clang import Node
 from lanelint.model import ir, walk
 from lanelint.model.ir import Ask
 from lanelint.model.scalars import BOOL, INT, POINTER, UINT, ULONG, Scalar

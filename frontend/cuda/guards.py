@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from lanelint.frontend import limits
 from lanelint.frontend.preprocessor.directives import Preprocessor
-from lanelint.frontend.source import remembered, without_comments
+from lanelint.frontend.source.text import remembered, without_comments
 from lanelint.model.spans import SourceError, Span
 
 _DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:.*\\\n)*.*)", re.MULTILINE)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-from lanelint.frontend.cuda.clang import Node, Tree
+from lanelint.frontend.syntax.clang import Node, Tree
 
 _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\w+|\S""")
 _KEYWORDS = {"FOR_STMT": "for", "CXX_FOR_RANGE_STMT": "for", "IF_STMT": "if", "SWITCH_STMT": "switch"}

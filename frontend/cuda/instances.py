@@ -10,11 +10,11 @@ from functools import reduce
 from itertools import accumulate
 from typing import NamedTuple
 
-from lanelint.frontend.cuda.clang import Node
-from lanelint.frontend.cuda.guesses import assignments
-from lanelint.frontend.cuda.host import SYMBOL, hole, substituted
-from lanelint.frontend.cuda.launches import Launch
-from lanelint.frontend.cuda.words import Parameter
+from lanelint.frontend.cuda.template_arguments import assignments
+from lanelint.frontend.hosts.launches import Launch
+from lanelint.frontend.hosts.variables import SYMBOL, hole, substituted
+from lanelint.frontend.hosts.words import Parameter
+from lanelint.frontend.syntax.clang import Node
 from lanelint.model.spans import SourceError, Span
 
 MOST_INSTANCES = 4

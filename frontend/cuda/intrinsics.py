@@ -7,13 +7,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
 
-from lanelint.frontend.amdgcn.builtins import RESOURCE
-from lanelint.frontend.builder import apply, bitcast, const, convert, offset
-from lanelint.frontend.c_types import Array, Field, Struct, Type, size_of
-from lanelint.frontend.opencl.builtins import find_builtin
-from lanelint.frontend.opencl.builtins.common import Call
-from lanelint.frontend.supplied.effects import unknown_value
-from lanelint.frontend.values import NOTHING, InMemory, Value, read, registers, scalar, write
+from lanelint.frontend.builtins import find_builtin
+from lanelint.frontend.builtins.amd_catalogue import RESOURCE
+from lanelint.frontend.builtins.common import Call
+from lanelint.frontend.lowering.builder import apply, bitcast, const, convert, offset
+from lanelint.frontend.lowering.c_types import Array, Field, Struct, Type, size_of
+from lanelint.frontend.lowering.values import NOTHING, InMemory, Value, read, registers, scalar, write
+from lanelint.frontend.stubs.effects import unknown_value
 from lanelint.model import ir
 from lanelint.model.scalars import BOOL, LONG, UCHAR, UINT, ULONG, UNSIGNED, Scalar
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from lanelint.frontend.builder import Builder, apply, const
-from lanelint.frontend.values import InMemory
+from lanelint.frontend.lowering.builder import Builder, apply, const
+from lanelint.frontend.lowering.values import InMemory
 from lanelint.model import ir, walk
 from lanelint.model.scalars import BOOL, INT
 

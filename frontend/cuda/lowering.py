@@ -6,17 +6,17 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from lanelint.frontend.amdgcn.inline import is_amd_assembly, lower_inline
-from lanelint.frontend.c_types import Array, Pointer
+from lanelint.frontend.builtins.amd_inline import is_amd_assembly, lower_inline
 from lanelint.frontend.cuda.calls import Calls
-from lanelint.frontend.cuda.clang import Node
 from lanelint.frontend.cuda.context import NeedsAddress
 from lanelint.frontend.cuda.instances import Condition, Instance
 from lanelint.frontend.cuda.ptx import Ptx
 from lanelint.frontend.cuda.unit import Unit
+from lanelint.frontend.lowering.c_types import Array, Pointer
+from lanelint.frontend.lowering.values import Operand, Value, read, scalar
 from lanelint.frontend.passes import finish
-from lanelint.frontend.supplied.usage import Role
-from lanelint.frontend.values import Operand, Value, read, scalar
+from lanelint.frontend.stubs.usage import Role
+from lanelint.frontend.syntax.clang import Node
 from lanelint.model import ir, walk
 from lanelint.model.spans import Site, SourceError
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from lanelint.frontend import limits
-from lanelint.frontend.arithmetic import cast
-from lanelint.frontend.builder import apply, const, displace, offset
-from lanelint.frontend.c_types import Array, Pointer, Struct, Type, Vector, size_of
-from lanelint.frontend.cuda.clang import Node
 from lanelint.frontend.cuda.context import Activation, Context
 from lanelint.frontend.cuda.hidden import without_wrappers
 from lanelint.frontend.cuda.records import COPY, MOVE, Member, base_offset, innermost, name_of
-from lanelint.frontend.values import BitField, InMemory, Operand, Place, Value, read, scalar, write, zero
+from lanelint.frontend.lowering.arithmetic import cast
+from lanelint.frontend.lowering.builder import apply, const, displace, offset
+from lanelint.frontend.lowering.c_types import Array, Pointer, Struct, Type, Vector, size_of
+from lanelint.frontend.lowering.values import BitField, InMemory, Operand, Place, Value, read, scalar, write, zero
+from lanelint.frontend.syntax.clang import Node
 from lanelint.model import ir
 from lanelint.model.scalars import INT, Scalar
 

@@ -7,17 +7,17 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import count
 
-from lanelint.frontend.amdgcn.inline import with_nvidia_constraints
-from lanelint.frontend.cuda.clang import Node, Problem, Tree
+from lanelint.frontend.builtins.amd_inline import with_nvidia_constraints
 from lanelint.frontend.cuda.context import PRELUDE_FOLDER, SUPPLIED_FILE, is_builtin
 from lanelint.frontend.cuda.damage import Damage
 from lanelint.frontend.cuda.sources import Sources, prelude_words
-from lanelint.frontend.opencl.unit import SourceOptions
 from lanelint.frontend.preprocessor.tokens import Source, Token, lines
-from lanelint.frontend.repository import in_order_of_need, repository_of
-from lanelint.frontend.source import read_source, start_of
-from lanelint.frontend.supplied.names import EFFECT, MOST_LIBRARIES, MOST_NAMES, MOST_PASSES, Supplies
-from lanelint.frontend.supplied.usage import Role, Usage
+from lanelint.frontend.source.options import SourceOptions
+from lanelint.frontend.source.repository import in_order_of_need, repository_of
+from lanelint.frontend.source.text import read_source, start_of
+from lanelint.frontend.stubs.names import EFFECT, MOST_LIBRARIES, MOST_NAMES, MOST_PASSES, Supplies
+from lanelint.frontend.stubs.usage import Role, Usage
+from lanelint.frontend.syntax.clang import Node, Problem, Tree
 from lanelint.model.spans import SourceError
 
 _MISSING = re.compile(r"'(.+)' file not found")

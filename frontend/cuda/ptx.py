@@ -7,11 +7,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NoReturn
 
-from lanelint.frontend.arithmetic import cast
-from lanelint.frontend.builder import Builder, apply, bitcast, const, convert, displace, negate, select
-from lanelint.frontend.c_types import VOID, Pointer
+from lanelint.frontend.lowering.arithmetic import cast
+from lanelint.frontend.lowering.builder import Builder, apply, bitcast, const, convert, displace, negate, select
+from lanelint.frontend.lowering.c_types import VOID, Pointer
+from lanelint.frontend.lowering.values import (
+    InMemory,
+    InRegisters,
+    Operand,
+    Place,
+    Value,
+    read,
+    registers,
+    scalar,
+    write,
+)
 from lanelint.frontend.passes.pointers import SHARED_ADDRESS
-from lanelint.frontend.values import InMemory, InRegisters, Operand, Place, Value, read, registers, scalar, write
 from lanelint.model import ir
 from lanelint.model.scalars import BOOL, DOUBLE, FLOAT, INT, LONG, POINTER, SIGNED, UINT, ULONG, UNSIGNED, Scalar
 

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from lanelint.frontend.arithmetic import binary, condition
-from lanelint.frontend.builder import apply, const, displace, negate
-from lanelint.frontend.c_types import Array
-from lanelint.frontend.cuda.clang import Node, TypeInfo
 from lanelint.frontend.cuda.declarations import Declarations
 from lanelint.frontend.cuda.hidden import without_wrappers
 from lanelint.frontend.cuda.records import COPY, base_offset
-from lanelint.frontend.values import NOTHING, InMemory, Operand, Value, read, scalar
+from lanelint.frontend.lowering.arithmetic import binary, condition
+from lanelint.frontend.lowering.builder import apply, const, displace, negate
+from lanelint.frontend.lowering.c_types import Array
+from lanelint.frontend.lowering.values import NOTHING, InMemory, Operand, Value, read, scalar
+from lanelint.frontend.syntax.clang import Node, TypeInfo
 from lanelint.model import ir
 from lanelint.model.scalars import INT
 

@@ -8,10 +8,10 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from lanelint.frontend.builder import displace
-from lanelint.frontend.c_types import Array, Field, Struct, Type
-from lanelint.frontend.cuda.clang import Node, TypeInfo
-from lanelint.frontend.values import BitField, InMemory
+from lanelint.frontend.lowering.builder import displace
+from lanelint.frontend.lowering.c_types import Array, Field, Struct, Type
+from lanelint.frontend.lowering.values import BitField, InMemory
+from lanelint.frontend.syntax.clang import Node, TypeInfo
 from lanelint.model.scalars import UNSIGNED, Scalar
 
 # Libclang's names for the special members.

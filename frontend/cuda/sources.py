@@ -8,12 +8,12 @@ from functools import cache
 from pathlib import Path
 
 from lanelint.frontend import limits
-from lanelint.frontend.amdgcn.builtins import declarations
+from lanelint.frontend.builtins.amd_catalogue import declarations
 from lanelint.frontend.cuda.context import PRELUDE_FOLDER
 from lanelint.frontend.cuda.guards import check_expansion, check_nesting
-from lanelint.frontend.opencl.unit import SourceOptions
-from lanelint.frontend.repository import repository_of
-from lanelint.frontend.source import is_source_file, read_source, remembered, start_of, without_comments
+from lanelint.frontend.source.options import SourceOptions
+from lanelint.frontend.source.repository import repository_of
+from lanelint.frontend.source.text import is_source_file, read_source, remembered, start_of, without_comments
 from lanelint.model.spans import SourceError
 
 STAND_INS = f"{PRELUDE_FOLDER}/missing"

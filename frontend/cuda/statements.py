@@ -6,15 +6,15 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 
 from lanelint.frontend import limits
-from lanelint.frontend.arithmetic import cast
-from lanelint.frontend.builder import apply, const, convert, negate
-from lanelint.frontend.cuda.clang import Node
 from lanelint.frontend.cuda.context import is_builtin
 from lanelint.frontend.cuda.expressions import Expressions
 from lanelint.frontend.cuda.hidden import without_wrappers
 from lanelint.frontend.cuda.objects import is_construction, unwrapped
 from lanelint.frontend.cuda.ranges import walk_over
-from lanelint.frontend.values import Assigned, Value, scalar, write
+from lanelint.frontend.lowering.arithmetic import cast
+from lanelint.frontend.lowering.builder import apply, const, convert, negate
+from lanelint.frontend.lowering.values import Assigned, Value, scalar, write
+from lanelint.frontend.syntax.clang import Node
 from lanelint.model import ir
 from lanelint.model.scalars import BOOL, LONG
 

@@ -6,10 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from lanelint.frontend.cuda.clang import Node
 from lanelint.frontend.cuda.parsing import declarations
 from lanelint.frontend.cuda.unit import Unit
-from lanelint.frontend.syntax import Syntax, TypeName
+from lanelint.frontend.syntax.clang import Node
+from lanelint.frontend.syntax.declarations import Syntax, TypeName
 from lanelint.model.spans import Span
 
 _PLACES = ("ARRAY_SUBSCRIPT_EXPR", "MEMBER_REF_EXPR", "UNARY_OPERATOR")

@@ -9,17 +9,17 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import count
 
-from lanelint.frontend.cuda.clang import Node, Problem, Tree
 from lanelint.frontend.cuda.context import is_builtin
 from lanelint.frontend.cuda.damage import Damage
 from lanelint.frontend.cuda.hidden import Hidden
 from lanelint.frontend.cuda.instances import Instance, Plan, chosen_launches, parameters_of
-from lanelint.frontend.cuda.launches import Launch, find_launches
 from lanelint.frontend.cuda.parsing import Parsed, Parser
 from lanelint.frontend.cuda.sources import prelude_words
-from lanelint.frontend.opencl.unit import SourceOptions
-from lanelint.frontend.source import without_comments
-from lanelint.frontend.supplied.names import Supplies, Supply
+from lanelint.frontend.hosts.launches import Launch, find_launches
+from lanelint.frontend.source.options import SourceOptions
+from lanelint.frontend.source.text import without_comments
+from lanelint.frontend.stubs.names import Supplies, Supply
+from lanelint.frontend.syntax.clang import Node, Problem, Tree
 from lanelint.model.spans import SourceError, Span
 
 _KERNEL = re.compile(r"\b__global__\b(?:\s|\w+\s*\([^()]*\)(?=\s*[\w])|[\w:])*?(\w+)\s*\((?![^()]*\)\s*\w+\s*\()")

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from lanelint.frontend.arithmetic import cast, reinterpret
-from lanelint.frontend.builder import offset
-from lanelint.frontend.c_types import Type, Vector, size_of
-from lanelint.frontend.cuda.clang import Node
 from lanelint.frontend.cuda.context import Context
-from lanelint.frontend.values import Operand, Value, components, swizzle_lanes
+from lanelint.frontend.lowering.arithmetic import cast, reinterpret
+from lanelint.frontend.lowering.builder import offset
+from lanelint.frontend.lowering.c_types import Type, Vector, size_of
+from lanelint.frontend.lowering.values import Operand, Value, components, swizzle_lanes
+from lanelint.frontend.syntax.clang import Node
 from lanelint.model import ir
 
 _ACCESSOR = re.compile(r"\.\s*(\w+)$")

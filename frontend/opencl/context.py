@@ -10,11 +10,11 @@ from typing import NamedTuple, NoReturn, TypeAlias
 
 from pycparser import c_ast
 
-from lanelint.frontend.c_types import VOID, Struct, Type
-from lanelint.frontend.inlining import Inliner
+from lanelint.frontend.lowering.c_types import VOID, Struct, Type
+from lanelint.frontend.lowering.inlining import Inliner
+from lanelint.frontend.lowering.values import InMemory, InRegisters, Operand, Value, read
 from lanelint.frontend.opencl.parser import Node, UndefinedName
 from lanelint.frontend.opencl.unit import Unit
-from lanelint.frontend.values import InMemory, InRegisters, Operand, Value, read
 from lanelint.model import ir, walk
 from lanelint.model.spans import Frame, Site
 

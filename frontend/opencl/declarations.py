@@ -10,13 +10,13 @@ from typing import TypeAlias
 from pycparser import c_ast
 
 from lanelint.frontend import limits
-from lanelint.frontend.arithmetic import cast, common_type
-from lanelint.frontend.builder import apply, const, displace, is_invariant, offset
-from lanelint.frontend.c_types import VOID, Array, Struct, Type, Vector, size_of
+from lanelint.frontend.lowering.arithmetic import cast, common_type
+from lanelint.frontend.lowering.builder import apply, const, displace, is_invariant, offset
+from lanelint.frontend.lowering.c_types import VOID, Array, Struct, Type, Vector, size_of
+from lanelint.frontend.lowering.values import InMemory, InRegisters, Operand, Value, layout, registers, write, zero
 from lanelint.frontend.opencl.context import Declared, assigns
 from lanelint.frontend.opencl.parser import Node
 from lanelint.frontend.opencl.type_names import TypeNames
-from lanelint.frontend.values import InMemory, InRegisters, Operand, Value, layout, registers, write, zero
 from lanelint.model import ir
 from lanelint.model.scalars import INT, UCHAR, UNSIGNED, Scalar
 

@@ -7,16 +7,12 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
-from lanelint.frontend.arithmetic import binary, cast, common_type, condition, unary
-from lanelint.frontend.builder import const, convert, displace, offset, select
-from lanelint.frontend.c_types import VOID, Array, Pointer, Struct, Type, Vector, alignment_of, size_of
-from lanelint.frontend.literals import parse_literal
-from lanelint.frontend.opencl.builtins.common import top_bit
-from lanelint.frontend.opencl.context import Declared
-from lanelint.frontend.opencl.declarations import Declarations
-from lanelint.frontend.opencl.parser import Node
-from lanelint.frontend.opencl.predefined import CONSTANTS
-from lanelint.frontend.values import (
+from lanelint.frontend.builtins.common import top_bit
+from lanelint.frontend.builtins.predefined import CONSTANTS
+from lanelint.frontend.lowering.arithmetic import binary, cast, common_type, condition, unary
+from lanelint.frontend.lowering.builder import const, convert, displace, offset, select
+from lanelint.frontend.lowering.c_types import VOID, Array, Pointer, Struct, Type, Vector, alignment_of, size_of
+from lanelint.frontend.lowering.values import (
     NOTHING,
     Components,
     InMemory,
@@ -32,6 +28,10 @@ from lanelint.frontend.values import (
     swizzle_lanes,
     write,
 )
+from lanelint.frontend.opencl.context import Declared
+from lanelint.frontend.opencl.declarations import Declarations
+from lanelint.frontend.opencl.parser import Node
+from lanelint.frontend.preprocessor.literals import parse_literal
 from lanelint.model import ir
 from lanelint.model.scalars import CHAR, INT, ULONG, Scalar
 from lanelint.model.spans import Site

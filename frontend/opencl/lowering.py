@@ -8,24 +8,24 @@ from collections.abc import Collection, Mapping, Sequence
 from pycparser import c_ast
 
 from lanelint.frontend import limits
-from lanelint.frontend.amdgcn.inline import is_amd_assembly, lower_inline
-from lanelint.frontend.arithmetic import cast, promoted
-from lanelint.frontend.assertions import lower_assertion
-from lanelint.frontend.builder import convert, is_invariant
-from lanelint.frontend.c_types import VOID, Array, Image, Pointer, Type, Vector, element_of
-from lanelint.frontend.opencl.builtins import find_builtin
-from lanelint.frontend.opencl.builtins.common import Call
+from lanelint.frontend.builtins import find_builtin
+from lanelint.frontend.builtins.amd_inline import is_amd_assembly, lower_inline
+from lanelint.frontend.builtins.common import Call
+from lanelint.frontend.builtins.predefined import TYPE_NAMES
+from lanelint.frontend.lowering.arithmetic import cast, promoted
+from lanelint.frontend.lowering.assertions import lower_assertion
+from lanelint.frontend.lowering.builder import convert, is_invariant
+from lanelint.frontend.lowering.c_types import VOID, Array, Image, Pointer, Type, Vector, element_of
+from lanelint.frontend.lowering.values import NOTHING, InMemory, Operand, Place, Value, layout, read, registers
 from lanelint.frontend.opencl.context import Activation, Declared
 from lanelint.frontend.opencl.parser import Node, UndefinedName
-from lanelint.frontend.opencl.predefined import TYPE_NAMES
 from lanelint.frontend.opencl.statements import Statements
 from lanelint.frontend.opencl.unit import KernelSource, Unit
 from lanelint.frontend.passes import finish
 from lanelint.frontend.preprocessor.tokens import Token, spell, tokenize
-from lanelint.frontend.supplied.effects import scramble, unknown_statement, unknown_value
-from lanelint.frontend.supplied.names import EFFECT
-from lanelint.frontend.supplied.usage import Role
-from lanelint.frontend.values import NOTHING, InMemory, Operand, Place, Value, layout, read, registers
+from lanelint.frontend.stubs.effects import scramble, unknown_statement, unknown_value
+from lanelint.frontend.stubs.names import EFFECT
+from lanelint.frontend.stubs.usage import Role
 from lanelint.model import ir, walk
 from lanelint.model.scalars import FLOAT, INT, POINTER, UINT, Scalar
 from lanelint.model.spans import Frame, Site, SourceError, UsageError
@@ -168,7 +168,7 @@ class _Lowering(Statements):
     def _assertion(self, node: Node, *, is_evaluated: bool) -> Value:
         test, site = node.args.exprs[0], self.locate(node)
         text = self.unit.parser.text(test)
-        lower_assertion(self.builder, self.kernel, lambda: self.condition(test), text, site, is_evaluated=is_evaluated)
+        lower_assertion(self.builder, self._kernel, lambda: self.condition(test), text, site, is_evaluated=is_evaluated)
         return NOTHING
 
     def call(self, node: Node) -> Value:

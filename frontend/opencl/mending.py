@@ -6,12 +6,12 @@ import re
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from lanelint.frontend.opencl.builtins import find_builtin
+from lanelint.frontend.builtins import find_builtin
+from lanelint.frontend.builtins.predefined import CONSTANTS, TYPE_NAMES
 from lanelint.frontend.opencl.parser import is_keyword
-from lanelint.frontend.opencl.predefined import CONSTANTS, TYPE_NAMES
-from lanelint.frontend.repository import in_order_of_need, repository_of
-from lanelint.frontend.supplied.names import EFFECT, MOST_LIBRARIES, MOST_NAMES, Supplies
-from lanelint.frontend.supplied.usage import Role, Usage
+from lanelint.frontend.source.repository import in_order_of_need, repository_of
+from lanelint.frontend.stubs.names import EFFECT, MOST_LIBRARIES, MOST_NAMES, Supplies
+from lanelint.frontend.stubs.usage import Role, Usage
 
 if TYPE_CHECKING:
     from lanelint.frontend.opencl.unit import Unit

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 from pycparser import c_ast, c_lexer, c_parser
 
 from lanelint.frontend import limits
-from lanelint.frontend.c_types import Vector
-from lanelint.frontend.opencl.predefined import TYPE_NAMES
-from lanelint.frontend.packing import Packing
+from lanelint.frontend.builtins.predefined import TYPE_NAMES
+from lanelint.frontend.lowering.c_types import Vector
 from lanelint.frontend.preprocessor.macros import closing
+from lanelint.frontend.preprocessor.packing import Packing
 from lanelint.frontend.preprocessor.tokens import Token, site_of, spell
 from lanelint.model.spans import Site, SourceError, Span
 

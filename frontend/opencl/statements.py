@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pycparser import c_ast
 
 from lanelint.frontend import limits
-from lanelint.frontend.arithmetic import binary, cast, condition, promoted
-from lanelint.frontend.builder import const, negate
+from lanelint.frontend.lowering.arithmetic import binary, cast, condition, promoted
+from lanelint.frontend.lowering.builder import const, negate
+from lanelint.frontend.lowering.values import scalar, write
 from lanelint.frontend.opencl.expressions import Expressions
 from lanelint.frontend.opencl.parser import Node
-from lanelint.frontend.values import scalar, write
 from lanelint.model import ir
 from lanelint.model.scalars import BOOL, LONG, Scalar
 

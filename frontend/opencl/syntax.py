@@ -11,11 +11,11 @@ from collections.abc import Iterator
 
 from pycparser import c_ast
 
+from lanelint.frontend.builtins.predefined import ORDERS, SCOPES, VECTOR_WIDTHS
 from lanelint.frontend.opencl.parser import Node, Parser
-from lanelint.frontend.opencl.predefined import ORDERS, SCOPES, VECTOR_WIDTHS
 from lanelint.frontend.opencl.unit import Unit
 from lanelint.frontend.preprocessor.tokens import site_of, spell
-from lanelint.frontend.syntax import Syntax, TypeName
+from lanelint.frontend.syntax.declarations import Syntax, TypeName
 from lanelint.model.scalars import NUMBERS
 from lanelint.model.spans import Span
 
@@ -39,7 +39,7 @@ def opencl_syntax(unit: Unit, version: int) -> Syntax:
 
 
 def _errors(unit: Unit, version: int) -> frozenset[str]:
-    from lanelint.frontend.cuda.clang import Tree  # libclang is slow to load
+    from lanelint.frontend.syntax.clang import Tree  # libclang is slow to load
 
     version = min(version, _NEWEST_VERSION)
     files = {"kernel.cl": "\n".join([*_header(), *_preprocessed(unit)])}

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from pycparser import c_ast
 
-from lanelint.frontend.builder import const
-from lanelint.frontend.c_types import VOID, Array, Pointer, Struct, Type, Vector, alignment_of, round_up
+from lanelint.frontend.builtins.predefined import NUMBER_TYPES, TYPE_NAMES
+from lanelint.frontend.lowering.builder import const
+from lanelint.frontend.lowering.c_types import VOID, Array, Pointer, Struct, Type, Vector, alignment_of, round_up
+from lanelint.frontend.lowering.values import scalar
 from lanelint.frontend.opencl.context import Context, Declared
 from lanelint.frontend.opencl.parser import Node
-from lanelint.frontend.opencl.predefined import NUMBER_TYPES, TYPE_NAMES
 from lanelint.frontend.preprocessor.tokens import Token
-from lanelint.frontend.values import scalar
 from lanelint.model.scalars import BOOL, INT, UINT, UNSIGNED, Scalar
 from lanelint.model.spans import SourceError
 

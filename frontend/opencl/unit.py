@@ -10,25 +10,16 @@ from typing import NamedTuple
 
 from pycparser import c_ast
 
+from lanelint.frontend.builtins.predefined import macro_definitions
 from lanelint.frontend.opencl.mending import Mender
 from lanelint.frontend.opencl.parser import Node, Parser
-from lanelint.frontend.opencl.predefined import macro_definitions
 from lanelint.frontend.preprocessor.directives import Preprocessor
 from lanelint.frontend.preprocessor.macros import PREDEFINED_FILE
 from lanelint.frontend.preprocessor.tokens import Token, site_of, tokenize
-from lanelint.frontend.supplied.names import MOST_PASSES, Supplies, Supply
-from lanelint.frontend.supplied.usage import Role
+from lanelint.frontend.source.options import SourceOptions
+from lanelint.frontend.stubs.names import MOST_PASSES, Supplies, Supply
+from lanelint.frontend.stubs.usage import Role
 from lanelint.model.spans import SourceError, Span
-
-
-class SourceOptions(NamedTuple):
-    defines: tuple[str, ...] = ()
-    include_folders: tuple[str, ...] = ()
-    forced_includes: tuple[str, ...] = ()
-    version: int = 120
-    reading: int = 0  # of the names that nothing defines
-    checked_apart: frozenset[str] = frozenset()  # headers whose kernels are left out, unless the file names them
-    target_macros: tuple[str, ...] = ()  # as after -D; `!NAME` removes one
 
 
 class KernelSource(NamedTuple):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lanelint.frontend.builder import const
+from lanelint.frontend.lowering.builder import const
 from lanelint.model import ir
 from lanelint.model.fencing import Pending, pending_at_barriers
 from lanelint.model.scalars import UINT

@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import gcd
 from typing import TypeAlias
 
-from lanelint.frontend.builder import apply, offset
+from lanelint.frontend.lowering.builder import apply, offset
 from lanelint.model import ir, walk
 from lanelint.model.scalars import POINTER
 from lanelint.model.spans import SourceError

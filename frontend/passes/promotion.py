@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from itertools import pairwise
 
-from lanelint.frontend.builder import bitcast
+from lanelint.frontend.lowering.builder import bitcast
 from lanelint.model import ir, walk
 from lanelint.model.scalars import BOOL, Scalar
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from lanelint.frontend import limits
-from lanelint.frontend.literals import parse_literal
+from lanelint.frontend.preprocessor.literals import parse_literal
 from lanelint.frontend.preprocessor.macros import closing
 from lanelint.frontend.preprocessor.tokens import Token
 from lanelint.model.ir import Const

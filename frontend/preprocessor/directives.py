@@ -12,9 +12,9 @@ from lanelint.frontend import limits
 from lanelint.frontend.preprocessor.conditions import holds
 from lanelint.frontend.preprocessor.macros import Macros, closing
 from lanelint.frontend.preprocessor.tokens import Comment, Source, Token, lines, spell
-from lanelint.frontend.raw_strings import unwrapped
-from lanelint.frontend.repository import repository_of
-from lanelint.frontend.source import is_source_file, read_source
+from lanelint.frontend.source.raw_strings import unwrapped
+from lanelint.frontend.source.repository import repository_of
+from lanelint.frontend.source.text import is_source_file, read_source
 from lanelint.model.spans import SourceError
 
 _IGNORED = ("line", "warning", "ident", "sccs")

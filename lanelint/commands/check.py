@@ -21,16 +21,16 @@ from lanelint.commands.common import (
     progress_bar,
     tell,
 )
+from lanelint.config.options import Options, add_launch_flags
+from lanelint.config.settings import Settings
 from lanelint.frontend import limits
-from lanelint.frontend.source import Consulted, consult, recording
+from lanelint.frontend.source.paths import relative
+from lanelint.frontend.source.text import Consulted, consult, recording
 from lanelint.model.findings import KernelResult, Report
 from lanelint.model.spans import UsageError
-from lanelint.pipeline.baseline import DEFAULT_NAME, Baseline
-from lanelint.pipeline.files import relative
-from lanelint.pipeline.inputs import consult_files_named_in, is_of_one_moment, refuse_to_overwrite
-from lanelint.pipeline.options import Options, add_launch_flags
-from lanelint.pipeline.selection import RECHECK_SECONDS, Selection
-from lanelint.pipeline.settings import Settings
+from lanelint.project.baseline import DEFAULT_NAME, Baseline
+from lanelint.project.inputs import consult_files_named_in, is_of_one_moment, refuse_to_overwrite
+from lanelint.project.selection import RECHECK_SECONDS, Selection
 from lanelint.rules.describe import counted
 
 _SHOW_FIXES = ("full", "sarif", "html")
@@ -144,7 +144,7 @@ class _Checker:
 
     @cached_property
     def _cache_folder(self) -> Path | None:
-        from lanelint.pipeline.cache import cache_folder, link_in_checkout
+        from lanelint.project.cache import cache_folder, link_in_checkout
 
         if self._flags.no_cache:
             return None
@@ -156,8 +156,8 @@ class _Checker:
     def _run(self, files: Mapping[str, Options], unsaved: Mapping[str, bytes]) -> Report:
         if not files:
             return Report()
-        from lanelint.pipeline.cache import Cache
-        from lanelint.pipeline.runs import check_files  # the other subcommands need no analysis
+        from lanelint.project.cache import Cache
+        from lanelint.project.runs import check_files  # the other subcommands need no analysis
 
         def note(file: str, consulted: set[Consulted]) -> None:
             self.consulted_for[file] |= consulted
@@ -176,7 +176,7 @@ class _Checker:
         if self._baseline:
             self.lost_proofs = self._baseline.apply(report)
         if offers_fixes and report.findings:
-            from lanelint.pipeline.fixing import take_fixes, to_fix
+            from lanelint.project.fixing import take_fixes, to_fix
 
             searched = self._run(wanted := to_fix(report, files), unsaved)
             for file in wanted:
@@ -193,7 +193,7 @@ def _fix(
     selection: Selection, unsaved: dict[str, bytes], checker: _Checker, flags: argparse.Namespace
 ) -> dict[str, bytes]:
     """Gives the unsaved contents as they then are."""
-    from lanelint.pipeline.fixing import Repairs
+    from lanelint.project.fixing import Repairs
     from lanelint.reports.patch import unified_diff
 
     repairs, done = Repairs(checker.consulted_for), set()

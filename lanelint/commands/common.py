@@ -11,17 +11,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from lanelint.frontend.opencl.unit import SourceOptions
-from lanelint.frontend.source import Consulted
+from lanelint.config.options import LANGUAGE_NAMES, Options, checked_definition, facts_from, opencl_version
+from lanelint.config.settings import Settings
+from lanelint.frontend.source.options import SourceOptions
+from lanelint.frontend.source.paths import language_of, relative
+from lanelint.frontend.source.text import Consulted
+from lanelint.load.jobs import Job
+from lanelint.load.loading import read_jobs
 from lanelint.model.findings import Level, Report, Verdict
 from lanelint.model.spans import UsageError
-from lanelint.pipeline.files import language_of, relative
-from lanelint.pipeline.inputs import refuse_to_overwrite
-from lanelint.pipeline.jobs import Job
-from lanelint.pipeline.loading import read_jobs
-from lanelint.pipeline.options import LANGUAGE_NAMES, Options, checked_definition, facts_from, opencl_version
-from lanelint.pipeline.settings import Settings
-from lanelint.pipeline.writing import write_file
+from lanelint.project.inputs import refuse_to_overwrite
+from lanelint.project.writing import write_file
 from lanelint.reports import terminal
 from lanelint.rules import RULES, check_rule_names
 

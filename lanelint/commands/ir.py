@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 
 from lanelint.commands.common import add_source_flags, jobs_in, source_options, tell
+from lanelint.config.options import Options
+from lanelint.load.recursion import deep_recursion
 from lanelint.model.findings import Report
 from lanelint.model.printer import format_kernel
-from lanelint.pipeline.options import Options
-from lanelint.pipeline.recursion import deep_recursion
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from lanelint.check.concrete import DEFAULT_STEPS, declared_scenario, replay_in_full, written_buffers
+from lanelint.check.merging import merge_results
 from lanelint.commands.common import (
     add_report_flags,
     add_source_flags,
@@ -20,18 +22,16 @@ from lanelint.commands.common import (
     positive,
     progress_bar,
 )
-from lanelint.frontend.source import Consulted, recording
+from lanelint.config.arguments import parse_fill
+from lanelint.config.options import add_launch_flags
+from lanelint.frontend.source.text import Consulted, recording
+from lanelint.load.recursion import deep_recursion
 from lanelint.model.findings import Report
 from lanelint.model.launch import ZEROS, Fill
 from lanelint.model.scalars import Values
 from lanelint.model.spans import UsageError
-from lanelint.pipeline.arguments import parse_fill
-from lanelint.pipeline.concrete import DEFAULT_STEPS, declared_scenario, replay_in_full, written_buffers
-from lanelint.pipeline.inputs import consult_files_named_in, refuse_to_overwrite
-from lanelint.pipeline.merging import merge_results
-from lanelint.pipeline.options import add_launch_flags
-from lanelint.pipeline.recursion import deep_recursion
-from lanelint.pipeline.writing import write_file
+from lanelint.project.inputs import consult_files_named_in, refuse_to_overwrite
+from lanelint.project.writing import write_file
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -12,13 +12,13 @@ from pathlib import Path
 
 from lanelint import HAD_BLAS_THREADS
 from lanelint.commands.common import add_report_flags, deliver, guard_inputs
-from lanelint.frontend.source import Consulted, consult, recording
+from lanelint.config.options import Facts, Options
+from lanelint.config.settings import Settings
+from lanelint.frontend.source.text import Consulted, consult, recording
 from lanelint.model.findings import Report
 from lanelint.model.spans import UsageError
 from lanelint.model.targets import find_targets
-from lanelint.pipeline.inputs import consult_files_named_in
-from lanelint.pipeline.options import Facts, Options
-from lanelint.pipeline.settings import Settings
+from lanelint.project.inputs import consult_files_named_in
 from lanelint.rules import RULES
 
 _POLL_SECONDS = 0.01
@@ -43,7 +43,7 @@ def run(flags: argparse.Namespace) -> int:
 
 
 def _run(flags: argparse.Namespace, consulted: set[Consulted]) -> int:
-    from lanelint.python.devices import installed_devices
+    from lanelint.capture.devices import installed_devices
 
     command = flags.command[flags.command[:1] == ["--"] :]
     if not command:
@@ -78,7 +78,7 @@ def _checked(
     import subprocess
     import tempfile
 
-    from lanelint.python import spool, watching
+    from lanelint.capture import spool, watching
 
     if not HAD_BLAS_THREADS:
         environment.pop("OPENBLAS_NUM_THREADS", None)
@@ -89,7 +89,7 @@ def _checked(
         program = subprocess.Popen([sys.executable, "--", *command], env=environment, close_fds=False)
         try:
             with _passing_signals(program.poll, program.send_signal):
-                from lanelint.python.checker import Checker  # while the program starts
+                from lanelint.capture.checker import Checker  # while the program starts
 
                 checker, status = Checker(options, settings, samples=not flags.every_group), None
                 while status is None:

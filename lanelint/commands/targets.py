@@ -48,7 +48,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Target], object]]] = {
 
 
 def _detect(flags: argparse.Namespace) -> int:
-    from lanelint.python.devices import installed_devices, models_as_toml
+    from lanelint.capture.devices import installed_devices, models_as_toml
 
     if flags.names:
         raise UsageError("--detect takes no names")

@@ -14,9 +14,9 @@ import attrs
 import sarif_om as sarif
 
 from lanelint import __version__
+from lanelint.fix.patches import line_end
 from lanelint.model.findings import Finding, Fix, KernelResult, Label, Level, Party, Report, Verdict
 from lanelint.model.spans import Span
-from lanelint.pipeline.patches import line_end
 from lanelint.reports.annotations import path_in_repository
 from lanelint.reports.json_report import kernel_entry, target_entries
 from lanelint.reports.wording import headline, skip_notice

@@ -7,15 +7,15 @@ import gc
 import multiprocessing
 from contextlib import suppress
 
-from lanelint.frontend.source import start_of
+from lanelint.config.options import Options
+from lanelint.frontend.source.text import start_of
+from lanelint.load.jobs import skipped
 from lanelint.model.findings import Report
-from lanelint.pipeline.jobs import skipped
-from lanelint.pipeline.options import Options
-from lanelint.pipeline.workers import Worker
+from lanelint.project.workers import Worker
 
 _GRACE_SECONDS = 15
 _POLL_SECONDS = 0.005
-_PRELOADED = ("lanelint.pipeline.runs", "lanelint.frontend.cuda.unit", "lanelint.frontend.cuda.lowering", "z3")
+_PRELOADED = ("lanelint.project.runs", "lanelint.frontend.cuda.unit", "lanelint.frontend.cuda.lowering", "z3")
 
 
 def prepare_workers() -> None:
@@ -26,7 +26,7 @@ def prepare_workers() -> None:
 
 
 def _check(task: tuple[str, Options, bytes]) -> Report:
-    from lanelint.pipeline.runs import check_in_this_process
+    from lanelint.project.runs import check_in_this_process
 
     gc.set_threshold(200_000)  # as for the command line
     return check_in_this_process(*task)

@@ -14,15 +14,16 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from lanelint import __version__
+from lanelint.config.options import Options
+from lanelint.config.settings import NAMES, Settings
 from lanelint.frontend import limits
+from lanelint.frontend.source.includers import is_header
+from lanelint.frontend.source.paths import relative
 from lanelint.model.findings import Report
 from lanelint.model.spans import UsageError
-from lanelint.pipeline.baseline import Baseline
-from lanelint.pipeline.files import holds_kernels, relative
-from lanelint.pipeline.fixing import take_fixes, to_fix
-from lanelint.pipeline.includers import is_header
-from lanelint.pipeline.options import Options
-from lanelint.pipeline.settings import NAMES, Settings
+from lanelint.project.baseline import Baseline
+from lanelint.project.files import holds_kernels
+from lanelint.project.fixing import take_fixes, to_fix
 from lanelint.server.checker import Checker, prepare_workers
 from lanelint.server.view import View
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
-from lanelint.frontend.source import start_of
+from lanelint.fix.patches import line_end
+from lanelint.frontend.source.text import start_of
 from lanelint.model.findings import Finding, Fix, KernelResult, Level, Report, Verdict
 from lanelint.model.spans import Span
-from lanelint.pipeline.patches import line_end
 from lanelint.reports.wording import headline, skip_notice
 from lanelint.rules import RULES
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lanelint.frontend.source import blanked, without_comments
+from lanelint.frontend.source.text import blanked, without_comments
 from lanelint.model.spans import Span
 
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)

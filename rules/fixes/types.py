@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from lanelint.frontend.syntax import Syntax, TypeName
+from lanelint.frontend.syntax.declarations import Syntax, TypeName
 from lanelint.model import ir, walk
 from lanelint.model.spans import Span
 from lanelint.model.updates import Update, update_ending_at

@@ -8,11 +8,12 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from support.properties import seeded
 
-from lanelint.analysis import integers, logic, terms
-from lanelint.analysis.encoding import BitEncoding, IntegerEncoding, LinearEncoding
-from lanelint.analysis.lemmas import lemmas_for
-from lanelint.analysis.rewriting import Rewriter, WrapResolver
-from lanelint.analysis.terms import Pool, Role, Term, bounds
+from lanelint.analysis.smt.encoding import BitEncoding, IntegerEncoding, LinearEncoding
+from lanelint.analysis.smt.lemmas import lemmas_for
+from lanelint.analysis.terms import integers, logic
+from lanelint.analysis.terms import nodes as terms
+from lanelint.analysis.terms.nodes import Pool, Role, Term, bounds
+from lanelint.analysis.terms.rewriting import Rewriter, WrapResolver
 from lanelint.model.scalars import INT, SIGNED, UINT, UNSIGNED
 
 SYMBOLS = {

@@ -12,10 +12,10 @@ from support.replaying import replay_kernel
 
 from lanelint.frontend.cuda.lowering import lower_instance
 from lanelint.frontend.cuda.unit import parse_unit
-from lanelint.frontend.opencl.unit import SourceOptions
+from lanelint.frontend.source.options import SourceOptions
+from lanelint.load.recursion import deep_recursion
 from lanelint.model import ir, walk
 from lanelint.model.targets import known_targets
-from lanelint.pipeline.recursion import deep_recursion
 
 EXAMPLES = int(os.environ.get("LANELINT_EXAMPLES", "3"))  # of each collective
 HEADERS = """

@@ -10,8 +10,8 @@ from lanelint.frontend.cuda.context import PRELUDE_FOLDER
 from lanelint.frontend.cuda.lowering import lower_instance
 from lanelint.frontend.cuda.sources import Sources, prelude
 from lanelint.frontend.cuda.unit import parse_unit
-from lanelint.frontend.opencl.unit import SourceOptions
-from lanelint.pipeline.recursion import deep_recursion
+from lanelint.frontend.source.options import SourceOptions
+from lanelint.load.recursion import deep_recursion
 
 THREADS = 128
 T = np.arange(THREADS)

@@ -7,7 +7,7 @@ import pytest
 from support.replaying import lower, replay_source
 
 from lanelint.frontend import limits
-from lanelint.frontend.source import decode
+from lanelint.frontend.source.text import decode
 from lanelint.model.spans import SourceError
 
 MANY = 10_000

@@ -6,15 +6,15 @@ import random
 import pytest
 from support.linting import check_source
 
-from lanelint.frontend.builder import Builder
-from lanelint.frontend.configurations import configurations, dormant_code
-from lanelint.frontend.cuda.launches import find_launches
 from lanelint.frontend.cuda.ptx import Ptx
-from lanelint.frontend.raw_strings import unwrapped
-from lanelint.frontend.source import start_of
-from lanelint.frontend.supplied.names import Supplies
-from lanelint.frontend.supplied.usage import Usage
-from lanelint.frontend.values import registers, scalar
+from lanelint.frontend.hosts.launches import find_launches
+from lanelint.frontend.lowering.builder import Builder
+from lanelint.frontend.lowering.values import registers, scalar
+from lanelint.frontend.source.raw_strings import unwrapped
+from lanelint.frontend.source.text import start_of
+from lanelint.frontend.stubs.configurations import configurations, dormant_code
+from lanelint.frontend.stubs.names import Supplies
+from lanelint.frontend.stubs.usage import Usage
 from lanelint.model import ir
 from lanelint.model.scalars import FLOAT, UINT, ULONG
 from lanelint.model.spans import Site, SourceError

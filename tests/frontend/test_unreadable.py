@@ -7,11 +7,12 @@ import pytest
 from support.replaying import lower
 
 from lanelint.frontend.opencl.lowering import lower_kernel
-from lanelint.frontend.opencl.unit import SourceOptions, parse_unit
+from lanelint.frontend.opencl.unit import parse_unit
 from lanelint.frontend.preprocessor.tokens import Source, lines
+from lanelint.frontend.source.options import SourceOptions
+from lanelint.load.recursion import deep_recursion
 from lanelint.model.printer import format_kernel
 from lanelint.model.spans import SourceError
-from lanelint.pipeline.recursion import deep_recursion
 
 
 def errors_by_kernel(source):

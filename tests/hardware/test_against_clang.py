@@ -11,8 +11,8 @@ from clang import cindex
 from support.linting import check_source, lanelint
 from support.replaying import replay_source
 
-from lanelint.frontend.amdgcn.builtins import signatures
-from lanelint.frontend.opencl.builtins import find_builtin
+from lanelint.frontend.builtins import find_builtin
+from lanelint.frontend.builtins.amd_catalogue import signatures
 
 CLANG = shutil.which("clang-19")
 needs_clang = pytest.mark.skipif(not CLANG, reason="clang-19 is not installed")

@@ -12,7 +12,7 @@ from support.cases import FOLDER, HARDWARE_FOLDER
 from support.linting import check, lanelint
 from support.properties import seeded
 
-from lanelint.frontend.amdgcn.expressions import evaluate
+from lanelint.frontend.listings.expressions import evaluate
 
 needs_llvm = pytest.mark.skipif(
     not shutil.which("llvm-mc-19") or not shutil.which(compiler.CLANG), reason="needs LLVM 19"

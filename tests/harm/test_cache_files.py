@@ -7,7 +7,7 @@ import pytest
 from support.linting import lanelint
 from support.samples import write
 
-from lanelint.pipeline import runs
+from lanelint.project import runs
 
 KERNEL = '#include "step.h"\nkernel void k(global int *x) { x[get_local_id(0) * STEP] = get_local_id(0); }\n'
 CACHE = Path(".lanelint_cache")

@@ -9,7 +9,7 @@ from support.linting import check, lanelint
 from support.samples import CLEAN, RACY, write
 
 from lanelint.commands import check as command
-from lanelint.pipeline import runs, writing
+from lanelint.project import runs, writing
 
 SOURCE = '#include "size.h"\n' + RACY.replace("[64]", "[SIZE]")
 FIXED = '#include "size.h"\n' + CLEAN.replace("[64]", "[SIZE]")

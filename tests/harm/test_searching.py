@@ -64,7 +64,7 @@ def test_a_pipe_with_a_source_s_name_is_not_opened():
 def test_a_worker_imports_nothing_from_the_checkout(method):
     write("multiprocessing.py", "open('executed', 'w')")
     script = f"""import multiprocessing
-from lanelint.pipeline.workers import run_apart
+from lanelint.project.workers import run_apart
 multiprocessing.set_start_method({method!r})
 print(list(run_apart(abs, [-3], 1, 3600)))"""
     # The `lanelint` command too starts without the working folder on its path.

@@ -11,8 +11,8 @@ import pytest
 from support.samples import write
 
 from lanelint.model.spans import UsageError
-from lanelint.pipeline import writing
-from lanelint.pipeline.writing import update_file, write_file
+from lanelint.project import writing
+from lanelint.project.writing import update_file, write_file
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="nameless files and fork are Linux's")
 FILE = Path("file")

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from lanelint.runtime.races.views import Views
+from lanelint.runtime.checkers.races.views import Views
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -5,8 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from lanelint.frontend.c_types import element_of
-from lanelint.frontend.opencl.predefined import NUMBER_TYPES
+from lanelint.frontend.builtins.predefined import NUMBER_TYPES
+from lanelint.frontend.lowering.c_types import element_of
 from support.pocl import run_both
 
 _TOLERANCE = {4: 2e-5, 8: 1e-13}

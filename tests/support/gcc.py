@@ -8,8 +8,8 @@ import numpy as np
 
 from lanelint.frontend.cuda.lowering import lower_instance
 from lanelint.frontend.cuda.unit import parse_unit
-from lanelint.frontend.opencl.unit import SourceOptions
-from lanelint.pipeline.recursion import deep_recursion
+from lanelint.frontend.source.options import SourceOptions
+from lanelint.load.recursion import deep_recursion
 from support.replaying import replay_kernel
 
 THREADS = 24

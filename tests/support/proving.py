@@ -2,15 +2,15 @@
 
 import math
 
-from lanelint.analysis.dependence import Dependence
-from lanelint.analysis.prover import Prover
-from lanelint.analysis.solver import Solver
-from lanelint.analysis.summary import Shape
-from lanelint.analysis.terms import TooLarge
+from lanelint.analysis.contract.prover import Prover
+from lanelint.analysis.domains.dependence import Dependence
+from lanelint.analysis.smt.solver import Solver
+from lanelint.analysis.symbolic.summary import Shape
+from lanelint.analysis.terms.nodes import TooLarge
+from lanelint.load.recursion import deep_recursion
 from lanelint.model.hazards import Divergence, Race
 from lanelint.model.launch import Launch
 from lanelint.model.targets import find_target
-from lanelint.pipeline.recursion import deep_recursion
 
 
 def is_proved(kernel, local_size, num_groups, *, target="portable", units=4_000_000):

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lanelint.frontend.opencl.lowering import lower_kernel
-from lanelint.frontend.opencl.unit import SourceOptions, parse_unit
+from lanelint.frontend.opencl.unit import parse_unit
+from lanelint.frontend.source.options import SourceOptions
+from lanelint.load.recursion import deep_recursion
 from lanelint.model.launch import Array, Fill, Launch, Scenario, triple
 from lanelint.model.targets import find_target
-from lanelint.pipeline.recursion import deep_recursion
-from lanelint.runtime.program import Program
+from lanelint.runtime.interpreter.program import Program
+from lanelint.runtime.memory.storage import final_contents
 from lanelint.runtime.replay import Budget, Outcome, replay
-from lanelint.runtime.storage import final_contents
 from support.arguments import Image, LocalBytes
 
 

@@ -3,8 +3,10 @@
 from contextlib import ExitStack, contextmanager
 from unittest import mock
 
-from lanelint.runtime import replay, scheduler, storage
-from lanelint.runtime.races import trace
+from lanelint.runtime import replay
+from lanelint.runtime.checkers.races import trace
+from lanelint.runtime.interpreter import scheduler
+from lanelint.runtime.memory import storage
 
 _SETTINGS = {
     "plain": [],

@@ -4,9 +4,9 @@ import pytest
 from support.linting import check
 from support.samples import write
 
-from lanelint.pipeline.comparison import keeps_results
-from lanelint.pipeline.fix_reading import Reading
-from lanelint.pipeline.options import Options
+from lanelint.config.options import Options
+from lanelint.fix.comparison import keeps_results
+from lanelint.fix.reading import Reading
 
 LAUNCH = "// lanelint: --local-size 64 --num-groups 1\n"
 BARRIER = "barrier(CLK_LOCAL_MEM_FENCE);"

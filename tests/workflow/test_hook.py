@@ -14,9 +14,9 @@ import yaml
 from support.linting import check, lanelint
 from support.samples import CLEAN, RACY, RACY_CUDA, write
 
-from lanelint.frontend.repository import HEADER_SUFFIXES, OTHER_SUFFIXES
-from lanelint.pipeline import selection
-from lanelint.pipeline.files import LANGUAGES
+from lanelint.frontend.source.paths import LANGUAGES
+from lanelint.frontend.source.repository import HEADER_SUFFIXES, OTHER_SUFFIXES
+from lanelint.project import selection
 
 ROOT = Path(__file__).parents[2]
 (HOOK,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.properties import seeded
 
-from lanelint.frontend.source import decode
+from lanelint.fix.patches import Patched, edited
+from lanelint.frontend.source.text import decode
 from lanelint.model.findings import Edit
-from lanelint.pipeline.patches import Patched, edited
 from lanelint.rules.fixes.outline import Change, Outline
 
 WORDS = [*"(){}[];:\n x", "if ", "else ", "for ", "do ", "case ", "/*", "*/", "//", '"', "#if ", "\\\n", "f(){"]

@@ -1,0 +1,1 @@
+"""What a kernel's caller is assumed to do, and inputs that do it."""

@@ -1,0 +1,1 @@
+"""What a proof trusts: the obligations, and how each is discharged."""

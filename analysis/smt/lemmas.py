@@ -1,0 +1,142 @@
+"""Linear facts about products and quotients, which are enough for most pitched indices.
+
+With these, each product can be an unknown of its own. Linear arithmetic then shows in milliseconds that
+`y * w + x` is one-to-one, where a nonlinear search may never end.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import chain, combinations
+from math import gcd
+
+from lanelint.analysis.terms import integers, logic
+from lanelint.analysis.terms.nodes import (
+    Bool,
+    Int,
+    Role,
+    Term,
+    add,
+    factors,
+    from_polynomial,
+    has_role,
+    linear,
+    mul,
+    polynomial,
+    product,
+    sub,
+    subterms,
+)
+
+_DIVISIONS = ("div", "mod", "quot", "rem")
+_MOST_LEMMAS = 400
+
+
+def is_nonlinear(term: Term) -> bool:
+    return term.operation in ("product", "times") or (
+        term.operation in _DIVISIONS and isinstance(term.operands[1], Term)
+    )
+
+
+def lemmas_for(formula: Bool) -> list[Bool]:
+    """All are true for any values."""
+    divisions = list(_divisions(formula))
+    terms = list(subterms(formula, *divisions))
+    sums = [each.operands[0] for each in terms if each.operation in ("le", "eq")]
+    products = [each for each in terms if each.operation == "product"]
+    signs = (lemma for each in sums for lemma in _remembered(_signs, each))
+    ranges = (lemma for each in products for lemma in _remembered(_ranges, each))
+    found: dict[Bool, None] = {}
+    for lemma in chain(divisions, signs, ranges, _scaled_limits(terms, products)):
+        if len(found) == _MOST_LEMMAS:
+            break
+        found[lemma] = None
+    return list(found)
+
+
+def _remembered(source: Callable[[Term], Iterator[Bool]], term: Int) -> tuple[Bool, ...]:
+    if not isinstance(term, Term):
+        return ()
+    known = term.pool.lemmas
+    if (source, term) not in known:
+        known[source, term] = tuple(source(term))
+    return known[source, term]
+
+
+def _is_stride(factor: Term) -> bool:
+    return factor.operation == "power" or not has_role(factor, Role.LOCAL_ID, Role.GROUP_ID, Role.TRIP)
+
+
+def _without(monomial: Term, factor: Term) -> Int:
+    rest = list(factors(monomial))
+    rest.remove(factor)
+    return product(rest)
+
+
+def _multiple_of(stride: Int, count: Int) -> Iterator[Bool]:
+    """A multiple of a stride is zero, or at least the stride away from it."""
+    multiple, is_positive = mul(stride, count), logic.le(0, stride)
+    yield logic.implies(logic.all_of([is_positive, logic.le(1, count)]), logic.le(stride, multiple))
+    yield logic.implies(logic.all_of([is_positive, logic.le(count, -1)]), logic.at_most_zero(add(multiple, stride)))
+    yield logic.implies(logic.is_zero(count), logic.is_zero(multiple))
+
+
+def _signs(value: Int) -> Iterator[Bool]:
+    monomials = polynomial(value)[0]
+    strides = (
+        factor for each in monomials if each.operation == "product" for factor in factors(each) if _is_stride(factor)
+    )
+    for stride in dict.fromkeys(strides):
+        whole = linear((_without(each, stride), scale) for each, scale in monomials.items() if stride in factors(each))
+        parts, constant = polynomial(whole)
+        for offset in dict.fromkeys((constant, 0)):
+            unit = gcd(offset, *parts.values())
+            count = from_polynomial({each: scale // unit for each, scale in parts.items()}, offset // unit)
+            yield from _multiple_of(stride, count)
+        yield from _signs(whole)
+
+
+def _ranges(whole: Term) -> Iterator[Bool]:
+    for stride in filter(_is_stride, factors(whole)):
+        count = _without(whole, stride)
+        if isinstance(count, Term):
+            inside = logic.all_of([logic.le(mul(stride, count.low), whole), logic.le(whole, mul(stride, count.high))])
+            yield logic.implies(logic.le(0, stride), inside)
+            yield from _multiple_of(stride, count)
+
+
+def _scaled_limits(terms: list[Term], products: list[Term]) -> Iterator[Bool]:
+    """From `y < h` follows `y * w <= (h - 1) * w`."""
+    scaled = {
+        (stride, _without(each, stride)): None for each in products for stride in factors(each) if _is_stride(stride)
+    }
+    for limit in (each for each in terms if each.operation == "le"):
+        monomials = polynomial(limit.operands[0])[0]
+        for stride in dict.fromkeys(stride for stride, count in scaled if count in monomials):
+            yield logic.implies(
+                logic.all_of([limit, logic.le(0, stride)]), logic.at_most_zero(mul(stride, limit.operands[0]))
+            )
+
+
+def _divisions(formula: Bool) -> Iterator[Bool]:
+    quotients: dict[tuple[Int, Int], Int] = {}
+    for term in subterms(formula):
+        if term.operation in _DIVISIONS and is_nonlinear(term):
+            value, divisor = term.operands
+            quotient, remainder = integers.div(value, divisor), integers.mod(value, divisor)
+            quotients[value, divisor] = quotient
+            parts = [
+                logic.eq(value, add(mul(divisor, quotient), remainder)),
+                logic.le(0, remainder),
+                logic.lt(remainder, divisor),
+            ]
+            if term.operation in ("quot", "rem"):
+                parts.append(
+                    logic.implies(
+                        logic.le(0, value), logic.eq(term, quotient if term.operation == "quot" else remainder)
+                    )
+                )
+            yield logic.implies(logic.lt(0, divisor), logic.all_of(parts))
+    for ((_, a), first), ((_, b), second) in combinations(quotients.items(), 2):
+        if a == b:
+            yield from _multiple_of(a, sub(first, second))

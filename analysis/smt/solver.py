@@ -1,0 +1,139 @@
+"""Asks z3, within a budget that is counted in its own units so that results repeat."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from lanelint.analysis.smt.encoding import BitEncoding, IntegerEncoding, LinearEncoding
+from lanelint.analysis.smt.lemmas import is_nonlinear, lemmas_for
+from lanelint.analysis.terms import logic
+from lanelint.analysis.terms.nodes import Bool, Int, Term, subterms
+
+_INPUT_UNITS = 1_000_000
+_BIT_COST = 4  # bits take this much longer for each unit, which counts where the total is bounded
+_UNITS_FOR_A_CHARACTER = 1
+_LONGEST_SCRIPT = 60_000
+_QUERY_UNITS = 200_000
+_BIT_QUERY_UNITS = 1_500_000
+
+
+class OutOfTime(Exception):
+    """The wall clock's backstop was reached."""
+
+
+class Answer(NamedTuple):
+    possible: bool | None  # None if the solver gave up
+    values: Mapping[Term, int] = {}
+
+    def value(self, term: Int) -> int:
+        return self.values.get(term, 0) if isinstance(term, Term) else term
+
+
+class Solver:
+    def __init__(self, units: int, deadline: float, total: float = math.inf) -> None:
+        """`units` is the budget of one proof, and `total` that of all."""
+        self._total = total
+        self._units = self.units_left = units
+        self._deadline = deadline
+        self.spent = 0
+        self._answers: dict[tuple[Bool, tuple[Term, ...], bool], Answer] = {}
+
+    @cached_property
+    def _z3(self) -> Any:
+        import z3  # slow to import, and most simple kernels never need it
+
+        return z3
+
+    @cached_property
+    def _context(self) -> Any:
+        return self._z3.Context()
+
+    @cached_property
+    def _parser(self) -> Any:
+        """A solver's own parser takes longer to set up than most questions take to answer."""
+        return self._z3.ParserContext(self._context)
+
+    def renew(self, *, is_for_inputs: bool = False) -> None:
+        """Give the next proof its budget. Inputs must be chosen even once the total is spent."""
+        self.units_left = (
+            _INPUT_UNITS if is_for_inputs else self._units if self.spent < self._total else self._units // 8
+        )
+        if is_for_inputs:
+            self._answers.clear()
+
+    def ask(
+        self, conditions: Iterable[Bool], wanted: Sequence[Term] = (), *, effort: float = 1, roughly: bool = False
+    ) -> Answer:
+        """Whether the conditions can hold together, and if so with which values of `wanted`.
+
+        `roughly` allows values that meet the conditions only if bitwise operations are left uninterpreted.
+        """
+        formula = logic.all_of(conditions)
+        if formula is False or (formula is True and not wanted):
+            return Answer(formula)
+        key = formula, tuple(wanted), roughly
+        if key not in self._answers:
+            before = self.units_left
+            self._answers[key] = self._decide(formula, wanted, effort, roughly)
+            if self._answers[key].possible is False:  # a proof that is getting on is worth more time
+                self.units_left += (before - self.units_left) // 2
+        return self._answers[key]
+
+    def _decide(self, formula: Bool, wanted: Sequence[Term], effort: float, roughly: bool) -> Answer:
+        units = int(_QUERY_UNITS * effort)
+        if not wanted and any(map(is_nonlinear, subterms(formula))):
+            relaxed = self._check(LinearEncoding(), logic.all_of([formula, *lemmas_for(formula)]), (), units)
+            if relaxed.possible is False:
+                return relaxed
+        encoding = IntegerEncoding()
+        answer = self._check(encoding, formula, wanted, units)
+        is_settled = answer.possible is False or encoding.is_exact or roughly
+        if not is_settled and (bits := BitEncoding.fitting([formula, *wanted])):
+            share = 1 if self._total == math.inf else _BIT_COST
+            before = self.units_left
+            exact = self._check(bits, formula, wanted, int(_BIT_QUERY_UNITS * effort) // share)
+            self.units_left -= (before - self.units_left) * (share - 1)
+            return answer if exact.possible is None else exact
+        return answer
+
+    def _check(self, encoding: IntegerEncoding, formula: Bool, wanted: Sequence[Term], units: int) -> Answer:
+        seconds = self._deadline - time.monotonic()
+        if seconds <= 0:
+            raise OutOfTime
+        if self.units_left <= 0:
+            return Answer(None)
+        z3 = self._z3
+        encoding.require(formula)
+        names = [encoding.text(each) for each in wanted]
+        outputs = [f"(declare-const w{at} {encoding.sort}) (assert (= w{at} {name}))" for at, name in enumerate(names)]
+        script = "\n".join([encoding.script(), *outputs])
+        if self._total != math.inf:  # z3 counts next to nothing for taking a formula in
+            self.units_left -= _UNITS_FOR_A_CHARACTER * len(script)
+            if len(script) > _LONGEST_SCRIPT:
+                return Answer(None)
+        solver = z3.SimpleSolver(ctx=self._context)
+        solver.set(rlimit=units, timeout=int(1000 * min(seconds, 3600)) + 1)
+        assertions, context = self._parser.from_string(f"(push) {script}"), self._context.ref()
+        for at in range(len(assertions)):  # `solver.add` is slow to wrap and check each
+            z3.Z3_solver_assert(context, solver.solver, z3.Z3_ast_vector_get(context, assertions.vector, at))
+        self._parser.from_string("(pop)")
+        result = solver.check()
+        spent = solver.statistics().get_key_value("rlimit count")
+        self.units_left, self.spent = self.units_left - (spent - self.spent), spent
+        if result != z3.sat:
+            if result == z3.unknown and time.monotonic() > self._deadline:
+                raise OutOfTime
+            return Answer(False if result == z3.unsat else None)
+        if not wanted:
+            return Answer(True)
+        model = solver.model()
+        found = {each.name(): model[each] for each in model.decls() if each.name().startswith("w")}
+        numbers = [found.get(f"w{at}") for at in range(len(wanted))]
+        return Answer(True, {
+            term: 0 if number is None else number.as_signed_long() if z3.is_bv(number) else number.as_long()
+            for term, number in zip(wanted, numbers, strict=True)
+        })  # fmt: skip

@@ -1,0 +1,1 @@
+"""Symbolic execution of one arbitrary work-item."""

@@ -1,0 +1,118 @@
+"""Symbolic loads, stores, atomics and copies."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lanelint.analysis.symbolic.evaluation import Environment, Evaluator
+from lanelint.analysis.symbolic.summary import Summary
+from lanelint.analysis.terms import integers, logic
+from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, Unknown, add, is_a, sub
+from lanelint.model import ir, walk
+from lanelint.model.scalars import LONG, UNSIGNED, Scalar
+
+_HALF_OBJECT = 1 << ir.OFFSET_BITS - 1
+_LARGEST_TABLE = 1024
+_FURTHEST_FORWARDING = 64
+_MOST_CHOICES = 4  # among stores that a read of a private array may or may not meet
+
+
+class Memory:
+    def __init__(self, summary: Summary, evaluator: Evaluator) -> None:
+        self._summary = summary
+        self._evaluator = evaluator
+        self._pool = summary.pool
+        accesses = [access for each in walk.statements(summary.kernel.body) for access in walk.accesses(each)]
+        self._written = {memory for access in accesses if access.mode.writes for memory in access.objects}
+        self._contents: dict[tuple[ir.MemoryObject, Scalar], Unknown] = {}
+
+    def targets(self, access: ir.Access, pointer: Int) -> list[tuple[ir.MemoryObject, Int, Bool]]:
+        """Each object that `pointer` may be in, the offset in it, and the condition for that."""
+        found = []
+        for memory in access.objects:
+            offset = sub(pointer, memory.base)
+            inside = logic.all_of([logic.le(-_HALF_OBJECT, offset), logic.lt(offset, _HALF_OBJECT)])
+            found.append((memory, offset, inside))
+        if len(found) == 1 and not access.is_wild:
+            return [(*found[0][:2], True)]
+        if access.is_wild and not any(inside is True for _, _, inside in found):
+            self._summary.gaps.append(
+                f"the pointer on line {access.site.span.line} may point at memory that is not an argument"
+            )
+        return [each for each in found if each[2] is not False]
+
+    def load(self, access: ir.Access, memory: ir.MemoryObject, offset: Int, environment: Environment) -> list[Int]:
+        type_ = access.type
+        offsets = [add(offset, at) for at in range(0, access.size, type_.size)]
+        if memory.space is ir.Space.PRIVATE:
+            return [self._read_private(self._private(memory, environment), each, type_) for each in offsets]
+        if memory not in self._written and memory.space is not ir.Space.LOCAL:
+            return [self._pool.call(self._first_contents(memory, type_), each) for each in offsets]
+        # Without a race, all who load from one address at one point of the program see one value.
+        role = Role.INPUT if memory.is_argument and memory.space is not ir.Space.LOCAL else Role.OTHER
+        snapshot = self._evaluator.function(None, type_, role, (memory, type_))
+        return [
+            self._pool.call(snapshot, each, *self._summary.group_symbols, *self._evaluator.trips) for each in offsets
+        ]
+
+    def _first_contents(self, memory: ir.MemoryObject, type_: Scalar) -> Unknown:
+        if (memory, type_) not in self._contents:
+            role = Role.INPUT if memory.is_argument else Role.OTHER
+            function = self._contents[memory, type_] = self._evaluator.function(None, type_, role, (memory, type_))
+            size = memory.size or 0
+            if (
+                memory.initial is not None
+                and memory.space is not ir.Space.GLOBAL  # another kernel may have changed it
+                and type_.size <= size <= _LARGEST_TABLE * type_.size
+                and memory.grain >= type_.size
+            ):
+                dtype = UNSIGNED[type_.size].dtype if type_.is_float else type_.dtype
+                numbers = [
+                    int(each) for each in np.frombuffer(memory.initial.ljust(size, b"\0"), dtype, size // type_.size)
+                ]
+                function.table = {at * type_.size: number for at, number in enumerate(numbers)}
+                function.low, function.high = min(numbers), max(numbers)
+        return self._contents[memory, type_]
+
+    def _private(self, memory: ir.MemoryObject, environment: Environment) -> Int:
+        # Unwritten private memory has no defined value, so no program can rely on its differing.
+        return environment.setdefault(memory, self._pool.call(self._evaluator.function(memory, LONG)))
+
+    def _read_private(self, contents: Int, offset: Int, type_: Scalar, choices: int = _MOST_CHOICES) -> Int:
+        """The value of the last store to `offset`, as far as the stores before it can be told apart."""
+        for _ in range(_FURTHEST_FORWARDING):
+            if not is_a(contents, "call") or not isinstance(stored := contents.detail.about, Scalar):
+                break
+            before, place, value = contents.operands
+            distance = sub(offset, place)
+            if distance == 0 and stored is type_:
+                return value
+            if isinstance(distance, Term) and choices and stored is type_ and integers.mod(distance, type_.size) == 0:
+                return logic.ite(logic.is_zero(distance), value, self._read_private(before, offset, type_, choices - 1))
+            if isinstance(distance, Term) or -type_.size < distance < stored.size:
+                break
+            contents = before
+        return self._pool.call(self._evaluator.function(("read", type_), type_), contents, offset)
+
+    def store_private(
+        self,
+        access: ir.Access,
+        memory: ir.MemoryObject,
+        offset: Int,
+        values: Sequence[Int],
+        inside: Bool,
+        environment: Environment,
+    ) -> None:
+        before = contents = self._private(memory, environment)
+        write = self._evaluator.function(("write", access.type), LONG, about=access.type)
+        for position, value in enumerate(values):
+            contents = self._pool.call(write, contents, add(offset, position * access.type.size), value)
+        environment[memory] = self._evaluator.shallow(logic.ite(inside, contents, before), LONG)
+
+    def ticket(self, statement: ir.Atomic, offset: Int, amount: Int) -> Int:
+        """What an atomic addition returns."""
+        function = self._evaluator.function(None, statement.access.type, Role.TICKET, statement)
+        ids = self._summary.local_symbols + self._summary.group_symbols
+        return self._pool.call(function, offset, amount, *ids, *self._evaluator.trips)

@@ -1,0 +1,1 @@
+"""Integer and logical terms in a normal form."""

@@ -1,1 +1,0 @@
-"""AMD assembly: files of it, and the statements that OpenCL and HIP kernels embed."""

@@ -1,0 +1,1 @@
+"""What host code says of its launches."""

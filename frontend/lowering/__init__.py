@@ -1,0 +1,1 @@
+"""What every C front end builds the IR with."""

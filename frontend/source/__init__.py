@@ -1,0 +1,1 @@
+"""Files as text: reading them, finding them in a repository, and the kernels inside them."""

@@ -1,0 +1,162 @@
+"""Chooses sets of macro definitions that switch on the code which a file's conditionals leave out."""
+
+from __future__ import annotations
+
+import ast
+import operator
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from lanelint.frontend.source.text import without_comments
+from lanelint.frontend.stubs.sizes import suggested_sizes
+
+Settings: TypeAlias = dict[str, int | None]  # None for a macro that stays undefined
+_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:.*\\\n)*.*)", re.MULTILINE)
+_DEFINE = re.compile(r"(?:#[ \t]*(?:ifndef|if[ \t]*![ \t]*defined)[ \t(]*(\w+)\W*)?#[ \t]*define[ \t]+(\w+)")
+# Such a macro says which compiler is at work, so --language and --target decide it.
+_COMPILERS = re.compile(r"_\w+|(\w+_)?(HIP|ROCM|MUSA|CUDA|CUDART)(_VERSION|_ARCH)?|cl_\w+|CL_VERSION\w+")
+_CHOICE = re.compile(r"\(?\s*(\w+)\s*==\s*(\d{1,9})\s*\)?")
+_COMPARISONS = {
+    ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}  # fmt: skip
+_LONGEST_CONDITION = 500
+
+
+class Branch(NamedTuple):
+    lines: range  # between its directives
+    tests: tuple[tuple[str, bool], ...]  # each condition on the way to it, and what that must give
+    chooses: tuple[str, ...] = ()  # the macro, if this is among several branches for its values, with none for 0
+
+
+def branches(text: str) -> Iterator[Branch]:
+    """The stretches of code under conditionals. `text` has its comments blanked."""
+    stack: list[list[tuple[str, bool]]] = []
+    line, counted, start = 1, 0, 1
+    for match in _DIRECTIVE.finditer(text):
+        keyword, test = match[1], match[2].replace("\\\n", " ").strip()
+        if not re.fullmatch("(el)?if(n?def)?|else|endif", keyword):
+            continue
+        line, counted = line + text.count("\n", counted, match.start()), match.start()
+        if stack and line > start:
+            yield Branch(range(start, line), tuple(each for level in stack for each in level))
+        start = line + match[0].count("\n") + 1
+        test = f"{'!' * keyword.endswith('ndef')}defined({test})" if keyword.endswith("def") else test
+        if keyword.startswith("if"):
+            stack.append([(test, True)])
+        elif stack and keyword == "endif":
+            stack.pop()
+        elif stack:
+            stack[-1] = [(each, False) for each, _ in stack[-1]] + [(test, True)] * (keyword != "else")
+
+
+def _with_choices(found: list[Branch]) -> Iterator[Branch]:
+    values: dict[str, set[int]] = defaultdict(set)
+    for branch in found:
+        test, truth = branch.tests[-1]
+        if match := _CHOICE.fullmatch(test):
+            values[match[1]].add(int(match[2]) * truth)  # an `#else` serves for 0
+    for branch in found:
+        match = _CHOICE.fullmatch(branch.tests[-1][0])
+        is_choice = match and len(values[match[1]]) > 1 and 0 not in values[match[1]]
+        yield branch._replace(chooses=(match[1],)) if match and is_choice else branch
+
+
+def open_macros(text: str, texts: Iterable[str], fixed: Collection[str]) -> list[str]:
+    """Those that the conditionals of `text` ask about, and that the build is free to define."""
+    tests = (match[2] for match in _DIRECTIVE.finditer(without_comments(text)) if re.match("(el)?if", match[1]))
+    names = dict.fromkeys(name for test in tests for name in re.findall(r"\b[A-Za-z]\w*", test) if name != "defined")
+    taken = {*fixed, *(name for each in texts if names for _, name in _DEFINE.findall(each))}
+    return [each for each in names if each not in taken and not _COMPILERS.fullmatch(each)]
+
+
+def dormant_code(text: str, skipped: Collection[int], *, is_cuda: bool) -> list[Branch]:
+    """The branches among the skipped lines that may hold a kernel's code. `#if 0` is a comment."""
+    text = without_comments(text) if skipped else ""
+    lines = _DIRECTIVE.sub(lambda match: "\n" * match[0].count("\n"), text).split("\n")
+
+    def is_on_device(branch: range) -> bool:
+        start = next((at for at in range(branch.start - 2, -1, -1) if lines[at].startswith("}")), 0)
+        return bool(re.search("__global__|__device__", "\n".join(lines[start : branch.stop - 1])))
+
+    return [
+        each
+        for each in _with_choices(list(branches(text)))
+        if each.lines.start in skipped
+        and not {("0", True), ("1", False)} & set(each.tests)
+        and re.search(
+            r"[\[(=]|return|break|continue|^\s*[A-Z_]+;",
+            "\n".join(lines[each.lines.start - 1 : each.lines.stop - 1]),
+            re.MULTILINE,
+        )
+        and (not is_cuda or is_on_device(each.lines))
+    ]
+
+
+def configurations(
+    dormant: Sequence[Branch], texts: Iterable[str], fixed: Collection[str], most: int
+) -> list[Settings]:
+    """The longest branches are served first. A macro that the sources define is theirs, unless only as a default."""
+    defined = {name for text in texts for guard, name in _DEFINE.findall(text) if guard != name}
+    wishes = _Wishes({*fixed, *defined})
+    found: list[Settings] = []
+    for branch in sorted(dormant, key=lambda each: -len(each.lines)):
+        wanted: Settings | None = {}
+        for test in sorted(branch.tests, key=lambda each: not each[1]):  # what must hold leaves the least choice
+            wanted = None if wanted is None else _joined([wanted, wishes.settings(*test, wanted)])
+        if wanted and any(each is not None for each in wanted.values()):
+            if (home := next((each for each in found if _joined([each, wanted]) is not None), None)) is not None:
+                home |= wanted
+            elif len(found) < most:
+                found.append(wanted)
+    return found
+
+
+def _joined(parts: Iterable[Mapping[str, int | None] | None]) -> Settings | None:
+    """None if they disagree, or one cannot be met."""
+    whole: Settings = {}
+    for part in parts:
+        if part is None or any(whole.setdefault(name, value) != value for name, value in part.items()):
+            return None
+    return whole
+
+
+class _Wishes:
+    def __init__(self, taken: Collection[str]) -> None:
+        self._taken = taken
+        self._chosen: Settings = {}
+
+    def settings(self, test: str, truth: bool, chosen: Settings) -> Settings | None:
+        """What the free macros should be. A part that none of them decides is hoped to come out right."""
+        self._chosen = chosen
+        text = re.sub(r"defined\s+(\w+)", r"defined(\1)", test)
+        text = re.sub(r"!(?!=)", " not ", text).replace("&&", " and ").replace("||", " or ")
+        try:
+            return self._for(ast.parse(text.strip()[:_LONGEST_CONDITION], mode="eval").body, truth)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return {}
+
+    def _is_free(self, name: str) -> bool:
+        return name not in self._taken and not _COMPILERS.fullmatch(name)
+
+    def _for(self, node: ast.expr, truth: bool) -> Settings | None:
+        match node:
+            case ast.UnaryOp(ast.Not(), operand):
+                return self._for(operand, not truth)
+            case ast.BoolOp(kind, operands):
+                parts = [self._for(each, truth) for each in operands]
+                return _joined(parts) if isinstance(kind, ast.And) == truth else next(filter(None, parts), {})
+            case ast.Name(name) | ast.Call(ast.Name("defined"), [ast.Name(name)]) if self._is_free(name):
+                return {name: 1 if truth else None}
+            case ast.Compare(ast.Name(name), [sign], [ast.Constant(int(bound))]) if self._is_free(name):
+                holds = _COMPARISONS.get(type(sign), operator.eq)
+                if (known := self._chosen.get(name)) is not None:
+                    return {} if holds(known, bound) == truth else None
+                likely = () if isinstance(sign, ast.Eq | ast.NotEq) else suggested_sizes(name) or ()
+                values = (
+                    each for each in (*likely[:1], bound, 2 * bound, bound // 2, 1, 0) if holds(each, bound) == truth
+                )
+                return None if (value := next(values, None)) is None else {name: value}
+        return {}

@@ -1,0 +1,1 @@
+"""Syntax trees, and what they know that the IR has lost."""

@@ -1,0 +1,1 @@
+"""Records the launches of a running pyopencl program, and replays them."""

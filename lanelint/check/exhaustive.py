@@ -1,0 +1,83 @@
+"""A replay of every work-item is a proof, if no address or branch depends on anything unknown."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from lanelint.analysis.domains.dependence import Dependence, Origin
+from lanelint.analysis.listings.barriers import outlasted_barriers
+from lanelint.load.jobs import Job
+from lanelint.model import ir, walk
+from lanelint.model.hazards import Race
+from lanelint.model.launch import Scenario
+from lanelint.runtime.replay import Budget, Outcome
+
+_MOST_ITEMS = 1 << 18
+_STEERING = ir.If, ir.Barrier, ir.Fence, ir.Wait, ir.Batch, ir.Assume
+_BUDGET = Budget(400_000, 1024)
+
+
+class Exhaustive(NamedTuple):
+    outcome: Outcome
+    is_proof: bool
+
+
+def _may_order_some_lanes(statement: ir.Statement) -> bool:
+    """The replay is lenient about which lanes such a barrier orders."""
+    return isinstance(statement, ir.Barrier) and statement.is_named_barrier and statement.mask is not None
+
+
+def _fences_some_memory(statement: ir.Statement) -> bool:
+    """In lockstep, the replay lets any fence keep all of a wave's accesses in order."""
+    both = ir.LOCAL_FENCE | ir.GLOBAL_FENCE
+    return isinstance(statement, ir.Fence) and not (
+        isinstance(statement.flags, ir.Const) and int(statement.flags.value) & both == both
+    )
+
+
+def proves_by_replay(
+    job: Job, dependence: Dependence, scenario: Scenario, run: Callable[[Scenario, Budget], Outcome]
+) -> Exhaustive | None:
+    """None if one replay cannot stand for all inputs.
+
+    A run with no race has the same accesses under every schedule, unless an atomic's result steers it.
+    """
+
+    def is_known(origin: Origin) -> bool:
+        if isinstance(origin, ir.MemoryObject):  # what the kernel itself stored there has its own origins
+            is_table = origin.space is ir.Space.CONSTANT and origin.initial is not None
+            return is_table or origin.space in (ir.Space.LOCAL, ir.Space.PRIVATE)
+        return isinstance(origin, ir.Query) or (isinstance(origin, ir.Argument) and origin.name in job.given.scalars)
+
+    steering = [each for each in dependence.statements if isinstance(each, _STEERING)]
+    origins = {origin for each in steering for origin in dependence.of_inputs(each)}
+    origins.update(
+        origin
+        for access in dependence.owners
+        if any(each.is_shared for each in access.objects)
+        for origin in dependence.of_address(access)
+    )
+    if (
+        math.prod(scenario.launch.global_size) > _MOST_ITEMS
+        or not all(map(is_known, origins))
+        or job.kernel.gaps
+        or outlasted_barriers(job.kernel, job.target)
+        or any(map(_may_order_some_lanes, steering))
+        or (job.target.lockstep and any(map(_fences_some_memory, steering)))
+        or job.program.survey.has_handshakes
+        or any(isinstance(each, ir.Opaque) and each.targets for each in dependence.statements)
+        or walk.contains(job.kernel.body, ir.Assume)
+    ):
+        return None
+    outcome = run(scenario, _BUDGET)
+
+    def is_harmless(hazard: object) -> bool:
+        if not isinstance(hazard, Race) or not hazard.same_value:
+            return False
+        stores = (dependence.owners[touch.access] for touch in (hazard.first, hazard.second))
+        return all(is_known(origin) for each in stores for origin in dependence.of_inputs(each))
+
+    is_whole = not (outcome.stopped or outcome.broken or outcome.has_strays)
+    return Exhaustive(outcome, is_whole and all(map(is_harmless, outcome.hazards)))

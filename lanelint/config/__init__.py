@@ -1,0 +1,1 @@
+"""What the user has said, in flags, directives and settings, and what the build says."""

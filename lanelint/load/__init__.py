@@ -1,0 +1,1 @@
+"""From a file and its repository to jobs: one for each kernel, instance and target."""

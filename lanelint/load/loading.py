@@ -1,0 +1,262 @@
+"""From a file's text to one job for each of its kernels, configurations and targets."""
+
+from __future__ import annotations
+
+import math
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+
+from lanelint.config.arguments import bind_arguments
+from lanelint.config.options import LARGEST_GROUP, Facts, Options
+from lanelint.frontend import limits
+from lanelint.frontend.hosts.launch_places import launch_places
+from lanelint.frontend.source.embedded import is_python, kernel_sources, may_compile_kernels
+from lanelint.frontend.source.text import decode, read_bytes, read_source
+from lanelint.frontend.source.traced import Atlas
+from lanelint.frontend.stubs.configurations import Branch, configurations, dormant_code, open_macros
+from lanelint.frontend.stubs.usage import Role
+from lanelint.load.front_ends import Candidate, Parsed
+from lanelint.load.jobs import Job, skipped, unreadable
+from lanelint.load.relocation import Relocation
+from lanelint.load.variants import Variants
+from lanelint.model import ir, walk
+from lanelint.model.findings import KernelResult, Report
+from lanelint.model.printer import format_kernel
+from lanelint.model.spans import SourceError, Span, UsageError
+from lanelint.model.targets import Target
+from lanelint.rules.describe import sizes
+
+_LARGE_ARGUMENT = 1000
+
+
+def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -> list[Job]:
+    """What cannot become a job goes into `report`. `data` is None if the file is still to be read."""
+    try:
+        if is_python(file):
+            return _jobs_in_python(file, read_bytes(file) if data is None else data, options, report)
+        text = read_source(file) if data is None else decode(data, file)
+    except SourceError as error:
+        report.kernels.append(unreadable(file, error))
+        return []
+    jobs: list[Job] = []
+    for code, language in kernel_sources(file, text, options.language):
+        own = options if language is None else replace(options, language=language)
+        jobs += _with_other_configurations(_Build(file, code, own, (), report), own, report)
+    report.sources[file] = text
+    return jobs
+
+
+def _jobs_in_python(file: str, data: bytes, options: Options, report: Report) -> list[Job]:
+    if len(data) <= limits.FILE_BYTES and not may_compile_kernels(data):
+        return []
+    from lanelint.load.python.build_options import with_build_options
+    from lanelint.load.python.modules import Module
+    from lanelint.load.python.sources import Finder
+
+    atlas, jobs = Atlas(), list[Job]()
+    for found in dict.fromkeys(each for _, each in Finder(atlas).sources(Module(file, data, atlas))):
+        if isinstance(found, SourceError):
+            report.kernels += [skipped(None, found.span, found.message)] * (options.share[0] == 0)
+            continue
+        own = replace(options, language=found.language, source=with_build_options(options.source, found.options))
+        default = _Build(file, found.source.text, own, (), report, Relocation(file, found.source, atlas))
+        jobs += _with_other_configurations(default, own, report)
+    report.sources |= atlas.texts
+    return jobs
+
+
+def _with_other_configurations(default: _Build, options: Options, report: Report) -> list[Job]:
+    jobs, failures, dormant = default.jobs, default.failures, default.dormant_code()
+    fixed = [re.split(r"\W", each)[0] for each in options.source.defines]
+    texts = [text for unit in default.variants.units for text in unit.texts.values()]
+    # A header that is forced on every file is the build's own configuration.
+    most = 0 if options.source.forced_includes else options.configurations
+    chosen = configurations(dormant, texts, fixed, most) if dormant and most else []
+    if undefined := open_macros(default.text, texts, fixed):
+        for job in jobs:
+            job.premises += (f"the conditionals were read with no definition of {', '.join(undefined)}",)
+    # A choice among values that has no `#else` is not written for the case that the macro is undefined.
+    choices = [each for each in dormant if any(set(each.chooses) & set(settings) for settings in chosen)]
+    unbuilt = _kernels_around(jobs, [each.lines for each in choices], default.file)
+    fallbacks = [each for each in jobs if each.kernel.span in unbuilt]
+    jobs = [each for each in jobs if each.kernel.span not in unbuilt]
+    distinct = {_gist(each): each for each in jobs} if chosen else {}
+    unread = {each.span for each in failures}
+    for settings in chosen:
+        defines = tuple(f"{name}={value}" for name, value in settings.items() if value is not None)
+        source = options.source._replace(defines=options.source.defines + defines)
+        own = Report()
+        build = _Build(default.file, default.text, replace(options, source=source), defines, own, default.relocation)
+        report.sources |= own.sources
+        report.used_flags |= own.used_flags
+        jobs += [each for each in build.jobs if distinct.setdefault(_gist(each), each) is each]
+        lost = {each.span for each in build.failures}
+        readable = {job.kernel.span for job in build.jobs} - lost
+        listed = {each.span for each in failures} | {job.kernel.span for job in jobs}
+        failures = [each for each in failures if each.span not in readable]
+        failures += [each for each in build.failures if each.name and each.span not in listed]
+        if build.jobs and lost <= unread:
+            dormant = [each for each in dormant if each in build.dormant_code()]
+    built = {each.kernel.span for each in jobs}
+    jobs += [each for each in fallbacks if each.kernel.span not in built]
+    report.kernels += failures
+    unchecked = [default.place_of(each.lines) for each in dormant]
+    report.unchecked += unchecked
+    lines = [range(each.line, each.end_line + 1) for each in unchecked if each.file == default.file]
+    return _with_unchecked_lines(jobs, lines, default.file)
+
+
+def _gist(job: Job) -> object:
+    return job.kernel.span, job.target.name, job.facts.local_size, job.facts.num_groups, format_kernel(job.kernel)
+
+
+def _kernels_around(jobs: Sequence[Job], stretches: Sequence[range], file: str) -> dict[Span, list[range]]:
+    """The stretches between each kernel's start and the next one's."""
+    starts = sorted({each.kernel.span for each in jobs if each.kernel.span.file == file})
+    found: dict[Span, list[range]] = {}
+    for stretch in stretches:
+        if before := bisect_left(starts, stretch.start, key=lambda each: each.line):
+            found.setdefault(starts[before - 1], []).append(stretch)
+    return found
+
+
+def _with_unchecked_lines(jobs: list[Job], dormant: Sequence[range], file: str) -> list[Job]:
+    inside = _kernels_around(jobs, dormant, file)
+    for job in jobs:
+        own = inside.get(job.kernel.span, [])
+        listed = ", ".join(f"{each.start} to {each[-1]}" if len(each) > 1 else str(each.start) for each in own)
+        job.premises += (f"conditionals leave out line{'s' * (sum(map(len, own)) > 1)} {listed}",) * bool(own)
+    return jobs
+
+
+class _Build:
+    """A file under one configuration."""
+
+    def __init__(
+        self,
+        file: str,
+        text: str,
+        options: Options,
+        configuration: tuple[str, ...],
+        report: Report,
+        relocation: Relocation | None = None,
+    ) -> None:
+        self.file, self.text, self.relocation = file, text, relocation
+        self.variants = variants = Variants(file, text, options, relocation)
+        self.failures: list[KernelResult] = [unreadable(file, error) for error in variants.errors]
+        self.dormant_code = cache(self._dormant_code)
+        self._options = options
+        self._configuration = configuration
+        self._report = report
+        self._second_reading = cache(self._read_again)
+        report.errors += variants.directives.errors
+        report.warnings += variants.directives.warnings
+        for unit in variants.units:
+            report.sources |= unit.texts
+            report.warnings += [f"{file}: the header `{each}` was not found" for each in unit.missing_headers]
+        self.jobs = [job for each in variants.candidates() for job in self._jobs(*each)]
+        blamed = {kernel.reason for kernel in self.failures}
+        unexplained = (skipped(None, error.span, error) for unit in variants.units for error in unit.suspects)
+        self.failures += [each for each in unexplained if each.reason not in blamed][:1]
+
+    def place_of(self, lines: range) -> Span:
+        return self.relocation.lines(lines) if self.relocation else Span(self.file, lines.start, 1, lines.stop - 1, 1)
+
+    def _dormant_code(self) -> list[Branch]:
+        units = self.variants.units
+        lines = set.intersection(*(set(each.skipped_lines) for each in units)) if units else set()
+        return dormant_code(self.text, lines, is_cuda=any(each.is_cuda for each in units))
+
+    def _jobs(self, unit: Parsed, source: Candidate, targets: list[Target]) -> Iterator[Job]:
+        if source.name is not None and self._options.kernels and source.name not in self._options.kernels:
+            return
+        share, shares = self._options.share
+        if self._options.lot_of(source.name) % shares != share:
+            return
+        try:
+            job = self._job(unit, source)
+        except SourceError as error:
+            self.failures += [replace(skipped(source.name, source.span, error), target=each.name) for each in targets]
+        except UsageError as error:
+            self.failures.append(skipped(source.name, source.span, str(error)))
+            is_reported = self.variants.directives.problem(source.span)
+            self._report.errors += [] if is_reported else [f"{source.span}: kernel `{source.name}`: {error}"]
+        else:
+            for target in (each.with_sub_group_size(job.kernel.sub_group_size) for each in targets):
+                yield replace(job, target=target, efforts=[], rival=partial(self._rival, source, target))
+
+    def _read_again(self) -> Variants:
+        source = self._options.source._replace(reading=1)
+        return Variants(self.file, self.text, replace(self._options, source=source), self.relocation)
+
+    def _rival(self, source: Candidate, target: Target) -> Job | None:
+        for unit, other, targets in self._second_reading().candidates():
+            if (other.span, other.instance) == (source.span, source.instance) and target.name in [
+                each.name for each in targets
+            ]:
+                with suppress(SourceError, UsageError):
+                    return replace(self._job(unit, other), target=target)
+        return None
+
+    def _job(self, unit: Parsed, source: Candidate) -> Job:
+        directives, options, report = self.variants.directives, self._options, self._report
+        if problem := directives.problem(source.span):
+            raise UsageError(problem)
+        own = directives.own_facts(source.span)
+        stated = options.facts.over(own.over(directives.file_facts()))
+        # With another size of group, it is another launch than the host's.
+        is_same_launch = (
+            not (stated.local_size and source.host.local_size) or stated.local_size == source.host.local_size
+        )
+        host = source.host if is_same_launch else Facts()
+        facts = stated.over(host)
+        kernel = source.lower(facts, set(facts.assumptions) - set(own.assumptions))
+        if math.prod(kernel.required_local_size or ()) > LARGEST_GROUP:
+            limit = f"{LARGEST_GROUP:,} work-items in a group"
+            raise SourceError(f"the required size is past the limit of {limit}", kernel.span)
+        given = bind_arguments(kernel, facts.arguments)
+        pointers = {memory.name for memory in kernel.objects if memory.is_argument} | set(kernel.aliases)
+        used = {f"--arg {name}" for name in given.used}
+        used |= {f"--alias {a}={b}" for a, b in facts.aliases if {a, b} <= pointers}
+        used |= {f"--assume {each.text}" for each in walk.statements(kernel.body) if isinstance(each, ir.Assume)}
+        report.used_flags |= used
+        report.warnings += [
+            f"{source.span}: `{flag}` does not apply to kernel `{source.name}`"
+            for flag in own.flags()
+            if flag not in used
+        ]
+        premises = (*_about_source(unit, source, self._configuration), *kernel.premises, *_about_host(host, stated))
+        guesses = (*(each.definition for each in source.supplied if each.is_size), *filter(None, [source.choice]))
+        target = facts.chosen_targets[0]
+        job = Job(self.file, kernel, facts, given, options, directives, target, source.instance, premises, guesses)
+        is_hosts_size = host.local_size and not stated.local_size
+        launches = launch_places(self.file, self.text, kernel.name) if is_hosts_size else ()
+        launches = tuple(map(self.relocation.span, launches)) if self.relocation else launches
+        passed = (name for name in host.arguments if name not in stated.arguments)
+        large = tuple(name for name in passed if given.scalars.get(name, 0) > _LARGE_ARGUMENT)
+        job.has_guessed_types = any(each.role is Role.TYPE for each in source.supplied)
+        job.syntax = unit.syntax
+        return replace(job, configuration=self._configuration, large_arguments=large, launches=launches)
+
+
+def _about_source(unit: Parsed, source: Candidate, configuration: Sequence[str]) -> Iterator[str]:
+    yield from (f"the missing header `{each}` would change nothing" for each in unit.missing_headers)
+    yield from (f"the host puts {each} before this file" for each in unit.libraries)
+    yield from (each.premise for each in source.supplied if each.premise)
+    if configuration:
+        yield f"one configuration that was checked is {' '.join(f'-D {each}' for each in configuration)}"
+    if source.choice:
+        yield f"the instance is {source.choice}"
+
+
+def _about_host(host: Facts, stated: Facts) -> Iterator[str]:
+    if host.local_size and not stated.local_size:
+        yield f"the local size is {sizes(host.local_size)}, as the host code launches it"
+    if host.num_groups and not (stated.num_groups or stated.global_size):
+        yield f"the number of groups is {sizes(host.num_groups)}, as the host code launches it"
+    if passed := [f"{name}={value}" for name, value in host.arguments.items() if name not in stated.arguments]:
+        yield f"the host code passes {', '.join(passed)}"

@@ -1,0 +1,1 @@
+"""Kernels in the strings of a Python file, which is read and never run."""

@@ -1,0 +1,32 @@
+"""From a kernel's findings on one target to its verdict there."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lanelint.config.directives import Directives
+from lanelint.config.options import Options
+from lanelint.model.findings import Finding, KernelResult, Level, Verdict
+from lanelint.rules import distinct
+
+
+def is_ignored(finding: Finding, options: Options, directives: Directives) -> bool:
+    return finding.rule in options.ignored or (options.heeds_ignores and directives.silences(finding))
+
+
+def result_of(
+    blank: KernelResult,
+    findings: Sequence[Finding],
+    reason: str | None,
+    assumptions: Sequence[str],
+    options: Options,
+    directives: Directives,
+) -> KernelResult:
+    """`blank` names the kernel and the target. With no `reason`, a kernel that has no finding is proved."""
+    kept = [each for each in distinct(findings) if not is_ignored(each, options, directives)]
+    shown = tuple(each for each in kept if options.notes or each.level is not Level.NOTE)
+    if any(each.level is not Level.NOTE for each in kept):
+        return replace(blank, verdict=Verdict.FAULTY, findings=shown)
+    verdict = Verdict.TESTED if reason else Verdict.PROVED
+    return replace(blank, verdict=verdict, reason=reason, assumptions=tuple(dict.fromkeys(assumptions)), findings=shown)

@@ -1,0 +1,89 @@
+"""A file as each target's compiler sees it. Targets with the same predefined macros share one parse."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from lanelint.config.directives import Directives, stated_facts
+from lanelint.config.options import Facts, Options
+from lanelint.frontend.preprocessor.tokens import Comment, Source, lines
+from lanelint.frontend.source.paths import language_of
+from lanelint.load.front_ends import Candidate, Parsed, parse
+from lanelint.load.relocation import Relocation
+from lanelint.model.spans import SourceError, Span, UsageError
+from lanelint.model.targets import Target
+
+_DEFAULT_WARP = 32
+_LOCAL_ATOMICS = ("!cl_khr_local_int32_base_atomics", "!cl_khr_local_int32_extended_atomics")
+
+
+class Variants:
+    def __init__(self, file: str, text: str, options: Options, relocation: Relocation | None = None) -> None:
+        self._file, self._text, self._options, self._relocation = file, text, options, relocation
+        self._parsed: dict[tuple[str, ...], Parsed | SourceError] = {}
+        # A kernel may exist only for some targets, so directives are read once before the kernels are known.
+        comments: list[Comment] = []
+        with suppress(SourceError):
+            for _ in lines(Source(file, text), comments) if "lanelint" in text else ():
+                pass
+        file_facts, own_facts = stated_facts(comments)
+        file_facts = file_facts.over(options.launches.of_file)
+        own_facts += [facts for _, facts in options.launches.of_kernels]
+        self._parse_for([file_facts, *(each.over(file_facts) for each in own_facts)])
+        self.directives = self._directives()
+        if self._parse_for([self._stated(each.span) for unit in self.units for each in unit.candidates]):
+            self.directives = self._directives()
+
+    @property
+    def units(self) -> list[Parsed]:
+        return [each for each in self._parsed.values() if isinstance(each, Parsed)]
+
+    @property
+    def errors(self) -> list[SourceError]:
+        """Why the file cannot be read for some target."""
+        return [each for each in self._parsed.values() if isinstance(each, SourceError)]
+
+    def candidates(self) -> Iterator[tuple[Parsed, Candidate, list[Target]]]:
+        """Each with the targets that see it so."""
+        for macros, unit in self._parsed.items():
+            for candidate in unit.candidates if isinstance(unit, Parsed) else ():
+                assert isinstance(unit, Parsed)
+                chosen = self._targets(self._stated(candidate.span))
+                if targets := [each for each in chosen if self._macros(each) == macros]:
+                    yield unit, candidate, targets
+
+    def _stated(self, kernel: Span) -> Facts:
+        return self.directives.own_facts(kernel).over(self.directives.file_facts())
+
+    def _targets(self, stated: Facts) -> tuple[Target, ...]:
+        facts = self._options.facts.over(stated)
+        try:
+            return facts.chosen_targets
+        except UsageError:  # the kernel's job reports it
+            return replace(facts, wave_size=None).chosen_targets
+
+    def _macros(self, target: Target) -> tuple[str, ...]:
+        language = language_of(self._file, self._options.language)
+        warp = (f"__LANE_WARP_SIZE={target.wave_size}",) * (target.wave_size != _DEFAULT_WARP)
+        implied = _LOCAL_ATOMICS * (not target.local_atomics) if language == "opencl" else warp
+        return *implied, *target.macros_for(language)
+
+    def _parse_for(self, stated: Sequence[Facts]) -> bool:
+        """True if that took another parse."""
+        wanted = dict.fromkeys(self._macros(target) for facts in stated for target in self._targets(facts))
+        missing = [macros for macros in wanted if macros not in self._parsed]
+        for macros in missing:
+            options = replace(self._options, source=self._options.source._replace(target_macros=macros))
+            try:
+                unit = parse(self._file, self._text, options)
+                self._parsed[macros] = self._relocation.parsed(unit) if self._relocation else unit
+            except SourceError as error:
+                self._parsed[macros] = self._relocation.error(error) if self._relocation else error
+        return bool(missing)
+
+    def _directives(self) -> Directives:
+        comments = dict.fromkeys(each for unit in self.units for each in unit.comments)
+        names = {each.span: each.name for unit in self.units for each in unit.candidates}
+        return Directives(list(comments), names, (self._options.launches, names))

@@ -1,1 +1,0 @@
-"""From files to verdicts: joins the front end, the two engines and the rules."""

@@ -1,1 +1,0 @@
-"""Kernels that Python programs keep in strings and launch through pyopencl."""

@@ -1,0 +1,1 @@
+"""What watches a replay for faults."""

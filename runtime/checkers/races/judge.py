@@ -1,0 +1,164 @@
+"""Decides whether two accesses to one cell race, and describes those that do."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+
+import numpy as np
+
+from lanelint.model import ir
+from lanelint.model.hazards import Hazard, MissingAcquire, Race, Touch, Trips
+from lanelint.model.launch import Launch
+from lanelint.model.scalars import FLOAT, Values
+from lanelint.model.targets import Target
+from lanelint.runtime.checkers.races.clock import NEVER, Copy, Event
+from lanelint.runtime.checkers.races.handshakes import Handshakes
+from lanelint.runtime.checkers.races.pairs import Rows, classes
+from lanelint.runtime.checkers.races.teams import Teams
+from lanelint.runtime.grid import work_item
+from lanelint.runtime.lanes import Layout
+from lanelint.runtime.memory.storage import Storage
+
+_MAGNITUDE, _INFINITY = 0x7FFFFFFF, 0x7F800000
+_MANY_ROWS = 4096
+
+
+def trips_at(counters: Sequence[tuple[str, Values]], layout: Layout, position: tuple[int, int]) -> Trips:
+    return tuple((name, layout.spread(value)[position].item()) for name, value in counters if value is not None)
+
+
+class Judge:
+    def __init__(
+        self,
+        accesses: Sequence[ir.Access],
+        launch: Launch,
+        target: Target,
+        hazards: dict[Hashable, Hazard],
+        *,
+        has_finer_ordering: bool,
+    ) -> None:
+        self.work = 0  # spent on exact comparisons, in the steps of a replay
+        self.group_size = launch.group_size
+        # Whether anything but whole-group barriers bears on the order of two accesses.
+        self.has_finer_ordering = has_finer_ordering or target.lockstep
+        self.writes = np.array([access.mode.writes for access in accesses], bool)
+        self.atomic = np.array([access.mode.is_atomic for access in accesses], bool)
+        self.barriers: dict[int, ir.Barrier] = {}  # by time
+        self.fences: dict[int, ir.Fence] = {}  # by time
+        self.teams = Teams(launch.group_size, target.wave_size)
+        self.copies: dict[int, Copy] = {}
+        self.handshakes: dict[int, Handshakes] = {}  # by fence flags
+        self.abandoned: dict[int, int] = {}  # groups that diverged, with the time of their last barrier
+        self._accesses = accesses
+        self._numbers = {access: number for number, access in enumerate(accesses)}
+        self._volatile = np.array([access.volatile or access.mode.is_atomic for access in accesses], bool)
+        self._updates = np.array([access.is_update for access in accesses], bool)
+        self._deferred = np.array([access.is_deferred for access in accesses], bool)
+        self._floats = np.array([access.type is FLOAT for access in accesses], bool)
+        self._scopes = np.array([access.scope for access in accesses], int)
+        self._launch = launch
+        self._target = target
+        self._hazards = hazards
+
+    def number(self, access: ir.Access) -> int:
+        return self._numbers[access]
+
+    def without_echoes(self, rows: Rows) -> Rows:
+        """Of adjacent lanes that load one cell at once and are ordered alike, the first and the last speak for all."""
+        if len(rows.cell) < _MANY_ROWS or self.handshakes or self.teams.has_partial_masks:
+            return rows
+        waves = rows.item - rows.item % self.group_size % self._target.wave_size
+        is_repeat = ~(self.writes | self.atomic)[rows.access[1:]] & (rows.copy[1:] == 0)
+        for column in rows.cell, rows.time, waves, rows.epoch, rows.wave_epoch, rows.barrier:
+            is_repeat &= column[1:] == column[:-1]
+        is_echo = is_repeat[:-1] & is_repeat[1:]
+        return rows.pick(np.concatenate(([True], ~is_echo, [True]))) if is_echo.any() else rows
+
+    def compare(self, storage: Storage, rows: Rows, first: Values, second: Values, events: Mapping[int, Event]) -> None:
+        """`first` and `second` are positions in `rows`, the earlier in `first`."""
+        conflicts = self.writes[rows.access[first]] | self.writes[rows.access[second]]
+        conflicts &= (rows.item[first] != rows.item[second]) | (rows.copy[first] != rows.copy[second])
+        # Between batches, the order is that of a run in which all groups keep pace.
+        swapped = rows.time[first] - rows.started[first] > rows.time[second] - rows.started[second]
+        a, b = (rows.pick(np.where(swapped, x, y)[conflicts]) for x, y in ((second, first), (first, second)))
+        same_group = a.item // self.group_size == b.item // self.group_size
+        waves = (each.item % self.group_size // self._target.wave_size for each in (a, b))
+        same_wave = same_group & np.equal(*waves) & (a.copy == 0) & ((b.copy == 0) | self._deferred[b.access])
+        fenced = b.fence - b.started > a.time - a.started
+        races = ~self._ordered(a, b, same_group, same_wave, fenced)
+        if handshakes := self.handshakes.get(storage.memory.fence_flags):
+            shaken = races & (b.view != 0)
+            if shaken.any():
+                columns = b.view, a.item, a.time, self.atomic[a.access]
+                shaken[shaken] = handshakes.orders(*(column[shaken] for column in columns))
+            races &= ~shaken
+            for at in np.flatnonzero(shaken & (b.unfenced != 0) & ~self.atomic[b.access])[:1]:
+                offset, *touches = self._describe(storage, a, b, at, events)
+                self._hazards.setdefault(
+                    (MissingAcquire, storage.memory), MissingAcquire(storage.memory, offset, *touches)
+                )
+        if not races.any():
+            return
+        plain_stores = [
+            self.writes[each.access] & ~self.atomic[each.access] & ~self._updates[each.access] for each in (a, b)
+        ]
+        same_value = plain_stores[0] & plain_stores[1] & ((a.value == b.value) | self._is_nan(a) & self._is_nan(b))
+        same_instant = a.time == b.time
+        passed = same_group & (b.barrier > a.time)
+        kinds = a.access, b.access, same_group, same_wave, same_instant, same_value, fenced, passed
+        traits = [column[races].astype(np.int64) for column in kinds]
+        positions = np.flatnonzero(races)
+        _, examples = np.unique(classes(*traits), return_index=True)
+        for example in examples:
+            key, at = (storage.memory, *(int(column[example]) for column in traits)), positions[example]
+            if key not in self._hazards:
+                self._hazards[key] = Race(
+                    storage.memory,
+                    *self._describe(storage, a, b, at, events),
+                    same_wave=bool(same_wave[at]),
+                    same_instant=bool(same_instant[at]),
+                    same_value=bool(same_value[at]),
+                    fence=self.fences.get(int(b.fence[at])) if fenced[at] else None,
+                    barrier=self.barriers.get(int(b.barrier[at])) if passed[at] else None,
+                    interval=self.barriers.get(int(b.epoch[at])),
+                )
+
+    def _is_nan(self, rows: Rows) -> Values:
+        """Which NaN a sum gives may depend on the order of its terms, and none is worth more than another."""
+        return self._floats[rows.access] & (rows.value & _MAGNITUDE > _INFINITY)
+
+    def _ordered(self, a: Rows, b: Rows, same_group: Values, same_wave: Values, fenced: Values) -> Values:
+        ordered = same_group & (a.epoch != b.epoch) | same_wave & self.teams.have_met(a, b)
+        needed = np.where(same_wave, ir.Scope.WAVE, np.where(same_group, ir.Scope.GROUP, ir.Scope.DEVICE))
+        in_scope = np.minimum(self._scopes[a.access], self._scopes[b.access]) >= needed
+        ordered |= self.atomic[a.access] & self.atomic[b.access] & in_scope
+        if self._target.lockstep:
+            kept_in_order = fenced | (self._volatile[a.access] & self._volatile[b.access])
+            ordered |= same_wave & (a.time != b.time) & kept_in_order
+        ordered |= (a.copy == 0) & self._deferred[b.access] & (a.item == b.item)
+        copied = np.flatnonzero((a.copy > 0) & same_group)
+        copied = copied[np.argsort(a.copy[copied], kind="stable")]
+        for chosen in np.split(copied, np.flatnonzero(np.diff(a.copy[copied])) + 1) if len(copied) else ():
+            copy = self.copies[int(a.copy[chosen[0]])]
+            group, lane = np.divmod(a.item[chosen], self.group_size)
+            done = copy.done[copy.group_ids.searchsorted(group), lane % copy.done.shape[1]]
+            ordered[chosen] |= (done != NEVER) & (done < b.time[chosen])
+        if self.abandoned:
+            # What a group does once it has diverged is undefined, and no fault of its own.
+            groups, since = np.array(sorted(self.abandoned.items())).T
+            for each in a, b:
+                at = groups.searchsorted(each.item // self.group_size) % len(groups)
+                ordered |= (groups[at] == each.item // self.group_size) & (each.time > since[at])
+        return ordered
+
+    def _describe(
+        self, storage: Storage, a: Rows, b: Rows, at: int, events: Mapping[int, Event]
+    ) -> tuple[int, Touch, Touch]:
+        def touch(rows: Rows) -> Touch:
+            item, event = int(rows.item[at]), events.get(int(rows.time[at]))
+            trips: Trips = ()
+            if event:  # a folded log has forgotten its events
+                trips = trips_at(event.counters, event.layout, event.layout.first(event.layout.item == item))
+            return Touch(self._accesses[rows.access[at]], work_item(self._launch, item), trips)
+
+        return storage.index_of(int(a.cell[at])) * storage.memory.grain, touch(a), touch(b)

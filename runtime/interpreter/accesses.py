@@ -1,0 +1,310 @@
+"""Loads, stores, atomics and asynchronous copies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+
+import numpy as np
+
+from lanelint.model import ir
+from lanelint.model.hazards import OutOfBounds
+from lanelint.model.scalars import BOOL, UNSIGNED, Scalar, Values
+from lanelint.runtime.checkers.races.clock import Copy
+from lanelint.runtime.flow import Flow
+from lanelint.runtime.interpreter.atomics import BLIND, apply_in_turn
+from lanelint.runtime.interpreter.evaluation import compile_cell, compile_expression, either, poison_of
+from lanelint.runtime.interpreter.machine import Machine, Reading
+from lanelint.runtime.lanes import Cohort, Layout, active
+from lanelint.runtime.memory.storage import Stop, Storage
+
+_HALF_OBJECT = 1 << ir.OFFSET_BITS - 1
+_MOST_COPIED = 1 << 24
+_highest = np.maximum.reduce
+_UNSIGNED = np.dtype(np.uint64)  # so that one comparison finds negative indices too
+
+
+class Port:
+    """One access of the program, ready to run for any cohort."""
+
+    def __init__(self, access: ir.Access, flow: Flow, loops: Sequence[ir.Loop]) -> None:
+        self.access = access
+        self._flow = flow
+        self._pointer = compile_expression(access.pointer, flow)
+        self._cells = [(memory, compile_cell(access.pointer, memory, flow)) for memory in access.objects]
+        self._is_direct = len(access.objects) == 1 and not access.is_wild
+        self._is_one_cell = self._is_direct and access.size == access.objects[0].grain and access.type is not BOOL
+        self._dtype = access.type.dtype
+        self._counters = [(loop.counter.name, flow.slot(loop.counter)) for loop in loops if loop.counter]
+
+    def reach(self, cohort: Cohort, machine: Machine) -> Sequence[tuple[Storage, Values, Values | None]]:
+        """Each object that some work-item reaches, with the indices and a mask of those work-items."""
+        registers = cohort.registers
+        if machine.is_poisoned:
+            machine.use_poison(
+                poison_of(self.access.pointer, self._flow, registers), cohort, self.access.site, "address"
+            )
+        if self._is_direct:
+            memory, cell = self._cells[0]
+            return ((machine.storages[memory], cell(registers), cohort.mask),)
+        numbers = (self._pointer(registers) + _HALF_OBJECT) >> ir.OFFSET_BITS
+        reached, stray = [], cohort.where(np.True_)
+        for memory, cell in self._cells:
+            mask = cohort.where(numbers == memory.number)
+            stray = stray & ~mask
+            if mask.any():
+                reached.append((machine.storages[memory], cell(registers), None if mask.all() else mask))
+        if stray.any():
+            machine.strays.add(self.access)
+        return reached
+
+    def load_plainly(self, cohort: Cohort, machine: Machine) -> Values | None:
+        """The usual load, of one cell of one object; None if it takes the long way."""
+        if not self._is_one_cell or machine.is_poisoned:
+            return None
+        memory, cell = self._cells[0]
+        storage, index = machine.storages[memory], cell(cohort.registers)
+        if storage.limit is not None and _highest(index.view(_UNSIGNED), None) >= storage.limit:
+            if (
+                not (confined := self.confine(storage, index, cohort.mask, cohort, machine))
+                or confined[1] is not cohort.mask
+            ):
+                return None
+            index = confined[0]
+        held = storage.take(index, cohort.layout)
+        if held is None:
+            return None
+        if memory in machine.survey.may_race:
+            self.announce(storage, index, cohort.mask, cohort, machine)
+        return held.view(self._dtype)
+
+    def _counters_in(self, cohort: Cohort) -> tuple[tuple[str, Values], ...]:
+        return tuple([(name, cohort.registers.get(slot)) for name, slot in self._counters])
+
+    def _reading(self, storage: Storage, index: Values, cohort: Cohort) -> Reading:
+        return Reading(storage.memory, self.access, index, cohort.layout, self._counters_in(cohort))
+
+    def confine(
+        self, storage: Storage, index: Values, mask: Values | None, cohort: Cohort, machine: Machine
+    ) -> tuple[Values, Values | None] | None:
+        """Report and drop the work-items that are out of bounds; None if none is left."""
+        if storage.limit is None:
+            return index, mask
+        last = storage.limit - self.access.size // storage.memory.grain
+        if last >= 0 and _highest(index.view(_UNSIGNED), None) <= last:
+            return index, mask
+        outside = (index < 0) | (index > last)
+        faulty = outside if mask is None else outside & mask
+        if np.count_nonzero(faulty):
+            if (key := (OutOfBounds, self.access, storage.memory)) not in machine.hazards:
+                offset, touch = machine.touch(self._reading(storage, index, cohort), cohort.layout.first(faulty))
+                machine.hazards[key] = OutOfBounds(storage.memory, offset, storage.limit * storage.memory.grain, touch)
+            mask = ~outside if mask is None else mask & ~outside
+            if not mask.any():
+                return None
+        return np.where(outside, 0, index), mask
+
+    def announce(
+        self,
+        storage: Storage,
+        index: Values,
+        mask: Values | None,
+        cohort: Cohort,
+        machine: Machine,
+        stored: list[Values] | None = None,
+        copy: Copy | None = None,
+    ) -> None:
+        if storage.memory in machine.survey.may_race:
+            counters = self._counters_in(cohort)
+            machine.detector.access(storage.memory, self.access, index, mask, cohort.layout, stored, counters, copy)
+
+    def fetch(
+        self, storage: Storage, index: Values, mask: Values | None, cohort: Cohort, machine: Machine
+    ) -> tuple[list[Values], list[Values | None]]:
+        """The scalars at `index`, and their poisons."""
+        type_, grain, owner = self.access.type, storage.memory.grain, storage.owner(cohort.layout)
+        pieces, poisons = [], []
+        for part in range(self.access.size // grain):
+            cells, piece = storage.fetch(index + part if part else index, owner, mask)
+            poison = None if storage.poison is None else storage.poison.take(cells)
+            if storage.unwritten is not None and not self.access.is_merged:
+                unwritten = storage.unwritten.take(cells)
+                if np.count_nonzero(unwritten if mask is None else unwritten & mask):
+                    poison = either(poison, machine.new_poison(self._reading(storage, index + part, cohort), unwritten))
+            pieces.append(piece)
+            poisons.append(poison)
+        if (ratio := type_.size // grain) > 1:
+            starts = range(0, len(pieces), ratio)
+            pieces = [_joined(pieces[at : at + ratio], type_) for at in starts]
+            poisons = [reduce(either, poisons[at : at + ratio]) for at in starts]
+        return [piece != 0 if type_ is BOOL else piece.view(type_.dtype) for piece in pieces], poisons
+
+    def put(
+        self,
+        storage: Storage,
+        index: Values,
+        mask: Values | None,
+        cohort: Cohort,
+        machine: Machine,
+        values: Sequence[Values],
+        poisons: Sequence[Values | None],
+    ) -> list[Values]:
+        """Store the scalars at `index`, and give them as cells."""
+        grain, owner = storage.memory.grain, storage.owner(cohort.layout)
+        pieces = [piece for value in values for piece in _split(value, grain)]
+        for part, piece in enumerate(pieces):
+            located = storage.locate(index + part if part else index, owner, mask)
+            is_plain = mask is None and (not piece.ndim or piece.shape == located.shape)
+            cells, stored = (located, piece) if is_plain else active(mask, located, piece)
+            storage.data[cells] = stored
+            if storage.unwritten is not None:
+                storage.unwritten[cells] = False
+            poison = poisons[part * grain // self.access.type.size] if poisons else None
+            if storage.memory.space is ir.Space.GLOBAL:
+                if poison is not None:
+                    machine.use_poison(poison, Cohort(cohort.layout, mask, {}), self.access.site, "store")
+            elif poison is not None or storage.poison is not None:
+                cells, stored = active(mask, located, np.int64(0) if poison is None else poison)
+                storage.poisons()[cells] = stored
+        return pieces
+
+    def load(
+        self, cohort: Cohort, machine: Machine, reached: Reached, copy: Copy | None = None
+    ) -> tuple[list[Values], list[Values | None]]:
+        result: tuple[list[Values], list[Values | None]] | None = None
+        for storage, wanted, lanes in reached:
+            if confined := self.confine(storage, wanted, lanes, cohort, machine):
+                index, mask = confined
+                self.announce(storage, index, mask, cohort, machine, copy=copy)
+                values, poisons = self.fetch(storage, index, mask, cohort, machine)
+                if result and mask is not None:
+                    values = [np.where(mask, new, old) for new, old in zip(values, result[0], strict=True)]
+                    poisons = [_chosen(mask, new, old) for new, old in zip(poisons, result[1], strict=True)]
+                result = values, poisons
+        return result or ([self.access.type.of(0)] * self.access.count, [None] * self.access.count)
+
+    def store(
+        self,
+        cohort: Cohort,
+        machine: Machine,
+        reached: Reached,
+        values: Sequence[Values],
+        poisons: Sequence[Values | None],
+        copy: Copy | None = None,
+    ) -> None:
+        for storage, wanted, lanes in reached:
+            if confined := self.confine(storage, wanted, lanes, cohort, machine):
+                stored = self.put(storage, *confined, cohort, machine, values, poisons)
+                self.announce(storage, *confined, cohort, machine, stored, copy)
+
+    def atomic(
+        self,
+        statement: ir.Atomic,
+        cohort: Cohort,
+        machine: Machine,
+        operands: list[Values],
+        operand_poison: Values | None,
+    ) -> tuple[Values, Values | None]:
+        """The old values and their poison."""
+        layout, type_ = cohort.layout, self.access.type
+        result, poison = np.zeros(layout.shape if statement.target else (), type_.dtype), None
+        for storage, wanted, lanes in self.reach(cohort, machine):
+            if not (confined := self.confine(storage, wanted, lanes, cohort, machine)):
+                continue
+            index, mask = confined
+            self.announce(storage, index, mask, cohort, machine)
+            located = storage.locate(index, storage.owner(layout), mask)
+            slots, cells, *given = (each.ravel() for each in active(mask, layout.slot, located, *operands))
+            writes = np.full(len(slots), statement.operation != "load")
+            is_blind = statement.target is None and type_.size == storage.memory.grain
+            if is_blind and statement.operation in BLIND:
+                BLIND[statement.operation].at(storage.data.view(type_.dtype), cells, given[0])
+            else:
+                (held,), (tainted,) = self.fetch(storage, index, mask, cohort, machine)
+                old = active(mask, layout.slot, held)[1].ravel()
+                if given:
+                    old, final = apply_in_turn(statement.operation, type_, cells, old, given)
+                    writes = old == given[0] if statement.operation == "compare_exchange" else writes
+                    keeps_poison = (
+                        statement.operation not in ("exchange", "store") and storage.memory.space is not ir.Space.GLOBAL
+                    )
+                    poisons = [tainted if keeps_poison else None]
+                    self.put(storage, index, mask, cohort, machine, [_scattered(final, mask, layout)], poisons)
+                result = np.where(np.True_ if mask is None else mask, _scattered(old, mask, layout), result)
+                poison = either(poison, tainted)
+            if operand_poison is not None:
+                self._taint(storage, located, operand_poison, Cohort(layout, mask, {}), machine)
+            if machine.survey.has_handshakes:
+                before = machine.detector.handshake_work
+                machine.detector.atomic(statement, storage.memory, slots, cells, writes)
+                machine.steps_left -= (machine.detector.handshake_work - before) * machine.weighs_steps
+        return result, poison
+
+    def _taint(self, storage: Storage, cells: Values, poison: Values, cohort: Cohort, machine: Machine) -> None:
+        """An atomic has mixed a poisoned operand into these cells."""
+        if storage.memory.space is ir.Space.GLOBAL:
+            machine.use_poison(poison, cohort, self.access.site, "store")
+        else:
+            np.maximum.at(storage.poisons(), *active(cohort.mask, cells, poison))
+
+
+Reached = Sequence[tuple[Storage, Values, Values | None]]
+
+
+def _scattered(values: Values, mask: Values | None, layout: Layout) -> Values:
+    if mask is None:
+        return values.reshape(layout.shape)
+    result = np.zeros(layout.shape, values.dtype)
+    result[layout.spread(mask)] = values
+    return result
+
+
+def _chosen(mask: Values, new: Values | None, old: Values | None) -> Values | None:
+    if new is None and old is None:
+        return None
+    return np.where(mask, 0 if new is None else new, 0 if old is None else old)
+
+
+def _joined(pieces: list[Values], type_: Scalar) -> Values:
+    word = UNSIGNED[type_.size].dtype
+    return reduce(np.bitwise_or, (piece.astype(word) << 8 * piece.itemsize * at for at, piece in enumerate(pieces)))
+
+
+def _split(value: Values, grain: int) -> Iterator[Values]:
+    bits = value.view(UNSIGNED[value.itemsize].dtype)
+    if value.itemsize == grain:
+        yield bits
+    else:
+        yield from ((bits >> 8 * at).astype(UNSIGNED[grain].dtype) for at in range(0, value.itemsize, grain))
+
+
+def run_copy(
+    source: Port, destination: Port, cohort: Cohort, machine: Machine, count: Values, stride: Values, event: Values
+) -> Values:
+    """Copy at once, and tell the detector that the copy lasts until it is waited for. Gives the event."""
+    layout = cohort.layout
+
+    def of_group(value: Values) -> Values:  # the whole group agrees on every argument
+        return layout.spread(value)[:, :1]
+
+    count = np.where(of_group(cohort.full_mask()), of_group(count), 0)
+    copy = machine.detector.start_copy(of_group(event)[:, 0])
+    if int(count.max()) * len(count) > _MOST_COPIED:
+        raise Stop(f"the copy on line {source.access.site.span.line} is past the limit of {_MOST_COPIED:,} elements")
+    if count.max() > 0:
+        steps = np.arange(int(count.max()))[None, :]
+        engine = Cohort(
+            Layout(layout.group, np.zeros_like(steps), layout.group_ids, layout.group_size), steps < count, {}
+        )
+
+        def elements(port: Port) -> Reached:
+            reached = []
+            for storage, index, mask in port.reach(cohort, machine):
+                apart = port.access.size if storage.memory.space is ir.Space.LOCAL else of_group(stride)
+                lanes = engine.where(np.True_ if mask is None else of_group(mask))
+                reached.append((storage, of_group(index) + steps * apart // storage.memory.grain, lanes))
+            return reached
+
+        values, poisons = source.load(engine, machine, elements(source), copy)
+        destination.store(engine, machine, elements(destination), values, poisons, copy)
+    return copy.event[:, None]

@@ -1,0 +1,65 @@
+"""A kernel compiled for the replay. One program serves any number of replays."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from lanelint.model import ir, walk
+from lanelint.runtime.flow import BasicBlock, Flow
+from lanelint.runtime.interpreter.evaluation import Evaluator, compile_expression
+from lanelint.runtime.interpreter.steps import Step, compile_block
+from lanelint.runtime.survey import Survey
+
+_STEPS_FOR_ACCESS = 3
+
+
+class CompiledBlock:
+    """Compiled when it first runs."""
+
+    def __init__(self, block: BasicBlock, flow: Flow) -> None:
+        self._block = block
+        self._flow = flow
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return compile_block(self._block, self._flow)
+
+    @cached_property
+    def operands(self) -> list[Evaluator]:
+        """Of the branch or barrier that ends the block."""
+        return [compile_expression(each, self._flow) for each in self._block.final_inputs()]
+
+    @cached_property
+    def cost(self) -> int:
+        """In steps: one for each statement and each scalar that it moves."""
+        accesses = [access for statement in self._block.statements for access in walk.accesses(statement)]
+        return 1 + len(self._block.statements) + sum(_STEPS_FOR_ACCESS * access.count for access in accesses)
+
+
+class Program:
+    def __init__(self, kernel: ir.Kernel, *, watches_memory: bool = True, is_outline: bool = False) -> None:
+        """An outline leaves out the kernel's idle statements. It makes the same accesses, but stores other values."""
+        """Without `watches_memory`, no race is looked for."""
+        self.kernel = kernel
+        self.survey = Survey(kernel, watches_memory=watches_memory)
+        self.flow = Flow(kernel, kernel.idle if is_outline else frozenset())
+        self.compiled = [CompiledBlock(block, self.flow) for block in self.flow.blocks]
+        loops = [
+            each for each in walk.statements(kernel.body) if isinstance(each, ir.Loop) and each.label in self.flow.exits
+        ]
+        # Work-items may be packed into a row of their own only where they never meet others.
+        self.packable = {
+            loop
+            for loop in loops
+            if not walk.contains(loop.body, ir.Barrier, ir.Collective, ir.Retire, ir.GlobalSync, ir.Batch)
+            and not any(access.is_deferred for each in walk.statements(loop.body) for access in walk.accesses(each))
+            and not any(isinstance(each, ir.Loop) and each.polls for each in walk.statements([loop]))
+        }
+        self.skimmable = {each for each in loops if is_outline and self._only_reads(each)}
+
+    def _only_reads(self, loop: ir.Loop) -> bool:
+        """Whether the rest of the kernel runs the same if the loop is left early."""
+        inner = [each for each in walk.statements(loop.body) if each not in self.kernel.idle]
+        results = {self.flow.slot(target) for each in inner for target in walk.outputs(each)}
+        is_plain = all(isinstance(each, ir.Assign | ir.Load | ir.If | ir.Block | ir.Loop | ir.Break) for each in inner)
+        return is_plain and not (loop.polls or walk.escapes([loop]) or results & self.flow.exits[loop.label].live)

@@ -1,0 +1,1 @@
+"""The cells of each object, and their first contents."""

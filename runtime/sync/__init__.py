@@ -1,0 +1,1 @@
+"""Where work-items wait for each other."""
