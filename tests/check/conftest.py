@@ -1,7 +1,3 @@
-import pytest
+from support.scratch import scratch_folder
 
-
-@pytest.fixture(autouse=True)
-def scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("LANELINT_DEBUG", "1")
+__all__ = ["scratch_folder"]

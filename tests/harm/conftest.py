@@ -1,3 +1,3 @@
-from pipeline.conftest import scratch_folder
+from support.scratch import scratch_folder
 
 __all__ = ["scratch_folder"]
