@@ -68,7 +68,7 @@ class _Flow:
                 pending = self._after(statement, pending)
         return pending
 
-    def _after(self, statement: ir.Statement, pending: Pending) -> Pending:
+    def _after(self, statement: ir.Simple, pending: Pending) -> Pending:
         if isinstance(statement, ir.Barrier) and statement.name == ir.AMD_BARRIER:
             self._reach(statement, pending)
             return pending & Pending.ACCESSES

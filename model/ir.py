@@ -398,10 +398,14 @@ class Break:
     label: Label
 
 
-Statement: TypeAlias = (
+# Code that gives statements a meaning names every kind and ends in `assert_never`, so that mypy finds each place that
+# a new kind must be added to. Code that only follows control flow may treat all simple statements alike.
+Simple: TypeAlias = (
     Assign | Load | Store | Atomic | Fence | Barrier | Collective | AsyncCopy | Wait | Retire | Opaque | Assume
-    | GlobalSync | Batch | If | Block | Loop | Break
+    | GlobalSync | Batch
 )  # fmt: skip
+Control: TypeAlias = If | Block | Loop | Break
+Statement: TypeAlias = Simple | Control
 
 
 class Parameter(NamedTuple):

@@ -250,8 +250,9 @@ def meaning(operation: str, result: Scalar) -> Function:
             return lambda x: _saturate(x, result)
         case "convert_rtp" | "convert_rtn" | "convert_rtz":
             return lambda x: _round_toward(x, result, operation[-1])
-    function = _CONVERTED[operation]
-    return lambda *operands: np.asarray(function(*operands)).astype(dtype, copy=False)
+        case _:
+            function = _CONVERTED[operation]
+            return lambda *operands: np.asarray(function(*operands)).astype(dtype, copy=False)
 
 
 def fold(operation: str, result: Scalar, operands: Sequence[tuple[float, Scalar]]) -> float:

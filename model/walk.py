@@ -3,8 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import assert_never
 
 from lanelint.model import ir
+
+# These walks are the hottest code outside the replay, and `isinstance` with a ready tuple is faster than a pattern.
+_LABELLED = ir.Block, ir.Loop
+_ONE_ACCESS = ir.Load, ir.Store, ir.Atomic
+_NO_ACCESS = (
+    ir.Assign, ir.If, ir.Break, ir.Block, ir.Loop, ir.Barrier, ir.Fence, ir.Collective, ir.Wait, ir.Retire, ir.Opaque,
+    ir.Assume, ir.GlobalSync, ir.Batch,
+)  # fmt: skip
+_ONE_RESULT = ir.Assign, ir.Collective, ir.AsyncCopy
+_MANY_RESULTS = ir.Load, ir.Opaque
+_NO_RESULT = (
+    ir.Store, ir.If, ir.Break, ir.Block, ir.Loop, ir.Barrier, ir.Fence, ir.Wait, ir.Retire, ir.Assume, ir.GlobalSync,
+    ir.Batch,
+)  # fmt: skip
+_LEAVES = ir.Var, ir.Const, ir.Address, ir.Argument, ir.Query
 
 
 def statements(body: list[ir.Statement]) -> Iterator[ir.Statement]:
@@ -18,9 +34,15 @@ def statements(body: list[ir.Statement]) -> Iterator[ir.Statement]:
 
 
 def bodies(statement: ir.Statement) -> tuple[list[ir.Statement], ...]:
+    if isinstance(statement, ir.Simple):
+        return ()
     if isinstance(statement, ir.If):
         return statement.then, statement.otherwise
-    return (statement.body,) if isinstance(statement, ir.Block | ir.Loop) else ()
+    if isinstance(statement, _LABELLED):
+        return (statement.body,)
+    if isinstance(statement, ir.Break):
+        return ()
+    assert_never(statement)
 
 
 def contains(body: list[ir.Statement], *kinds: type) -> bool:
@@ -35,9 +57,13 @@ def escapes(body: list[ir.Statement]) -> set[ir.Label]:
 
 
 def accesses(statement: ir.Statement) -> tuple[ir.Access, ...]:
+    if isinstance(statement, _ONE_ACCESS):
+        return (statement.access,)
+    if isinstance(statement, _NO_ACCESS):
+        return ()
     if isinstance(statement, ir.AsyncCopy):
         return statement.source, statement.destination
-    return (statement.access,) if isinstance(statement, ir.Load | ir.Store | ir.Atomic) else ()
+    assert_never(statement)
 
 
 def inputs(statement: ir.Statement) -> tuple[ir.Expr, ...]:
@@ -51,6 +77,8 @@ def inputs(statement: ir.Statement) -> tuple[ir.Expr, ...]:
             return statement.access.pointer, *statement.values
         case ir.If() | ir.Assume():
             return (statement.condition,)
+        case ir.Break() | ir.Block() | ir.Loop() | ir.Retire():
+            return ()
         case ir.Atomic():
             return statement.access.pointer, *statement.operands
         case ir.Fence():
@@ -68,17 +96,21 @@ def inputs(statement: ir.Statement) -> tuple[ir.Expr, ...]:
             return (statement.event,)
         case ir.GlobalSync():
             return statement.count, statement.resource
-        case ir.Batch() if statement.newest:
-            return (statement.newest,)
-    return ()
+        case ir.Batch():
+            return () if statement.newest is None else (statement.newest,)
+    assert_never(statement)
 
 
 def outputs(statement: ir.Statement) -> tuple[ir.Var, ...]:
-    if isinstance(statement, ir.Load | ir.Opaque):
-        return statement.targets
-    if isinstance(statement, ir.Assign | ir.Atomic | ir.Collective | ir.AsyncCopy) and statement.target:
+    if isinstance(statement, _ONE_RESULT):
         return (statement.target,)
-    return ()
+    if isinstance(statement, _MANY_RESULTS):
+        return statement.targets
+    if isinstance(statement, _NO_RESULT):
+        return ()
+    if isinstance(statement, ir.Atomic):
+        return () if statement.target is None else (statement.target,)
+    assert_never(statement)
 
 
 def subexpressions(*roots: ir.Expr) -> Iterator[ir.Expr]:
@@ -90,6 +122,8 @@ def subexpressions(*roots: ir.Expr) -> Iterator[ir.Expr]:
             pending += expression.operands
         elif isinstance(expression, ir.Offset):
             pending += (expression.pointer, expression.index)
+        elif not isinstance(expression, _LEAVES):
+            assert_never(expression)
 
 
 def variables(*roots: ir.Expr) -> Iterator[ir.Var]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import assert_never
 
 from lanelint.model import ir, walk
 from lanelint.model.scalars import LONG
@@ -14,7 +15,7 @@ class BasicBlock:
 
     loops: tuple[ir.Loop, ...]
     number: int = -1
-    statements: list[ir.Statement] = field(default_factory=list)
+    statements: list[ir.Simple] = field(default_factory=list)
     next: BasicBlock | None = None
     other: BasicBlock | None = None
     branch: ir.If | None = None
@@ -97,8 +98,12 @@ class Flow:
                 case ir.Barrier():
                     current.barrier, current.trips = statement, () if statement.mask else self._trips
                     self._go(self._new())
-                case _:
+                case ir.Assign() | ir.Load() | ir.Store() | ir.Atomic() | ir.Opaque() | ir.Assume():
                     current.statements.append(statement)
+                case ir.Fence() | ir.Collective() | ir.AsyncCopy() | ir.Wait() | ir.Batch():
+                    current.statements.append(statement)
+                case _:
+                    assert_never(statement)
 
     def _loop(self, loop: ir.Loop) -> None:
         self.exits[loop.label] = self._new()

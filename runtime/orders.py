@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from typing import assert_never
 
 from lanelint.model import ir, walk
 from lanelint.model.scalars import BOOL, INT, LONG
@@ -37,7 +38,11 @@ def in_lockstep(
 def _with_bodies(statement: ir.Statement, change: Callable[[list[ir.Statement]], list[ir.Statement]]) -> ir.Statement:
     if isinstance(statement, ir.If):
         return replace(statement, then=change(statement.then), otherwise=change(statement.otherwise))
-    return replace(statement, body=change(statement.body)) if isinstance(statement, ir.Block | ir.Loop) else statement
+    if isinstance(statement, ir.Block | ir.Loop):
+        return replace(statement, body=change(statement.body))
+    if isinstance(statement, ir.Simple | ir.Break):
+        return statement
+    assert_never(statement)
 
 
 def _with_twins_joined(body: list[ir.Statement]) -> list[ir.Statement]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, assert_never
 
 from lanelint.analysis.domains.dependence import steering_variables
 from lanelint.analysis.listings.barriers import outlasted_barriers
@@ -240,7 +240,7 @@ class _Execution:
             state.facts += (fact,)
         return result
 
-    def _effect(self, statement: ir.Statement, values: list[Int], state: State) -> Sequence[Int]:
+    def _effect(self, statement: ir.Simple, values: list[Int], state: State) -> Sequence[Int]:
         """Record what the statement does, and give its results."""
         evaluator, summary = self._evaluator, self._summary
         match statement:
@@ -269,6 +269,12 @@ class _Execution:
                 return [summary.pool.call(evaluator.function(None, each.type), *values) for each in statement.targets]
             case ir.Opaque() if statement.name:
                 summary.opaque.append(statement.name)
+            case ir.Opaque() | ir.Collective():
+                pass  # its results may be anything
+            case ir.GlobalSync() | ir.Batch() | ir.Retire():
+                pass  # it can only order accesses, and a proof does without that order
+            case _:
+                assert_never(statement)
         return [evaluator.anything(target.type) for target in walk.outputs(statement)]
 
     def _among_present_lanes(self, barrier: ir.Barrier) -> ir.Barrier | ir.Fence:

@@ -33,8 +33,9 @@ def spell(value: Int, summary: Summary) -> str:
             return f"!{_tight(operands[0], summary)}"
         case "min":
             return f"min({', '.join(spell(each, summary) for each in operands)})"
-    symbol = {**_INFIX, "all": "&&", "any": "||"}.get(value.operation, value.operation)
-    return f" {symbol} ".join(_tight(each, summary) for each in operands)
+        case _:
+            symbol = {**_INFIX, "all": "&&", "any": "||"}.get(value.operation, value.operation)
+            return f" {symbol} ".join(_tight(each, summary) for each in operands)
 
 
 def _tight(value: Int, summary: Summary) -> str:

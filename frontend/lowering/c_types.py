@@ -109,7 +109,8 @@ def size_of(type_: Type) -> int:
             return size_of(element) * (count or 0)
         case Image():
             return 24
-    return 1 if type_ is VOID else POINTER.size
+        case _:
+            return 1 if type_ is VOID else POINTER.size
 
 
 def alignment_of(type_: Type) -> int:
@@ -144,6 +145,8 @@ def leaves(type_: Type, offset: int = 0, path: str = "") -> Iterator[Leaf]:
         case Image():
             yield Leaf(offset, POINTER, path)
             yield from (Leaf(offset + 8 + 4 * at, INT, f"{path}.{name}") for at, name in enumerate(IMAGE_EXTENTS))
+        case Void():
+            pass
 
 
 def element_of(type_: Type) -> Scalar | None:

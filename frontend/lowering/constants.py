@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import assert_never
+
 from lanelint.frontend.lowering.builder import apply, offset, select
 from lanelint.model import ir
 
@@ -37,6 +39,10 @@ class _Run:
                 expression = select(*map(self.value, operands))
             case ir.Apply(operation, operands, type_):
                 expression = apply(operation, *map(self.value, operands), type=type_)
+            case ir.Const() | ir.Address() | ir.Argument() | ir.Query():
+                pass
+            case _:
+                assert_never(expression)
         if not isinstance(expression, ir.Const | ir.Address):
             raise _NotConstant
         return expression
@@ -76,6 +82,6 @@ class _Run:
                 return None if left is label else left
             case ir.Break(label):
                 return label
-            case _:
+            case _:  # any other statement may have an effect
                 raise _NotConstant
         return None

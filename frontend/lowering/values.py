@@ -281,5 +281,6 @@ def components(operand: Operand, lanes: Sequence[int], element: Scalar) -> Opera
             assert not isinstance(chosen, Value)
             assert not isinstance(other, Value)
             return Either(type_, operand.condition, chosen, other, operand.site)
-    assert isinstance(operand, InMemory)
-    return Components(type_, operand, tuple(lanes))
+        case _:
+            assert isinstance(operand, InMemory)
+            return Components(type_, operand, tuple(lanes))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import gcd
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard, assert_never
 
 from lanelint.frontend.lowering.builder import apply, offset
 from lanelint.model import ir, walk
@@ -15,6 +15,7 @@ Targets: TypeAlias = dict[ir.MemoryObject | None, int]
 _WILD: Targets = {None: 1}
 # A pointer made from the low bits of one into local memory, and their alignment. This pass finds the object.
 SHARED_ADDRESS = "shared_address"
+_MOVE_NOTHING = ir.Control | ir.Fence | ir.Barrier | ir.Wait | ir.Retire | ir.Assume | ir.GlobalSync | ir.Batch
 
 
 def resolve_pointers(kernel: ir.Kernel) -> None:
@@ -25,12 +26,13 @@ def resolve_pointers(kernel: ir.Kernel) -> None:
         for statement in statements:
             flow.follow(statement)
     for statement in statements:
-        match statement:
-            case ir.Assign(_, ir.Apply(operation, (low_bits, ir.Const() as unit))) if operation == SHARED_ADDRESS:
-                arrays = [each for each in flow.targets(statement.value) if each]
-                if len(arrays) != 1:
-                    raise SourceError("an address in inline assembly leads to no single shared array", kernel.span)
-                statement.value = offset(ir.Address(arrays[0]), apply("div", low_bits, unit), int(unit.value))
+        if isinstance(statement, ir.Assign) and _is_shared_address(statement.value):
+            arrays = [each for each in flow.targets(statement.value) if each]
+            if len(arrays) != 1:
+                raise SourceError("an address in inline assembly leads to no single shared array", kernel.span)
+            low_bits, unit = statement.value.operands
+            assert isinstance(unit, ir.Const)
+            statement.value = offset(ir.Address(arrays[0]), apply("div", low_bits, unit), int(unit.value))
         for access in walk.accesses(statement):
             targets = flow.targets(access.pointer)
             access.objects = tuple(sorted(filter(None, targets), key=lambda memory: memory.number))
@@ -62,6 +64,10 @@ class _Flow:
                 for value in values if memory else ():
                     assert memory
                     self._add(memory, self.targets(value))
+        elif isinstance(statement, ir.AsyncCopy):
+            pass  # it copies numbers
+        elif not isinstance(statement, _MOVE_NOTHING):
+            assert_never(statement)
 
     def _add(self, holder: ir.Var | ir.MemoryObject, targets: Targets) -> None:
         if targets:
@@ -89,7 +95,13 @@ class _Flow:
                     # An integer that was not made from a pointer on every path may be any address.
                     return _joined(found, {} if found and _is_address(operands[0]) else _WILD)
                 return found if operation in ("select", "convert") else dict.fromkeys(found, 1)
-        return {}
+            case ir.Const() | ir.Argument() | ir.Query():
+                return {}
+        assert_never(value)
+
+
+def _is_shared_address(value: ir.Expr) -> TypeGuard[ir.Apply]:
+    return isinstance(value, ir.Apply) and value.operation == SHARED_ADDRESS
 
 
 def _is_address(value: ir.Expr) -> bool:

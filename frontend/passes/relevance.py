@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import assert_never
 
 from lanelint.model import ir, walk
 
 _HEAVY = 300  # idle statements, each counted `_TRIPS` times for every loop around it
 _TRIPS = 4
-_STRUCTURE = ir.If, ir.Block, ir.Loop, ir.Break
+_SILENT = ir.Assign | ir.Opaque | ir.Control  # these matter only through others
+_SYNCHRONIZING = ir.Atomic | ir.Fence | ir.Barrier | ir.Collective | ir.AsyncCopy | ir.Wait | ir.GlobalSync | ir.Batch
 
 
 def mark_idle(kernel: ir.Kernel) -> None:
@@ -57,8 +59,12 @@ class _Relevance:
                 self._need(item)
 
     def _is_observed(self, statement: ir.Statement) -> bool:
+        if isinstance(statement, _SILENT):
+            return False
+        if isinstance(statement, _SYNCHRONIZING | ir.Retire | ir.Assume):
+            return True
         if not isinstance(statement, ir.Load | ir.Store):
-            return not isinstance(statement, (ir.Assign, ir.Opaque, *_STRUCTURE))
+            assert_never(statement)
         access = statement.access
         return access.is_wild or any(
             each.is_shared and (each in self._writers or each.size is not None) for each in access.objects

@@ -16,6 +16,7 @@ from lanelint.runtime.flow import Flow
 from lanelint.runtime.lanes import Registers
 
 Evaluator: TypeAlias = Callable[[Registers], Values]
+_CLEAN = ir.Const, ir.Address, ir.Argument, ir.Query
 
 
 def compile_expression(expression: ir.Expr, flow: Flow) -> Evaluator:
@@ -80,7 +81,7 @@ def poison_of(expression: ir.Expr, flow: Flow, registers: Registers) -> Values |
         return registers.get(-flow.slots[expression])
     if isinstance(expression, ir.Offset):
         return either(poison_of(expression.pointer, flow, registers), poison_of(expression.index, flow, registers))
-    if not isinstance(expression, ir.Apply):
+    if isinstance(expression, _CLEAN):
         return None
     poisons = [poison_of(operand, flow, registers) for operand in expression.operands]
     result = reduce(either, poisons)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import TypeAlias
+from typing import TypeAlias, assert_never
 
 import numpy as np
 
@@ -53,7 +53,7 @@ def _set_poison(registers: Registers, slot: int, poison: Values | None) -> None:
         registers[-slot] = poison
 
 
-def _compile(statement: ir.Statement, flow: Flow, loops: Sequence[ir.Loop]) -> Step:
+def _compile(statement: ir.Simple, flow: Flow, loops: Sequence[ir.Loop]) -> Step:
     slots = [flow.slot(target) for target in walk.outputs(statement)]
     ports = [Port(access, flow, loops) for access in walk.accesses(statement)]
     expressions = walk.inputs(statement)[len(ports) :]
@@ -113,7 +113,7 @@ def _collective(
 
 
 def _run(
-    statement: ir.Statement,
+    statement: ir.Simple,
     ports: list[Port],
     values: list[Values],
     poison: Values | None,
@@ -148,4 +148,8 @@ def _run(
         case ir.Assume():
             if statement.site.span.line not in machine.scenario.waived and np.any(cohort.where(~values[0])):
                 raise BrokenAssumption(statement)
+        case ir.Assign() | ir.Load() | ir.Store() | ir.Barrier() | ir.GlobalSync() | ir.Retire():
+            raise AssertionError(f"a {type(statement).__name__} has a step of its own, or ends its block")
+        case _:
+            assert_never(statement)
     return [], None
