@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import combinations
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from lanelint.check.concrete import declared_scenario, replay_in_full, written_buffers
 from lanelint.config.arguments import bind_values
-from lanelint.config.options import FlagParser, Options, add_launch_flags, facts_from
+from lanelint.config.options import Facts, Options
+from lanelint.config.schema import settings_of
 from lanelint.frontend import limits
 from lanelint.load.loading import read_jobs
 from lanelint.load.recursion import deep_recursion
@@ -76,12 +77,16 @@ def _call(language: str, defines: Mapping[str, object] | None, **launch: _Sizes 
         raise UsageError("`defines` takes a dict of names and values")
     if wrong := [name for name in defines or () if not str(name).partition("(")[0].isidentifier()]:
         raise UsageError(f"`{wrong[0]}` is not the name of a macro")
-    add_launch_flags(parser := FlagParser())
-    spelt = {name: ",".join(map(str, np.ravel(value))) for name, value in launch.items() if value is not None}
-    with _in_keywords():
-        options = Options(
-            facts_from(parser.parse_args([f"--{n.replace('_', '-')}={text}" for n, text in spelt.items()]))
-        )
+    facts: dict[str, Any] = {}
+    for keyword, value in launch.items():
+        if value is None:
+            continue
+        name = "targets" if keyword == "target" else keyword
+        try:
+            facts[name] = settings_of(Facts)[name].kind.from_flags([",".join(map(str, np.ravel(value)))], Path())
+        except UsageError as error:
+            raise UsageError(f"`{keyword}`: {error}") from None
+    options = Options(Facts(**facts))
     macros = tuple(f"{name}={int(each) if isinstance(each, bool) else each}" for name, each in (defines or {}).items())
     return _Call(_FILES[language], replace(options, source=options.source._replace(defines=macros)))
 
@@ -90,16 +95,6 @@ def _encoded(source: str | bytes) -> bytes:
     if not isinstance(source, str | bytes):
         raise UsageError(f"the source must be a string, not {type(source).__name__}")
     return source.encode(errors="replace") if isinstance(source, str) else source
-
-
-@contextmanager
-def _in_keywords() -> Iterator[None]:
-    """A mistake is described in the caller's terms, not by the command's flags."""
-    try:
-        yield
-    except UsageError as error:
-        text = re.sub(r"^argument --([a-z-]+):", lambda flag: f"`{flag[1].replace('-', '_')}`:", str(error))
-        raise UsageError(re.sub(r"^--arg ([^=]+)=(.*?):", r"`\1` is \2:", text)) from None
 
 
 def check(
@@ -145,7 +140,7 @@ def replay(
     )
     facts = replace(options.facts, aliases=tuple(_aliases(arguments)))
     report = Report()
-    with deep_recursion(), _in_keywords():
+    with deep_recursion():
         options = replace(options, facts=facts, kernels=(kernel,) if kernel else ())
         jobs = read_jobs(file, _encoded(source), options, report)
         if not jobs:

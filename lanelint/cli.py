@@ -38,7 +38,7 @@ def main() -> int:
 def run(arguments: Sequence[str]) -> int:
     from lanelint import commands
     from lanelint.commands.common import tell
-    from lanelint.config.options import FlagParser
+    from lanelint.config.flags import FlagParser
     from lanelint.model.spans import UsageError
 
     parser = FlagParser(prog="lanelint", description="A linter and race detector for GPU kernels.", allow_abbrev=False)

@@ -21,7 +21,8 @@ from lanelint.commands.common import (
     progress_bar,
     tell,
 )
-from lanelint.config.options import Options, add_launch_flags
+from lanelint.config.flags import add_flags, add_launch_flags, read_flags
+from lanelint.config.options import Options, Project
 from lanelint.config.settings import Settings
 from lanelint.frontend import limits
 from lanelint.frontend.source.paths import relative
@@ -40,24 +41,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "paths", nargs="*", metavar="PATH", help="files, or folders to search (default: .); - for standard input"
     )
-    parser.add_argument(
-        "--strict", action="store_true", help="give no benefit of the doubt: report any input that breaks a kernel"
-    )
     parser.add_argument("--stdin-filename", metavar="FILE", help="read standard input as if it were this file")
     parser.add_argument(
         "--jobs", type=positive, default=os.cpu_count() or 1, metavar="N", help="processes to run at once"
     )
-    parser.add_argument("--timeout", type=positive, metavar="SECONDS", help="the backstop for one file (default: 60)")
     parser.add_argument("--no-cache", action="store_true", help="neither read nor store results")
-    workflow = parser.add_argument_group("workflow")
+    add_flags(parser, "analysis")
+    workflow = add_flags(parser, "workflow")
     action = workflow.add_mutually_exclusive_group()
     action.add_argument("--fix", action="store_true", help="apply the fixes that pass a recheck")
     action.add_argument("--diff", action="store_true", help="print those fixes as a patch, and write nothing")
     action.add_argument("--update-baseline", action="store_true", help="accept the present findings in the baseline")
-    workflow.add_argument("--baseline", type=Path, metavar="FILE", help="report only the findings that it lacks")
-    workflow.add_argument(
-        "--error-on-lost-proof", action="store_true", help="fail if a kernel that the baseline has proved no longer is"
-    )
     workflow.add_argument(
         "--changed", action="store_true",
         help="the paths are changed files: pass over those with no kernel or excluded, and check what includes them",
@@ -77,14 +71,10 @@ def run(flags: argparse.Namespace) -> int:
 
 
 def _run(flags: argparse.Namespace, consulted: set[Consulted]) -> int:
-    options = replace(
-        options_from(flags),
-        strict=flags.strict,
-        seconds=flags.timeout or Options.seconds,
-        configurations=limits.CONFIGURATIONS,
-    )
+    options = replace(options_from(flags), configurations=limits.CONFIGURATIONS)
     selection = Selection(settings := Settings(), options)
-    baseline = _with_project_settings(flags, settings)
+    project = settings.project(read_flags(Project, flags))
+    baseline = _baseline(project, is_updated=flags.update_baseline)
     unsaved = {}
     if flags.stdin_filename or flags.paths == ["-"]:
         unsaved[relative(flags.stdin_filename or "stdin.cl")] = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
@@ -110,20 +100,18 @@ def _run(flags: argparse.Namespace, consulted: set[Consulted]) -> int:
         report.warnings.append(f"{kernel.span}: {subject} was proved, but is now {kernel.verdict}: {kernel.reason}")
     if flags.fix and unsaved:
         _write_bytes(*unsaved.values())
-    status = deliver(report, options, flags, sys.stderr if flags.diff or (flags.fix and unsaved) else None)
-    has_gaps = (flags.error_on_lost_proof and checker.lost_proofs) or (flags.error_on_skipped and selection.unreadable)
-    return status or int(bool(has_gaps) and not flags.exit_zero)
+    status = deliver(report, options, project, flags, sys.stderr if flags.diff or (flags.fix and unsaved) else None)
+    has_lost_proofs = project.error_on_lost_proof and checker.lost_proofs
+    has_unread_folders = project.error_on_skipped and selection.unreadable
+    return status or int(bool(has_lost_proofs or has_unread_folders) and not flags.exit_zero)
 
 
-def _with_project_settings(flags: argparse.Namespace, settings: Settings) -> Baseline | None:
-    """What concerns the whole run comes from the working folder's settings."""
-    values = settings.of_folder(Path.cwd()).values
-    for key in "baseline", "fail-on", "error-on-skipped", "error-on-lost-proof":
-        name = key.replace("-", "_")
-        setattr(flags, name, getattr(flags, name) or values.get(key, False))
-    if not flags.baseline and (flags.update_baseline or flags.error_on_lost_proof):
+def _baseline(project: Project, *, is_updated: bool) -> Baseline | None:
+    if project.baseline:
+        return Baseline(project.baseline, may_be_new=is_updated)
+    if is_updated or project.error_on_lost_proof:
         raise UsageError(f"name the baseline in the settings, or with `--baseline {DEFAULT_NAME}`")
-    return Baseline(Path(flags.baseline), may_be_new=flags.update_baseline) if flags.baseline else None
+    return None
 
 
 class _Checker:
@@ -135,11 +123,11 @@ class _Checker:
 
     def guard_inputs(self) -> None:
         flags, consulted = self._flags, self._consulted.union(*self.consulted_for.values())
-        # A file that is there has been read as a baseline, and so is one.
-        if flags.update_baseline and not Path(flags.baseline).exists():
-            refuse_to_overwrite(Path(flags.baseline), "the baseline", consulted)
-        if flags.baseline:
-            consulted.add(Consulted("file", str(flags.baseline)))
+        if baseline := self._baseline:
+            # A file that is there has been read as a baseline, and so is one.
+            if flags.update_baseline and not baseline.path.exists():
+                refuse_to_overwrite(baseline.path, "the baseline", consulted)
+            consulted.add(Consulted("file", str(baseline.path)))
         guard_inputs(flags, consulted)
 
     @cached_property
@@ -172,7 +160,7 @@ class _Checker:
         report = self._run(files, unsaved)
         if self._baseline and self._flags.update_baseline and not report.errors:
             held = self._baseline.update(report, files)
-            tell("note", f"{self._flags.baseline} now holds {counted(held, 'finding')}")
+            tell("note", f"{self._baseline.path} now holds {counted(held, 'finding')}")
         if self._baseline:
             self.lost_proofs = self._baseline.apply(report)
         if offers_fixes and report.findings:

@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from lanelint.config.options import LANGUAGE_NAMES, Options, checked_definition, facts_from, opencl_version
+from lanelint.config.flags import add_flags, read_flags
+from lanelint.config.options import Choices, Facts, Options, Project
 from lanelint.config.settings import Settings
-from lanelint.frontend.source.options import SourceOptions
 from lanelint.frontend.source.paths import language_of, relative
 from lanelint.frontend.source.text import Consulted
 from lanelint.load.jobs import Job
@@ -23,7 +23,6 @@ from lanelint.model.spans import UsageError
 from lanelint.project.inputs import refuse_to_overwrite
 from lanelint.project.writing import write_file
 from lanelint.reports import terminal
-from lanelint.rules import RULES, check_rule_names
 
 # Each is imported only when it is asked for.
 _FORMATS = {
@@ -38,40 +37,15 @@ _FORMATS = {
 
 
 def add_source_flags(parser: argparse.ArgumentParser) -> None:
-    flags = parser.add_argument_group("source")
+    flags = add_flags(parser, "source")
     flags.add_argument("--kernel", action="append", default=[], metavar="NAME", help="only this kernel")
-    flags.add_argument("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
-    flags.add_argument(
-        "-I", dest="folders", action="append", default=[], metavar="FOLDER", help="search here for headers"
-    )
-    flags.add_argument("--include", action="append", default=[], metavar="FILE", help="read this file first")
-    flags.add_argument("--language", choices=LANGUAGE_NAMES, help="the language, whatever the file is called")
-    flags.add_argument("--cl-std", type=_version, metavar="VERSION", help="CL1.2 (default), CL2.0, CL3.0 or CL3.1")
 
 
 def add_report_flags(parser: argparse.ArgumentParser) -> None:
-    flags = parser.add_argument_group("report")
-    flags.add_argument(
-        "--select", type=check_rule_names, action="extend", metavar="RULES", help="only these rules, comma-separated"
-    )
-    flags.add_argument(
-        "--ignore", type=check_rule_names, action="extend", default=[], metavar="RULES", help="not these rules"
-    )
-    flags.add_argument("--notes", action="store_true", help="also show notes")
+    flags = add_flags(parser, "report")
     flags.add_argument("--output-format", choices=list(_FORMATS), default="full")
     flags.add_argument("--output-file", type=Path, metavar="FILE", help="write the report here")
-    flags.add_argument(
-        "--fail-on", choices=["error", "warning"], help="the lowest level that fails the run (default: warning)"
-    )
-    flags.add_argument("--error-on-skipped", action="store_true", help="fail the run if a kernel is skipped")
     flags.add_argument("--exit-zero", action="store_true", help="exit with 0 even if there are findings")
-
-
-def _version(text: str) -> int:
-    try:
-        return opencl_version(text)
-    except UsageError as error:
-        raise argparse.ArgumentTypeError(error) from None
 
 
 def positive(text: str) -> int:
@@ -80,29 +54,10 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def source_options(flags: argparse.Namespace) -> SourceOptions:
-    for path in flags.include:
-        if not Path(path).is_file():
-            raise UsageError(f"--include {path}: no such file")
-    return SourceOptions(
-        tuple(map(checked_definition, flags.defines)),
-        tuple(map(relative, flags.folders)),
-        tuple(map(relative, flags.include)),
-        flags.cl_std or SourceOptions().version,
-    )
-
-
 def options_from(flags: argparse.Namespace) -> Options:
-    ignored = set(RULES).difference(flags.select or RULES).union(flags.ignore)
-    return Options(
-        facts_from(flags),
-        source_options(flags),
-        flags.language,
-        tuple(flags.kernel),
-        frozenset(ignored),
-        notes=flags.notes,
-        stated=tuple(each for each in ("select", "cl-std", "timeout") if vars(flags).get(each.replace("-", "_"))),
-    )
+    """From whichever flags the command has."""
+    options = Options(read_flags(Facts, flags), kernels=tuple(flags.kernel), stated=read_flags(Choices, flags))
+    return options.over(Choices())
 
 
 def jobs_in(file: str, options: Options, report: Report) -> list[Job]:
@@ -143,13 +98,14 @@ def guard_inputs(flags: argparse.Namespace, consulted: Iterable[Consulted]) -> N
         refuse_to_overwrite(flags.output_file, "the report", consulted)
 
 
-def deliver(report: Report, options: Options, flags: argparse.Namespace, stream: TextIO | None = None) -> int:
+def deliver(
+    report: Report, options: Options, project: Project, flags: argparse.Namespace, stream: TextIO | None = None
+) -> int:
     """Write the report, by default to standard output, and give the exit status."""
     stream = stream or sys.stdout
     # An error may have kept a kernel from taking its flags.
     wanted = [] if report.errors else options.facts.flags()
     unused = [f"`{flag}` applies to no kernel" for flag in wanted if flag not in report.used_flags]
-    unused *= not report.errors  # a kernel that failed may well have had them
     found = {kernel.name for kernel in report.kernels}
     report.errors += [f"no kernel is named `{name}`" for name in options.kernels if name not in found]
     for warning in dict.fromkeys(report.warnings + unused):
@@ -164,9 +120,10 @@ def deliver(report: Report, options: Options, flags: argparse.Namespace, stream:
         stream.write(text)
     if report.errors:
         return 2
-    failing = {Level.ERROR, Level(flags.fail_on or Level.WARNING)}
+    failing = {Level.ERROR, Level(project.fail_on or Level.WARNING)}
     failed = any(finding.level in failing for finding in report.findings)
-    failed |= flags.error_on_skipped and any(kernel.verdict is Verdict.SKIPPED for kernel in report.kernels)
+    if project.error_on_skipped:
+        failed |= any(kernel.verdict is Verdict.SKIPPED for kernel in report.kernels)
     return int(failed and not flags.exit_zero)
 
 

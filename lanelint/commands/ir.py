@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from lanelint.commands.common import add_source_flags, jobs_in, source_options, tell
-from lanelint.config.options import Options
+from lanelint.commands.common import add_source_flags, jobs_in, options_from, tell
 from lanelint.load.recursion import deep_recursion
 from lanelint.model.findings import Report
 from lanelint.model.printer import format_kernel
@@ -19,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(flags: argparse.Namespace) -> int:
     report = Report()
     with deep_recursion():
-        jobs = jobs_in(flags.file, Options(source=source_options(flags), kernels=tuple(flags.kernel)), report)
+        jobs = jobs_in(flags.file, options_from(flags), report)
         print("\n".join(map(format_kernel, dict.fromkeys(job.kernel for job in jobs))), end="")
     for kernel in report.kernels:
         tell("warning", f"{kernel.span}: skipped {kernel.name or 'code'}: {kernel.reason}")

@@ -23,7 +23,8 @@ from lanelint.commands.common import (
     progress_bar,
 )
 from lanelint.config.arguments import parse_fill
-from lanelint.config.options import add_launch_flags
+from lanelint.config.flags import add_flag, add_launch_flags, read_flags
+from lanelint.config.options import Project
 from lanelint.frontend.source.text import Consulted, recording
 from lanelint.load.recursion import deep_recursion
 from lanelint.model.findings import Report
@@ -61,9 +62,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--max-steps", type=positive, default=DEFAULT_STEPS, metavar="N", help="the budget that ends an endless loop"
     )
     parser.add_argument("--instance", type=int, default=0, metavar="N", help="which instance of a CUDA kernel, from 0")
-    parser.add_argument(
-        "--strict", action="store_true", help="do not excuse a CUDA thread that returns before a barrier"
-    )
+    add_flag(parser, "strict", help="do not excuse a CUDA thread that returns before a barrier")
     add_launch_flags(parser)
     add_source_flags(parser)
     add_report_flags(parser)
@@ -82,7 +81,7 @@ def _fill(text: str) -> Fill:
 
 
 def run(flags: argparse.Namespace) -> int:
-    options, report = replace(options_from(flags), strict=flags.strict), Report()
+    options, project, report = options_from(flags), read_flags(Project, flags), Report()
     with deep_recursion(), recording() as consulted:
         consult_files_named_in(options)
         jobs = [each for each in jobs_in(flags.file, options, report) if each.instance == flags.instance]
@@ -103,7 +102,7 @@ def run(flags: argparse.Namespace) -> int:
         report.warnings.append(f"the replay did not finish: {outcome.stopped}")
     if flags.save:
         _save(written_buffers(job, outcome), flags.save, consulted)
-    return deliver(report, options, flags)
+    return deliver(report, options, project, flags)
 
 
 def _save(buffers: Mapping[str, Values], folder: Path, consulted: set[Consulted]) -> None:

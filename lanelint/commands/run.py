@@ -7,19 +7,17 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 
 from lanelint import HAD_BLAS_THREADS
-from lanelint.commands.common import add_report_flags, deliver, guard_inputs
-from lanelint.config.options import Facts, Options
+from lanelint.commands.common import add_report_flags, deliver, guard_inputs, options_from
+from lanelint.config.flags import add_flag, read_flags
+from lanelint.config.options import Options, Project
 from lanelint.config.settings import Settings
 from lanelint.frontend.source.text import Consulted, consult, recording
 from lanelint.model.findings import Report
 from lanelint.model.spans import UsageError
-from lanelint.model.targets import find_targets
 from lanelint.project.inputs import consult_files_named_in
-from lanelint.rules import RULES
 
 _POLL_SECONDS = 0.01
 _SIGNALLED = 128  # plus the signal's number, as in a shell
@@ -31,9 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--every-group", action="store_true", help="replay huge launches whole, not a sample")
     parser.add_argument("--compare", action="store_true", help="compare a race-free kernel's results with the device's")
     parser.add_argument("--kernel", action="append", default=[], metavar="NAME", help="only this kernel")
-    parser.add_argument(
-        "--target", action="append", default=[], metavar="NAME", help="judge for this hardware, not the real device"
-    )
+    add_flag(parser, "targets", help="judge for this hardware, not the real device")
     add_report_flags(parser)
 
 
@@ -50,13 +46,8 @@ def _run(flags: argparse.Namespace, consulted: set[Consulted]) -> int:
         raise UsageError("name the script to run, as in `lanelint run app.py`")
     if not os.path.exists(command[0]):  # noqa: PTH110 (Path.exists raises on a name that is too long)
         raise UsageError(f"{command[0]}: no such file")
-    targets = tuple(dict.fromkeys(each for text in flags.target for each in find_targets(text)))
-    ignored = frozenset(set(RULES).difference(flags.select or RULES).union(flags.ignore))
-    options = Options(Facts(targets=targets), kernels=tuple(flags.kernel), ignored=ignored, notes=flags.notes)
-    options = replace(options, stated=("select",) * bool(flags.select))
-    project = (settings := Settings()).of_folder(Path.cwd()).values
-    flags.fail_on = flags.fail_on or project.get("fail-on")
-    flags.error_on_skipped |= project.get("error-on-skipped", False)
+    options, settings = options_from(flags), Settings()
+    project = settings.project(read_flags(Project, flags))
     consult_files_named_in(options)
     for word in filter(os.path.isfile, command):
         consult("file", word)
@@ -68,7 +59,8 @@ def _run(flags: argparse.Namespace, consulted: set[Consulted]) -> int:
     if not (report.kernels or options.kernels):
         report.warnings.append("the program launched no kernel through pyopencl")
     # Standard output is the program's, unless a format for machines is asked for.
-    ours = deliver(report, options, flags, sys.stderr if flags.output_format in ("full", "concise") else sys.stdout)
+    stream = sys.stderr if flags.output_format in ("full", "concise") else sys.stdout
+    ours = deliver(report, options, project, flags, stream)
     return (status if status >= 0 else _SIGNALLED - status) or ours
 
 

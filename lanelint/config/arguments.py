@@ -30,7 +30,8 @@ class Given:
     used: set[str] = field(default_factory=set)  # the flags' names that this kernel has
 
 
-def bind_arguments(kernel: ir.Kernel, texts: Mapping[str, str]) -> Given:
+def bind_arguments(kernel: ir.Kernel, texts: Mapping[str, str], subject: str = "--arg {name}={text}") -> Given:
+    """`subject` is how an error names the argument."""
     given = Given()
     buffers = {memory.name: memory for memory in kernel.objects if memory.is_argument}
     buffers |= {name: buffers[other] for name, other in kernel.aliases.items()}
@@ -54,7 +55,7 @@ def bind_arguments(kernel: ir.Kernel, texts: Mapping[str, str]) -> Given:
             else:
                 continue
         except UsageError as error:
-            raise UsageError(f"--arg {name}={text}: {error}") from None
+            raise UsageError(f"{subject.format(name=name, text=text)}: {error}") from None
         given.used.add(name)
     for name in given.elements:
         if isinstance(given.buffers.get(name), Array):
@@ -68,7 +69,8 @@ def bind_values(kernel: ir.Kernel, values: Mapping[str, ArrayLike]) -> Given:
     buffers |= {name: buffers[other] for name, other in kernel.aliases.items()}
     arrays = {name: memory for name, memory in buffers.items() if memory.space is not ir.Space.LOCAL}
     numbers = {name: np.asarray(each) for name, each in values.items() if name not in arrays}
-    given = bind_arguments(kernel, {name: ",".join(map(str, _scalars(each))) for name, each in numbers.items()})
+    texts = {name: ",".join(map(str, _scalars(each))) for name, each in numbers.items()}
+    given = bind_arguments(kernel, texts, "`{name}` is {text}")
     if unknown := [name for name in numbers if name not in given.used]:
         raise UsageError(f"kernel `{kernel.name}` has no argument `{unknown[0]}`")
     scalars = (each.name.partition(".")[0] for each in kernel.arguments if each.name not in given.scalars)

@@ -11,9 +11,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TypeAlias
 
-from lanelint.config.options import Facts, FlagParser, Launches, add_launch_flags, facts_from
+from lanelint.config.flags import facts_in
+from lanelint.config.options import Facts, Launches
 from lanelint.frontend.preprocessor.tokens import Comment
-from lanelint.frontend.source.text import consult
 from lanelint.model.findings import Finding
 from lanelint.model.spans import Span, UsageError
 from lanelint.rules import check_rule_names
@@ -111,15 +111,3 @@ def _parse(text: str, folder: Path) -> Facts:
     except ValueError as error:
         raise UsageError(str(error).lower()) from None
     return facts_in(words, folder)
-
-
-def facts_in(words: Sequence[str], folder: Path) -> Facts:
-    """Launch flags whose paths start from `folder`."""
-    parser = FlagParser(add_help=False, allow_abbrev=False)
-    add_launch_flags(parser)
-    for word in words:
-        if word.endswith((".npy", ".toml")):
-            consult("file", str(folder / word.rpartition("=")[2]))
-    facts = facts_from(parser.parse_args(words), folder)
-    beside = {name: str(folder / value) for name, value in facts.arguments.items() if value.endswith(".npy")}
-    return replace(facts, arguments={**facts.arguments, **beside})

@@ -1,56 +1,88 @@
-"""What the user has said: facts about the launch, and how to run."""
+"""What the user has said. Each setting is declared here once, and its section decides where it may stand.
+
+| Section   | Command line | Directive | Top of the settings | Override for paths | Override for kernels |
+|-----------|--------------|-----------|---------------------|--------------------|----------------------|
+| `Facts`   | yes          | yes       | yes                 | yes                | yes                  |
+| `Choices` | yes          |           | yes                 | yes                |                      |
+| `Project` | with a flag  |           | yes                 |                    |                      |
+| `Scope`   |              |           |                     | yes                | yes                  |
+"""
 
 from __future__ import annotations
 
-import argparse
 import math
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
-from lanelint.frontend.builtins.predefined import VERSIONS
+from lanelint.config import kinds
+from lanelint.config.schema import appends, merged, setting, unites, updates
 from lanelint.frontend.source.options import SourceOptions
 from lanelint.model.spans import Span, UsageError
-from lanelint.model.targets import Target, find_target, find_targets
-from lanelint.model.targets.facts import WIDEST_WAVE
-from lanelint.model.targets.loading import is_wave_size
+from lanelint.model.targets import Target, find_target
+from lanelint.rules import RULES
 
 LARGEST_GROUP = 1 << 16
 LARGEST_LAUNCH = 1 << 40
 LANGUAGE_NAMES = ("opencl", "cuda", "hip", "amdgcn")
+FORMAT_VERSION = 1
+_DEFAULT_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class Facts:
-    local_size: tuple[int, ...] | None = None
-    num_groups: tuple[int, ...] | None = None
-    global_size: tuple[int, ...] | None = None
-    arguments: Mapping[str, str] = field(default_factory=dict)
-    assumptions: tuple[str, ...] = ()
-    aliases: tuple[tuple[str, str], ...] = ()
-    targets: tuple[Target, ...] = ()
-    dynamic_shared: int | None = None
-    wave_size: int | None = None
-    compute_units: int | None = None
-    registers: int | None = None
+    """Of a launch and its hardware."""
+
+    local_size: tuple[int, ...] | None = setting(
+        "local-size", "--local-size", kinds.sizes(LARGEST_GROUP, "work-items in a group"),
+        "the size of a work-group", group="launch",
+    )  # fmt: skip
+    num_groups: tuple[int, ...] | None = setting(
+        "num-groups", "--num-groups", kinds.sizes(LARGEST_LAUNCH, "groups"),
+        "the number of work-groups", group="launch", rival="global_size",
+    )  # fmt: skip
+    global_size: tuple[int, ...] | None = setting(
+        "global-size", "--global-size", kinds.sizes(LARGEST_LAUNCH, "work-items"),
+        "the number of work-items, instead of --num-groups", group="launch", rival="num_groups",
+    )  # fmt: skip
+    arguments: Mapping[str, str] = setting(
+        "args", "--arg", kinds.ARGUMENTS,
+        "a number; for a buffer, a .npy file or a fill such as random:1; for a local pointer, its bytes",
+        group="launch", merge=updates,
+    )  # fmt: skip
+    assumptions: tuple[str, ...] = setting(
+        "assume", "--assume", kinds.CONDITIONS,
+        "a C condition on arguments and launch", group="launch", merge=unites,
+    )  # fmt: skip
+    aliases: tuple[tuple[str, str], ...] = setting(
+        "aliases", "--alias", kinds.ALIASES,
+        "two pointer arguments are one buffer", group="launch", merge=appends,
+    )  # fmt: skip
+    targets: tuple[Target, ...] = setting(
+        "targets", "--target", kinds.TARGETS,
+        "an architecture, a product or a .toml file of models (default: portable); repeatable", group="hardware",
+    )  # fmt: skip
+    dynamic_shared: int | None = setting(
+        "dynamic-shared", "--dynamic-shared", kinds.BYTES,
+        "the size of extern __shared__ memory", group="launch",
+    )  # fmt: skip
+    wave_size: int | None = setting(
+        "wave-size", "--wave-size", kinds.WAVE_SIZE,
+        "on targets that have a choice", group="hardware",
+    )  # fmt: skip
+    compute_units: int | None = setting(
+        "compute-units", "--compute-units", kinds.COUNT,
+        "the device's SMs or CUs", group="hardware",
+    )  # fmt: skip
+    registers: int | None = setting(
+        "registers", "--registers", kinds.COUNT,
+        "the vector registers that a work-item uses", group="hardware",
+    )  # fmt: skip
 
     def over(self, weaker: Facts) -> Facts:
-        grid = self if self.num_groups or self.global_size else weaker
-        return Facts(
-            self.local_size or weaker.local_size,
-            grid.num_groups,
-            grid.global_size,
-            {**weaker.arguments, **self.arguments},
-            tuple(dict.fromkeys(weaker.assumptions + self.assumptions)),
-            weaker.aliases + self.aliases,
-            self.targets or weaker.targets,
-            weaker.dynamic_shared if self.dynamic_shared is None else self.dynamic_shared,
-            self.wave_size or weaker.wave_size,
-            self.compute_units or weaker.compute_units,
-            self.registers or weaker.registers,
-        )
+        return merged(self, weaker)
 
     def flags(self) -> list[str]:
         """Those that name a kernel's arguments, and so may fail to apply."""
@@ -68,6 +100,87 @@ class Facts:
         return tuple(each.refined(self.wave_size, self.compute_units, self.registers) for each in targets)
 
 
+@dataclass(frozen=True)
+class Choices:
+    """How a file is read and checked."""
+
+    defines: tuple[str, ...] = setting(
+        "defines", "-D", kinds.DEFINITIONS,
+        "define a macro", group="source", merge=appends,
+    )  # fmt: skip
+    includes: tuple[str, ...] = setting(
+        "includes", "-I", kinds.FOLDERS,
+        "search here for headers", group="source", merge=appends,
+    )  # fmt: skip
+    forced_includes: tuple[str, ...] = setting(
+        "forced-includes", "--include", kinds.EXISTING_FILES,
+        "read this file first", group="source", merge=appends,
+    )  # fmt: skip
+    language: str | None = setting(
+        "language", "--language", kinds.choice(*LANGUAGE_NAMES),
+        "the language, whatever the file is called", group="source",
+    )  # fmt: skip
+    cl_std: int | None = setting(
+        "cl-std", "--cl-std", kinds.OPENCL_VERSION,
+        "CL1.2 (default), CL2.0, CL3.0 or CL3.1", group="source",
+    )  # fmt: skip
+    select: tuple[str, ...] = setting(
+        "select", "--select", kinds.not_empty(kinds.RULES),
+        "only these rules, comma-separated", group="report",
+    )  # fmt: skip
+    ignore: tuple[str, ...] = setting(
+        "ignore", "--ignore", kinds.RULES,
+        "not these rules", group="report", merge=appends,
+    )  # fmt: skip
+    notes: bool | None = setting(
+        "notes", "--notes", kinds.SWITCH,
+        "also show notes", group="report",
+    )  # fmt: skip
+    strict: bool | None = setting(
+        "strict", "--strict", kinds.SWITCH,
+        "give no benefit of the doubt: report any input that breaks a kernel", group="analysis",
+    )  # fmt: skip
+    timeout: int | None = setting(
+        "timeout", "--timeout", kinds.SECONDS,
+        f"the backstop for one file (default: {_DEFAULT_SECONDS})", group="analysis",
+    )  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Project:
+    """What concerns a whole run."""
+
+    fail_on: str | None = setting(
+        "fail-on", "--fail-on", kinds.choice("error", "warning"),
+        "the lowest level that fails the run (default: warning)", group="report",
+    )  # fmt: skip
+    error_on_skipped: bool | None = setting(
+        "error-on-skipped", "--error-on-skipped", kinds.SWITCH,
+        "fail the run if a kernel is skipped", group="report",
+    )  # fmt: skip
+    baseline: Path | None = setting(
+        "baseline", "--baseline", kinds.not_empty(kinds.FILE),
+        "report only the findings that it lacks", group="workflow",
+    )  # fmt: skip
+    error_on_lost_proof: bool | None = setting(
+        "error-on-lost-proof", "--error-on-lost-proof", kinds.SWITCH,
+        "fail if a kernel that the baseline has proved no longer is", group="workflow",
+    )  # fmt: skip
+    exclude: tuple[str, ...] = setting("exclude", None, kinds.PATTERNS)
+    version: int | None = setting("version", None, kinds.choice(FORMAT_VERSION))
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What an override applies to."""
+
+    paths: tuple[str, ...] = setting("paths", None, kinds.not_empty(kinds.PATTERNS))
+    kernels: tuple[str, ...] = setting("kernels", None, kinds.not_empty(kinds.NAMES))
+
+
+SECTIONS: tuple[type, ...] = (Facts, Choices, Project, Scope)
+
+
 class Launches(NamedTuple):
     """What a settings file says of one source file. Directives win over it."""
 
@@ -77,6 +190,8 @@ class Launches(NamedTuple):
 
 @dataclass(frozen=True)
 class Options:
+    """All that the check of one file goes by."""
+
     facts: Facts = field(default_factory=Facts)
     source: SourceOptions = field(default_factory=SourceOptions)
     language: str | None = None  # None to go by the file name
@@ -87,124 +202,33 @@ class Options:
     configurations: int = 0  # the most that are tried beyond the default one
     strict: bool = False
     notes: bool = False
-    seconds: float = 60  # for one file; only a backstop
+    seconds: float = _DEFAULT_SECONDS  # for one file; only a backstop
     deadline: float = math.inf  # on the monotonic clock, for a file that may be left out
     launches: Launches = field(default_factory=Launches)
-    stated: tuple[str, ...] = ()  # flags that were given, where their value cannot show it
+    stated: Choices = field(default_factory=Choices)  # on the command line, to be laid over each file's settings
     heeds_ignores: bool = True  # those in the source
     to_fix: tuple[Span, ...] = ()  # the findings for which a fix is sought
 
     def lot_of(self, kernel: str | None) -> int:
         return zlib.crc32(f"{kernel}".encode()) % self.lots
 
-
-class FlagParser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(message)
-
-
-def add_launch_flags(parser: argparse.ArgumentParser) -> None:
-    """The flags that directives share with the command line."""
-    flags = parser.add_argument_group("launch")
-    flags.add_argument("--local-size", type=_local_size, metavar="X[,Y[,Z]]", help="the size of a work-group")
-    grid = flags.add_mutually_exclusive_group()
-    grid.add_argument("--num-groups", type=_sizes, metavar="X[,Y[,Z]]", help="the number of work-groups")
-    grid.add_argument("--global-size", type=_sizes, metavar="X[,Y[,Z]]", help="the number of work-items")
-    flags.add_argument("--dynamic-shared", type=_bytes, metavar="BYTES", help="the size of extern __shared__ memory")
-    flags.add_argument(
-        "--arg", type=_assignment, action="append", default=[], metavar="NAME=VALUE",
-        help="a number; for a buffer, a .npy file or a fill such as random:1; for a local pointer, its bytes",
-    )  # fmt: skip
-    flags.add_argument(
-        "--assume", action="append", default=[], metavar="EXPR", help="a C condition on arguments and launch"
-    )
-    flags.add_argument(
-        "--alias",
-        type=_assignment,
-        action="append",
-        default=[],
-        metavar="A=B",
-        help="two pointer arguments are one buffer",
-    )
-    hardware = parser.add_argument_group("hardware")
-    hardware.add_argument(
-        "--target", action="append", default=[], metavar="NAME",
-        help="an architecture, a product or a .toml file of models (default: portable); repeatable",
-    )  # fmt: skip
-    hardware.add_argument("--wave-size", type=_wave_size, metavar="N", help="on targets that have a choice")
-    hardware.add_argument("--compute-units", type=_count, metavar="N", help="the device's SMs or CUs")
-    hardware.add_argument("--registers", type=_count, metavar="N", help="the vector registers that a work-item uses")
-
-
-def facts_from(flags: argparse.Namespace, folder: Path = Path()) -> Facts:
-    """Files of models are sought from `folder`."""
-    targets = tuple(dict.fromkeys(each for text in flags.target for each in find_targets(text, folder)))
-    return Facts(
-        flags.local_size,
-        flags.num_groups,
-        flags.global_size,
-        dict(flags.arg),
-        tuple(flags.assume),
-        tuple(flags.alias),
-        targets,
-        flags.dynamic_shared,
-        flags.wave_size,
-        flags.compute_units,
-        flags.registers,
-    )
-
-
-def opencl_version(text: str) -> int:
-    name = "CL" + text.upper().removeprefix("CL")
-    if name not in VERSIONS:
-        raise UsageError(f"expected one of {', '.join(VERSIONS)}, not `{text}`")
-    return VERSIONS[name]
-
-
-def checked_definition(definition: str) -> str:
-    if not definition.partition("=")[0].partition("(")[0].isidentifier():
-        raise UsageError(f"-D {definition}: expected NAME or NAME=VALUE")
-    return definition
-
-
-def _sizes(text: str) -> tuple[int, ...]:
-    try:
-        sizes = tuple(int(part) for part in text.split(","))
-    except ValueError:
-        sizes = ()
-    if not 1 <= len(sizes) <= 3 or min(sizes) < 1:
-        raise argparse.ArgumentTypeError(f"expected one to three positive numbers, such as 16,16, not `{text}`")
-    if math.prod(sizes) > LARGEST_LAUNCH:
-        raise argparse.ArgumentTypeError(f"{text} is past the limit of {LARGEST_LAUNCH:,}")
-    return sizes
-
-
-def _local_size(text: str) -> tuple[int, ...]:
-    if math.prod(sizes := _sizes(text)) > LARGEST_GROUP:
-        raise argparse.ArgumentTypeError(f"{text} is past the limit of {LARGEST_GROUP:,} work-items in a group")
-    return sizes
-
-
-def _bytes(text: str) -> int:
-    if not (text.isascii() and text.isdecimal() and len(text) < 10):
-        raise argparse.ArgumentTypeError(f"expected a number of bytes, not `{text}`")
-    return int(text)
-
-
-def _count(text: str) -> int:
-    if not (text.isascii() and text.isdecimal() and len(text) < 7 and int(text)):
-        raise argparse.ArgumentTypeError(f"expected a number from 1 to 999,999, not `{text}`")
-    return int(text)
-
-
-def _wave_size(text: str) -> int:
-    if not is_wave_size(size := _count(text)):
-        raise argparse.ArgumentTypeError(f"expected a power of two up to {WIDEST_WAVE}, not `{text}`")
-    return size
-
-
-def _assignment(text: str) -> tuple[str, str]:
-    name, _, value = text.partition("=")
-    if not name or not value:
-        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not `{text}`")
-    return name, value
+    def over(self, settled: Choices) -> Options:
+        """With the fields that follow from `stated`, and from the settings beneath it."""
+        stated = self.stated
+        choices = merged(stated, settled)
+        source = self.source._replace(
+            defines=choices.defines,
+            include_folders=stated.includes + settled.includes,  # the first folder that has a header wins
+            forced_includes=choices.forced_includes,
+            version=choices.cl_std or SourceOptions().version,
+        )
+        ignore = stated.ignore if stated.select else choices.ignore  # --select replaces both keys
+        return replace(
+            self,
+            source=source,
+            language=choices.language,
+            ignored=frozenset(RULES).difference(choices.select or RULES).union(ignore),
+            strict=bool(choices.strict),
+            notes=bool(choices.notes),
+            seconds=choices.timeout or _DEFAULT_SECONDS,
+        )

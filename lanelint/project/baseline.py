@@ -58,7 +58,7 @@ def _problem(error: Exception, data: bytes) -> str:
 
 class Baseline:
     def __init__(self, path: Path, *, may_be_new: bool = False) -> None:
-        self._path = path
+        self.path = path
         try:
             self._take(path.read_bytes())
         except FileNotFoundError:
@@ -76,17 +76,17 @@ class Baseline:
         try:
             stored = json.loads(data)
             if stored["version"] != FORMAT_VERSION:
-                raise UsageError(f"{self._path}: this release reads baselines of version {FORMAT_VERSION} only")
+                raise UsageError(f"{self.path}: this release reads baselines of version {FORMAT_VERSION} only")
             for each in stored["findings"]:
                 file, kernel, rule, *code = _strings(each["file"], each["kernel"], each["rule"], *each["code"])
                 self._findings.append(Entry(file, kernel, rule, tuple(code)))
             self._proved = {_strings(each["file"], each["kernel"]) for each in stored["proved"]}
         except (ValueError, TypeError, KeyError, RecursionError) as error:
-            raise UsageError(f"{self._path}: this is no baseline: {_problem(error, data)}") from None
+            raise UsageError(f"{self.path}: this is no baseline: {_problem(error, data)}") from None
 
     def _key(self, kernel: KernelResult) -> tuple[str, str]:
         """Paths start from the baseline, so it serves any working folder."""
-        return Path(os.path.relpath(kernel.span.file, self._path.parent)).as_posix(), kernel.name or ""
+        return Path(os.path.relpath(kernel.span.file, self.path.parent)).as_posix(), kernel.name or ""
 
     def _entries(self, kernel: KernelResult, sources: Mapping[str, str]) -> list[tuple[Finding, Entry]]:
         entries = []
@@ -121,7 +121,7 @@ class Baseline:
 
     def update(self, report: Report, files: Mapping[str, Options]) -> int:
         """Keeps what this run says nothing of. Gives the number of findings that it then holds."""
-        update_file(self._path, partial(self._updated, report, files))
+        update_file(self.path, partial(self._updated, report, files))
         return len(self._findings)
 
     def _updated(self, report: Report, files: Mapping[str, Options], present: bytes | None) -> bytes:
@@ -130,7 +130,7 @@ class Baseline:
         skipped = {self._key(each) for each in report.kernels if each.verdict is Verdict.SKIPPED}
 
         def stays(file: str, kernel: str, rule: str = "") -> bool:
-            options = files.get(path := relative(self._path.parent / file))
+            options = files.get(path := relative(self.path.parent / file))
             if options is None:
                 return not _is_gone(path) and (file, kernel) not in seen
             is_unread = bool({(file, kernel), (file, "")} & skipped) and bool(rule)

@@ -14,7 +14,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 import lanelint
-from lanelint.config.options import Options
+from lanelint.config.options import Choices, Options
 from lanelint.frontend import limits
 from lanelint.frontend.source.repository import Repository
 from lanelint.frontend.source.text import Consulted, digest_of, present_digest
@@ -105,7 +105,7 @@ class Cache:
 
     def _entry(self, file: str, options: Options) -> Path:
         settings = replace(options, source=options.source._replace(checked_apart=frozenset()), seconds=0, deadline=0)
-        key = file, Path.cwd(), replace(settings, ignored=frozenset()), sorted(options.ignored)
+        key = file, Path.cwd(), replace(settings, ignored=frozenset(), stated=Choices()), sorted(options.ignored)
         return self._folder / _digest_of_value(key).hex()
 
     def _states(self, places: Iterable[tuple[str, str]], options: Options) -> list[tuple[str, str, bytes, bool]]:

@@ -71,8 +71,8 @@ class _Server(LanguageServer):
             if holds_kernels(file, data) and not (settings := Settings()).excludes(file):
                 options = settings.options_for(file, options)
                 report = await self.checker.check(file, options, data)
-                if baseline := settings.of_folder(Path(file).parent.resolve()).values.get("baseline"):
-                    Baseline(Path(baseline)).apply(report)
+                if baseline := settings.of_folder(Path(file).parent.resolve()).project.baseline:
+                    Baseline(baseline).apply(report)
         except (UsageError, OSError) as error:
             report.errors.append(str(error))
         await asyncio.sleep(due - time.monotonic())
