@@ -98,6 +98,7 @@ class Finding:
     collision: Collision | None = None
     count: Count | None = None
     fix: Fix | None = None
+    parts: tuple[Finding, ...] = ()  # those of one cause that were merged into it; a baseline lists them one by one
 
     @property
     def span(self) -> Span:
@@ -123,6 +124,8 @@ class Report:
     warnings: list[str] = field(default_factory=list)  # about the call, for standard error
     errors: list[str] = field(default_factory=list)  # bad directives and internal failures
     unchecked: list[Span] = field(default_factory=list)  # lines that no configuration that was tried compiles
+    without_kernels: list[str] = field(default_factory=list)  # files in which the check found none
+    left_out: list[str] = field(default_factory=list)  # files whose check did not start before their deadline
     used_flags: set[str] = field(default_factory=set)  # those that applied to some kernel
     is_cut_short: bool = False  # by the clock or a crash, so that another run may differ
 
@@ -132,6 +135,8 @@ class Report:
         self.warnings += other.warnings
         self.errors += other.errors
         self.unchecked += other.unchecked
+        self.without_kernels += other.without_kernels
+        self.left_out += other.left_out
         self.is_cut_short |= other.is_cut_short
         self.used_flags |= other.used_flags
 

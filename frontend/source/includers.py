@@ -14,7 +14,6 @@ from lanelint.frontend.source.repository import HEADER_SUFFIXES, repository_of
 from lanelint.frontend.source.text import read_source
 from lanelint.model.spans import SourceError
 
-LEFT_OUT = "it includes a changed file, but was left out when the time for those ran out; --recheck-seconds raises it"
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n\0]+)', re.MULTILINE)
 
 

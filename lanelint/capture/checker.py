@@ -31,6 +31,7 @@ from lanelint.model import ir, walk
 from lanelint.model.findings import Finding, KernelResult, Label, Level, Report, Verdict
 from lanelint.model.launch import Scenario
 from lanelint.model.spans import SourceError, Span, UsageError
+from lanelint.project.baseline import Baseline, holds
 from lanelint.rules import barrier_scope, uninitialized_read
 from lanelint.rules.describe import counted, sizes
 from lanelint.runtime.replay import Outcome
@@ -47,6 +48,7 @@ class _History:
     results: list[KernelResult] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     remarks: dict[str, str] = field(default_factory=dict)  # the first of each kind
+    known: set[tuple[str, Span]] = field(default_factory=set)  # the rule and place of what the baseline holds
     effort: int = 0
 
     def summary(self) -> str:
@@ -54,7 +56,8 @@ class _History:
         parts = [f"{_launches(replayed)} {'was' if replayed == 1 else 'were'} replayed"]
         parts += [f"not {counted(repeats, 'repeat')} with the same sizes and numbers"] * bool(repeats)
         parts += [f"not {surplus:,} more that differ only in their numbers"] * bool(surplus)
-        return "; ".join([", ".join(parts), *self.remarks.values()])
+        known = [holds(len(self.known))] if self.known else []
+        return "; ".join([", ".join(parts), *self.remarks.values(), *known])
 
 
 def _launches(count: int) -> str:
@@ -64,8 +67,18 @@ def _launches(count: int) -> str:
 class Checker:
     """A sink for a recorder."""
 
-    def __init__(self, options: Options, settings: Settings | None = None, *, samples: bool = True) -> None:
-        self._options, self._settings, self._samples = options, settings, samples
+    def __init__(
+        self,
+        options: Options,
+        settings: Settings | None = None,
+        baseline: Baseline | None = None,
+        *,
+        samples: bool = True,
+    ) -> None:
+        self._options, self._settings, self._baseline, self._samples = options, settings, baseline, samples
+        self.remarked: set[tuple[str | None, Span]] = (
+            set()
+        )  # those of the last report whose reason is more than a count
         self._locator = Locator()
         self._relocation = lru_cache(_KEPT_PROGRAMS)(self._locate)
         self._program = lru_cache(_KEPT_PROGRAMS)(self._build)
@@ -109,7 +122,7 @@ class Checker:
 
     def finish(self) -> Report:
         """Of the launches since the last call."""
-        report, self._report = self._report, Report()
+        report, self._report, self.remarked = self._report, Report(), set()
         by_kernel: dict[Hashable, _History] = {}
         for history in (each for each in self._histories.values() if each.results):
             # A generated kernel stands at its first launch, and so does one that could never be read.
@@ -117,11 +130,14 @@ class Checker:
             whole = by_kernel.setdefault((first.name, first.span), _History())
             whole.results += [replace(each, span=first.span) for each in history.results]
             whole.counts += history.counts
+            whole.known |= history.known
             whole.remarks = history.remarks | whole.remarks
         self._histories = {}
         for whole in by_kernel.values():
             (merged,) = merge_results(whole.results)
-            has_summary = merged.verdict is Verdict.TESTED or (merged.verdict is Verdict.FAULTY and whole.remarks)
+            if has_remarks := bool(whole.remarks or whole.known):
+                self.remarked.add((merged.name, merged.span))
+            has_summary = merged.verdict is Verdict.TESTED or (merged.verdict is Verdict.FAULTY and has_remarks)
             report.kernels.append(replace(merged, reason=whole.summary()) if has_summary else merged)
         report.kernels.sort(key=lambda each: (each.span, each.name or ""))
         shown = {label.span.file for each in report.findings for label in (each.label, *each.related)}
@@ -161,10 +177,18 @@ class Checker:
                 file = job.kernel.span.file
                 chosen = self._settings.options_for(place.file if is_generated(file) else file, self._options)
                 job.options = replace(job.options, ignored=chosen.ignored, notes=chosen.notes)
-            result = self._replayed(job, launch, place, history)
+            result = self._without_known(self._replayed(job, launch, place, history), history)
             findings = tuple(_at_launch(each, launch, job, place) for each in result.findings)
             yield replace(result, span=place if is_generated(result.span.file) else result.span, findings=findings)
         history.counts["replayed"] += 1
+
+    def _without_known(self, result: KernelResult, history: _History) -> KernelResult:
+        """Before the launch is added to the findings, since `check` wrote the baseline without it."""
+        if not (self._baseline and result.findings):
+            return result
+        self._baseline.apply(report := Report([result], self._report.sources | self._locator.atlas.texts))
+        history.known |= {(each.rule, each.span) for each in result.findings if each not in report.findings}
+        return report.kernels[0]
 
     def _replayed(self, job: Job, launch: Launch, place: Span, history: _History) -> KernelResult:
         given = job.given = bind(job.kernel, launch)

@@ -10,27 +10,31 @@ import pytest
 from lanelint.capture.checker import Checker
 from lanelint.capture.driver import MissingOpenCL
 from lanelint.capture.recorder import Recorder, recording
-from lanelint.config.options import Options
+from lanelint.config.options import Options, Project
 from lanelint.config.settings import Settings
-from lanelint.model.findings import Report, Verdict
+from lanelint.model.findings import Level, Report, Verdict
 from lanelint.model.spans import UsageError
+from lanelint.project.baseline import Baseline
 from lanelint.reports import terminal
 from lanelint.rules.describe import counted
 
-_Kernel = tuple[str, str, str]  # its place and name, its verdict and the reason; plain, to pass between workers
+# Its place and name, its verdict, and its reason if that is worth a line. Plain, to pass between workers.
+_Kernel = tuple[str, str, str]
 
 
 class Watcher:
     def __init__(self, config: pytest.Config) -> None:
-        self._checker = Checker(Options(), settings := Settings())
-        self._recorder = Recorder(self._checker, every_launch=config.getoption("--lanelint-every-launch"))
         self._unreported: list[_Kernel] = []
         self._kernels: list[_Kernel] = []
         self._outside: list[str] = []  # faults in launches that belong to no test
         stack = ExitStack()
         config.add_cleanup(stack.close)
         try:
-            settings.of_folder(config.rootpath)  # so that a wrong one is refused at once
+            settings = Settings()
+            of_root = settings.of_folder(config.rootpath).project  # read in any case, so that wrong ones are refused
+            path = settings.project(Project()).baseline or of_root.baseline
+            self._checker = Checker(Options(), settings, Baseline(path) if path else None)
+            self._recorder = Recorder(self._checker, every_launch=config.getoption("--lanelint-every-launch"))
             stack.enter_context(recording(self._recorder))
         except (MissingOpenCL, UsageError) as error:
             raise pytest.UsageError(f"--lanelint: {error}") from None
@@ -39,11 +43,12 @@ class Watcher:
         """In the launches since the last call."""
         self._recorder.finish()
         report = self._checker.finish()
-        self._unreported += [
-            (f"{each.span.file}:{each.span.line}: {each.name}", each.verdict.value, each.reason or "")
-            for each in report.kernels
-        ]
-        faulty = [each for each in report.kernels if each.verdict is Verdict.FAULTY]
+        for each in report.kernels:
+            # A kernel that was replayed whole needs no word.
+            is_notable = each.verdict is Verdict.SKIPPED or (each.name, each.span) in self._checker.remarked
+            reason = each.reason if is_notable and each.reason else ""
+            self._unreported.append((f"{each.span.file}:{each.span.line}: {each.name}", each.verdict.value, reason))
+        faulty = [each for each in report.kernels if any(found.level is not Level.NOTE for found in each.findings)]
         return "\n".join([*report.errors, *([terminal.full(Report(faulty, report.sources))] if faulty else [])])
 
     def _phase(self, item: pytest.Item, name: str) -> Generator[None]:
@@ -92,9 +97,8 @@ class Watcher:
         terminalreporter.section("lanelint")
         for faults in self._outside:
             terminalreporter.line(f"Launched outside any test:\n{faults}")
-        # A kernel that was replayed whole needs no word.
         for name, verdict, reason in kernels:
-            if verdict == Verdict.SKIPPED or ";" in reason:
+            if reason:
                 terminalreporter.line(terminal.plain(f"{name}: {verdict}: {reason}"))
         names = [
             {name for name, verdict, _ in kernels if verdict == each} for each in (Verdict.FAULTY, Verdict.SKIPPED)

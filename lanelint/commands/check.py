@@ -27,7 +27,7 @@ from lanelint.config.settings import Settings
 from lanelint.frontend import limits
 from lanelint.frontend.source.paths import relative
 from lanelint.frontend.source.text import Consulted, consult, recording
-from lanelint.model.findings import KernelResult, Report
+from lanelint.model.findings import Report
 from lanelint.model.spans import UsageError
 from lanelint.project.baseline import DEFAULT_NAME, Baseline
 from lanelint.project.inputs import consult_files_named_in, is_of_one_moment, refuse_to_overwrite
@@ -54,11 +54,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     action.add_argument("--update-baseline", action="store_true", help="accept the present findings in the baseline")
     workflow.add_argument(
         "--changed", action="store_true",
-        help="the paths are changed files: pass over those with no kernel or excluded, and check what includes them",
+        help="the paths are changed files: check those with kernels, and the files that they may affect",
     )  # fmt: skip
     workflow.add_argument(
         "--recheck-seconds", type=positive, default=RECHECK_SECONDS, metavar="SECONDS",
-        help=f"with --changed, when to leave out the files that only include one (default: {RECHECK_SECONDS})",
+        help=f"with --changed, when to leave out the files that have not changed (default: {RECHECK_SECONDS})",
     )  # fmt: skip
     add_launch_flags(parser)
     add_source_flags(parser)
@@ -78,10 +78,10 @@ def _run(flags: argparse.Namespace, consulted: set[Consulted]) -> int:
     unsaved = {}
     if flags.stdin_filename or flags.paths == ["-"]:
         unsaved[relative(flags.stdin_filename or "stdin.cl")] = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
-        selection.add(*unsaved)
+        selection.add_named(*unsaved)
         consult("file", "/dev/stdin")
     elif flags.changed:
-        selection.add_changed(flags.paths, flags.recheck_seconds)
+        selection.add_changed(flags.paths, flags.recheck_seconds, project.baseline)
     else:
         selection.add_found(flags.paths or ["."])
     checker = _Checker(flags, baseline, consulted)
@@ -95,13 +95,17 @@ def _run(flags: argparse.Namespace, consulted: set[Consulted]) -> int:
     report = checker.check(selection.files, unsaved, offers_fixes=offers_fixes)
     report.errors += selection.errors
     report.warnings += selection.unreadable
-    for kernel in checker.lost_proofs:
+    lost_proofs = baseline.lost_proofs(report) if baseline else []
+    for kernel in lost_proofs:
         subject = f"kernel `{kernel.name}`" if kernel.name else "a kernel here"
         report.warnings.append(f"{kernel.span}: {subject} was proved, but is now {kernel.verdict}: {kernel.reason}")
+    for file in report.without_kernels:
+        if file in selection.expected:
+            tell("note", f"{file}: no kernel was found")
     if flags.fix and unsaved:
         _write_bytes(*unsaved.values())
     status = deliver(report, options, project, flags, sys.stderr if flags.diff or (flags.fix and unsaved) else None)
-    has_lost_proofs = project.error_on_lost_proof and checker.lost_proofs
+    has_lost_proofs = project.error_on_lost_proof and lost_proofs
     has_unread_folders = project.error_on_skipped and selection.unreadable
     return status or int(bool(has_lost_proofs or has_unread_folders) and not flags.exit_zero)
 
@@ -119,7 +123,6 @@ class _Checker:
         """`consulted` is what this process reads, such as settings."""
         self._flags, self._baseline, self._consulted = flags, baseline, consulted
         self.consulted_for: dict[str, set[Consulted]] = defaultdict(set)  # each file, in all its checks so far
-        self.lost_proofs: list[KernelResult] = []
 
     def guard_inputs(self) -> None:
         flags, consulted = self._flags, self._consulted.union(*self.consulted_for.values())
@@ -162,7 +165,7 @@ class _Checker:
             held = self._baseline.update(report, files)
             tell("note", f"{self._baseline.path} now holds {counted(held, 'finding')}")
         if self._baseline:
-            self.lost_proofs = self._baseline.apply(report)
+            self._baseline.apply(report)
         if offers_fixes and report.findings:
             from lanelint.project.fixing import take_fixes, to_fix
 

@@ -17,6 +17,7 @@ from lanelint.config.settings import Settings
 from lanelint.frontend.source.text import Consulted, consult, recording
 from lanelint.model.findings import Report
 from lanelint.model.spans import UsageError
+from lanelint.project.baseline import Baseline
 from lanelint.project.inputs import consult_files_named_in
 
 _POLL_SECONDS = 0.01
@@ -30,6 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--compare", action="store_true", help="compare a race-free kernel's results with the device's")
     parser.add_argument("--kernel", action="append", default=[], metavar="NAME", help="only this kernel")
     add_flag(parser, "targets", help="judge for this hardware, not the real device")
+    add_flag(parser, "baseline")
     add_report_flags(parser)
 
 
@@ -48,13 +50,16 @@ def _run(flags: argparse.Namespace, consulted: set[Consulted]) -> int:
         raise UsageError(f"{command[0]}: no such file")
     options, settings = options_from(flags), Settings()
     project = settings.project(read_flags(Project, flags))
+    baseline = Baseline(project.baseline) if project.baseline else None
+    if baseline:
+        consult("file", str(baseline.path))
     consult_files_named_in(options)
     for word in filter(os.path.isfile, command):
         consult("file", word)
     guard_inputs(flags, consulted)
     environment = dict(os.environ)  # before a driver is loaded, which may change it
     installed_devices()
-    status, report = _checked(command, environment, options, settings, flags)
+    status, report = _checked(command, environment, options, settings, baseline, flags)
     guard_inputs(flags, consulted)
     if not (report.kernels or options.kernels):
         report.warnings.append("the program launched no kernel through pyopencl")
@@ -65,7 +70,12 @@ def _run(flags: argparse.Namespace, consulted: set[Consulted]) -> int:
 
 
 def _checked(
-    command: list[str], environment: dict[str, str], options: Options, settings: Settings, flags: argparse.Namespace
+    command: list[str],
+    environment: dict[str, str],
+    options: Options,
+    settings: Settings,
+    baseline: Baseline | None,
+    flags: argparse.Namespace,
 ) -> tuple[int, Report]:
     import subprocess
     import tempfile
@@ -83,7 +93,7 @@ def _checked(
             with _passing_signals(program.poll, program.send_signal):
                 from lanelint.capture.checker import Checker  # while the program starts
 
-                checker, status = Checker(options, settings, samples=not flags.every_group), None
+                checker, status = Checker(options, settings, baseline, samples=not flags.every_group), None
                 while status is None:
                     with suppress(subprocess.TimeoutExpired):
                         status = program.wait(_POLL_SECONDS)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import field, fields
-from functools import cache
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from lanelint.config.kinds import Kind
@@ -59,16 +58,14 @@ def setting(
     return value
 
 
-@cache
 def settings_of(section: type) -> dict[str, Setting]:
     """By the name of the field."""
     return {each.name: each.metadata["setting"] for each in fields(section)}
 
 
 def merged(stronger: Section, weaker: Section) -> Section:
-    section: type = type(stronger)
     values = {}
-    for name, each in settings_of(section).items():
+    for name, each in settings_of(type(stronger)).items():
         if each.rival and _is_set(getattr(stronger, each.rival)):
             values[name] = getattr(stronger, name)
         else:

@@ -25,17 +25,18 @@ class Settings:
             self._nearest[folder] = found or (SettingsFile(folder) if is_top else self.of_folder(folder.parent))
         return self._nearest[folder]
 
-    def _of_file(self, file: str) -> tuple[SettingsFile, Path]:
+    def of_file(self, file: str) -> tuple[SettingsFile, Path]:
+        """With the file's path, as patterns are matched against it."""
         path = Path(file).parent.resolve() / Path(file).name
         return self.of_folder(path.parent), path
 
     def excludes(self, file: str) -> bool:
-        settings, path = self._of_file(file)
+        settings, path = self.of_file(file)
         return settings.matches(settings.project.exclude, path)
 
     def excludes_folder(self, folder: str) -> bool:
         """Judged from above, since it may be closed to us."""
-        settings, path = self._of_file(folder)
+        settings, path = self.of_file(folder)
         return settings.matches(settings.project.exclude, path / "*")
 
     def project(self, stated: Project) -> Project:
@@ -43,7 +44,7 @@ class Settings:
         return merged(stated, self.of_folder(Path.cwd()).project)
 
     def options_for(self, file: str, options: Options) -> Options:
-        settings, path = self._of_file(file)
+        settings, path = self.of_file(file)
         facts, choices, of_kernels = settings.facts, settings.choices, list[tuple[str, Facts]]()
         for scope, own_facts, own_choices in settings.overrides:
             if scope.paths and not settings.matches(scope.paths, path):

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from lanelint.config.options import Options
-from lanelint.frontend.source.includers import LEFT_OUT
 from lanelint.frontend.source.paths import relative
 from lanelint.frontend.source.text import without_comments
 from lanelint.model.findings import Finding, KernelResult, Level, Report, Verdict
-from lanelint.model.spans import UsageError
+from lanelint.model.spans import Span, UsageError
 from lanelint.project.writing import update_file
 from lanelint.rules.describe import counted
 
@@ -31,12 +31,44 @@ class Entry(NamedTuple):
     rule: str
     code: tuple[str, ...]
 
-    def covers(self, other: Entry) -> bool:
-        return self[:3] == other[:3] and set(map(_squeezed, other.code)) <= set(map(_squeezed, self.code))
+    @property
+    def places(self) -> set[str]:
+        return {"".join(each.split()) for each in self.code}
 
 
-def _squeezed(code: str) -> str:
-    return "".join(code.split())
+def _code_at(span: Span, sources: Mapping[str, str]) -> str:
+    lines = sources.get(span.file, "").split("\n")[span.line - 1 : span.end_line] or [""]
+    lines[-1] = lines[-1][: span.end_column - 1]
+    return " ".join(without_comments("\n".join(lines)[span.column - 1 :]).split())
+
+
+class _Unused:
+    """The entries that no finding has claimed. Each covers only one, so that a copy of faulty code is new."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self._places: dict[tuple[str, ...], list[set[str]]] = defaultdict(list)  # by file, kernel and rule
+        for entry in sorted(entries, key=lambda each: len(each.code)):
+            self._places[entry[:3]].append(entry.places)
+
+    def claim_one(self, found: Entry) -> bool:
+        """Takes the smallest entry that has all of its places."""
+        unused, wanted = self._places[found[:3]], found.places
+        for places in unused:
+            if wanted <= places:
+                unused.remove(places)
+                return True
+        return False
+
+    def claim_several(self, found: Entry) -> bool:
+        """Takes entries that have all of its places between them, as when a rule has come to report them together."""
+        unused, wanted = self._places[found[:3]], found.places
+        if not wanted <= set().union(*unused):
+            return False
+        while wanted:
+            best = max(unused, key=lambda places: len(places & wanted))
+            unused.remove(best)
+            wanted -= best
+        return True
 
 
 def _strings(*values: object) -> Any:
@@ -56,9 +88,14 @@ def _problem(error: Exception, data: bytes) -> str:
     return str(error)
 
 
+def holds(count: int) -> str:
+    return f"the baseline holds {counted(count, 'finding')}"
+
+
 class Baseline:
     def __init__(self, path: Path, *, may_be_new: bool = False) -> None:
         self.path = path
+        self._folder = path.parent.absolute()  # a test may change the working folder
         try:
             self._take(path.read_bytes())
         except FileNotFoundError:
@@ -86,41 +123,42 @@ class Baseline:
 
     def _key(self, kernel: KernelResult) -> tuple[str, str]:
         """Paths start from the baseline, so it serves any working folder."""
-        return Path(os.path.relpath(kernel.span.file, self.path.parent)).as_posix(), kernel.name or ""
+        return Path(os.path.relpath(kernel.span.file, self._folder)).as_posix(), kernel.name or ""
 
     def _entries(self, kernel: KernelResult, sources: Mapping[str, str]) -> list[tuple[Finding, Entry]]:
+        """A merged finding has one for each of its parts."""
         entries = []
         for finding in (each for each in kernel.findings if each.level is not Level.NOTE):
-            code = set()
-            for span in (each.span for each in (finding.label, *finding.related)):
-                lines = sources.get(span.file, "").split("\n")[span.line - 1 : span.end_line] or [""]
-                lines[-1] = lines[-1][: span.end_column - 1]
-                code.add(" ".join(without_comments("\n".join(lines)[span.column - 1 :]).split()))
-            entries.append((finding, Entry(*self._key(kernel), finding.rule, tuple(sorted(code)))))
+            for part in finding.parts or (finding,):
+                code = {_code_at(label.span, sources) for label in (part.label, *part.related)}
+                entries.append((finding, Entry(*self._key(kernel), part.rule, tuple(sorted(code)))))
         return entries
 
-    def apply(self, report: Report) -> list[KernelResult]:
-        """Takes the known findings out of the report. Gives the kernels that were proved and no longer are."""
-        unused, lost = sorted(self._findings, key=lambda each: len(each.code)), []
-        proved = {self._key(each) for each in report.kernels if each.verdict is Verdict.PROVED}
+    def apply(self, report: Report) -> None:
+        """Takes the known findings out of the report. A merged one stays whole if any of its parts is new."""
+        unused = _Unused(self._findings)
+        found = [pair for kernel in report.kernels for pair in self._entries(kernel, report.sources)]
+        found = [(finding, entry) for finding, entry in found if not unused.claim_one(entry)]
+        new = [finding for finding, entry in found if not unused.claim_several(entry)]
         for at, kernel in enumerate(report.kernels):
-            known = []
-            for finding, entry in self._entries(kernel, report.sources):
-                if match := next((each for each in unused if each.covers(entry)), None):
-                    unused.remove(match)
-                    known.append(finding)
-            if known:
-                findings = tuple(each for each in kernel.findings if each not in known)
-                reason = f"the baseline holds {counted(len(known), 'finding')}"
-                report.kernels[at] = replace(kernel, findings=findings, reason=reason)
-            file, name = key = self._key(kernel)
-            was_proved = key in self._proved if name else any(each[0] == file for each in self._proved - proved)
-            if was_proved and kernel.verdict in (Verdict.TESTED, Verdict.SKIPPED) and kernel.reason != LEFT_OUT:
-                lost.append(kernel)
+            kept = tuple(each for each in kernel.findings if each.level is Level.NOTE or each in new)
+            if known := len(kernel.findings) - len(kept):
+                report.kernels[at] = replace(kernel, findings=kept, reason=holds(known))
+
+    def lost_proofs(self, report: Report) -> list[KernelResult]:
+        """The kernels that were proved, and now are neither that nor faulty."""
+        proved = {self._key(each) for each in report.kernels if each.verdict is Verdict.PROVED}
+        files = {file for file, _ in self._proved - proved}  # for code that cannot be read, and so has no name
+        lost = []
+        for kernel in report.kernels:
+            if kernel.verdict in (Verdict.TESTED, Verdict.SKIPPED) and kernel.span.file not in report.left_out:
+                file, name = key = self._key(kernel)
+                if key in self._proved or (not name and file in files):
+                    lost.append(kernel)
         return lost
 
     def update(self, report: Report, files: Mapping[str, Options]) -> int:
-        """Keeps what this run says nothing of. Gives the number of findings that it then holds."""
+        """Keeps what this run says nothing of. Gives the number of entries that it then holds."""
         update_file(self.path, partial(self._updated, report, files))
         return len(self._findings)
 
@@ -130,8 +168,8 @@ class Baseline:
         skipped = {self._key(each) for each in report.kernels if each.verdict is Verdict.SKIPPED}
 
         def stays(file: str, kernel: str, rule: str = "") -> bool:
-            options = files.get(path := relative(self.path.parent / file))
-            if options is None:
+            options = files.get(path := relative(self._folder / file))
+            if options is None or path in report.left_out:
                 return not _is_gone(path) and (file, kernel) not in seen
             is_unread = bool({(file, kernel), (file, "")} & skipped) and bool(rule)
             return is_unread or rule in options.ignored or bool(options.kernels and kernel not in options.kernels)

@@ -20,14 +20,16 @@ _INPUT_SUFFIXES = {*SOURCE_SUFFIXES, *LANGUAGES, *PYTHON_SUFFIXES, ".toml"}
 _INPUT_NAMES = DATABASE_NAME, ".gitignore"
 
 
-def consult_files_named_in(options: Options) -> None:
+def files_named_in(options: Options) -> Iterator[str]:
     launches = options.launches
     for facts in options.facts, launches.of_file, *(each for _, each in launches.of_kernels):
-        arrays = (value for value in facts.arguments.values() if value.endswith(".npy"))
-        models = (target.file for target in facts.targets if target.file)
-        for file in *arrays, *models:
-            consult("file", file)
-    for file in options.source.forced_includes:
+        yield from (value for value in facts.arguments.values() if value.endswith(".npy"))
+        yield from (target.file for target in facts.targets if target.file)
+    yield from options.source.forced_includes
+
+
+def consult_files_named_in(options: Options) -> None:
+    for file in files_named_in(options):
         consult("file", file)
 
 

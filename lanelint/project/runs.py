@@ -15,7 +15,6 @@ from lanelint.config.builds import Builds
 from lanelint.config.options import Options
 from lanelint.fix.search import check_and_fix
 from lanelint.frontend import limits
-from lanelint.frontend.source.includers import LEFT_OUT
 from lanelint.frontend.source.repository import forget_repositories
 from lanelint.frontend.source.text import Consulted, read_source, recording, start_of
 from lanelint.load.jobs import skipped
@@ -26,6 +25,9 @@ from lanelint.project.inputs import consult_files_named_in
 from lanelint.project.workers import Lost, run_apart
 
 _KERNEL = re.compile(r"__global__|\b(?:__)?kernel\s+(?:void|__attr)|\bKERNEL void")
+_LEFT_OUT = (
+    "it depends on a changed file, but was left out when the time for those ran out; --recheck-seconds raises it"
+)
 _MOST_LOTS = 8
 _KERNELS_FOR_A_LOT = 6  # with fewer, parsing the file again costs more than it saves
 _GRACE_SECONDS = 15  # past the time limit, for native code that cannot be interrupted
@@ -39,12 +41,12 @@ class _Task(NamedTuple):
 
 def _check(task: _Task) -> tuple[Report, set[Consulted]]:
     if time.monotonic() > task.options.deadline:
-        return Report([skipped(None, start_of(task.file), LEFT_OUT)], is_cut_short=True), set()
+        return Report([skipped(None, start_of(task.file), _LEFT_OUT)], left_out=[task.file], is_cut_short=True), set()
     with recording() as consulted:
         consult_files_named_in(task.options)
         report = (check_and_fix if task.options.to_fix else check_file)(*task)
-    labels = (label for finding in report.findings for label in (finding.label, *finding.related))
-    shown = {label.span.file for label in labels}
+    findings = (part for finding in report.findings for part in (finding, *finding.parts))
+    shown = {label.span.file for finding in findings for label in (finding.label, *finding.related)}
     report.sources = {file: text for file, text in report.sources.items() if file in shown}
     return report, consulted
 
@@ -86,8 +88,10 @@ def check_files(
         on_consulted(file, consulted)
         progress()
     whole = Report(warnings=builds.warnings)
-    for file in files:
+    for file, options in files.items():
         whole.extend(reports[file])
+        if not (reports[file].kernels or options.kernels):
+            whole.without_kernels.append(file)
     whole.kernels = _distinct(whole.kernels)
     return whole
 

@@ -15,13 +15,14 @@ from pygls.uris import to_fs_path
 
 from lanelint import __version__
 from lanelint.config.options import Options
-from lanelint.config.settings import NAMES, Settings
+from lanelint.config.settings import Settings
 from lanelint.frontend import limits
 from lanelint.frontend.source.includers import is_header
 from lanelint.frontend.source.paths import relative
 from lanelint.model.findings import Report
 from lanelint.model.spans import UsageError
 from lanelint.project.baseline import Baseline
+from lanelint.project.changes import is_data
 from lanelint.project.files import holds_kernels
 from lanelint.project.fixing import take_fixes, to_fix
 from lanelint.server.checker import Checker, prepare_workers
@@ -110,9 +111,9 @@ def _change(server: _Server, params: types.DidChangeTextDocumentParams) -> None:
 
 @_server.feature(types.TEXT_DOCUMENT_DID_SAVE)
 def _save(server: _Server, params: types.DidSaveTextDocumentParams) -> None:
-    """Headers and settings are read from disk, so other buffers may now differ."""
+    """Headers, settings and baselines are read from disk, so other buffers may now differ."""
     uri = params.text_document.uri
-    is_shared = is_header(uri) or uri.endswith((*NAMES, ".cl"))
+    is_shared = is_header(uri) or uri.endswith(".cl") or is_data(uri)
     for each in [each for each in server.buffers if each != uri] * is_shared:
         server.schedule(each, DEBOUNCE_SECONDS)
 

@@ -68,6 +68,25 @@ def test_the_settings_choose_the_rules():
     assert (done.returncode, "tested shift" in done.stderr) == (0, True)
 
 
+def test_the_baseline_of_check_holds_for_run_and_the_plugin():
+    Path("lanelint.toml").write_text('baseline = "known.json"')
+    assert check_source(LUCKY + PRINTS, "--update-baseline", name="app.py").status == 0
+    done = run("app.py")
+    assert (done.returncode, "the baseline holds 1 finding" in done.stderr) == (0, True)
+    assert lanelint("run", "--output-file", "known.json", "app.py").status == 2
+    Path("other.py").write_text(LUCKY.replace("tile", "cells"))
+    Path("app.py").write_text(LUCKY)
+    Path("test_it.py").write_text(
+        "import app, other\n"
+        "def test_known(): app.shifted()\n"
+        "def test_new(): other.shifted()\n"
+        "def test_elsewhere(tmp_path, monkeypatch): monkeypatch.chdir(tmp_path); app.shifted()\n"
+    )
+    done = pytest_("--lanelint")
+    failed = [each.split()[1] for each in done.stdout.splitlines() if each.startswith("FAILED")]
+    assert (failed, "the baseline holds 1 finding" in done.stdout) == (["test_it.py::test_new"], True), done.stdout
+
+
 def test_a_subprocess_is_followed_and_source_is_found_in_the_file_that_it_read():
     Path("shift.cl").write_text(LUCKY.split('"""')[1] % 64)
     Path("app.py").write_text(

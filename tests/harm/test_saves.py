@@ -85,6 +85,6 @@ def test_a_header_and_its_user_are_fixed_in_one_run():
 
 def test_an_update_keeps_what_another_has_added_since_it_began(after):
     flags = "--baseline", "known.json", "--update-baseline"
-    after(command, "_with_project_settings", 1, lambda: check(write("b.cl", RACY), *flags))
+    after(command, "_baseline", 1, lambda: check(write("b.cl", RACY), *flags))
     assert check("a.cl", *flags).status == 0
     assert [each["file"] for each in json.loads(Path("known.json").read_text())["findings"]] == ["a.cl", "b.cl"]

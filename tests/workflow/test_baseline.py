@@ -1,11 +1,19 @@
 """Adopting lanelint in a repository that already has findings."""
 
 import json
+import shlex
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support.linting import check
+from support.linting import check, lanelint
 from support.samples import CLEAN, RACY, UNREADABLE, write
+
+from lanelint.config.options import Options
+from lanelint.model.findings import Finding, KernelResult, Label, Level, Report, Verdict
+from lanelint.model.spans import Span
+from lanelint.project.baseline import Baseline
 
 BASELINE = "--baseline", "known.json"
 
@@ -38,6 +46,58 @@ def test_a_new_finding_is_reported(source):
     accept()
     done = check(write("a.cl", source), *BASELINE)
     assert (done.status, done.rules) == (1, ["local-race"])
+
+
+def test_a_released_project_still_passes(monkeypatch):
+    shutil.copytree(Path(__file__).with_name("released"), "project")
+    monkeypatch.chdir("project")
+    done = check("--error-on-lost-proof")
+    assert (done.status, done.findings, done.err) == (0, [], "")
+    assert lanelint(*shlex.split(Path("witness.txt").read_text())[1:]).status == 1
+    tiles = Path("src/tiles.cl")
+    tiles.write_text(tiles.read_text().replace("= 0;", "= t[me + 33];"))
+    assert {each["file"] for each in check().findings} == {"src/tiles.cl"}
+
+
+def report_on(*findings, has_parts=False):
+    """Each finding is a string, whose letters are the code at its places."""
+    source, built = "".join(findings), []
+    labels = (Label(Span("a.cl", 1, at, 1, at + 1), "") for at in range(1, len(source) + 1))
+    for code in findings:
+        first, *rest = (next(labels) for _ in code)
+        built.append(Finding("rule", Level.ERROR, "", first, tuple(rest)))
+    if has_parts:
+        built = [replace(built[0], related=tuple(each.label for each in built[1:]), parts=tuple(built))]
+    kernel = KernelResult("k", Span("a.cl", 1, 1, 1, 1), Verdict.FAULTY, findings=tuple(built))
+    return Report([kernel], {"a.cl": source})
+
+
+@pytest.mark.parametrize(
+    ("listed", "found", "has_parts", "new"),
+    [
+        ("a b c", "abc", False, 0),
+        ("a b c", "ac", False, 0),
+        ("a b c", "abd", False, 1),
+        ("ab bc", "abc", False, 0),
+        ("ab cd", "ab cd ac", False, 1),
+        ("ab cd ab", "ac ab", False, 0),
+        ("a a b", "a a b", True, 0),
+        ("a a b", "a b", True, 0),
+        ("a a b", "a a a b", True, 1),
+        ("a a b", "a b c", True, 1),
+    ],
+)
+def test_separate_entries_cover_a_merged_finding_with_no_new_place(listed, found, has_parts, new):
+    baseline = Baseline(Path("known.json"), may_be_new=True)
+    baseline.update(report_on(*listed.split()), {"a.cl": Options()})
+    baseline.apply(report := report_on(*found.split(), has_parts=has_parts))
+    assert len(report.findings) == new
+
+
+def test_a_merged_finding_is_listed_by_its_parts():
+    for name, has_parts in ("apart.json", False), ("merged.json", True):
+        Baseline(Path(name), may_be_new=True).update(report_on("a", "a", "bc", has_parts=has_parts), {})
+    assert Path("merged.json").read_text() == Path("apart.json").read_text()
 
 
 def test_an_update_keeps_what_it_did_not_check():

@@ -25,14 +25,69 @@ USER = '#include "sync.h"\n' + CLEAN.replace("barrier(CLK_LOCAL_MEM_FENCE)", "WA
 
 
 def test_the_hook_covers_every_kind_of_source():
-    for suffix in (*LANGUAGES, *HEADER_SUFFIXES, *OTHER_SUFFIXES, ".py", ".S"):
+    for suffix in (*LANGUAGES, *HEADER_SUFFIXES, *OTHER_SUFFIXES, ".py", ".S", ".toml", ".json", "/.baseline"):
         assert re.search(HOOK["files"], f"src/a{suffix}")
     assert not re.search(HOOK["files"], "docs/a.cl.md")
 
 
 def test_files_with_no_kernel_pass_in_silence():
     sources = {"a.h": "int f(void);", "a.cpp": "int main() {}", "a.py": "print('kernel')", "a.s": "mov rax, 1"}
+    sources |= {"a.cuh": "#pragma once", "pyproject.toml": "[tool.ruff]", "Cargo.toml": "[", "package.json": "{}"}
+    write("unchanged.cl", RACY)
     assert lanelint("check", "--changed", *(write(*each) for each in sources.items())) == (0, "", "")
+
+
+def test_a_named_file_with_no_kernel_says_so():
+    files = [write(*each) for each in {"a.cu": "int main() {}", "b.h": "", "c.py": "", "d.cl": CLEAN}.items()]
+    write("e.cl", '#include "d.cl"\n')
+
+    def named(*words):
+        done = check(*words)
+        assert done.status == 0
+        return re.findall(r"lanelint: note: (.*): no kernel was found", done.err)
+
+    assert named(*files, "e.cl") == ["a.cu", "b.h", "c.py"]
+    assert named("--changed", *files) == ["a.cu"]
+    assert named(".") == named("a.cu", "d.cl", "--kernel", "reverse") == []
+
+
+@pytest.mark.parametrize(
+    ("changed", "rechecked"),
+    [
+        ("app/lanelint.toml", ["app/a.cl", "app/wide.cl"]),
+        ("app/own/pyproject.toml", ["app/own/b.cl"]),
+        ("app/gone/lanelint.toml", []),
+        ("tools/lanelint.toml", ["tools/c.cl"]),  # it was deleted
+        ("app/cards.toml", ["app/wide.cl", "tools/c.cl"]),
+        ("app/first.h", ["app/a.cl", "app/wide.cl"]),
+        ("app/pyproject.toml", []),
+        ("known", ["app/a.cl", "app/own/b.cl", "app/wide.cl", "tools/c.cl", "top.cl"]),
+        ("lanelint.toml", ["app/a.cl", "app/own/b.cl", "app/wide.cl", "tools/c.cl", "top.cl"]),  # it names the baseline
+    ],
+)
+def test_changed_settings_recheck_what_they_govern(changed, rechecked):
+    write("lanelint.toml", "baseline = 'known'")
+    write("known", '{"version": 1, "findings": [], "proved": []}')
+    overrides = "[[overrides]]\npaths = 'wide.cl'\ntargets = 'cards.toml'"
+    write("app/lanelint.toml", f"exclude = 'vendor'\nforced-includes = 'first.h'\n{overrides}")
+    write("app/pyproject.toml", "[tool.ruff]")
+    write("app/own/pyproject.toml", "[tool.lanelint]")
+    write("app/cards.toml", "version = 1\n[card]\nbase = 'gfx906'")
+    write("app/first.h", "")
+    for name in "app/a.cl", "app/wide.cl", "app/vendor/v.cl", "app/own/b.cl", "top.cl":
+        write(name, "kernel void k() {}")
+    write("tools/c.cl", "// lanelint: --target ../app/cards.toml\nkernel void k() {}")
+    done = check("--changed", changed)
+    assert (done.status, [each["file"] for each in done.kernels]) == (0, rechecked)
+
+
+def test_settings_that_a_commit_breaks_are_an_error():
+    write("app/lanelint.toml", "targets = 'cards.toml'")
+    write("app/a.cl", CLEAN)
+    done = check("--changed", write("app/cards.toml", "version = 1\n[card]\nbase = 'none'"))
+    assert (done.status, "app/cards.toml:3: unknown base" in done.err) == (2, True)
+    done = check("--changed", write("empty/lanelint.toml", "strict = 1"))
+    assert (done.status, "empty/lanelint.toml:1" in done.err, "cards" in done.err) == (2, True, False)
 
 
 def test_a_changed_header_rechecks_what_includes_it():
@@ -59,7 +114,7 @@ def test_the_time_cap_names_what_it_left_out(monkeypatch):
         write("known.json", '{"version": 1, "findings": [], "proved": [{"file": "user.cl", "kernel": "reverse"}]}')
         assert check("--changed", "sync.h", "--baseline", "known.json", "--error-on-lost-proof").status == 0
     assert "changed.cl:" in done.out.partition("\n\n")[0]
-    assert "user.cl:1: skipped: it includes a changed file, but was left out" in done.out
+    assert "user.cl:1: skipped: it depends on a changed file, but was left out" in done.out
     assert "2 faulty" in lanelint("check", "--changed", "sync.h", "changed.cl", "--recheck-seconds", 3600).out
 
 
