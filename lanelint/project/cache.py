@@ -104,8 +104,10 @@ class Cache:
         return digest, max((each[-1] for each in stamps), default=0)
 
     def _entry(self, file: str, options: Options) -> Path:
-        settings = replace(options, source=options.source._replace(checked_apart=frozenset()), seconds=0, deadline=0)
-        key = file, Path.cwd(), replace(settings, ignored=frozenset(), stated=Choices()), sorted(options.ignored)
+        """Named by all that may change the report. Headers that are checked apart are judged in `_states`."""
+        source = options.source._replace(checked_apart=frozenset())
+        settings = replace(options, source=source, seconds=0, deadline=0, stated=Choices(), ignored=frozenset())
+        key = file, Path.cwd(), settings, sorted(options.ignored)  # a set's order differs between runs
         return self._folder / _digest_of_value(key).hex()
 
     def _states(self, places: Iterable[tuple[str, str]], options: Options) -> list[tuple[str, str, bytes, bool]]:

@@ -99,22 +99,15 @@ class Repairs:
 
     def write(self, file: str, repair: Repair) -> bool:
         """False if another run has just made the same repair."""
-        is_needed = True
 
         def repaired(present: bytes | None) -> bytes:
-            nonlocal is_needed
-            is_needed = present != repair.after
-            if is_needed:
-                if present != repair.before:
-                    raise _changed(file, file)
-                self.confirm(file)
+            if present not in (repair.before, repair.after):
+                raise _changed(file, file)
             return repair.after
 
-        if Path(file).exists() and not os.access(file, os.W_OK):
-            raise UsageError(f"{file} is read-only, so it is not fixed")
-        update_file(Path(file), repaired)
+        is_written = update_file(Path(file), repaired, lambda: self.confirm(file))
         self._written.add(os.path.realpath(file))
-        return is_needed
+        return is_written
 
 
 def _changed(changed: str, file: str) -> UsageError:

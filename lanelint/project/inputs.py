@@ -51,7 +51,7 @@ def refuse_to_overwrite(output: Path, what: str, consulted: Iterable[Consulted])
         return
     if any(each.suffix.lower() in _INPUT_SUFFIXES or each.name in _INPUT_NAMES for each in (output, real)):
         raise UsageError(f"{output} is named like source or settings, which {what} would overwrite")
-    if any(is_same_file(real, each) for each in _paths(consulted, real)):
+    if any(_is_same_file(real, each) for each in _paths(consulted, real)):
         raise UsageError(f"{output} is an input of this run, which {what} would overwrite")
 
 
@@ -63,7 +63,7 @@ def _paths(consulted: Iterable[Consulted], output: Path) -> Iterator[str | Path]
             yield from Repository(Path(path)).files
 
 
-def is_same_file(first: str | Path, second: str | Path) -> bool:
+def _is_same_file(first: str | Path, second: str | Path) -> bool:
     with suppress(ValueError):  # a NUL in a name from the source
         with suppress(OSError):
             return Path(first).samefile(second)

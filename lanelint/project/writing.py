@@ -32,25 +32,30 @@ def write_file(path: Path, data: bytes) -> None:
             draft.publish()
 
 
-def update_file(path: Path, change: Callable[[bytes | None], bytes]) -> None:
-    """`change` makes the new contents from the present ones, or refuses by raising. It is asked more than once."""
+def update_file(
+    path: Path, change: Callable[[bytes | None], bytes], confirm: Callable[[], None] = lambda: None
+) -> bool:
+    """Tells whether the file was written. `change` makes the new contents from the present ones.
+
+    It may refuse by raising, and so may `confirm`, which is called at the last moment.
+    """
     with _as_usage_error(path):
         if _is_stream(path):
             raise UsageError(f"cannot write {path}: it is not a regular file")
-        real = Path(os.path.realpath(path))
-        if not real.exists():
+        if not path.exists():
             change(None)  # so that a refusal makes no folders
+        real = _writable(path)
         for _ in range(_ATTEMPTS):
-            with _Draft(_writable(path)) as draft:
+            with _Draft(real) as draft:
                 before = _contents(real)
                 after = change(before)
                 if after == before:
-                    return
+                    return False
                 draft.fill(after, is_users=True)
-                # Filling takes time, and an editor takes no lock.
-                if change(before) == after and _contents(real) == before:
+                confirm()
+                if _contents(real) == before:  # filling takes time, and an editor takes no lock
                     draft.publish()
-                    return
+                    return True
         raise UsageError(f"cannot write {path}: another program keeps changing it")
 
 
