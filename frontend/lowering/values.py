@@ -271,7 +271,7 @@ def components(operand: Operand, lanes: Sequence[int], element: Scalar) -> Opera
             parts = (*operand.parts, const(0, element))
             return Value(type_, tuple(parts[lane] for lane in lanes))
         case InRegisters():
-            variables = (*operand.variables, ir.Var("", element))
+            variables = (*operand.variables, ir.Var("padding", element))
             return InRegisters(type_, tuple(variables[lane] for lane in lanes))
         case Components():
             held = (*operand.lanes, operand.lanes[-1])

@@ -1,5 +1,7 @@
 """Passes that finish a kernel's IR, whichever language it came from."""
 
+import os
+
 from lanelint.frontend.passes.barriers import narrow_barriers
 from lanelint.frontend.passes.pointers import resolve_pointers
 from lanelint.frontend.passes.polling import mark_polling
@@ -7,6 +9,7 @@ from lanelint.frontend.passes.promotion import promote_private_objects
 from lanelint.frontend.passes.relevance import mark_idle
 from lanelint.frontend.passes.updates import mark_updates
 from lanelint.model import ir, walk
+from lanelint.model.verifier import verify
 
 
 def finish(kernel: ir.Kernel) -> ir.Kernel:
@@ -24,4 +27,6 @@ def finish(kernel: ir.Kernel) -> ir.Kernel:
     for loop in (each for each in statements if isinstance(each, ir.Loop) and not walk.escapes(each.body)):
         kernel.gaps.append(f"the loop on line {loop.site.span.line} never ends")
     mark_idle(kernel)
+    if os.environ.get("LANELINT_VERIFY_IR"):
+        verify(kernel)
     return kernel

@@ -1,0 +1,4 @@
+import os
+
+# In the environment, so that it reaches workers and the commands that tests start.
+os.environ["LANELINT_VERIFY_IR"] = "1"
