@@ -408,6 +408,18 @@ Control: TypeAlias = If | Block | Loop | Break
 Statement: TypeAlias = Simple | Control
 
 
+class Gap(NamedTuple):
+    """Something that the IR only approximates, and that so prevents a proof."""
+
+    subject: str
+    span: Span | None = None
+    rest: str = ""  # of the sentence, after its place
+
+    def __str__(self) -> str:
+        place = f"on line {self.span.line}" if self.span else ""
+        return " ".join(filter(None, (self.subject, place, self.rest)))
+
+
 class Parameter(NamedTuple):
     """As the host passes it: a buffer, or else bytes that hold these scalars."""
 
@@ -432,7 +444,7 @@ class Kernel:
     idle: frozenset[Statement] = frozenset()  # those that bear on no race, if leaving them out saves much
     blind: frozenset[Store] = frozenset()  # the stores whose values are then not known
     is_guessed: bool = False  # whether another reading of undefined names may give other code
-    gaps: list[str] = field(default_factory=list)  # what the IR only approximates, and so prevents a proof
+    gaps: list[Gap] = field(default_factory=list)
     largest_group: tuple[str, int] | None = None  # an attribute, and the most work-items that it allows
     sub_group_size: int | None = None  # if an attribute requires one
     parameters: list[Parameter] = field(default_factory=list)  # of an OpenCL kernel, in order

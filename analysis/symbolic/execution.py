@@ -58,7 +58,7 @@ def summarize(
     kernel: ir.Kernel, shape: Shape, target: Target, known: Mapping[str, float], *, is_rough: bool = False
 ) -> Summary:
     """Raises `TooLarge` if the kernel is past the budget. A rough summary unrolls little."""
-    summary = Summary(kernel, shape, target, known, gaps=kernel.gaps.copy())
+    summary = Summary(kernel, shape, target, known, gaps=list(map(str, kernel.gaps)))
     _Execution(summary, _TERMS_WITH_UNROLLING // (8 if is_rough else 1)).run(kernel.body, State({}, (), ()), [])
     return summary
 

@@ -19,11 +19,11 @@ class Call:
     builder: Builder
     name: str
     arguments: Sequence[Value]
-    gaps: list[str] = field(default_factory=list)  # the kernel's
+    gaps: list[ir.Gap] = field(default_factory=list)  # the kernel's
 
     def prevent_proof(self, reason: str) -> None:
         """`reason` is completed by the call's name and line."""
-        self.gaps.append(f"{reason} `{self.name}` on line {self.builder.site.span.line}")
+        self.gaps.append(ir.Gap(f"{reason} `{self.name}`", self.builder.site.span))
 
     def fail(self, message: str) -> NoReturn:
         self.builder.fail(f"`{self.name}` {message}")

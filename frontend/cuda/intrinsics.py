@@ -145,9 +145,9 @@ def _assume(kernel: ir.Kernel, premise: str) -> Value:
     return NOTHING
 
 
-def _gap(reason: str) -> Intrinsic:
+def _gap(subject: str, rest: str) -> Intrinsic:
     def intrinsic(call: Call, result: Type, kernel: ir.Kernel) -> Value:
-        kernel.gaps.append(reason.format(line=call.builder.site.span.line))
+        kernel.gaps.append(ir.Gap(subject, call.builder.site.span, rest))
         return NOTHING
 
     return intrinsic
@@ -165,7 +165,7 @@ def _was_barrier(call: Call, result: Type, kernel: ir.Kernel) -> Value:
     loop, site = call.builder.body[-1], call.builder.site
     assert isinstance(loop, ir.Loop)
     loop.awaits = ir.Barrier("counted barrier", ir.Scope.GROUP, _ALL_MEMORY, site)
-    kernel.gaps.append(f"a proof cannot count the threads that come to the barrier on line {site.span.line}")
+    kernel.gaps.append(ir.Gap("a proof cannot count the threads that come to the barrier", site.span))
     return NOTHING
 
 
@@ -221,9 +221,9 @@ _INTRINSICS: dict[str, Intrinsic] = {
     "__lane_shuffle": _collective(ir.Scope.WAVE, "shuffle", ""),
     "__lane_block_shuffle": _collective(ir.Scope.GROUP, "shuffle", ""),
     "__lane_collective_size": _collective_size,
-    "__lane_unknown_wave": _gap("the matrix on line {line} is spread over a wave of unknown width; --target gives it"),
-    "__lane_reads_slot": _gap("%warpid on line {line} is no function of the thread's id, and has no known bound"),
-    "__lane_untracked_copy": _gap("a proof cannot tell when the copy on line {line} lands"),
+    "__lane_unknown_wave": _gap("the matrix", "is spread over a wave of unknown width; --target gives it"),
+    "__lane_reads_slot": _gap("%warpid", "is no function of the thread's id, and has no known bound"),
+    "__lane_untracked_copy": _gap("a proof cannot tell when the copy", "lands"),
     "__lane_atomic": _atomic,
     "__lane_bits": _bits,
     "__lane_texels": _unknown,

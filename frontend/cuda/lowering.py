@@ -37,11 +37,13 @@ def lower_instance(
     while True:
         kernel = ir.Kernel(instance.name or "", instance.span, [], [], [], language="cuda")
         if any(each.role is Role.TYPE for each in unit.supplied_to(instance)):  # a class may do anything
-            kernel.gaps.append("a type that it uses is not defined; pass the definition with -D, -I or --include")
+            kernel.gaps.append(
+                ir.Gap("a type that it uses is not defined; pass the definition with -D, -I or --include")
+            )
         if instance.largest_group and instance.largest_group > 0:
             kernel.largest_group = "__launch_bounds__", instance.largest_group
         if instance.others:
-            kernel.gaps.append(f"{instance.others} more of the host's launches were not checked")
+            kernel.gaps.append(ir.Gap(f"{instance.others} more of the host's launches were not checked"))
         lowering = _Lowering(kernel, instance.definition, unit.damage, unit.hidden, addressed)
         lowering.aliases, lowering.dynamic_shared, lowering.excuses_returns = (
             dict(aliases),

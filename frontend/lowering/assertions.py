@@ -18,7 +18,7 @@ def lower_assertion(
             holds = condition()
     except SourceError as error:
         if is_evaluated:
-            kernel.gaps.append(f"the assertion on line {site.span.line} cannot be read: {error.message}")
+            kernel.gaps.append(ir.Gap("the assertion", site.span, f"cannot be read: {error.message}"))
         return
     if is_evaluated or not effects:
         builder.body += effects

@@ -25,7 +25,7 @@ def finish(kernel: ir.Kernel) -> ir.Kernel:
         if isinstance(statement, ir.Atomic) and statement.target not in read:
             statement.target = None
     for loop in (each for each in statements if isinstance(each, ir.Loop) and not walk.escapes(each.body)):
-        kernel.gaps.append(f"the loop on line {loop.site.span.line} never ends")
+        kernel.gaps.append(ir.Gap("the loop", loop.site.span, "never ends"))
     mark_idle(kernel)
     if os.environ.get("LANELINT_VERIFY_IR"):
         verify(kernel)

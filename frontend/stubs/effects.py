@@ -58,7 +58,7 @@ def unknown_statement(
 ) -> None:
     """It is a barrier in one reading and none in the other. One that speaks of waves may also span just a wave."""
     site, words = builder.site, words_in(name)
-    kernel.gaps.append(f"`{name}` on line {site.span.line} is not defined; pass its definition with -D or --include")
+    kernel.gaps.append(ir.Gap(f"`{name}`", site.span, "is not defined; pass its definition with -D or --include"))
     kernel.is_guessed = True
     if arguments and _assigns(words, arguments[0]):
         for each in arguments[1:]:

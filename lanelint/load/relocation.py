@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -58,11 +57,8 @@ class Relocation:
         for memory in kernel.objects:
             memory.span = self.span(memory.span)
         kernel.span = self.span(kernel.span)
-        kernel.gaps = [re.sub(r"(?<=\bon line )\d+", self._line_number, each) for each in kernel.gaps]
+        kernel.gaps = [each._replace(span=self.span(each.span)) if each.span else each for each in kernel.gaps]
         return kernel
-
-    def _line_number(self, match: re.Match[str]) -> str:
-        return str(self.lines(range(int(match[0]), int(match[0]) + 1)).line)
 
     def parsed(self, unit: Parsed) -> Parsed:
         def lower(original: Callable[..., ir.Kernel], facts: Facts, optional: Collection[str]) -> ir.Kernel:
