@@ -44,7 +44,10 @@ def run(arguments: Sequence[str]) -> int:
     parser = FlagParser(prog="lanelint", description="A linter and race detector for GPU kernels.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"lanelint {__version__}")
     subcommands = parser.add_subparsers(metavar="COMMAND")
-    for name in (each.name for each in pkgutil.iter_modules(commands.__path__)):
+    names = [each.name for each in pkgutil.iter_modules(commands.__path__)]
+    if arguments and arguments[0] in names:  # the other commands would only slow its start
+        names = [arguments[0]]
+    for name in names:
         if not hasattr(module := importlib.import_module(f"lanelint.commands.{name}"), "configure"):
             continue
         subcommand = subcommands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)

@@ -56,7 +56,7 @@ def reproduced(finding):
 )
 def test_the_exit_status(source, flags, status):
     done = check_source(source, *flags.split())
-    assert (done.status, done.err) == (status, "")
+    assert (done.status, done.err) == (status, "" if source else "lanelint: note: kernel.cl: no kernel was found\n")
 
 
 @pytest.mark.parametrize(
