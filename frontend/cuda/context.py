@@ -12,6 +12,7 @@ from lanelint.frontend.cuda.lifetimes import Lifetimes
 from lanelint.frontend.cuda.records import Member, Record, innermost, lay_out
 from lanelint.frontend.lowering.builder import select
 from lanelint.frontend.lowering.c_types import VOID, Array, Field, Pointer, Struct, Type, Vector
+from lanelint.frontend.lowering.control import Control
 from lanelint.frontend.lowering.inlining import Inliner
 from lanelint.frontend.lowering.values import (
     Assigned,
@@ -69,10 +70,6 @@ class Activation:
     bindings: dict[Node, Operand] = field(default_factory=dict)
     closures: dict[Node, Closure] = field(default_factory=dict)  # by class
     returned: list[Operand] = field(default_factory=list)  # the places that a reference is returned to
-    end: ir.Label = field(default_factory=ir.Label)
-    breaks: list[ir.Label] = field(default_factory=list)
-    continues: list[ir.Label] = field(default_factory=list)
-    gotos: dict[str, list[ir.Break]] = field(default_factory=dict)  # whose label is still to come
 
 
 class Context(Inliner[Activation], ABC):
@@ -83,6 +80,7 @@ class Context(Inliner[Activation], ABC):
         self.hidden = hidden
         self.addressed = addressed
         self.lifetimes = Lifetimes(self.builder, self.destroy)
+        self.control = Control(self.builder, self.lifetimes.scope)
         self.owners: dict[ir.Var, Node] = {}
         self._structs: dict[Node, Struct] = {}
         self.records: dict[Type, Record] = {}

@@ -1,9 +1,10 @@
-"""Lowers statements to structured control flow."""
+"""Takes C++ statements apart, for the shared lowering of control flow."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from lanelint.frontend import limits
 from lanelint.frontend.cuda.context import is_builtin
@@ -12,7 +13,7 @@ from lanelint.frontend.cuda.hidden import without_wrappers
 from lanelint.frontend.cuda.objects import is_construction, unwrapped
 from lanelint.frontend.cuda.ranges import walk_over
 from lanelint.frontend.lowering.arithmetic import cast
-from lanelint.frontend.lowering.builder import apply, const, convert, negate
+from lanelint.frontend.lowering.builder import apply, const, convert
 from lanelint.frontend.lowering.values import Assigned, Value, scalar, write
 from lanelint.frontend.syntax.clang import Node
 from lanelint.model import ir
@@ -32,7 +33,6 @@ class Statements(Expressions):
             with self.lifetimes.scope():
                 self.operand(node)
             return
-        activation = self.activation
         match node.kind:
             case "DECL_STMT":
                 for each in node.children:
@@ -41,13 +41,12 @@ class Statements(Expressions):
                 self.declare(node)
             case "RETURN_STMT":
                 self._return(node)
-            case "BREAK_STMT" | "CONTINUE_STMT":
-                self.builder.emit(
-                    ir.Break((activation.breaks if node.kind == "BREAK_STMT" else activation.continues)[-1])
-                )
+            case "BREAK_STMT":
+                self.control.break_(lambda: self.locate(node))
+            case "CONTINUE_STMT":
+                self.control.continue_(lambda: self.locate(node))
             case "GOTO_STMT":
-                activation.gotos.setdefault(node.children[0].name, []).append(jump := ir.Break(ir.Label()))
-                self.builder.emit(jump)
+                self.control.goto(node.children[0].name, self.locate(node))
             case "UNEXPOSED_STMT" if node.children:  # one with an attribute, such as `#pragma unroll`
                 self.statement(node.children[-1])
             case "NULL_STMT":
@@ -87,11 +86,8 @@ class Statements(Expressions):
             self.statement(node)
 
     def function_body(self, body: Node) -> None:
-        start = len(self.builder.body)
-        self.statement(body)
-        for name in self.activation.gotos:
-            self.fail(f"`goto {name}` jumps backward or into a block, which is not supported")
-        self.builder.close_block(self.activation.end, start)
+        with self.control.function():
+            self.statement(body)
 
     def _sequence(self, items: list[Node], cases: dict[Node, ir.Label], start: int) -> None:
         has_marks = any(each.kind in _MARKS for each in items)
@@ -99,11 +95,9 @@ class Statements(Expressions):
             if not has_marks and len(self.builder.body) > start and isinstance(self.builder.body[-1], ir.Break):
                 break  # the rest never runs, and may be a long table
             if item.kind == "LABEL_STMT":
-                jumps = self.activation.gotos.get(item.name, ())
-                if self.builder.land(jumps, self.lifetimes.since_last_object(start)):
-                    self.activation.gotos.pop(item.name, None)
+                self.control.label(item.name, self.lifetimes.since_last_object(start))
             elif item in cases:
-                self.builder.close_block(cases[item], start)
+                self.control.close_block(cases[item], start)
             else:
                 self.statement(item)
 
@@ -121,17 +115,15 @@ class Statements(Expressions):
         if at + 2 < len(parts) and _is_test(parts[at + 1]) and len(self.header(node)) > 1:
             at += 1  # the first was a statement that comes before the condition
         test = self._test(parts[:at], parts[at])
-        site = self.builder.site
-        arms: list[list[ir.Statement]] = [[], []]
-        for arm, taken, statement in zip(arms, (True, False), parts[at + 1 :], strict=False):
-            if not isinstance(test, ir.Const) or bool(test.value) == taken:
-                with self.builder.nested() as body, self.lifetimes.scope():
-                    if statement.kind == "IF_STMT":
-                        self._if(statement, links + 1)
-                    else:
-                        self.statement(statement)
-                arm += body
-        self.builder.branch(test, arms[0], arms[1], site)
+
+        def arm(position: int) -> None:
+            for statement in parts[position : position + 1]:
+                if statement.kind == "IF_STMT":
+                    self._if(statement, links + 1)
+                else:
+                    self.statement(statement)
+
+        self.control.if_(test, lambda: arm(at + 1), lambda: arm(at + 2))
 
     def _for(self, node: Node) -> None:
         *header, body = node.children
@@ -175,26 +167,9 @@ class Statements(Expressions):
         *,
         tests_last: bool = False,
     ) -> None:
-        site, activation = self.locate(node), self.activation
-        end, next_trip = ir.Label(), ir.Label()
-
-        def leave_unless() -> ir.Expr:
-            with self.builder.when(negate(holds := test())):
-                self.builder.emit(ir.Break(end))
-            return holds
-
-        with self.builder.nested() as body, self.lifetimes.scope():
-            holds = const(1, BOOL) if tests_last else leave_unless()
-            start = len(body)
-            activation.breaks.append(end)
-            activation.continues.append(next_trip)
-            trip()
-            del activation.breaks[-1], activation.continues[-1]
-            self.builder.close_block(next_trip, start)
-            step()
-            holds = leave_unless() if tests_last else holds
-        self.builder.loop(end, body, holds, site)
-        if is_builtin(activation.function) and self.builder.body and isinstance(loop := self.builder.body[-1], ir.Loop):
+        self.control.loop(self.locate(node), test, trip, step, tests_last=tests_last)
+        loop = self.builder.body[-1] if self.builder.body else None
+        if is_builtin(self.activation.function) and isinstance(loop, ir.Loop):
             loop.counter = None  # it would mean nothing in a message
 
     def _switch(self, node: Node) -> None:
@@ -205,21 +180,14 @@ class Statements(Expressions):
         value = self.full(lambda: self.value(subject)).only
         site, selector = self.locate(subject), self.builder.snapshot(convert(value, LONG))
         items = body.children if body.kind == "COMPOUND_STMT" else [body]
-        cases = {each: ir.Label() for each in _flattened(items) if each.kind in _MARKS[:2]}
-        if len(cases) > limits.CHAIN:
-            self.fail(f"this `switch` is past the limit of {limits.CHAIN:,} cases")
-        if len(cases) != _count_cases(body):
+        marks = {
+            each: partial(self._matches, selector, each) if each.kind == "CASE_STMT" else None
+            for each in _flattened(items)
+            if each.kind in _MARKS[:2]
+        }
+        if len(marks) != _count_cases(body):
             self.fail("a `case` inside another statement is not supported")
-        end, start = ir.Label(), len(self.builder.body)
-        for mark, label in cases.items():
-            if mark.kind == "CASE_STMT":
-                self.builder.branch(self._matches(selector, mark), [ir.Break(label)], [], site)
-        self.builder.emit(ir.Break(next((label for mark, label in cases.items() if mark.kind == "DEFAULT_STMT"), end)))
-        self.activation.breaks.append(end)
-        with self.lifetimes.scope():
-            self._sequence(items, cases, start)
-        self.activation.breaks.pop()
-        self.builder.close_block(end, start)
+        self.control.switch(site, marks, partial(self._sequence, items))
 
     def _matches(self, selector: ir.Expr, case: Node) -> ir.Expr:
         low, *high = (convert(self.value(each).only, LONG) for each in case.children[:-1])
@@ -228,13 +196,13 @@ class Statements(Expressions):
         return apply("and", apply("le", low, selector), apply("le", selector, high[0]))
 
     def _return(self, node: Node) -> None:
-        activation, body = self.activation, self.activation.function.body
+        body = self.activation.function.body
         if node.operands:
             with self.lifetimes.scope():
                 self._set_result(node.operands[0], is_last=body is not None and body.children[-1] is node)
         if len(self.activations) == 1 and self.excuses_returns and body and node not in body.children:
             self.builder.emit(ir.Retire(self.locate(node)))
-        self.builder.emit(ir.Break(activation.end))
+        self.control.return_()
 
     def _set_result(self, node: Node, *, is_last: bool) -> None:
         activation = self.activation

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import NoReturn
 
 from lanelint.frontend import limits
 from lanelint.frontend.lowering.c_types import Array, Type, leaves, size_of
-from lanelint.model import ir, walk
+from lanelint.model import ir
 from lanelint.model.operations import fold
 from lanelint.model.scalars import BOOL, LONG, POINTER, UCHAR, Scalar
 from lanelint.model.spans import Site, SourceError
@@ -136,46 +136,6 @@ class Builder:
         with self.nested() as body:
             yield
         self.branch(condition, body, [], site)
-
-    def short_circuit(
-        self, symbol: str, first: ir.Expr, effects: list[ir.Statement], second: ir.Expr, site: Site
-    ) -> ir.Expr:
-        """`first && second` or `first || second`, where `second` needs `effects` to run first."""
-        if not effects:
-            return apply("and" if symbol == "&&" else "or", first, second)
-        result = ir.Var("", BOOL)
-        long_way: list[ir.Statement] = [*effects, ir.Assign(result, second)]
-        short_way: list[ir.Statement] = [ir.Assign(result, const(symbol == "||", BOOL))]
-        self.branch(first if symbol == "&&" else negate(first), long_way, short_way, site)
-        return result
-
-    def land(self, jumps: Sequence[ir.Break], start: int) -> bool:
-        """Make the `goto`s continue here; False unless all are among the statements from `start` on."""
-        if not set(walk.statements(self.body[start:])).issuperset(jumps):
-            return False
-        label = ir.Label()
-        for jump in jumps:
-            jump.label = label
-        self.close_block(label, start)
-        return True
-
-    def loop(self, end: ir.Label, body: list[ir.Statement], test: ir.Expr, site: Site) -> None:
-        """`body` breaks to `end` once `test` fails."""
-        if isinstance(test, ir.Const) and not test.value:  # as in `do { ... } while (0)`
-            start = len(self.body)
-            self.body += body
-            self.close_block(end, start)
-            return
-        changed = {target for each in walk.statements(body) for target in walk.outputs(each)}
-        counter = next((each for each in walk.variables(test) if each in changed and each.name), None)
-        self.emit(ir.Loop(end, body, site, counter))
-
-    def close_block(self, label: ir.Label, start: int = 0) -> None:
-        """Make a `Break` to `label` among the statements from `start` on continue here."""
-        body = self.body[start:]
-        if body and isinstance(body[-1], ir.Break) and body[-1].label is label:
-            body.pop()
-        self.body[start:] = [ir.Block(label, body)] if label in walk.escapes(body) else body
 
     def snapshot(self, value: ir.Expr) -> ir.Expr:
         """`value` as it is now, whatever is assigned later."""

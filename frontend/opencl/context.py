@@ -11,6 +11,7 @@ from typing import NamedTuple, NoReturn, TypeAlias
 from pycparser import c_ast
 
 from lanelint.frontend.lowering.c_types import VOID, Struct, Type
+from lanelint.frontend.lowering.control import Control
 from lanelint.frontend.lowering.inlining import Inliner
 from lanelint.frontend.lowering.values import InMemory, InRegisters, Operand, Value, read
 from lanelint.frontend.opencl.parser import Node, UndefinedName
@@ -42,11 +43,6 @@ class Activation:
     calls: tuple[Frame, ...] = ()
     result: InRegisters = field(default_factory=lambda: InRegisters(VOID, ()))
     scopes: list[dict[str, Binding]] = field(default_factory=lambda: [{}])
-    end: ir.Label = field(default_factory=ir.Label)
-    breaks: list[ir.Label] = field(default_factory=list)
-    continues: list[ir.Label] = field(default_factory=list)
-    # Those whose label is still to come.
-    gotos: dict[str, list[tuple[ir.Break, Site]]] = field(default_factory=dict)
     assigned: set[str] = field(default_factory=set)
     addressed: set[str] = field(default_factory=set)
 
@@ -95,6 +91,7 @@ class Context(Inliner[Activation], ABC):
         self.structs: dict[Node, Struct] = {}  # by definition
         self.statics: dict[tuple[Node, Type], InMemory] = {}  # which every call of their function shares
         super().__init__(site, self.file_scope)
+        self.control = Control(self.builder, self.scope)
 
     def undefined(self, name: str) -> NoReturn:
         if name in self.unit.unreadable:

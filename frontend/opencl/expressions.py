@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
+from lanelint.frontend import limits
 from lanelint.frontend.builtins.common import top_bit
 from lanelint.frontend.builtins.predefined import CONSTANTS
 from lanelint.frontend.lowering.arithmetic import binary, cast, common_type, condition, unary
@@ -22,7 +23,6 @@ from lanelint.frontend.lowering.values import (
     Value,
     components,
     read,
-    registers,
     scalar,
     spill,
     swizzle_lanes,
@@ -34,9 +34,6 @@ from lanelint.frontend.opencl.parser import Node
 from lanelint.frontend.preprocessor.literals import parse_literal
 from lanelint.model import ir
 from lanelint.model.scalars import CHAR, INT, ULONG, Scalar
-from lanelint.model.spans import Site
-
-_LINKS_IN_EXPRESSION = 64
 
 
 class Expressions(Declarations):
@@ -116,7 +113,7 @@ class Expressions(Declarations):
         value = self.value(chain[-1].left)
         for length, link in enumerate(reversed(chain), 1):
             value = self._link(value, link)
-            if length % _LINKS_IN_EXPRESSION == 0:
+            if length % limits.EXPRESSION_DEPTH == 0:
                 value = Value(value.type, tuple(map(self.builder.shared, value.parts)))
         return value
 
@@ -132,7 +129,7 @@ class Expressions(Declarations):
             self.builder.body += effects
             return binary(self.builder, node.op, left, right)
         second = condition(self.builder, right)
-        return scalar(convert(self.builder.short_circuit(node.op, first, effects, second, site), INT))
+        return scalar(convert(self.control.logical(node.op, first, effects, second, site), INT))
 
     def _conditional(self, node: Node) -> Value:
         test = self.value(node.cond)
@@ -149,7 +146,7 @@ class Expressions(Declarations):
                 self.fail(f"`{test.type}` cannot choose between values of `{type_}`")
             tests = [top_bit(part) for part in test.parts]
         elif then or otherwise:
-            return self._choose_by_branch(
+            return self.control.conditional(
                 condition(self.builder, test), type_, (then, chosen), (otherwise, other), site
             )
         else:
@@ -158,26 +155,6 @@ class Expressions(Declarations):
             tests = [single if isinstance(type_, Scalar) else self.builder.shared(single)] * count
         pairs = cast(self.builder, chosen, type_).parts, cast(self.builder, other, type_).parts
         return Value(type_, tuple(select(*each) for each in zip(tests, *pairs, strict=False)))
-
-    def _choose_by_branch(
-        self,
-        test: ir.Expr,
-        type_: Type,
-        then: tuple[list[ir.Statement], Value],
-        otherwise: tuple[list[ir.Statement], Value],
-        site: Site,
-    ) -> Value:
-        if isinstance(test, ir.Const):
-            effects, value = then if test.value else otherwise
-            self.builder.body += effects
-            return cast(self.builder, value, type_)
-        result = registers(self.builder, type_)
-        for effects, value in then, otherwise:
-            with self.builder.nested() as ending:
-                write(self.builder, result, cast(self.builder, value, type_))
-            effects += ending
-        self.builder.branch(test, then[0], otherwise[0], site)
-        return read(self.builder, result)
 
     def _joint_type(self, left: Type, right: Type) -> Type:
         if VOID in (left, right):

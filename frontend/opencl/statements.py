@@ -1,14 +1,14 @@
-"""Lowers statements to structured control flow."""
+"""Takes OpenCL's statements apart, for the shared lowering of control flow."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from pycparser import c_ast
 
-from lanelint.frontend import limits
 from lanelint.frontend.lowering.arithmetic import binary, cast, condition, promoted
-from lanelint.frontend.lowering.builder import const, negate
+from lanelint.frontend.lowering.builder import const
 from lanelint.frontend.lowering.values import scalar, write
 from lanelint.frontend.opencl.expressions import Expressions
 from lanelint.frontend.opencl.parser import Node
@@ -32,7 +32,8 @@ class Statements(Expressions):
             case c_ast.Label():
                 self._sequence([node], {})
             case c_ast.If():
-                self._if(node)
+                test = self.condition(node.cond)
+                self.control.if_(test, lambda: self.statement(node.iftrue), lambda: self.statement(node.iffalse))
             case c_ast.For() | c_ast.While() | c_ast.DoWhile():
                 with self.scope():
                     self._loop(node)
@@ -41,16 +42,12 @@ class Statements(Expressions):
                     self._switch(node)
             case c_ast.Return():
                 self._return(node)
-            case c_ast.Break() | c_ast.Continue():
-                labels = self.activation.breaks if isinstance(node, c_ast.Break) else self.activation.continues
-                if not labels:
-                    self.locate(node)
-                    self.fail("there is no loop here to leave")
-                self.builder.emit(ir.Break(labels[-1]))
+            case c_ast.Break():
+                self.control.break_(lambda: self.locate(node))
+            case c_ast.Continue():
+                self.control.continue_(lambda: self.locate(node))
             case c_ast.Goto():
-                jump = ir.Break(ir.Label())
-                self.activation.gotos.setdefault(node.name, []).append((jump, self.locate(node)))
-                self.builder.emit(jump)
+                self.control.goto(node.name, self.locate(node))
             case c_ast.Case() | c_ast.Default():
                 self.locate(node)
                 self.fail("there is no switch here for this label")
@@ -62,64 +59,28 @@ class Statements(Expressions):
                 self.value(node)
 
     def function_body(self) -> None:
-        start = len(self.builder.body)
-        self.statement(self.activation.definition.body)
-        for name, ((_, site), *_) in self.activation.gotos.items():
-            self.builder.site = site
-            self.fail(f"`goto {name}` jumps backward or into a block, which is not supported")
-        self.builder.close_block(self.activation.end, start)
+        with self.control.function():
+            self.statement(self.activation.definition.body)
 
     def _sequence(self, items: list[Node], cases: dict[Node, ir.Label], start: int | None = None) -> None:
-        """A jump forward to a label leaves a block that holds everything before the label."""
         start = len(self.builder.body) if start is None else start
         for item in _flattened(items, in_switch=bool(cases)):
             if isinstance(item, c_ast.Label):
-                self._label(item.name, start)
+                self.control.label(item.name, start)
             elif item in cases:
-                self.builder.close_block(cases[item], start)
+                self.control.close_block(cases[item], start)
             else:
                 self.statement(item)
 
-    def _label(self, name: str, start: int) -> None:
-        if self.builder.land([jump for jump, _ in self.activation.gotos.get(name, [])], start):
-            self.activation.gotos.pop(name, None)
-
-    def _if(self, node: Node) -> None:
-        test = self.condition(node.cond)
-        site = self.builder.site
-        arms: list[list[ir.Statement]] = []
-        for taken, arm in (True, node.iftrue), (False, node.iffalse):
-            with self.builder.nested() as body, self.scope():
-                if not isinstance(test, ir.Const) or bool(test.value) == taken:
-                    self.statement(arm)
-            arms.append(body)
-        self.builder.branch(test, arms[0], arms[1], site)
-
     def _loop(self, node: Node) -> None:
         self.statement(getattr(node, "init", None))
-        site = self.locate(node)
-        end, next_trip = ir.Label(), ir.Label()
-        tests_last = isinstance(node, c_ast.DoWhile)
-        test: ir.Expr = const(1, BOOL)
-        with self.builder.nested() as body:
-            if not tests_last and node.cond is not None:
-                test = self._leave_unless(node.cond, end)
-            start = len(body)
-            self.activation.breaks.append(end)
-            self.activation.continues.append(next_trip)
-            self.statement(node.stmt)
-            del self.activation.breaks[-1], self.activation.continues[-1]
-            self.builder.close_block(next_trip, start)
-            self.statement(getattr(node, "next", None))
-            if tests_last:
-                test = self._leave_unless(node.cond, end)
-        self.builder.loop(end, body, test, site)
-
-    def _leave_unless(self, node: Node, label: ir.Label) -> ir.Expr:
-        test = self.condition(node)
-        with self.builder.when(negate(test)):
-            self.builder.emit(ir.Break(label))
-        return test
+        self.control.loop(
+            self.locate(node),
+            lambda: const(1, BOOL) if node.cond is None else self.condition(node.cond),
+            lambda: self.statement(node.stmt),
+            lambda: self.statement(getattr(node, "next", None)),
+            tests_last=isinstance(node, c_ast.DoWhile),
+        )
 
     def _switch(self, node: Node) -> None:
         value = self.value(node.cond)
@@ -128,25 +89,21 @@ class Statements(Expressions):
             self.fail(f"a switch needs an integer, not `{value.type}`")
         selector = scalar(self.builder.snapshot(cast(self.builder, value, LONG).only))
         items = node.stmt.block_items or [] if isinstance(node.stmt, c_ast.Compound) else [node.stmt]
-        marks = [item for item in _flattened(items, in_switch=True) if isinstance(item, c_ast.Case | c_ast.Default)]
-        if len(marks) > limits.CHAIN:
-            self.fail(f"this switch is past the limit of {limits.CHAIN:,} cases")
-        cases = {mark: ir.Label() for mark in marks}
+
+        def matches(case: Node) -> ir.Expr:
+            wanted = scalar(const(self.integer(case.expr, "a case label"), promoted(value.only.type)))
+            return condition(self.builder, binary(self.builder, "==", selector, wanted))
+
+        marks = {
+            item: partial(matches, item) if isinstance(item, c_ast.Case) else None
+            for item in _flattened(items, in_switch=True)
+            if isinstance(item, c_ast.Case | c_ast.Default)
+        }
         for label in _case_labels(node.stmt):  # it can be reached even in a branch that is never taken
-            if label not in cases:
+            if label not in marks:
                 self.locate(label)
                 self.fail("a case label inside a nested statement is not supported")
-        end, start, site = ir.Label(), len(self.builder.body), self.builder.site
-        for mark in marks:
-            if isinstance(mark, c_ast.Case):
-                wanted = scalar(const(self.integer(mark.expr, "a case label"), promoted(value.only.type)))
-                equal = condition(self.builder, binary(self.builder, "==", selector, wanted))
-                self.builder.branch(equal, [ir.Break(cases[mark])], [], site)
-        self.builder.emit(ir.Break(next((cases[mark] for mark in marks if isinstance(mark, c_ast.Default)), end)))
-        self.activation.breaks.append(end)
-        self._sequence(items, cases, start)
-        self.activation.breaks.pop()
-        self.builder.close_block(end, start)
+        self.control.switch(self.builder.site, marks, partial(self._sequence, items))
 
     def _return(self, node: Node) -> None:
         if node.expr is not None:
@@ -154,7 +111,7 @@ class Statements(Expressions):
             self.locate(node)
             result = self.activation.result
             write(self.builder, result, cast(self.builder, value, result.type))
-        self.builder.emit(ir.Break(self.activation.end))
+        self.control.return_()
 
 
 def _case_labels(body: Node) -> Iterator[Node]:
