@@ -123,6 +123,7 @@ class Scheduler:
                 target = self._branch(block, block.branch, condition, cohort, waiting)
             elif block.barrier and not self._meetings.pass_at_once(block, cohort):
                 live = block.live_after | self._program.flow.used(*block.final_inputs())
+                machine.detector.arrive(cohort)
                 self._park(self._meetings.parked, block, cohort, live)
                 return
             elif block.global_sync and self._rendezvous.must_wait(block, cohort, waiting):

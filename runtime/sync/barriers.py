@@ -101,7 +101,7 @@ class Meetings:
                 self._report(block, self._layout.first(fresh))
             reported |= mask.any(axis=1)
         if reported.any():
-            self._machine.detector.abandon(reported)
+            self._machine.detector.abandon(reduce(np.logical_or, stuck.values()))
             for block, mask in stuck.items():
                 self._keep(block, self.parked[block].full_mask() & ~mask)
 

@@ -6,7 +6,7 @@ from support.arguments import LocalBytes
 from support.replaying import replay_source
 from support.strategies import strategy
 
-from lanelint.model.hazards import Divergence, OutOfBounds, UninitializedRead
+from lanelint.model.hazards import Divergence, OutOfBounds, Race, UninitializedRead
 
 HEAD = """void sync(void) { barrier(1); }
 constant int TABLE[4] = {1, 2, 3, 4};
@@ -178,3 +178,16 @@ def test_races_before_the_budget_ran_out_are_kept():
 def test_inputs_that_break_an_assumption_show_nothing():
     outcome = run("tile[0] = l; __builtin_assume(n > 3);").outcome
     assert (outcome.broken.text, outcome.hazards) == ("n > 3", [])
+
+
+@pytest.mark.parametrize(
+    ("body", "kinds"),
+    [
+        ("if (l > 3) return; tile[0] = l; barrier(1);", {Divergence, Race}),
+        ("barrier(1); tile[0] = l; if (l) barrier(1);", {Divergence, Race}),
+        ("tile[l] = l; if (l) barrier(1); out[i] = tile[l ^ 1];", {Divergence}),
+        ("tile[l] = l; if (l) barrier(1); out[i] = tile[l ^ 1]; barrier(1);", {Divergence}),
+    ],
+)
+def test_a_divergence_hides_only_the_races_after_it(body, kinds):
+    assert set(map(type, run(body).outcome.hazards)) == kinds

@@ -40,6 +40,7 @@ class Detector:
         self._clock: Clock
         self._layout: Layout
         self._pipelines: Pipelines
+        self._arrived: Values = 0  # when each work-item last began to wait at a barrier
 
     @property
     def work(self) -> int:
@@ -55,6 +56,7 @@ class Detector:
 
     def begin_batch(self, layout: Layout, storages: Iterable[Storage]) -> None:
         self._layout, self._in_flight, self._pipelines = layout, [], Pipelines(layout)
+        self._arrived = self._time
         for storage in storages:
             if storage.memory in self._watched and storage.memory not in self._traces:
                 self._traces[storage.memory] = Trace(storage, self._judge)
@@ -207,9 +209,11 @@ class Detector:
             if memory.fence_flags in kinds:
                 self._traces[memory].log(event._replace(time=self._tick(), clock=self._clock, mask=unfinished(event)))
 
-    def abandon(self, groups: Values) -> None:
-        """These groups of the batch have diverged."""
-        since = np.broadcast_to(self._clock.barrier, (len(groups), 1))[groups, 0]
-        self._judge.abandoned |= zip(
-            self._layout.group_ids[groups].tolist(), np.maximum(since, self._clock.started).tolist(), strict=True
-        )
+    def arrive(self, cohort: Cohort) -> None:
+        self._arrived = self._stamp(self._arrived, cohort.mask, by_lane=True)
+
+    def abandon(self, stuck: Values) -> None:
+        """These work-items wait for ever. Their groups diverged when the first of each came to its barrier."""
+        groups = stuck.any(axis=1)
+        since = np.where(stuck, self._arrived, NEVER).min(axis=1)[groups]
+        self._judge.abandoned |= zip(self._layout.group_ids[groups].tolist(), since.tolist(), strict=True)

@@ -48,7 +48,7 @@ class Judge:
         self.teams = Teams(launch.group_size, target.wave_size)
         self.copies: dict[int, Copy] = {}
         self.handshakes: dict[int, Handshakes] = {}  # by fence flags
-        self.abandoned: dict[int, int] = {}  # groups that diverged, with the time of their last barrier
+        self.abandoned: dict[int, int] = {}  # groups that diverged, and when
         self._accesses = accesses
         self._numbers = {access: number for number, access in enumerate(accesses)}
         self._volatile = np.array([access.volatile or access.mode.is_atomic for access in accesses], bool)
