@@ -447,4 +447,5 @@ class Kernel:
     gaps: list[Gap] = field(default_factory=list)
     largest_group: tuple[str, int] | None = None  # an attribute, and the most work-items that it allows
     sub_group_size: int | None = None  # if an attribute requires one
+    implied_wave_size: int | None = None  # if its code is written for one width, or was compiled for one
     parameters: list[Parameter] = field(default_factory=list)  # of an OpenCL kernel, in order

@@ -51,6 +51,7 @@ class Expressions(Operators):
     """An operand is read as late as it can be, so a place stands both for itself and for its value."""
 
     functions: list[Node]  # those whose address is taken. The address is the position, from 1.
+    asks_wave_size = False  # whether `warpSize` is left to the device
 
     def operand(self, node: Node) -> Operand:
         kind = node.kind
@@ -144,6 +145,8 @@ class Expressions(Operators):
         if found is None and is_builtin(declaration) and declaration.name in _POSITIONS:
             ask = _POSITIONS[declaration.name]
             return Value(self.type_of(node.type), tuple(convert(ir.Query(ask, axis), UINT) for axis in range(3)))
+        if self.asks_wave_size and declaration.name == "warpSize" and is_builtin(declaration):
+            return scalar(convert(ir.Query(Ask.WAVE_SIZE), INT))
         if found is None and _is_anonymous_union(declaration):  # libclang does not show its declaration
             self.declare(declaration)
             found = self.activation.bindings.get(declaration)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import accumulate
 from typing import NamedTuple
 
-from lanelint.frontend.cuda.template_arguments import assignments
+from lanelint.frontend.cuda.dead_code import Guard
+from lanelint.frontend.cuda.template_arguments import assignments, other_types, repaired
 from lanelint.frontend.hosts.launches import Launch
 from lanelint.frontend.hosts.variables import SYMBOL, hole, substituted
 from lanelint.frontend.hosts.words import Parameter
@@ -117,9 +119,20 @@ class Plan:
         names = (each.name for each in kernel.children if re.fullmatch("TEMPLATE_.*PARAMETER", each.kind))
         (self._bound,) = substituted([_launch_bound(kernel)], dict(zip(names, self._template_arguments, strict=False)))
         used = set(re.findall(r"\w+", repr((self._template_arguments, launch.block))))
-        self.tries = assignments(
-            {name: each for name, each in holes.items() if name in used}, members, reading, is_flipped=is_flipped
-        )
+        self._holes = {name: each for name, each in holes.items() if name in used}
+        self.tries = assignments(self._holes, members, reading, is_flipped=is_flipped)
+        self.origin: Plan | None = None  # of a trial, whose failure costs nothing
+
+    def trial(self, tag: int, guard: Guard, *, may_change_types: bool) -> Plan | None:
+        """The same launch with guesses that may turn the guard the other way."""
+        changes = repaired(guard, self._holes, self.tries[0])
+        if not changes and may_change_types:
+            changes = other_types(guard, self._holes, self.tries[0])
+        if not changes:
+            return None
+        other = copy(self)
+        other.tag, other.tries, other.origin = tag, [self.tries[0] | each for each in changes], self
+        return other
 
     def _arguments_with_holes(self, kernel: Node, known: Collection[str], holes: dict[str, Parameter]) -> Iterator[str]:
         stated = self._launch.template_arguments

@@ -16,6 +16,7 @@ from lanelint.frontend.lowering.values import NOTHING, InMemory, Value, read, re
 from lanelint.frontend.stubs.effects import unknown_value
 from lanelint.model import ir
 from lanelint.model.scalars import BOOL, LONG, UCHAR, UINT, ULONG, UNSIGNED, Scalar
+from lanelint.model.targets.facts import WIDEST_WAVE
 
 Intrinsic: TypeAlias = Callable[[Call, Type, ir.Kernel], Value]  # with the type of the result
 _ALL_MEMORY = const(ir.LOCAL_FENCE | ir.GLOBAL_FENCE, UINT)
@@ -160,6 +161,13 @@ def _collective_size(call: Call, result: Type, kernel: ir.Kernel) -> Value:
     return NOTHING
 
 
+def _spans(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    lanes = call.arguments[0].only
+    if isinstance(lanes, ir.Const) and lanes.value == WIDEST_WAVE:
+        kernel.implied_wave_size = WIDEST_WAVE
+    return NOTHING
+
+
 def _was_barrier(call: Call, result: Type, kernel: ir.Kernel) -> Value:
     """Says that the loop just before it is the wait at a barrier with a count."""
     loop, site = call.builder.body[-1], call.builder.site
@@ -221,6 +229,7 @@ _INTRINSICS: dict[str, Intrinsic] = {
     "__lane_shuffle": _collective(ir.Scope.WAVE, "shuffle", ""),
     "__lane_block_shuffle": _collective(ir.Scope.GROUP, "shuffle", ""),
     "__lane_collective_size": _collective_size,
+    "__lane_spans": _spans,
     "__lane_unknown_wave": _gap("the matrix", "is spread over a wave of unknown width; --target gives it"),
     "__lane_reads_slot": _gap("%warpid", "is no function of the thread's id, and has no known bound"),
     "__lane_untracked_copy": _gap("a proof cannot tell when the copy", "lands"),

@@ -12,6 +12,7 @@ from lanelint.frontend.cuda.context import NeedsAddress
 from lanelint.frontend.cuda.instances import Condition, Instance
 from lanelint.frontend.cuda.ptx import Ptx
 from lanelint.frontend.cuda.unit import Unit
+from lanelint.frontend.cuda.wave_width import stores_whole_ballot
 from lanelint.frontend.lowering.c_types import Array, Pointer
 from lanelint.frontend.lowering.values import Operand, Value, read, scalar
 from lanelint.frontend.passes import finish
@@ -19,6 +20,7 @@ from lanelint.frontend.stubs.usage import Role
 from lanelint.frontend.syntax.clang import Node
 from lanelint.model import ir, walk
 from lanelint.model.spans import Site, SourceError
+from lanelint.model.targets.facts import WIDEST_WAVE
 
 
 def lower_instance(
@@ -34,6 +36,7 @@ def lower_instance(
     if isinstance(instance.definition, SourceError):
         raise instance.definition
     addressed: set[Node] = set()
+    asks_wave_size = bool(unit.amd_wave_size) and not unit.is_compiled_for_one_width(instance)
     while True:
         kernel = ir.Kernel(instance.name or "", instance.span, [], [], [], language="cuda")
         if any(each.role is Role.TYPE for each in unit.supplied_to(instance)):  # a class may do anything
@@ -51,10 +54,15 @@ def lower_instance(
             excuses_returns,
         )
         lowering.library, lowering.supplies, lowering.functions = unit.library, unit.supplies, []
+        lowering.asks_wave_size = asks_wave_size
         try:
             lowering.run(conditions)
         except NeedsAddress:
             continue
+        if not asks_wave_size:
+            kernel.implied_wave_size = unit.amd_wave_size
+        elif stores_whole_ballot(kernel):
+            kernel.implied_wave_size = WIDEST_WAVE
         return finish(kernel)
 
 

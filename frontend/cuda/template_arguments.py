@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 
+from lanelint.frontend.cuda.dead_code import Guard
 from lanelint.frontend.hosts.words import Parameter
 from lanelint.frontend.stubs.sizes import suggested_sizes
 
 _INTEGER = re.compile(r"(const )?(std::)?(unsigned|int|long|short|char|u?int\d*(_t)?|size_t|auto|signed| )+")
 _INDEX = re.compile(r"idx|id_?t|idtype|index|int|offset|size|count|key", re.IGNORECASE)
+_TYPES = ("double", "half", "__half", "__nv_bfloat16", "float", "int", "unsigned", "long", "short", "char")
+_BY_SIZE = {1: "char", 2: "half", 4: "float", 8: "double"}
+_MOST_REPAIRS = 2  # for one guard; the second serves if the first does not compile
 
 
 def _choices(parameter: Parameter, members: Callable[[str], Sequence[str]]) -> tuple[str, Sequence[str]]:
@@ -47,3 +52,27 @@ def assignments(
         values = {name: some[min(rank.get(kind, 0), len(some) - 1)] for name, (kind, some) in choices.items()}
         found += [values] * (values not in found)
     return found
+
+
+def repaired(guard: Guard, holes: Mapping[str, Parameter], guesses: Mapping[str, str]) -> list[dict[str, str]]:
+    """Changes to `guesses` that turn a guard the other way. A helper may know an argument by another name."""
+    guessed = {}
+    for argument, node in guard.arguments.items():
+        if node.type.kind == "ENUM":
+            fitting = [name for name, each in holes.items() if each.type == node.type.spelling]
+        else:
+            text = str(bool(argument.value)).lower() if node.type.kind == "BOOL" else str(argument.value)
+            fitting = [name for name in holes if guesses[name] == text]
+        if fitting:
+            guessed[argument] = next((each for each in fitting if holes[each].name == argument.name), fitting[0])
+    return list(islice(guard.repairs(guessed), _MOST_REPAIRS))
+
+
+def other_types(guard: Guard, holes: Mapping[str, Parameter], guesses: Mapping[str, str]) -> list[dict[str, str]]:
+    """For a guessed type that a guard asks about: a type that the guard names, or one of a size that it names."""
+    words = re.findall(r"\w+", guard.text)
+    types = [each for each in words if each in _TYPES]
+    if "sizeof" in words:
+        types += [_BY_SIZE[each] for each in guard.constants if each in _BY_SIZE]
+    asked = [name for name, each in holes.items() if each.type.startswith(("class", "typename")) and each.name in words]
+    return [{name: each} for name in asked for each in (*types, "int", "double") if each != guesses[name]][:1]

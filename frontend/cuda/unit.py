@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import count
 
-from lanelint.frontend.cuda.context import is_builtin
+from lanelint.frontend.cuda.context import PRELUDE_FOLDER, is_builtin
 from lanelint.frontend.cuda.damage import Damage
+from lanelint.frontend.cuda.dead_code import Reach
 from lanelint.frontend.cuda.hidden import Hidden
-from lanelint.frontend.cuda.instances import Instance, Plan, chosen_launches, parameters_of
+from lanelint.frontend.cuda.instances import MOST_INSTANCES, Instance, Plan, chosen_launches, parameters_of
 from lanelint.frontend.cuda.parsing import Parsed, Parser
 from lanelint.frontend.cuda.sources import prelude_words
+from lanelint.frontend.cuda.wave_width import FIXED_WORDS, constant_uses
 from lanelint.frontend.hosts.launches import Launch, find_launches
 from lanelint.frontend.source.options import SourceOptions
 from lanelint.frontend.source.text import without_comments
@@ -25,6 +27,8 @@ from lanelint.model.spans import SourceError, Span
 _KERNEL = re.compile(r"\b__global__\b(?:\s|\w+\s*\([^()]*\)(?=\s*[\w])|[\w:])*?(\w+)\s*\((?![^()]*\)\s*\w+\s*\()")
 _DEFINED = re.compile(r"(?:#\s*define\s+|\b__device__\b[^(){};=]*?\b(?=\w+\s*\())(\w+)")
 _KEYWORDS = ("true", "false", "const", "signed", "sizeof", "nullptr", "typename", "decltype", "static_cast")
+_MOST_ROUNDS = 3  # of trials; a guard may hide another
+_MOST_TRIALS = 2  # for one kernel in a round
 
 
 @dataclass(eq=False, repr=False)
@@ -36,10 +40,26 @@ class Unit:
     missing_headers: list[str]
     supplies: Supplies
     libraries: list[str]
+    amd_wave_size: int | None = None  # at which it was read, if it is HIP for AMD
 
     @cached_property
     def hidden(self) -> Hidden:
         return Hidden(self.tree)
+
+    @cached_property
+    def _words_that_fix_waves(self) -> frozenset[str]:
+        texts = (text for name, text in self.tree.texts.items() if not name.startswith(PRELUDE_FOLDER))
+        return FIXED_WORDS | constant_uses(texts)
+
+    def is_compiled_for_one_width(self, instance: Instance) -> bool:
+        """Whether the width of a wave may have gone into the kernel's types or constants."""
+        pending = [instance.name or ""]
+        seen = set(pending)
+        while pending and seen.isdisjoint(self._words_that_fix_waves):
+            news = set(self.damage.words_of(pending.pop())) - seen
+            pending += news
+            seen |= news
+        return not seen.isdisjoint(self._words_that_fix_waves)
 
     def supplied_to(self, instance: Instance) -> list[Supply]:
         return self.supplies.reached([instance.name or "", *re.findall(r"\w+", instance.choice)], self.damage.words_of)
@@ -63,9 +83,11 @@ def parse_unit(name: str, text: str, options: SourceOptions, *, is_hip: bool = F
     library = {
         each.name: each for each in parsed.tree.root.children if each.kind == "FUNCTION_DECL" and is_builtin(each)
     }
-    return Unit(
-        parsed.tree, parsed.damage, library, instances, parser.sources.missing, parser.supplies, parser.libraries
-    )
+    missing = parser.sources.missing
+    macros = dict(each.partition("=")[::2] for each in options.target_macros)
+    width = macros.get("__AMDGCN_WAVEFRONT_SIZE", "")
+    wave_size = int(width) if is_hip and width.isdecimal() else None
+    return Unit(parsed.tree, parsed.damage, library, instances, missing, parser.supplies, parser.libraries, wave_size)
 
 
 def _is_wanted(kernel: Node, *, file: str, left_out: Collection[str], words: Collection[str]) -> bool:
@@ -88,6 +110,9 @@ class _Search:
         self._plans: dict[int, list[Plan]] = {}  # by the kernel's position
         self._left_out: dict[int, int] = {}  # how many launches
         self._errors: dict[int, SourceError] = {}
+        self._instances: dict[Plan, Instance] = {}  # in the latest tree
+        self._work: dict[Plan, set[Span]] = {}
+        self._tried: set[tuple[int, Span, bool | None]] = set()  # kernels, with their guards and outcomes
         kernels = [parsed.kernels[at] for at in wanted]
         name, texts = parser.sources.name, parser.sources.texts
         headers = dict.fromkeys(each.file for each in kernels if each.file != name and each.file in texts)
@@ -95,7 +120,8 @@ class _Search:
         launches: dict[str, list[Launch]] = defaultdict(list)
         for launch in find_launches(self._code, {each.name for each in kernels}) if kernels else ():
             launches[launch.kernel].append(launch)
-        known, tags = self._known_names() if launches else set(), count()
+        known = self._known_names() if launches else set()
+        self._tags = tags = count()
         for at, kernel in zip(wanted, kernels, strict=True):
             has_namesake = sum(each.name == kernel.name for each in kernels) > 1
             own = [each for each in launches[kernel.name] if not has_namesake or each.fits(len(parameters_of(kernel)))]
@@ -137,6 +163,52 @@ class _Search:
         return [each.name for each in nodes if each.kind == "FUNCTION_DECL" and each.type.spelling == signature]
 
     def run(self, first_line: int) -> list[Instance]:
+        """No guess may compile a kernel's work away, so each guard that does is tried the other way too."""
+        found = self._instantiate(first_line)
+        judged: set[Plan] = set()
+        for round_ in count():
+            for at, plans in self._plans.items():
+                news = [each for each in plans if each not in judged and each.tries[0]]
+                judged.update(news)
+                self._judge(at, news, may_try=round_ < _MOST_ROUNDS)
+            if all(each in self._instances for plans in self._plans.values() for each in plans):
+                break
+            found = self._instantiate(first_line)
+        kept = {each for plans in self._plans.values() for each in plans}
+        dropped = {instance for plan, instance in self._instances.items() if plan not in kept}
+        return [each for each in found if each not in dropped]
+
+    def _judge(self, at: int, news: list[Plan], *, may_try: bool) -> None:
+        """Keeps the trials that reach more work, each in its origin's place if it loses none, and adds new ones."""
+        plans, reaches = self._plans[at], {}
+        for plan in news:
+            definition = self._instances[plan].definition
+            assert isinstance(definition, Node)
+            reach = Reach(definition)
+            known = set[Span]().union(*(self._work.get(each, ()) for each in plans))
+            self._work[plan] = reach.places
+            if plan.origin:
+                plans.remove(plan)
+                if reach.places <= known:
+                    continue
+                if plan.origin in plans and self._work[plan.origin] <= reach.places:
+                    plans[plans.index(plan.origin)] = plan
+                elif sum(each in self._work for each in plans) < MOST_INSTANCES:
+                    plans.append(plan)
+            reaches[plan] = reach
+        if not may_try:
+            return
+        self._tried.update((at, span, not outcome) for each in reaches.values() for span, outcome in each.outcomes)
+        trials: dict[str, Plan] = {}
+        for plan, reach in reaches.items():
+            for guard in reach.closed if plan in plans else ():
+                if len(trials) < _MOST_TRIALS and (at, guard.span, guard.outcome) not in self._tried:
+                    self._tried.add((at, guard.span, guard.outcome))
+                    if trial := plan.trial(next(self._tags), guard, may_change_types=not reach.work):
+                        trials.setdefault(trial.address, trial)
+        plans += trials.values()
+
+    def _instantiate(self, first_line: int) -> list[Instance]:
         probed: list[str] = []
         while True:
             lines: list[str] = []
@@ -165,8 +237,10 @@ class _Search:
         kernel, instances, is_settled = self.parsed.kernels[at], [], True
         for plan, problem in problems.items():
             instance = plan.instance(kernel, probes)
-            if instance and not (plan.is_dead(probes) and len(plan.tries) + len(self._plans[at]) > 2):
+            has_others = plan.origin or len(plan.tries) + sum(not each.origin for each in self._plans[at]) > 2
+            if instance and not (plan.is_dead(probes) and has_others):
                 instances.append(instance)
+                self._instances[plan] = instance
                 continue
             if problem:
                 self._errors.setdefault(
@@ -179,7 +253,7 @@ class _Search:
                 del plan.tries[0]
             else:
                 self._plans[at].remove(plan)
-                self._left_out[at] += instance is None
+                self._left_out[at] += instance is None and not plan.origin
             is_settled = False
         if not is_settled:
             return None

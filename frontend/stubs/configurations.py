@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from lanelint.frontend.source.text import without_comments
+from lanelint.frontend.stubs.formulas import parse
 from lanelint.frontend.stubs.sizes import suggested_sizes
 
 Settings: TypeAlias = dict[str, int | None]  # None for a macro that stays undefined
@@ -22,13 +23,16 @@ _COMPARISONS = {
     ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }  # fmt: skip
-_LONGEST_CONDITION = 500
 
 
 class Branch(NamedTuple):
     lines: range  # between its directives
     tests: tuple[tuple[str, bool], ...]  # each condition on the way to it, and what that must give
     chooses: tuple[str, ...] = ()  # the macro, if this is among several branches for its values, with none for 0
+
+
+def is_compilers(macro: str) -> bool:
+    return bool(_COMPILERS.fullmatch(macro))
 
 
 def branches(text: str) -> Iterator[Branch]:
@@ -69,7 +73,7 @@ def open_macros(text: str, texts: Iterable[str], fixed: Collection[str]) -> list
     tests = (match[2] for match in _DIRECTIVE.finditer(without_comments(text)) if re.match("(el)?if", match[1]))
     names = dict.fromkeys(name for test in tests for name in re.findall(r"\b[A-Za-z]\w*", test) if name != "defined")
     taken = {*fixed, *(name for each in texts if names for _, name in _DEFINE.findall(each))}
-    return [each for each in names if each not in taken and not _COMPILERS.fullmatch(each)]
+    return [each for each in names if each not in taken and not is_compilers(each)]
 
 
 def dormant_code(text: str, skipped: Collection[int], *, is_cuda: bool) -> list[Branch]:
@@ -96,14 +100,17 @@ def dormant_code(text: str, skipped: Collection[int], *, is_cuda: bool) -> list[
 
 
 def configurations(
-    dormant: Sequence[Branch], texts: Iterable[str], fixed: Collection[str], most: int
+    dormant: Sequence[Branch], texts: Iterable[str], fixed: Collection[str], most: int, base: Settings | None = None
 ) -> list[Settings]:
-    """The longest branches are served first. A macro that the sources define is theirs, unless only as a default."""
+    """The longest branches are served first. A macro that the sources define is theirs, unless only as a default.
+
+    Each configuration starts from `base`.
+    """
     defined = {name for text in texts for guard, name in _DEFINE.findall(text) if guard != name}
     wishes = _Wishes({*fixed, *defined})
     found: list[Settings] = []
     for branch in sorted(dormant, key=lambda each: -len(each.lines)):
-        wanted: Settings | None = {}
+        wanted: Settings | None = dict(base or {})
         for test in sorted(branch.tests, key=lambda each: not each[1]):  # what must hold leaves the least choice
             wanted = None if wanted is None else _joined([wanted, wishes.settings(*test, wanted)])
         if wanted and any(each is not None for each in wanted.values()):
@@ -131,15 +138,11 @@ class _Wishes:
     def settings(self, test: str, truth: bool, chosen: Settings) -> Settings | None:
         """What the free macros should be. A part that none of them decides is hoped to come out right."""
         self._chosen = chosen
-        text = re.sub(r"defined\s+(\w+)", r"defined(\1)", test)
-        text = re.sub(r"!(?!=)", " not ", text).replace("&&", " and ").replace("||", " or ")
-        try:
-            return self._for(ast.parse(text.strip()[:_LONGEST_CONDITION], mode="eval").body, truth)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return {}
+        node = parse(test)
+        return {} if node is None else self._for(node, truth)
 
     def _is_free(self, name: str) -> bool:
-        return name not in self._taken and not _COMPILERS.fullmatch(name)
+        return name not in self._taken and not is_compilers(name)
 
     def _for(self, node: ast.expr, truth: bool) -> Settings | None:
         match node:

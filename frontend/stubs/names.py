@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from lanelint.frontend.stubs.guarded_sizes import keeping_the_work
 from lanelint.frontend.stubs.sizes import WAVE_SIZES, suggested_sizes, words_in
 from lanelint.frontend.stubs.usage import Role, Usage
 
@@ -93,7 +94,7 @@ class Supplies:
             query = _QUERIES[words][self._is_cuda]
             supply = Supply(role, f"{name}={query}", f"`{name}` stands for `{query}`")
         elif is_constant and (is_size or rank or names_size or example):
-            supply = self._size(name, rank, example and int(example[1]))
+            supply = self._size(name, usage, rank, example and int(example[1]))
         elif role in (Role.FRAGMENT, Role.STATEMENT):
             supply = self._statement(name, role, takes_arguments=usage.takes_arguments(name))
         elif role is Role.QUALIFIER:
@@ -114,13 +115,16 @@ class Supplies:
         self.by_name[name] = supply
         return supply
 
-    def _size(self, name: str, rank: int, example: int | None) -> Supply:
+    def _size(self, name: str, usage: Usage, rank: int, example: int | None) -> Supply:
         sizes = suggested_sizes(name) or ((256, 128) if rank == 1 else (32, 16))
         if example is not None and sizes is not WAVE_SIZES:
             sizes = example, example
         elif rank > 1 and sizes[0] > 32 and "THREAD" not in name.upper():  # the side of a square
             sizes = 16, 8
-        return Supply(Role.VALUE, f"{name}={sizes[self.reading]}", f"`{name}` is {sizes[self.reading]}", is_size=True)
+        size = sizes[self.reading]
+        if example is None and sizes is not WAVE_SIZES:
+            size = keeping_the_work(name, size, usage)
+        return Supply(Role.VALUE, f"{name}={size}", f"`{name}` is {size}", is_size=True)
 
     def _statement(self, name: str, role: Role, *, takes_arguments: bool) -> Supply:
         head, ending = f"{name}(...)" if takes_arguments else name, ";" * (role is Role.FRAGMENT)

@@ -75,6 +75,24 @@ class Usage:
     def takes_arguments(self, name: str) -> bool:
         return all(self[at + 1] == "(" for at in self._uses(name))
 
+    def guards_on(self, name: str) -> Iterator[tuple[int, str, bool]]:
+        """Each condition on the name: where its function starts, its text, and the outcome that does work."""
+        openings = set()
+        for at in self._uses(name):
+            while at >= 0 and not (self[at] == "(" and self[at - 1] in ("if", "constexpr", "for")):
+                at = self._around[at]
+            if at in self._partner:
+                openings.add(at)
+        for start in sorted(openings):
+            end, function = self._partner[start], start
+            while self._around[function] >= 0 and self._in_function[function]:
+                function = self._around[function]
+            text = " ".join(self._words[start + 1 : end])
+            if self[start - 1] != "for":
+                yield function, text, self[end + 1 + (self[end + 1] == "{")] != "return"
+            elif loop := re.fullmatch(r"[\w ]*?(\w+) = ([^;,]+);([^;]+);.*", text):
+                yield function, loop[3].replace(f" {loop[1]} ", f" ({loop[2]}) "), True
+
     def _after(self, at: int) -> int:
         return self._partner.get(at + 1, at + 1) + 1 if self[at + 1] == "(" else at + 1
 

@@ -15,9 +15,11 @@ from lanelint.config.options import LARGEST_GROUP, Facts, Options
 from lanelint.frontend import limits
 from lanelint.frontend.hosts.launch_places import launch_places
 from lanelint.frontend.source.embedded import is_python, kernel_sources, may_compile_kernels
+from lanelint.frontend.source.paths import language_of
 from lanelint.frontend.source.text import decode, read_bytes, read_source
 from lanelint.frontend.source.traced import Atlas
-from lanelint.frontend.stubs.configurations import Branch, configurations, dormant_code, open_macros
+from lanelint.frontend.stubs.architectures import other_architectures, rests_on_a_guess
+from lanelint.frontend.stubs.configurations import Branch, Settings, configurations, dormant_code, open_macros
 from lanelint.frontend.stubs.usage import Role
 from lanelint.load.front_ends import Candidate, Parsed
 from lanelint.load.jobs import Job, skipped, unreadable
@@ -76,12 +78,15 @@ def _with_other_configurations(default: _Build, options: Options, report: Report
     # A header that is forced on every file is the build's own configuration.
     most = 0 if options.source.forced_includes else options.configurations
     chosen = configurations(dormant, texts, fixed, most) if dormant and most else []
+    chosen += _architectures(default, options, texts, fixed)
     if undefined := open_macros(default.text, texts, fixed):
         for job in jobs:
             job.premises += (f"the conditionals were read with no definition of {', '.join(undefined)}",)
     # A choice among values that has no `#else` is not written for the case that the macro is undefined.
     choices = [each for each in dormant if any(set(each.chooses) & set(settings) for settings in chosen)]
     unbuilt = _kernels_around(jobs, [each.lines for each in choices], default.file)
+    idle = _idle_kernels(jobs, [each for each in dormant if rests_on_a_guess(each, fixed)], default.file)
+    unbuilt |= idle
     fallbacks = [each for each in jobs if each.kernel.span in unbuilt]
     jobs = [each for each in jobs if each.kernel.span not in unbuilt]
     distinct = {_gist(each): each for each in jobs} if chosen else {}
@@ -103,11 +108,33 @@ def _with_other_configurations(default: _Build, options: Options, report: Report
             dormant = [each for each in dormant if each in build.dormant_code()]
     built = {each.kernel.span for each in jobs}
     jobs += [each for each in fallbacks if each.kernel.span not in built]
+    for job in (each for each in fallbacks if each.kernel.span in idle):
+        job.kernel.gaps.append(ir.Gap("conditionals leave out all its work; choose them with -D or --target"))
     report.kernels += failures
     unchecked = [default.place_of(each.lines) for each in dormant]
     report.unchecked += unchecked
     lines = [range(each.line, each.end_line + 1) for each in unchecked if each.file == default.file]
     return _with_unchecked_lines(jobs, lines, default.file)
+
+
+def _architectures(default: _Build, options: Options, texts: Sequence[str], fixed: Sequence[str]) -> list[Settings]:
+    """Configurations for the other architectures that the source names, unless a target is given."""
+    if not options.configurations or options.facts.targets or any(job.facts.targets for job in default.jobs):
+        return []
+    language, dormant = language_of(default.file, options.language), default.dormant_code()
+    found: list[Settings] = []
+    for settings, opened in other_architectures(default.text, dormant, texts, options.source.defines, language):
+        found += configurations(opened, texts, fixed, options.configurations, settings)
+    return found[: options.configurations]
+
+
+def _idle_kernels(jobs: Sequence[Job], dormant: Sequence[Branch], file: str) -> dict[Span, list[range]]:
+    """Those that do nothing but in their dormant code, although no target says that it is dead."""
+    around = _kernels_around(jobs, [each.lines for each in dormant], file)
+    for job in (each for each in jobs if each.kernel.span in around):
+        if job.facts.targets or walk.contains(job.kernel.body, ir.Store, ir.Atomic, ir.Barrier, ir.AsyncCopy):
+            around.pop(job.kernel.span)
+    return around
 
 
 def _gist(job: Job) -> object:

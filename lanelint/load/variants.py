@@ -14,6 +14,7 @@ from lanelint.load.front_ends import Candidate, Parsed, parse
 from lanelint.load.relocation import Relocation
 from lanelint.model.spans import SourceError, Span, UsageError
 from lanelint.model.targets import Target
+from lanelint.model.targets.architectures import with_architecture
 
 _DEFAULT_WARP = 32
 _LOCAL_ATOMICS = ("!cl_khr_local_int32_base_atomics", "!cl_khr_local_int32_extended_atomics")
@@ -60,9 +61,11 @@ class Variants:
     def _targets(self, stated: Facts) -> tuple[Target, ...]:
         facts = self._options.facts.over(stated)
         try:
-            return facts.chosen_targets
+            targets = facts.chosen_targets
         except UsageError:  # the kernel's job reports it
-            return replace(facts, wave_size=None).chosen_targets
+            targets = replace(facts, wave_size=None).chosen_targets
+        language = language_of(self._file, self._options.language)
+        return tuple(with_architecture(each, language, self._options.source.defines) for each in targets)
 
     def _macros(self, target: Target) -> tuple[str, ...]:
         language = language_of(self._file, self._options.language)

@@ -105,7 +105,7 @@ STORE = (
     ("body", "target", "verdict"),
     [
         (STORE, "gfx942", "proved"),
-        (STORE, "portable", "tested"),
+        (STORE, "portable", "proved"),
         (TILE, "gfx942", "proved"),
         (SCAN, "gfx942", "proved"),
         (SCAN, "gfx1100", "faulty"),

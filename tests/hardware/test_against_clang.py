@@ -122,3 +122,20 @@ def test_an_atomic_has_the_scope_that_clang_gives_it():
     Path("k.hip").write_text(source, encoding="utf-8")
     assert len(expected) == len(calls)
     assert re.findall(r"atomic add (\w+)", lanelint("ir", "k.hip").out) == expected
+
+
+@needs_clang
+@pytest.mark.parametrize("processor", ["gfx90a", "gfx90c", "gfx1151"])
+def test_hip_has_the_macros_of_amds_compiler(processor):
+    flags = "-x", "hip", f"--offload-arch={processor}", "--cuda-device-only", "-nogpulib", "-nogpuinc", "-dM", "-E", "-"
+    listing = clang(*flags)
+    macros = re.findall(r"#define (__(?:AMD|amdgcn|GFX|gfx|HIP|HAS_)\w*) (.+)", listing)
+    tests = [
+        f"{name} == {value}" if value.isdecimal() else f"sizeof({name}) == sizeof({value})" for name, value in macros
+    ]
+    source = f"__global__ void k(int *out) {{ static_assert({' && '.join(tests)}); out[threadIdx.x] = 1; }}"
+    chosen = () if processor == "gfx90a" else ("-D", f"__{processor}__")
+    assert len(macros) > 10
+    (kernel,) = check_source(source, *chosen, name="k.hip").kernels
+    assert kernel["verdict"] == "proved"
+    assert not any(name in text for name, _ in macros for text in kernel["assumptions"])

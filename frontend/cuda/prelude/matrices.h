@@ -85,7 +85,7 @@ using hfloat16_t = __half;
 using bfloat16_t = __nv_bfloat16;
 using float32_t = float;
 using float64_t = double;
-// Without an AMD target the wave may have 64 lanes, and two warps of 32 must not seem to store one matrix.
+// Where the source is not read for AMD, the wave may have 64 lanes, and two warps of 32 must not seem to store one matrix.
 #ifdef __AMDGCN__
 constexpr int __lane_lanes = warpSize;
 #else

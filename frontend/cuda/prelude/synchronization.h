@@ -18,6 +18,7 @@ void __lane_meet(__lane_mask);
 void __lane_fence(int scope, bool releases, bool acquires);
 int __lane_block_sum(int);
 unsigned __lane_wave_size();
+void __lane_spans(int lanes);  // says that a wave has at least so many
 __lane_ballot __lane_warp_or(__lane_ballot);
 template <class T> T __lane_shuffle(T value, int lane);
 template <class T> T __lane_atomic(int operation, T *, T first, T second, int scope, bool releases, bool acquires);
@@ -58,6 +59,7 @@ __LANE_OWN int __uni_sync(__lane_mask mask, int holds) { return !__any_sync(mask
 
 #define __LANE_SHUFFLE(name, source) \
     template <class T> T name(T value, int by, int width = __lane_wave_size()) { \
+        __lane_spans(width); \
         int lane = __lane_laneid(), place = lane % width; \
         return __lane_shuffle(value, source); \
     } \
