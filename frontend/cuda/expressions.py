@@ -29,7 +29,7 @@ from lanelint.frontend.lowering.values import (
 from lanelint.frontend.syntax.clang import Node
 from lanelint.model import ir
 from lanelint.model.ir import Ask
-from lanelint.model.scalars import POINTER, UINT, Scalar
+from lanelint.model.scalars import INT, POINTER, UINT, Scalar
 
 _POSITIONS = {
     "threadIdx": Ask.LOCAL_ID,
