@@ -49,7 +49,7 @@ class Flow:
         self._find_live()
 
     def slot(self, value: ir.Var | ir.Argument | ir.Query) -> int:
-        # Slots start at 1, so that each has a negative twin for its poison.
+        # Slots start at 1, so that each has a negative twin for its taint.
         return self.slots.setdefault(value, len(self.slots) + 1)
 
     def used(self, *expressions: ir.Expr) -> set[int]:

@@ -29,6 +29,10 @@ def work_item(launch: Launch, number: int) -> WorkItem:
     return WorkItem(unravel(group, launch.num_groups), unravel(lane, extents))
 
 
+def work_item_at(launch: Launch, layout: Layout, position: tuple[int, int]) -> WorkItem:
+    return work_item(launch, int(layout.spread(layout.item)[position]))
+
+
 def present(launch: Launch, layout: Layout) -> Values | None:
     """The positions that hold a work-item; None if all do."""
     if launch.is_even:

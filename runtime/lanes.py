@@ -16,8 +16,8 @@ import numpy as np
 from lanelint.model import ir
 from lanelint.model.scalars import Values
 
-Registers: TypeAlias = dict[int, Values]  # by slot; the negated slot holds its poison, if any
-NO_POISON = np.int64(0)
+Registers: TypeAlias = dict[int, Values]  # by slot; the negated slot holds its taint, if any
+NO_TAINT = np.int64(0)
 _COPIED_UP_TO = 4096  # positions; up to this, a copy is made faster than a view
 
 
@@ -85,10 +85,10 @@ class Cohort:
         assert self.mask is not None
         merged: Registers = {}
         for slot in live:
-            mine, theirs = self.registers.get(slot, NO_POISON), other.registers.get(slot, NO_POISON)
+            mine, theirs = self.registers.get(slot, NO_TAINT), other.registers.get(slot, NO_TAINT)
             if mine is not theirs:
                 merged[slot] = mine if _same_scalar(mine, theirs) else np.where(self.mask, mine, theirs)
-            elif mine is not NO_POISON:
+            elif mine is not NO_TAINT:
                 merged[slot] = mine
         mask = self.mask | other.mask
         self.mask, self.registers = None if np.count_nonzero(mask) == mask.size else mask, merged

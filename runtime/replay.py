@@ -14,8 +14,13 @@ from lanelint.model.hazards import Hazard
 from lanelint.model.launch import Launch, Scenario
 from lanelint.model.scalars import Values
 from lanelint.model.targets import Target
+from lanelint.runtime.checkers.bounds import BoundsChecker
+from lanelint.runtime.checkers.coverage import Coverage
+from lanelint.runtime.checkers.races.detector import RaceDetector
+from lanelint.runtime.checkers.taint import TaintChecker
+from lanelint.runtime.events import Broadcast
 from lanelint.runtime.grid import answer, present
-from lanelint.runtime.interpreter.machine import BrokenAssumption, Coverage, Machine
+from lanelint.runtime.interpreter.machine import BrokenAssumption, Machine
 from lanelint.runtime.interpreter.program import Program
 from lanelint.runtime.interpreter.scheduler import Scheduler
 from lanelint.runtime.lanes import Cohort, Layout, Registers
@@ -63,8 +68,10 @@ def replay(
     # in place of mapping fresh pages for each.
     np.empty(_WARM_BYTES, np.uint8)
     machine = Machine(program.survey, scenario, target)
-    outcome = Outcome(scenario, [], machine.coverage, machine.storages, machine.ledger)
-    launch = scenario.launch
+    launch, hazards, coverage = scenario.launch, machine.hazards, Coverage()
+    races = RaceDetector(program.survey, launch, target, hazards, machine.charge)
+    machine.events = Broadcast([races, BoundsChecker(launch, hazards), TaintChecker(launch, hazards), coverage])
+    outcome = Outcome(scenario, [], coverage, machine.storages, machine.ledger)
     total = launch.group_count if scenario.groups is None else len(scenario.groups)
     together = total if program.survey.waits_for_groups else _groups_in_batch(program, launch)
     with np.errstate(all="ignore"):
@@ -81,12 +88,12 @@ def replay(
         except BrokenAssumption as error:
             outcome.broken = error.assumption
             return outcome
-        machine.detector.close(ir.Space.LOCAL)
-        machine.detector.close(ir.Space.GLOBAL)
-    outcome.is_skimmed, outcome.has_undefined = budget.skims, machine.is_poisoned
+        machine.events.close(ir.Space.LOCAL)
+        machine.events.close(ir.Space.GLOBAL)
+    outcome.is_skimmed, outcome.has_undefined = budget.skims, machine.is_tainted
     outcome.steps = budget.steps - machine.steps_left
-    outcome.work = outcome.steps + machine.overhead + machine.detector.work
-    outcome.hazards, outcome.has_strays = list(machine.hazards.values()), bool(machine.strays)
+    outcome.work = outcome.steps + machine.overhead + races.work
+    outcome.hazards, outcome.has_strays = list(hazards.values()), bool(machine.strays)
     return outcome
 
 
@@ -110,19 +117,15 @@ def _run_batch(program: Program, machine: Machine, group_ids: Values, budget: Bu
             machine.storages[memory] = make_storage(
                 memory, machine.scenario, instances.get(memory.space, 1), is_written=is_written
             )
-    machine.detector.begin_batch(layout, machine.storages.values())
+    machine.events.begin_batch(layout, machine.storages.values())
     machine.steps_left, machine.weighs_steps = budget.steps, budget.lanes_per_step != _UNWEIGHED
     everyone = Cohort(layout, present(launch, layout), _first_registers(program, machine, layout))
     scheduler = Scheduler(program, machine, everyone, lanes_per_step=budget.lanes_per_step, skims=budget.skims)
     try:
         scheduler.run()
     finally:
-        machine.coverage.ended_groups += scheduler.ended_groups()
-        for block, count in scheduler.visited.items():
-            ending = block.barrier or block.global_sync
-            for statement in (*block.statements, *([ending] if ending else [])):
-                machine.coverage.reached[statement] = max(count, machine.coverage.reached.get(statement, 0))
-    machine.detector.close(ir.Space.LOCAL)
+        machine.events.ran(scheduler.statements_run(), scheduler.ended_groups())
+    machine.events.close(ir.Space.LOCAL)
 
 
 def _first_registers(program: Program, machine: Machine, layout: Layout) -> Registers:

@@ -17,7 +17,7 @@ from lanelint.model.findings import Finding, Level
 from lanelint.model.hazards import Divergence, Hazard, OutOfBounds, Race, UninitializedRead
 from lanelint.model.launch import Fill
 from lanelint.rules import lost_update
-from lanelint.runtime.interpreter.machine import COUNTED_TRIPS, Went
+from lanelint.runtime.checkers.coverage import COUNTED_TRIPS, Went
 from lanelint.runtime.replay import Outcome
 
 _SECOND_LOOK = 2

@@ -8,13 +8,13 @@ from functools import reduce
 import numpy as np
 
 from lanelint.model import ir
-from lanelint.model.hazards import OutOfBounds
 from lanelint.model.scalars import BOOL, UNSIGNED, Scalar, Values
-from lanelint.runtime.checkers.races.clock import Copy
+from lanelint.runtime.events import Counters, Execution
 from lanelint.runtime.flow import Flow
 from lanelint.runtime.interpreter.atomics import BLIND, apply_in_turn
-from lanelint.runtime.interpreter.evaluation import compile_cell, compile_expression, either, poison_of
-from lanelint.runtime.interpreter.machine import Machine, Reading
+from lanelint.runtime.interpreter.evaluation import compile_cell, compile_expression
+from lanelint.runtime.interpreter.machine import Machine
+from lanelint.runtime.interpreter.shadow import either, taint_of
 from lanelint.runtime.lanes import Cohort, Layout, active
 from lanelint.runtime.memory.storage import Stop, Storage
 
@@ -40,10 +40,8 @@ class Port:
     def reach(self, cohort: Cohort, machine: Machine) -> Sequence[tuple[Storage, Values, Values | None]]:
         """Each object that some work-item reaches, with the indices and a mask of those work-items."""
         registers = cohort.registers
-        if machine.is_poisoned:
-            machine.use_poison(
-                poison_of(self.access.pointer, self._flow, registers), cohort, self.access.site, "address"
-            )
+        if machine.is_tainted:
+            machine.use_taint(taint_of(self.access.pointer, self._flow, registers), cohort, self.access.site, "address")
         if self._is_direct:
             memory, cell = self._cells[0]
             return ((machine.storages[memory], cell(registers), cohort.mask),)
@@ -60,7 +58,7 @@ class Port:
 
     def load_plainly(self, cohort: Cohort, machine: Machine) -> Values | None:
         """The usual load, of one cell of one object; None if it takes the long way."""
-        if not self._is_one_cell or machine.is_poisoned:
+        if not self._is_one_cell or machine.is_tainted:
             return None
         memory, cell = self._cells[0]
         storage, index = machine.storages[memory], cell(cohort.registers)
@@ -74,20 +72,20 @@ class Port:
         held = storage.take(index, cohort.layout)
         if held is None:
             return None
-        if memory in machine.survey.may_race:
+        if memory in machine.events.watched:
             self.announce(storage, index, cohort.mask, cohort, machine)
         return held.view(self._dtype)
 
-    def _counters_in(self, cohort: Cohort) -> tuple[tuple[str, Values], ...]:
+    def _counters_in(self, cohort: Cohort) -> Counters:
         return tuple([(name, cohort.registers.get(slot)) for name, slot in self._counters])
 
-    def _reading(self, storage: Storage, index: Values, cohort: Cohort) -> Reading:
-        return Reading(storage.memory, self.access, index, cohort.layout, self._counters_in(cohort))
+    def _execution(self, storage: Storage, index: Values, cohort: Cohort) -> Execution:
+        return Execution(storage.memory, self.access, index, cohort.layout, self._counters_in(cohort))
 
     def confine(
         self, storage: Storage, index: Values, mask: Values | None, cohort: Cohort, machine: Machine
     ) -> tuple[Values, Values | None] | None:
-        """Report and drop the work-items that are out of bounds; None if none is left."""
+        """Announce and drop the work-items that are out of bounds; None if none is left."""
         if storage.limit is None:
             return index, mask
         last = storage.limit - self.access.size // storage.memory.grain
@@ -96,9 +94,9 @@ class Port:
         outside = (index < 0) | (index > last)
         faulty = outside if mask is None else outside & mask
         if np.count_nonzero(faulty):
-            if (key := (OutOfBounds, self.access, storage.memory)) not in machine.hazards:
-                offset, touch = machine.touch(self._reading(storage, index, cohort), cohort.layout.first(faulty))
-                machine.hazards[key] = OutOfBounds(storage.memory, offset, storage.limit * storage.memory.grain, touch)
+            machine.events.outside(
+                self._execution(storage, index, cohort), faulty, storage.limit * storage.memory.grain
+            )
             mask = ~outside if mask is None else mask & ~outside
             if not mask.any():
                 return None
@@ -112,32 +110,31 @@ class Port:
         cohort: Cohort,
         machine: Machine,
         stored: list[Values] | None = None,
-        copy: Copy | None = None,
     ) -> None:
-        if storage.memory in machine.survey.may_race:
+        if storage.memory in machine.events.watched:
             counters = self._counters_in(cohort)
-            machine.detector.access(storage.memory, self.access, index, mask, cohort.layout, stored, counters, copy)
+            machine.events.access(storage.memory, self.access, index, mask, cohort.layout, stored, counters)
 
     def fetch(
         self, storage: Storage, index: Values, mask: Values | None, cohort: Cohort, machine: Machine
     ) -> tuple[list[Values], list[Values | None]]:
-        """The scalars at `index`, and their poisons."""
+        """The scalars at `index`, and their taints."""
         type_, grain, owner = self.access.type, storage.memory.grain, storage.owner(cohort.layout)
-        pieces, poisons = [], []
+        pieces, taints = [], []
         for part in range(self.access.size // grain):
             cells, piece = storage.fetch(index + part if part else index, owner, mask)
-            poison = None if storage.poison is None else storage.poison.take(cells)
+            taint = None if storage.taint is None else storage.taint.take(cells)
             if storage.unwritten is not None and not self.access.is_merged:
                 unwritten = storage.unwritten.take(cells)
                 if np.count_nonzero(unwritten if mask is None else unwritten & mask):
-                    poison = either(poison, machine.new_poison(self._reading(storage, index + part, cohort), unwritten))
+                    taint = either(taint, machine.new_taint(self._execution(storage, index + part, cohort), unwritten))
             pieces.append(piece)
-            poisons.append(poison)
+            taints.append(taint)
         if (ratio := type_.size // grain) > 1:
             starts = range(0, len(pieces), ratio)
             pieces = [_joined(pieces[at : at + ratio], type_) for at in starts]
-            poisons = [reduce(either, poisons[at : at + ratio]) for at in starts]
-        return [piece != 0 if type_ is BOOL else piece.view(type_.dtype) for piece in pieces], poisons
+            taints = [reduce(either, taints[at : at + ratio]) for at in starts]
+        return [piece != 0 if type_ is BOOL else piece.view(type_.dtype) for piece in pieces], taints
 
     def put(
         self,
@@ -147,7 +144,7 @@ class Port:
         cohort: Cohort,
         machine: Machine,
         values: Sequence[Values],
-        poisons: Sequence[Values | None],
+        taints: Sequence[Values | None],
     ) -> list[Values]:
         """Store the scalars at `index`, and give them as cells."""
         grain, owner = storage.memory.grain, storage.owner(cohort.layout)
@@ -159,28 +156,26 @@ class Port:
             storage.data[cells] = stored
             if storage.unwritten is not None:
                 storage.unwritten[cells] = False
-            poison = poisons[part * grain // self.access.type.size] if poisons else None
+            taint = taints[part * grain // self.access.type.size] if taints else None
             if storage.memory.space is ir.Space.GLOBAL:
-                if poison is not None:
-                    machine.use_poison(poison, Cohort(cohort.layout, mask, {}), self.access.site, "store")
-            elif poison is not None or storage.poison is not None:
-                cells, stored = active(mask, located, np.int64(0) if poison is None else poison)
-                storage.poisons()[cells] = stored
+                if taint is not None:
+                    machine.use_taint(taint, Cohort(cohort.layout, mask, {}), self.access.site, "store")
+            elif taint is not None or storage.taint is not None:
+                cells, stored = active(mask, located, np.int64(0) if taint is None else taint)
+                storage.taints()[cells] = stored
         return pieces
 
-    def load(
-        self, cohort: Cohort, machine: Machine, reached: Reached, copy: Copy | None = None
-    ) -> tuple[list[Values], list[Values | None]]:
+    def load(self, cohort: Cohort, machine: Machine, reached: Reached) -> tuple[list[Values], list[Values | None]]:
         result: tuple[list[Values], list[Values | None]] | None = None
         for storage, wanted, lanes in reached:
             if confined := self.confine(storage, wanted, lanes, cohort, machine):
                 index, mask = confined
-                self.announce(storage, index, mask, cohort, machine, copy=copy)
-                values, poisons = self.fetch(storage, index, mask, cohort, machine)
+                self.announce(storage, index, mask, cohort, machine)
+                values, taints = self.fetch(storage, index, mask, cohort, machine)
                 if result and mask is not None:
                     values = [np.where(mask, new, old) for new, old in zip(values, result[0], strict=True)]
-                    poisons = [_chosen(mask, new, old) for new, old in zip(poisons, result[1], strict=True)]
-                result = values, poisons
+                    taints = [_chosen(mask, new, old) for new, old in zip(taints, result[1], strict=True)]
+                result = values, taints
         return result or ([self.access.type.of(0)] * self.access.count, [None] * self.access.count)
 
     def store(
@@ -189,13 +184,12 @@ class Port:
         machine: Machine,
         reached: Reached,
         values: Sequence[Values],
-        poisons: Sequence[Values | None],
-        copy: Copy | None = None,
+        taints: Sequence[Values | None],
     ) -> None:
         for storage, wanted, lanes in reached:
             if confined := self.confine(storage, wanted, lanes, cohort, machine):
-                stored = self.put(storage, *confined, cohort, machine, values, poisons)
-                self.announce(storage, *confined, cohort, machine, stored, copy)
+                stored = self.put(storage, *confined, cohort, machine, values, taints)
+                self.announce(storage, *confined, cohort, machine, stored)
 
     def atomic(
         self,
@@ -203,11 +197,11 @@ class Port:
         cohort: Cohort,
         machine: Machine,
         operands: list[Values],
-        operand_poison: Values | None,
+        operand_taint: Values | None,
     ) -> tuple[Values, Values | None]:
-        """The old values and their poison."""
+        """The old values and their taint."""
         layout, type_ = cohort.layout, self.access.type
-        result, poison = np.zeros(layout.shape if statement.target else (), type_.dtype), None
+        result, taint = np.zeros(layout.shape if statement.target else (), type_.dtype), None
         for storage, wanted, lanes in self.reach(cohort, machine):
             if not (confined := self.confine(storage, wanted, lanes, cohort, machine)):
                 continue
@@ -220,32 +214,29 @@ class Port:
             if is_blind and statement.operation in BLIND:
                 BLIND[statement.operation].at(storage.data.view(type_.dtype), cells, given[0])
             else:
-                (held,), (tainted,) = self.fetch(storage, index, mask, cohort, machine)
+                (held,), (held_taint,) = self.fetch(storage, index, mask, cohort, machine)
                 old = active(mask, layout.slot, held)[1].ravel()
                 if given:
                     old, final = apply_in_turn(statement.operation, type_, cells, old, given)
                     writes = old == given[0] if statement.operation == "compare_exchange" else writes
-                    keeps_poison = (
+                    keeps_taint = (
                         statement.operation not in ("exchange", "store") and storage.memory.space is not ir.Space.GLOBAL
                     )
-                    poisons = [tainted if keeps_poison else None]
-                    self.put(storage, index, mask, cohort, machine, [_scattered(final, mask, layout)], poisons)
+                    taints = [held_taint if keeps_taint else None]
+                    self.put(storage, index, mask, cohort, machine, [_scattered(final, mask, layout)], taints)
                 result = np.where(np.True_ if mask is None else mask, _scattered(old, mask, layout), result)
-                poison = either(poison, tainted)
-            if operand_poison is not None:
-                self._taint(storage, located, operand_poison, Cohort(layout, mask, {}), machine)
-            if machine.survey.has_handshakes:
-                before = machine.detector.handshake_work
-                machine.detector.atomic(statement, storage.memory, slots, cells, writes)
-                machine.steps_left -= (machine.detector.handshake_work - before) * machine.weighs_steps
-        return result, poison
+                taint = either(taint, held_taint)
+            if operand_taint is not None:
+                self._mix_taint(storage, located, operand_taint, Cohort(layout, mask, {}), machine)
+            machine.events.atomic(statement, storage.memory, slots, cells, writes)
+        return result, taint
 
-    def _taint(self, storage: Storage, cells: Values, poison: Values, cohort: Cohort, machine: Machine) -> None:
-        """An atomic has mixed a poisoned operand into these cells."""
+    def _mix_taint(self, storage: Storage, cells: Values, taint: Values, cohort: Cohort, machine: Machine) -> None:
+        """An atomic has mixed a tainted operand into these cells."""
         if storage.memory.space is ir.Space.GLOBAL:
-            machine.use_poison(poison, cohort, self.access.site, "store")
+            machine.use_taint(taint, cohort, self.access.site, "store")
         else:
-            np.maximum.at(storage.poisons(), *active(cohort.mask, cells, poison))
+            np.maximum.at(storage.taints(), *active(cohort.mask, cells, taint))
 
 
 Reached = Sequence[tuple[Storage, Values, Values | None]]
@@ -281,14 +272,16 @@ def _split(value: Values, grain: int) -> Iterator[Values]:
 def run_copy(
     source: Port, destination: Port, cohort: Cohort, machine: Machine, count: Values, stride: Values, event: Values
 ) -> Values:
-    """Copy at once, and tell the detector that the copy lasts until it is waited for. Gives the event."""
+    """Copy at once, and announce that the copy lasts until it is waited for. Gives the event."""
     layout = cohort.layout
 
     def of_group(value: Values) -> Values:  # the whole group agrees on every argument
         return layout.spread(value)[:, :1]
 
     count = np.where(of_group(cohort.full_mask()), of_group(count), 0)
-    copy = machine.detector.start_copy(of_group(event)[:, 0])
+    machine.copies += 1
+    events = np.where(of_group(event) != 0, of_group(event), machine.copies)
+    machine.events.begin_copy(events[:, 0])
     if int(count.max()) * len(count) > _MOST_COPIED:
         raise Stop(f"the copy on line {source.access.site.span.line} is past the limit of {_MOST_COPIED:,} elements")
     if count.max() > 0:
@@ -305,6 +298,7 @@ def run_copy(
                 reached.append((storage, of_group(index) + steps * apart // storage.memory.grain, lanes))
             return reached
 
-        values, poisons = source.load(engine, machine, elements(source), copy)
-        destination.store(engine, machine, elements(destination), values, poisons, copy)
-    return copy.event[:, None]
+        values, taints = source.load(engine, machine, elements(source))
+        destination.store(engine, machine, elements(destination), values, taints)
+    machine.events.end_copy()
+    return events

@@ -7,8 +7,6 @@ from functools import reduce
 from operator import itemgetter
 from typing import TypeAlias, assert_never
 
-import numpy as np
-
 from lanelint.model import ir
 from lanelint.model.operations import meaning
 from lanelint.model.scalars import LONG, Values
@@ -16,7 +14,6 @@ from lanelint.runtime.flow import Flow
 from lanelint.runtime.lanes import Registers
 
 Evaluator: TypeAlias = Callable[[Registers], Values]
-_CLEAN = ir.Const, ir.Address, ir.Argument, ir.Query
 
 
 def compile_expression(expression: ir.Expr, flow: Flow) -> Evaluator:
@@ -73,31 +70,3 @@ def compile_cell(pointer: ir.Expr, memory: ir.MemoryObject, flow: Flow) -> Evalu
         distance = ir.Apply("sub", (root, ir.Const(memory.base, LONG)), LONG)
         terms.append(ir.Apply("shr", (distance, ir.Const(memory.grain.bit_length() - 1, LONG)), LONG))
     return compile_expression(reduce(lambda total, term: ir.Apply("add", (total, term), LONG), terms[::-1]), flow)
-
-
-def poison_of(expression: ir.Expr, flow: Flow, registers: Registers) -> Values | None:
-    """Nonzero where the value comes from unwritten local memory; None if it does nowhere."""
-    if isinstance(expression, ir.Var):
-        return registers.get(-flow.slots[expression])
-    if isinstance(expression, ir.Offset):
-        return either(poison_of(expression.pointer, flow, registers), poison_of(expression.index, flow, registers))
-    if isinstance(expression, _CLEAN):
-        return None
-    poisons = [poison_of(operand, flow, registers) for operand in expression.operands]
-    result = reduce(either, poisons)
-    if result is None:
-        return None
-    if expression.operation == "select":
-        condition = compile_expression(expression.operands[0], flow)(registers)
-        chosen, other = (0 if each is None else each for each in poisons[1:])
-        return either(poisons[0], np.where(condition, chosen, other))
-    if expression.operation in ("and", "mul") or (expression.operation == "or" and expression.type.kind == "bool"):
-        # A clean operand can decide the result alone, as in `inside && tile[i]` or `0 * tile[i]`.
-        for operand, poison in zip(expression.operands, poisons, strict=True):
-            decides = compile_expression(operand, flow)(registers) == (expression.operation == "or")
-            result = np.where(decides if poison is None else decides & (poison == 0), 0, result)
-    return result
-
-
-def either(left: Values | None, right: Values | None) -> Values | None:
-    return right if left is None else left if right is None else np.maximum(left, right)

@@ -14,9 +14,9 @@ from lanelint.model import ir
 from lanelint.model.hazards import Divergence
 from lanelint.model.scalars import Values
 from lanelint.runtime.flow import BasicBlock
-from lanelint.runtime.interpreter.evaluation import poison_of
-from lanelint.runtime.interpreter.machine import COUNTED_TRIPS, Machine, Went
+from lanelint.runtime.interpreter.machine import Machine
 from lanelint.runtime.interpreter.program import Program
+from lanelint.runtime.interpreter.shadow import taint_of
 from lanelint.runtime.lanes import Cohort, Packing
 from lanelint.runtime.memory.storage import Stop
 from lanelint.runtime.sync.barriers import Meetings
@@ -27,7 +27,6 @@ PACK_FROM = 2048  # positions; below this, packing costs more than it saves
 _PACK_RATIO = 8
 _STEPS_FOR_A_MEETING, _STEPS_FOR_A_MERGE = 15, 8
 _SKIMMED_TRIPS = 3
-_TRUE, _FALSE, _APART = int(Went.TRUE), int(Went.FALSE), int(Went.APART)
 
 
 class Scheduler:
@@ -45,7 +44,7 @@ class Scheduler:
         self._spinning: Waiting = {}
         self._has_moved, self._last_spinning = False, 0
         self._laps: dict[ir.Loop, int] = {}
-        self.visited: dict[BasicBlock, int] = {}
+        self._visited: dict[BasicBlock, int] = {}
 
     def run(self) -> None:
         waiting: Waiting = {self._program.flow.blocks[0]: self._everyone}
@@ -66,6 +65,15 @@ class Scheduler:
             for block, cohort in self._spinning.items():
                 self._park(waiting, block, cohort)
             self._spinning = {}
+
+    def statements_run(self) -> dict[ir.Statement, int]:
+        """Each with the most work-items that ran it at once."""
+        counts: dict[ir.Statement, int] = {}
+        for block, count in self._visited.items():
+            for statement in (*block.statements, block.barrier or block.global_sync):
+                if statement:
+                    counts[statement] = max(count, counts.get(statement, 0))
+        return counts
 
     def ended_groups(self) -> int:
         return int(np.count_nonzero(~self._unfinished.any(axis=1)))
@@ -88,7 +96,7 @@ class Scheduler:
             raise Stop(f"too few come to the barrier on line {barrier.site.span.line}")
 
     def _live(self, slots: frozenset[int]) -> Collection[int]:
-        return [*slots, *(-slot for slot in slots)] if self._machine.is_poisoned else slots
+        return [*slots, *(-slot for slot in slots)] if self._machine.is_tainted else slots
 
     def _park(self, waiting: Waiting, block: BasicBlock, cohort: Cohort, live: frozenset[int] | None = None) -> None:
         if block in waiting:
@@ -109,7 +117,7 @@ class Scheduler:
         machine, compiled = self._machine, self._program.compiled
         weight = 1 + cohort.layout.size // self._lanes_per_step
         horizon = min((each.number for each in waiting), default=len(compiled))
-        visited, count = self.visited, cohort.count()
+        visited, count = self._visited, cohort.count()
         while True:
             code = compiled[block.number]
             if visited.get(block, 0) < count:
@@ -123,7 +131,7 @@ class Scheduler:
                 target = self._branch(block, block.branch, condition, cohort, waiting)
             elif block.barrier and not self._meetings.pass_at_once(block, cohort):
                 live = block.live_after | self._program.flow.used(*block.final_inputs())
-                machine.detector.arrive(cohort)
+                machine.events.arrive(cohort)
                 self._park(self._meetings.parked, block, cohort, live)
                 return
             elif block.global_sync and self._rendezvous.must_wait(block, cohort, waiting):
@@ -149,39 +157,34 @@ class Scheduler:
         self, block: BasicBlock, branch: ir.If, condition: Values, cohort: Cohort, waiting: Waiting
     ) -> BasicBlock | None:
         """Where the whole cohort goes; None if it was split, with both parts left waiting."""
-        machine, branches = self._machine, self._machine.coverage.branches
+        machine = self._machine
         assert block.next and block.other
-        if machine.is_poisoned:
-            poison = poison_of(branch.condition, self._program.flow, cohort.registers)
-            machine.use_poison(poison, cohort, branch.site, "branch")
+        if machine.is_tainted:
+            taint = taint_of(branch.condition, self._program.flow, cohort.registers)
+            machine.use_taint(taint, cohort, branch.site, "branch")
         if machine.survey.has_global_sync and block.loops and block.loops[-1].polls:
             self._rendezvous.poll(cohort)
-        went = branches.get(branch, 0)
         if condition.ndim:
             yes = cohort.where(condition)
             if (count := np.count_nonzero(yes)) and count * cohort.layout.size < cohort.count() * yes.size:
                 no = cohort.where(~condition)
-                is_news = not went & _APART and not cohort.layout.is_packed
-                if is_news and np.any(yes.any(axis=1) & no.any(axis=1)):
-                    went |= _APART
-                branches[branch] = went | _TRUE | _FALSE
+                machine.events.split(branch, cohort.layout, yes, no)
                 self._park(waiting, block.next, cohort.part(yes, branch))
                 self._park(waiting, block.other, cohort.part(no, branch))
                 return None
             condition = count
-        branches[branch] = went | (_TRUE if condition else _FALSE)
-        return block.next if condition else block.other
+        is_taken = bool(condition)
+        machine.events.branch(branch, is_taken)
+        return block.next if is_taken else block.other
 
     def _hand_over(self, block: BasicBlock, loop: ir.Loop, cohort: Cohort, waiting: Waiting) -> bool:
         """At the end of a trip: True if the cohort's next trip has been arranged in another way."""
         assert block.next
         if self._machine.steps_left < 0:
-            self._machine.coverage.last_loop = loop
+            self._machine.events.run_out(loop)
             raise Stop(f"the step budget ran out in the loop on line {loop.site.span.line}")
         self._laps[loop] = laps = self._laps.get(loop, 0) + 1
-        if laps <= COUNTED_TRIPS:
-            trips = self._machine.coverage.trips
-            trips[loop] = max(laps, trips.get(loop, 0))
+        self._machine.events.trip(loop, laps)
         if laps >= _SKIMMED_TRIPS and loop in self._skimmed:
             self._park(waiting, self._program.flow.exits[loop.label], cohort)
             return True

@@ -35,7 +35,7 @@ class Storage:
         self.unwritten: Values | None = None
         if memory.space is ir.Space.LOCAL and memory.initial is None:
             self.unwritten = np.ones(len(data), bool)
-        self.poison: Values | None = None
+        self.taint: Values | None = None
         self._starts_of: tuple[Values | None, Values] = None, 0  # the last owners, and where their instances start
 
     def owner(self, layout: Layout) -> Values | None:
@@ -61,7 +61,7 @@ class Storage:
 
     def take(self, index: Values, layout: Layout) -> Values | None:
         """What the cells hold, if that is all there is to know of them. `index` is within bounds."""
-        if self.poison is not None:
+        if self.taint is not None:
             return None
         if self.memory.space is ir.Space.GLOBAL or self.memory.space is ir.Space.CONSTANT:
             return self.data.take(index)
@@ -73,11 +73,11 @@ class Storage:
             return self.data.take(self.locate(index, self.owner(layout), None))
         return None
 
-    def poisons(self) -> Values:
-        """`poison`, made when it is first needed."""
-        if self.poison is None:
-            self.poison = np.zeros(len(self.data), np.int64)
-        return self.poison
+    def taints(self) -> Values:
+        """`taint`, made when it is first needed."""
+        if self.taint is None:
+            self.taint = np.zeros(len(self.data), np.int64)
+        return self.taint
 
     def settle(self) -> None:
         """Stop tracking unwritten cells once there are none."""
@@ -118,8 +118,8 @@ class Paged(Storage):
             self.data = np.pad(self.data, (0, extra))
             if self.unwritten is not None:
                 self.unwritten = np.pad(self.unwritten, (0, extra), constant_values=True)
-            if self.poison is not None:
-                self.poison = np.pad(self.poison, (0, extra))
+            if self.taint is not None:
+                self.taint = np.pad(self.taint, (0, extra))
         spare = 64 - _OWNER_SHIFT
         pages = keys << spare >> spare
         self.data[start:end] = self._contents.cells((pages[:, None] * _PAGE + np.arange(_PAGE)).ravel())

@@ -35,7 +35,7 @@ class Meetings:
         return self._layout.group_size if barrier.among is ir.Scope.GROUP else self._machine.target.wave_size
 
     def _pass(self, barrier: ir.Barrier, mask: Values | None, flags: Values, named: Values | None = None) -> None:
-        self._machine.detector.barrier(barrier, mask, flags, named)
+        self._machine.events.barrier(barrier, mask, flags, named)
         if self._machine.survey.has_global_sync and barrier.among is ir.Scope.GROUP:
             self._machine.ledger.meet(self._layout.group_ids[... if mask is None else mask.any(axis=1)])
         for storage in self._has_local:
@@ -101,7 +101,7 @@ class Meetings:
                 self._report(block, self._layout.first(fresh))
             reported |= mask.any(axis=1)
         if reported.any():
-            self._machine.detector.abandon(reduce(np.logical_or, stuck.values()))
+            self._machine.events.diverge(reduce(np.logical_or, stuck.values()))
             for block, mask in stuck.items():
                 self._keep(block, self.parked[block].full_mask() & ~mask)
 

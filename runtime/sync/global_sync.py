@@ -85,7 +85,7 @@ class Rendezvous:
         self._laps = 0
         ledger.release(resource, arrivals[resource])
         lanes = self._lanes(np.isin(self._numbers, np.concatenate([each.waves for each in arrivals[resource]])))
-        self._machine.detector.gather(lanes)
+        self._machine.events.gather(lanes)
         freed = [(block.next, cohort) for block, cohort in _take(self.parked, lanes) if block.next]
         held, self._held = self._held, []
         for block, cohort in held:

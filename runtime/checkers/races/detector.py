@@ -1,8 +1,8 @@
-"""The race detector as the replay sees it: told of each access, fence, barrier and wait."""
+"""The race detector as the replay sees it: it listens to each access, fence, barrier and wait."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from lanelint.runtime.checkers.races.handshakes import Handshakes
 from lanelint.runtime.checkers.races.judge import Judge
 from lanelint.runtime.checkers.races.pipelines import Pipelines, unfinished
 from lanelint.runtime.checkers.races.trace import Trace
+from lanelint.runtime.events import Counters, Listener
 from lanelint.runtime.lanes import Cohort, Layout
 from lanelint.runtime.memory.storage import Storage
 from lanelint.runtime.survey import Survey
@@ -25,10 +26,19 @@ def _other_kind(kind: int) -> int:
     return ir.GLOBAL_FENCE if kind == ir.LOCAL_FENCE else ir.LOCAL_FENCE
 
 
-class Detector:
-    def __init__(self, survey: Survey, launch: Launch, target: Target, hazards: dict[Hashable, Hazard]) -> None:
+class RaceDetector(Listener):
+    def __init__(
+        self,
+        survey: Survey,
+        launch: Launch,
+        target: Target,
+        hazards: dict[Hashable, Hazard],
+        charge: Callable[[int], None],
+    ) -> None:
+        """`charge` takes the steps that handshakes cost from the replay's budget."""
+        self._charge = charge
         self._judge = Judge(survey.accesses, launch, target, hazards, has_finer_ordering=survey.has_finer_ordering)
-        self._watched = survey.may_race
+        self.watched = survey.may_race
         self._kinds = {memory.fence_flags for memory in survey.may_race}
         if survey.has_handshakes:
             self._judge.handshakes = {flags: Handshakes(target.wave_size) for flags in self._kinds}
@@ -36,6 +46,7 @@ class Detector:
         self._has_separate_orders = survey.has_separate_orders
         self._traces: dict[ir.MemoryObject, Trace] = {}
         self._in_flight: list[tuple[ir.MemoryObject, Event]] = []
+        self._copy: Copy | None = None  # that is announcing its accesses
         self._time = 0
         self._clock: Clock
         self._layout: Layout
@@ -46,8 +57,7 @@ class Detector:
     def work(self) -> int:
         return self._judge.work
 
-    @property
-    def handshake_work(self) -> int:
+    def _handshake_work(self) -> int:
         return sum(each.work for each in self._judge.handshakes.values())
 
     def _tick(self) -> int:
@@ -58,7 +68,7 @@ class Detector:
         self._layout, self._in_flight, self._pipelines = layout, [], Pipelines(layout)
         self._arrived = self._time
         for storage in storages:
-            if storage.memory in self._watched and storage.memory not in self._traces:
+            if storage.memory in self.watched and storage.memory not in self._traces:
                 self._traces[storage.memory] = Trace(storage, self._judge)
         for handshakes in self._judge.handshakes.values():
             handshakes.begin_batch(layout.item)
@@ -66,7 +76,6 @@ class Detector:
         self._clock = Clock(self._time, zeros, zeros, zeros, 0, 0, False)
 
     def close(self, space: ir.Space) -> None:
-        """The objects of this address space have come to their end."""
         for memory in [memory for memory in self._traces if memory.space is space]:
             self._traces.pop(memory).close()
 
@@ -78,10 +87,11 @@ class Detector:
         mask: Values | None,
         layout: Layout,
         stored: list[Values] | None,
-        counters: tuple[tuple[str, Values], ...],
-        copy: Copy | None,
+        counters: Counters,
     ) -> None:
-        time = self._tick()
+        if memory not in self.watched:
+            return
+        time, copy = self._tick(), self._copy
         if access.is_deferred:
             copy = self._judge.copies[time] = Copy(time, layout.group_ids, None, np.full(layout.shape, NEVER))
         event = Event(access, time, index, mask, layout, stored, self._clock, counters, copy)
@@ -91,10 +101,10 @@ class Detector:
         elif copy:
             self._in_flight.append((memory, event))
 
-    def batch(self, mask: Values, newest: Values | None = None) -> None:
-        if newest is None:
-            self._pipelines.commit(mask)
-            return
+    def commit(self, mask: Values) -> None:
+        self._pipelines.commit(mask)
+
+    def drain(self, mask: Values, newest: Values) -> None:
         for memory, event in self._pipelines.finish(mask, newest, self._tick()):
             self._traces[memory].log(event._replace(time=self._tick(), clock=self._clock))
 
@@ -128,7 +138,6 @@ class Detector:
                 self._clock = self._clock._replace(unfenced=self._clock.unfenced & ~mask)
 
     def barrier(self, statement: ir.Barrier, mask: Values | None, flags: Values, named: Values | None) -> None:
-        """The work-items in `mask` pass a barrier: whole groups or waves, or the lanes that each has `named`."""
         self._judge.barriers[self._tick()] = statement
         clock, whole_group = self._clock, statement.among is ir.Scope.GROUP
         epochs = dict(clock.epoch if whole_group else clock.wave_epoch)
@@ -162,7 +171,6 @@ class Detector:
         self._continue_copies(ordered)
 
     def gather(self, mask: Values) -> None:
-        """The waves in `mask` leave a global wave sync together."""
         self._tick()
         for kind, handshakes in self._judge.handshakes.items():
             handshakes.gather(mask, self._layout.spread(self._clock.epoch[kind])[:, 0])
@@ -174,7 +182,9 @@ class Detector:
     def atomic(
         self, statement: ir.Atomic, memory: ir.MemoryObject, slots: Values, cells: Values, writes: Values
     ) -> None:
-        """Atomics by the work-items `slots`, in turn; `writes` says which of them changed their cell."""
+        if not self._judge.handshakes:
+            return
+        work_before = self._handshake_work()
         # Local cells are reused by the next batch, so the batch is part of their identity.
         batch = self._clock.started if memory.space is ir.Space.LOCAL else 0
         places = [(memory.number, cell, batch) for cell in cells.tolist()]
@@ -189,12 +199,15 @@ class Detector:
             ):
                 unfenced = self._clock.unfenced | (before != handshakes.views) & (not (statement.acquires and applies))
                 self._clock = self._clock._replace(view=self._views(), unfenced=unfenced)
+        self._charge(self._handshake_work() - work_before)
 
-    def start_copy(self, shared_event: Values) -> Copy:
+    def begin_copy(self, events: Values) -> None:
         number = self._tick()
-        events = np.where(shared_event != 0, shared_event, number)
-        self._judge.copies[number] = Copy(number, self._layout.group_ids, events, np.full((len(events), 1), NEVER))
-        return self._judge.copies[number]
+        self._copy = Copy(number, self._layout.group_ids, events, np.full((len(events), 1), NEVER))
+        self._judge.copies[number] = self._copy
+
+    def end_copy(self) -> None:
+        self._copy = None
 
     def wait(self, groups: Values, events: Values) -> None:
         self._tick()
@@ -212,8 +225,8 @@ class Detector:
     def arrive(self, cohort: Cohort) -> None:
         self._arrived = self._stamp(self._arrived, cohort.mask, by_lane=True)
 
-    def abandon(self, stuck: Values) -> None:
-        """These work-items wait for ever. Their groups diverged when the first of each came to its barrier."""
+    def diverge(self, stuck: Values) -> None:
+        """A group diverged when the first of its stuck work-items came to its barrier."""
         groups = stuck.any(axis=1)
         since = np.where(stuck, self._arrived, NEVER).min(axis=1)[groups]
         self._judge.abandoned |= zip(self._layout.group_ids[groups].tolist(), since.tolist(), strict=True)

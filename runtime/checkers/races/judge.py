@@ -15,16 +15,12 @@ from lanelint.runtime.checkers.races.clock import NEVER, Copy, Event
 from lanelint.runtime.checkers.races.handshakes import Handshakes
 from lanelint.runtime.checkers.races.pairs import Rows, classes
 from lanelint.runtime.checkers.races.teams import Teams
+from lanelint.runtime.checkers.witnesses import trips_at
 from lanelint.runtime.grid import work_item
-from lanelint.runtime.lanes import Layout
 from lanelint.runtime.memory.storage import Storage
 
 _MAGNITUDE, _INFINITY = 0x7FFFFFFF, 0x7F800000
 _MANY_ROWS = 4096
-
-
-def trips_at(counters: Sequence[tuple[str, Values]], layout: Layout, position: tuple[int, int]) -> Trips:
-    return tuple((name, layout.spread(value)[position].item()) for name, value in counters if value is not None)
 
 
 class Judge:
