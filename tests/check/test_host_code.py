@@ -100,13 +100,20 @@ def test_a_broken_host_function_does_not_spoil_a_variable_of_its_name():
     assert check_cuda(f"{source}void scale(lib::Tensor x) {{}}\nvoid f(lib::Tensor x) {{}}").verdicts == ["proved"]
 
 
-def test_a_fault_of_chosen_template_arguments_alone_is_not_reported():
+def test_a_chosen_template_argument_keeps_the_barrier():
     source = """template <int TILE> __global__ void k(float *x) {
         __shared__ float t[TILE];
         t[threadIdx.x % TILE] = 1;
         if (TILE != 32) __syncthreads();
         x[threadIdx.x] = t[0];
     }"""
+    (kernel,) = check_cuda(source).kernels
+    assert kernel["verdict"] == "proved"
+    assert any("k<64>" in each for each in kernel["assumptions"])
+
+
+def test_a_fault_that_another_template_argument_lacks_is_not_reported():
+    source = "template <int TILE> __global__ void k(float *x) { x[threadIdx.x * (32 - TILE)] = threadIdx.x; }"
     assert check_cuda(source).verdicts == ["tested"]
 
 
