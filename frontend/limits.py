@@ -9,6 +9,7 @@ MACRO_TOKENS = 500_000
 TOKEN_LENGTH = 65_536  # of one that a macro pastes together or turns into a string
 NESTING = 200
 CHAIN = 1000  # links that nest without brackets, as in `else if`, `?:` or the cases of a switch
+OPERATORS = 10_000  # in one chain of C++, such as a sum. Clang takes quadratic time to say where each starts.
 EXPRESSION_DEPTH = 64  # operators in a chain, after which its value goes into a variable
 KERNEL_STATEMENTS = 100_000
 EXPANDED_STATEMENTS = 100_000  # of assembly, from macros, conditions, repetition and includes

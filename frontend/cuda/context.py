@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -33,6 +34,7 @@ from lanelint.model.spans import Frame, Site
 
 PRELUDE_FOLDER = "/lanelint-prelude"
 SUPPLIED_FILE = f"{PRELUDE_FOLDER}/supplied.h"
+_SPARE_FRAMES = 300
 _SCALARS = {
     "BOOL": scalars.BOOL, "CHAR_S": scalars.CHAR, "SCHAR": scalars.CHAR, "CHAR_U": scalars.UCHAR,
     "UCHAR": scalars.UCHAR, "SHORT": scalars.SHORT, "USHORT": scalars.USHORT, "INT": scalars.INT, "UINT": scalars.UINT,
@@ -90,6 +92,15 @@ class Context(Inliner[Activation], ABC):
         if not is_builtin(self.activation.function) and not is_builtin(node):
             self.builder.site = Site(node.span, self.activation.calls)
         return self.builder.site
+
+    def check_depth(self, node: Node) -> None:
+        """A RecursionError will not do: inside a call to libclang it is garbled, or lost with part of the tree."""
+        try:
+            sys._getframe(sys.getrecursionlimit() - _SPARE_FRAMES)
+        except ValueError:
+            return
+        self.locate(node)
+        self.fail("the code is past the limit on nesting")
 
     def type_of(self, info: TypeInfo) -> Type:
         """A reference is a pointer."""

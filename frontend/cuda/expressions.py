@@ -54,6 +54,7 @@ class Expressions(Operators):
     asks_wave_size = False  # whether `warpSize` is left to the device
 
     def operand(self, node: Node) -> Operand:
+        self.check_depth(node)
         kind = node.kind
         if kind == "UNEXPOSED_EXPR":
             return self._elvis(node) if _is_elvis(node) else self._implicit(node)

@@ -78,6 +78,9 @@ class Operators(Conversions):
         chain = [node]  # a long sum is as deep as it is long
         while (left := chain[-1].operands[0]).kind == "BINARY_OPERATOR" and left.name != "=":
             chain.append(left)
+            if len(chain) > limits.OPERATORS:
+                self.locate(node)
+                self.fail(f"this chain of operators is past the limit of {limits.OPERATORS:,} links")
         result = self.operand(left)
         for depth, link in enumerate(reversed(chain), 1):
             result = self._link(link, result)

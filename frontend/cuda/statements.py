@@ -29,6 +29,7 @@ class Statements(Expressions):
     def assembly(self, node: Node) -> None: ...
 
     def statement(self, node: Node) -> None:
+        self.check_depth(node)
         if node.is_expression:
             with self.lifetimes.scope():
                 self.operand(node)

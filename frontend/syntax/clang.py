@@ -8,7 +8,9 @@ from __future__ import annotations
 import ctypes
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -29,6 +31,7 @@ _UNARY = ("", "p++", "p--", "++", "--", "&", "*", "+", "-", "~", "!", "", "", "_
 _DIRECTIVES = range(500, 504)  # the kinds of their cursors
 _INTEGER, _FLOAT = 1, 2
 _CONTINUE = 1
+_STACK_BYTES = 256 << 20  # only what is used takes memory
 _UNEXPOSED_EXPR, _MEMBER_REF_EXPR, _CALL_EXPR = 100, 102, 103
 _INDEX_LOCAL_SYMBOLS, _INDEX_INSTANTIATIONS = 0x2, 0x4
 _HANDLE, _NUMBER = ctypes.POINTER(ctypes.c_void_p), ctypes.POINTER(ctypes.c_uint)
@@ -40,6 +43,18 @@ def _function(name: str, result: Any, *arguments: Any) -> Any:
     function = cindex.conf.lib[f"clang_{name}"]
     function.restype, function.argtypes = result, arguments
     return function
+
+
+def _on_large_stack(work: Callable[[], Any]) -> Any:
+    """Clang recurses once for each link of an `else if` or a chain of calls, and its own thread has only 8 MiB."""
+    os.environ["LIBCLANG_NOTHREADS"] = "1"
+    with ThreadPoolExecutor(1) as pool:
+        usual = threading.stack_size(_STACK_BYTES)
+        try:
+            future = pool.submit(work)
+        finally:
+            threading.stack_size(usual)
+        return future.result()
 
 
 @cache
@@ -102,9 +117,8 @@ class Tree:
         self._nodes: dict[int, list[Node]] = {}
         try:
             index = cindex.Index.create()
-            self._unit = index.parse(
-                name, [*language.split(), *flags], list(files.items()), _KEEP_GOING | _RECORD_DIRECTIVES
-            )
+            arguments, options = [*language.split(), *flags], _KEEP_GOING | _RECORD_DIRECTIVES
+            self._unit = _on_large_stack(lambda: index.parse(name, arguments, list(files.items()), options))
         except (cindex.TranslationUnitLoadError, UnicodeError) as error:
             raise OSError(str(error)) from None
         for each in self._unit.get_includes():

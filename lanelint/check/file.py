@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import math
-import os
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 
@@ -19,12 +17,13 @@ from lanelint.config.options import LARGEST_GROUP, Options
 from lanelint.frontend.source.includers import is_header
 from lanelint.frontend.source.paths import language_of
 from lanelint.frontend.source.text import start_of
-from lanelint.load.jobs import Job, skipped
+from lanelint.load.containment import contained
+from lanelint.load.jobs import Job
 from lanelint.load.loading import read_jobs
 from lanelint.load.recursion import deep_recursion
 from lanelint.model import ir, walk
 from lanelint.model.findings import KernelResult, Report, Verdict
-from lanelint.model.spans import Span, UsageError
+from lanelint.model.spans import Span
 from lanelint.rules import unused_ignore
 
 _SHARES = 5  # of the time left, that a kernel may take for each one of a kernel that waits
@@ -35,7 +34,7 @@ def check_file(file: str, options: Options, data: bytes | None = None) -> Report
     report = Report()
     deadline = min(time.monotonic() + options.seconds, options.deadline)
     directives: list[Directives] = []
-    with deep_recursion(), _contained(report, None, start_of(file)):
+    with deep_recursion(), contained(report, None, start_of(file)):
         check = _check_assembly if language_of(file, options.language) == "amdgcn" else _check_source
         directives = check(file, data, options, report, deadline)
     report.is_cut_short |= time.monotonic() > deadline
@@ -69,7 +68,7 @@ def _check_source(file: str, data: bytes | None, options: Options, report: Repor
 
     def run(at: int, seconds: float) -> None:
         job, own_deadline = queue[at], time.monotonic() + seconds
-        with _contained(report, job.kernel.name, job.kernel.span):
+        with contained(report, job.kernel.name, job.kernel.span):
             result = judge_with_guesses(job, own_deadline)
             is_late = time.monotonic() > own_deadline
             if is_late:
@@ -127,23 +126,6 @@ def _check_assembly(
 
     jobs = list(read_routines(file, data, options, report))
     for job in jobs:
-        with _contained(report, job.routine.name, job.routine.span):
+        with contained(report, job.routine.name, job.routine.span):
             report.kernels += job.results(deadline)
     return [job.directives for job in jobs]
-
-
-@contextmanager
-def _contained(report: Report, name: str | None, span: Span) -> Iterator[None]:
-    try:
-        yield
-    except (RecursionError, MemoryError) as error:
-        limit = "nesting" if isinstance(error, RecursionError) else "memory"
-        report.kernels.append(skipped(name, span, f"the code is past the limit on {limit}"))
-    except UsageError as error:
-        report.kernels.append(skipped(name, span, str(error)))
-        report.errors.append(f"{span}: {error}")
-    except Exception as error:
-        if os.environ.get("LANELINT_DEBUG"):
-            raise
-        report.kernels.append(skipped(name, span, f"lanelint failed: {error!r}"))
-        report.errors.append(f"{span}: internal failure, please report it: {error!r}")

@@ -21,6 +21,7 @@ from lanelint.frontend.source.traced import Atlas
 from lanelint.frontend.stubs.architectures import other_architectures, rests_on_a_guess
 from lanelint.frontend.stubs.configurations import Branch, Settings, configurations, dormant_code, open_macros
 from lanelint.frontend.stubs.usage import Role
+from lanelint.load.containment import contained
 from lanelint.load.front_ends import Candidate, Parsed
 from lanelint.load.jobs import Job, skipped, unreadable
 from lanelint.load.relocation import Relocation
@@ -73,6 +74,7 @@ def _jobs_in_python(file: str, data: bytes, options: Options, report: Report) ->
 
 def _with_other_configurations(default: _Build, options: Options, report: Report) -> list[Job]:
     jobs, failures, dormant = default.jobs, default.failures, default.dormant_code()
+    report.errors += default.crashes.errors
     fixed = [re.split(r"\W", each)[0] for each in options.source.defines]
     texts = [text for unit in default.variants.units for text in unit.texts.values()]
     # A header that is forced on every file is the build's own configuration.
@@ -98,6 +100,7 @@ def _with_other_configurations(default: _Build, options: Options, report: Report
         build = _Build(default.file, default.text, replace(options, source=source), defines, own, default.relocation)
         report.sources |= own.sources
         report.used_flags |= own.used_flags
+        report.errors += [each for each in build.crashes.errors if each not in report.errors]
         jobs += [each for each in build.jobs if distinct.setdefault(_gist(each), each) is each]
         lost = {each.span for each in build.failures}
         readable = {job.kernel.span for job in build.jobs} - lost
@@ -185,7 +188,12 @@ class _Build:
         for unit in variants.units:
             report.sources |= unit.texts
             report.warnings += [f"{file}: the header `{each}` was not found" for each in unit.missing_headers]
-        self.jobs = [job for each in variants.candidates() for job in self._jobs(*each)]
+        self.jobs: list[Job] = []
+        self.crashes = Report()
+        for unit, source, targets in variants.candidates():
+            with contained(self.crashes, source.name, source.span):
+                self.jobs += self._jobs(unit, source, targets)
+        self.failures += self.crashes.kernels
         blamed = {kernel.reason for kernel in self.failures}
         unexplained = (skipped(None, error.span, error) for unit in variants.units for error in unit.suspects)
         self.failures += [each for each in unexplained if each.reason not in blamed][:1]
