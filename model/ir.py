@@ -207,6 +207,7 @@ class Access:
     is_merged: bool = False  # a load of the bits around a bit-field, which are only stored again
     # The passes fill in the rest.
     is_update: bool = False  # half of a plain read-modify-write
+    old_values: tuple[Access, ...] = ()  # of an update's store: the loads that are the other half
     objects: tuple[MemoryObject, ...] = ()
     is_wild: bool = False  # may also point at memory that the kernel was not handed
 

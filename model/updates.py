@@ -33,7 +33,10 @@ def update_ending_at(body: list[ir.Statement], end: int) -> Update | None:
         return None
     for start in reversed(range(end)):
         load = body[start]
-        if isinstance(load, ir.Load) and load.access.is_update and load.access.pointer == store.access.pointer:
+        if isinstance(load, ir.Load) and load.access in store.access.old_values:
+            changed = {target for each in walk.statements(body[start:end]) for target in walk.outputs(each)}
+            if not changed.isdisjoint(walk.variables(load.access.pointer)):
+                return None  # the load cannot be moved to the store
             return Update(load, _users(set(load.targets), body[start + 1 : end]), store)
     return None
 
