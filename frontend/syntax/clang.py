@@ -452,7 +452,9 @@ class Node:
         policy = cindex.PrintingPolicy.create(self.cursor)
         for each in properties:
             policy.set_property(cindex.PrintingPolicyProperty[each], True)
-        return str(self.cursor.pretty_printed(policy))
+        if properties:
+            return str(self.cursor.pretty_printed(policy))
+        return str(_on_large_stack(lambda: self.cursor.pretty_printed(policy)))  # a function comes with its body
 
     def walk(self) -> Iterator[Node]:
         pending = [self]
