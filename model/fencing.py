@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import Flag, auto
+from functools import partial
+from operator import or_
 
 from lanelint.model import ir, walk
+from lanelint.model.dataflow import Dataflow
 
 
 class Pending(Flag):
@@ -29,40 +32,34 @@ def pending_at_barriers(
 ) -> dict[ir.Barrier, Pending]:
     """`finished_by` says what a wait for those counters finishes."""
     statements = list(walk.statements(kernel.body))
-    if not any(isinstance(each, ir.Barrier) and each.name == ir.AMD_BARRIER for each in statements):
+    barriers = [each for each in statements if isinstance(each, ir.Barrier) and each.name == ir.AMD_BARRIER]
+    if not barriers:
         return {}
     accesses = (access for each in statements for access in walk.accesses(each))
     written = {memory for access in accesses if access.mode.writes for memory in access.objects if memory.is_shared}
     flow = _Flow(written, finished_by)
-    while flow.has_changed:
-        flow.has_changed = False
-        flow.run(kernel.body, Pending.NOTHING)
-    return {place: pending for place, pending in flow.reaching.items() if isinstance(place, ir.Barrier)}
+    flow.reaching.solve([kernel.body], partial(flow.run, pending=Pending.NOTHING))
+    return {barrier: flow.reaching[barrier] for barrier in barriers}
 
 
 class _Flow:
     def __init__(self, written: set[ir.MemoryObject], finished_by: Callable[[frozenset[str] | int], Pending]) -> None:
-        self.has_changed = True
-        self.reaching: dict[ir.Barrier | ir.Label | ir.Loop, Pending] = {}  # for a loop, from its last trip
+        # For a loop, from its last trip.
+        self.reaching = Dataflow[ir.Barrier | ir.Label | ir.Loop, Pending](Pending.NOTHING, or_)
         self._written = written
         self._finished_by = finished_by
-
-    def _reach(self, place: ir.Barrier | ir.Label | ir.Loop, pending: Pending) -> None:
-        before = self.reaching.get(place, Pending.NOTHING)
-        self.reaching[place] = before | pending
-        self.has_changed |= pending not in before
 
     def run(self, body: list[ir.Statement], pending: Pending) -> Pending:
         for statement in body:
             if isinstance(statement, ir.If):
                 pending = self.run(statement.then, pending) | self.run(statement.otherwise, pending)
             elif isinstance(statement, ir.Block):
-                pending = self.run(statement.body, pending) | self.reaching.get(statement.label, Pending.NOTHING)
+                pending = self.run(statement.body, pending) | self.reaching[statement.label]
             elif isinstance(statement, ir.Loop):
-                self._reach(statement, self.run(statement.body, pending | self.reaching.get(statement, pending)))
-                pending = self.reaching.get(statement.label, Pending.NOTHING)
+                self.reaching.add(statement, self.run(statement.body, pending | self.reaching[statement]))
+                pending = self.reaching[statement.label]
             elif isinstance(statement, ir.Break):
-                self._reach(statement.label, pending)
+                self.reaching.add(statement.label, pending)
                 return Pending.NOTHING
             else:
                 pending = self._after(statement, pending)
@@ -70,7 +67,7 @@ class _Flow:
 
     def _after(self, statement: ir.Simple, pending: Pending) -> Pending:
         if isinstance(statement, ir.Barrier) and statement.name == ir.AMD_BARRIER:
-            self._reach(statement, pending)
+            self.reaching.add(statement, pending)
             return pending & Pending.ACCESSES
         if isinstance(statement, ir.Barrier) and statement.scope >= ir.Scope.GROUP:
             return pending & ~covered_by(statement.flags)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from operator import or_
 from typing import assert_never
 
 from lanelint.model import ir, walk
+from lanelint.model.dataflow import Dataflow
 from lanelint.model.scalars import LONG
 
 
@@ -120,7 +122,7 @@ class Flow:
         self._go(head, self.exits[loop.label])
 
     def _find_live(self) -> None:
-        effects = []
+        effects: dict[BasicBlock, tuple[set[int], set[int]]] = {}
         for block in reversed(self.blocks):
             read, written = self.used(*block.final_inputs()), set()
             for statement in reversed(block.statements):
@@ -128,15 +130,16 @@ class Flow:
                 written |= results
                 read -= results
                 read |= self.used(*walk.inputs(statement))
-            effects.append((block, read, written))
-        changed = True
-        while changed:
-            changed = False
-            for block, read, written in effects:
-                block.live_after = frozenset().union(*(each.live for each in (block.next, block.other) if each))
-                live = block.live_after - written | read
-                changed |= live != block.live
-                block.live = live
+            effects[block] = read, written
+        live = Dataflow[BasicBlock, frozenset[int]](frozenset(), or_)
+
+        def follow(block: BasicBlock) -> None:
+            read, written = effects[block]
+            block.live_after = frozenset().union(*[live[each] for each in (block.next, block.other) if each])
+            block.live = block.live_after - written | read
+            live.add(block, block.live)
+
+        live.solve(list(effects), follow)
 
 
 def _skip_empty(block: BasicBlock | None) -> BasicBlock | None:

@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import or_
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from lanelint.model import ir, walk
+from lanelint.model.dataflow import Dataflow, reachable
 
 # A statement stands for a result that the source does not fix: an atomic's, or an opaque call's.
 Origin: TypeAlias = ir.Argument | ir.Query | ir.MemoryObject | ir.Atomic | ir.Opaque
 _HUGE = 1 << 20
+_Masks: TypeAlias = Dataflow[object, int]  # with a bit for each origin
+
+
+class _Rule(NamedTuple):
+    """The targets depend on these origins, and on all that the sources depend on."""
+
+    bits: int
+    sources: Sequence[object]
+    targets: Sequence[object]
 
 
 class Dependence:
@@ -28,6 +38,7 @@ class Dependence:
         self._find_guards(kernel.body, ())
         self._bits: dict[Origin, int] = {}
         self._leaves = {each: [self._leaf_summary(value) for value in walk.inputs(each)] for each in self.statements}
+        self._rules = {each: self._rule(each) for each in self.statements}
         self._data = self._solve(with_control=False)
         self._influence = self._solve(with_control=True)
 
@@ -64,39 +75,53 @@ class Dependence:
                 bits |= self._bit(each)
         return bits, list(walk.variables(value))
 
-    def _mask(self, held: dict[object, int], statement: ir.Statement, part: slice = slice(None)) -> int:
+    def _mask(self, held: _Masks, statement: ir.Statement, part: slice = slice(None)) -> int:
         mask = 0
         for bits, variables in self._leaves[statement][part]:
             mask |= bits
             for variable in variables:
-                mask |= held.get(variable, 0)
+                mask |= held[variable]
         return mask
 
-    def _solve(self, *, with_control: bool) -> dict[object, int]:
-        held: dict[object, int] = {}
-        changed = True
-        while changed:
-            changed = False
-            conditions = {each: self._mask(held, each) for each in self.statements if isinstance(each, ir.If)}
-            guards: tuple[ir.If, ...] = ()  # neighbours share theirs
-            control = 0
-            for statement in self.statements:
+    def _solve(self, *, with_control: bool) -> _Masks:
+        """The origins of each variable and object. With control, also of each branch and each tuple of guards."""
+        held = _Masks(0, or_)
+        rules: list[_Rule] = []
+        guards: tuple[ir.If, ...] = ()  # neighbours share theirs
+        control: list[object] = []
+        for statement, rule in self._rules.items():
+            if with_control and isinstance(statement, ir.If):
+                rules.append(rule._replace(targets=[statement]))
+            elif rule.targets:
                 if with_control and self.guards[statement] is not guards:
-                    guards = self.guards[statement]
-                    control = reduce(or_, map(conditions.__getitem__, guards), 0)
-                mask = self._mask(held, statement) | control
-                if isinstance(statement, ir.Atomic | ir.Opaque):
-                    mask |= self._bit(statement)
-                holders: list[object] = list(walk.outputs(statement))
-                for access in walk.accesses(statement):
-                    for memory in access.objects:
-                        if access.mode is not ir.Mode.WRITE:
-                            mask |= held.get(memory, 0) | self._bit(memory)
-                        holders += [memory] * access.mode.writes
-                for holder in holders:
-                    changed |= bool(mask & ~held.get(holder, 0))
-                    held[holder] = held.get(holder, 0) | mask
+                    guards, control = self.guards[statement], [object()]
+                    rules.append(_Rule(0, guards, control))
+                rules.append(_Rule(rule.bits, [*rule.sources, *control], rule.targets) if control else rule)
+
+        def follow(rule: _Rule) -> None:
+            mask = rule.bits
+            for source in rule.sources:
+                mask |= held[source]
+            for target in rule.targets:
+                held.add(target, mask)
+
+        held.solve(rules, follow)
         return held
+
+    def _rule(self, statement: ir.Statement) -> _Rule:
+        bits = self._bit(statement) if isinstance(statement, ir.Atomic | ir.Opaque) else 0
+        sources: list[object] = []
+        targets: list[object] = list(walk.outputs(statement))
+        for leaf_bits, variables in self._leaves[statement]:
+            bits |= leaf_bits
+            sources += variables
+        for access in walk.accesses(statement):
+            if access.mode is not ir.Mode.WRITE:
+                bits = reduce(or_, map(self._bit, access.objects), bits)
+                sources += access.objects
+            if access.mode.writes:
+                targets += access.objects
+        return _Rule(bits, sources, targets)
 
     def _origins(self, mask: int) -> set[Origin]:
         return {origin for origin, bit in self._bits.items() if mask & bit}
@@ -154,7 +179,7 @@ class Dependence:
         values = (value for statement in self.statements for value in walk.inputs(statement))
         for each in filter(_scrambles, walk.subexpressions(*values)):
             bits, variables = self._leaf_summary(each)
-            mask = reduce(or_, (self._data.get(variable, 0) for variable in variables), mask | bits)
+            mask = reduce(or_, (self._data[variable] for variable in variables), mask | bits)
         return self._origins(mask)
 
     def trip_counts(self) -> set[ir.MemoryObject]:
@@ -195,9 +220,4 @@ def steering_variables(kernel: ir.Kernel) -> set[ir.Var]:
             pending += walk.variables(
                 *walk.inputs(statement)[: 1 if isinstance(statement, ir.Store | ir.Atomic) else None]
             )
-    steering: set[ir.Var] = set()
-    while pending:
-        if (variable := pending.pop()) not in steering:
-            steering.add(variable)
-            pending += sources.get(variable, ())
-    return steering
+    return reachable(pending, lambda variable: sources.get(variable, ()))

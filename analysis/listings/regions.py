@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property, reduce
 
 from lanelint.model.assembly import Instruction
+from lanelint.model.dataflow import reachable
 
 
 class Regions:
@@ -58,10 +59,5 @@ class Regions:
         return self._reached[branch, start]
 
     def reachable(self, start: int = 0, stop: int = -1) -> frozenset[int]:
-        stops, pending = {stop, self._end}, [start]
-        seen = stops.copy()
-        while pending:
-            if (at := pending.pop()) not in seen:
-                seen.add(at)
-                pending += self._code[at].successors
-        return frozenset(seen - stops)
+        stops = {stop, self._end}
+        return frozenset(reachable([start], lambda at: () if at in stops else self._code[at].successors) - stops)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from heapq import heappop, heappush
 from typing import NamedTuple, TypeAlias
 
 from lanelint.analysis.listings.counters import Event, awaited, traffic, wait_for
 from lanelint.model.assembly import Instruction, Routine
+from lanelint.model.dataflow import Dataflow
 from lanelint.model.hardware import UnwaitedLoad
 
 _OLDEST = 64  # no counter goes further
@@ -56,20 +56,23 @@ class _Flow:
 
     def entries(self) -> dict[int, _Pending]:
         """What is pending at the start of each block that can be reached."""
-        entries: dict[int, _Pending] = {0: {}}
-        queue, queued = [0], {0}
-        while queue:
-            queued.remove(start := heappop(queue))
-            pending = entries[start].copy()
+        code = self._code
+        jumps = (at for before, each in enumerate(code) if each.successors != (before + 1,) for at in each.successors)
+        starts = sorted(at for at in {*self._leaders, *jumps} if at < len(code))
+        entries = Dataflow[int, _Pending | None](None, _joined)
+        entries.add(0, {})
+
+        def follow(start: int) -> None:
+            if (entry := entries[start]) is None:
+                return
+            pending = entry.copy()
             for at in self._block(start):
                 self._step(at, pending)
-            for successor in (each for each in self._code[at].successors if each < len(self._code)):
-                joined = _joined(entries.get(successor, {}), pending)
-                if joined != entries.get(successor) and successor not in queued:
-                    heappush(queue, successor)
-                    queued.add(successor)
-                entries[successor] = joined
-        return entries
+            for successor in code[at].successors:
+                entries.add(successor, pending)
+
+        entries.solve(starts, follow)
+        return {start: entry for start in starts if (entry := entries[start]) is not None}
 
     def early_uses(self) -> Iterator[UnwaitedLoad]:
         """The first for each load."""
@@ -103,7 +106,10 @@ class _Flow:
         return UnwaitedLoad(use.site, self._code[position].site, name, wait, is_unordered, passed)
 
 
-def _joined(left: _Pending, right: _Pending) -> _Pending:
+def _joined(left: _Pending | None, right: _Pending | None) -> _Pending | None:
+    """None stands for a block that is not reached."""
+    if left is None or right is None:
+        return right if left is None else left
     joined = left.copy()
     for event, loads in right.items():
         known = left.get(event, {})

@@ -7,6 +7,7 @@ from typing import TypeAlias, TypeGuard, assert_never
 
 from lanelint.frontend.lowering.builder import apply, offset
 from lanelint.model import ir, walk
+from lanelint.model.dataflow import Dataflow
 from lanelint.model.scalars import POINTER
 from lanelint.model.spans import SourceError
 
@@ -21,10 +22,7 @@ _MOVE_NOTHING = ir.Control | ir.Fence | ir.Barrier | ir.Wait | ir.Retire | ir.As
 def resolve_pointers(kernel: ir.Kernel) -> None:
     flow = _Flow()
     statements = list(walk.statements(kernel.body))
-    while flow.changed:
-        flow.changed = False
-        for statement in statements:
-            flow.follow(statement)
+    flow.held.solve(statements, flow.follow)
     for statement in statements:
         if isinstance(statement, ir.Assign) and _is_shared_address(statement.value):
             arrays = [each for each in flow.targets(statement.value) if each]
@@ -45,40 +43,33 @@ class _Flow:
     """What each variable and object may hold at any time."""
 
     def __init__(self) -> None:
-        self.changed = True
-        self._held: dict[ir.Var | ir.MemoryObject, Targets] = {}
+        self.held = Dataflow[ir.Var | ir.MemoryObject, Targets]({}, _joined)
 
     def follow(self, statement: ir.Statement) -> None:
         values = walk.inputs(statement)[bool(walk.accesses(statement)) :]
         if isinstance(statement, ir.Assign | ir.Collective):
-            self._add(statement.target, self.targets(values[0]))
+            self.held.add(statement.target, self.targets(values[0]))
         elif isinstance(statement, ir.Opaque):
             for target in statement.targets:
-                self._add(target, _WILD if target.type is POINTER else {})
+                self.held.add(target, _WILD if target.type is POINTER else {})
         elif isinstance(statement, ir.Load | ir.Store | ir.Atomic):
             for memory in self.targets(statement.access.pointer):
                 for target in walk.outputs(statement):
-                    self._add(target, self._held.get(memory, {}) if memory else {})
+                    self.held.add(target, self.held[memory] if memory else {})
                     if target.type is POINTER and (memory is None or memory.is_argument):
-                        self._add(target, _WILD)
+                        self.held.add(target, _WILD)
                 for value in values if memory else ():
                     assert memory
-                    self._add(memory, self.targets(value))
+                    self.held.add(memory, self.targets(value))
         elif isinstance(statement, ir.AsyncCopy):
             pass  # it copies numbers
         elif not isinstance(statement, _MOVE_NOTHING):
             assert_never(statement)
 
-    def _add(self, holder: ir.Var | ir.MemoryObject, targets: Targets) -> None:
-        if targets:
-            known = self._held.get(holder, {})
-            self._held[holder] = _joined(known, targets)
-            self.changed |= self._held[holder] != known
-
     def targets(self, value: ir.Expr) -> Targets:
         match value:
             case ir.Var():
-                return self._held.get(value, {})
+                return self.held[value]
             case ir.Address(memory, displacement):
                 return {memory: gcd(8, displacement)}
             case ir.Offset(pointer, _, scale):
@@ -109,4 +100,6 @@ def _is_address(value: ir.Expr) -> bool:
 
 
 def _joined(left: Targets, right: Targets) -> Targets:
+    if not right:
+        return left
     return left | {memory: gcd(step, left.get(memory, 0)) for memory, step in right.items()}

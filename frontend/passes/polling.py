@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from lanelint.model import ir, walk
+from lanelint.model.dataflow import reachable
 
 
 def mark_polling(kernel: ir.Kernel) -> None:
@@ -56,14 +58,11 @@ def _decides_exit(loop: ir.Loop, results: Iterable[ir.Var]) -> bool:
 
 
 def _derived(body: list[ir.Statement], roots: Iterable[ir.Var], *, by_control: bool) -> set[ir.Var]:
-    derived, before = set(roots), 0
-    while len(derived) > before:
-        before = len(derived)
-        for statement in walk.statements(body):
-            if not derived.intersection(walk.variables(*walk.inputs(statement))):
-                continue
-            if isinstance(statement, ir.Assign):
-                derived.add(statement.target)
-            elif by_control and isinstance(statement, ir.If):
-                derived.update(target for inner in walk.statements([statement]) for target in walk.outputs(inner))
-    return derived
+    readers: dict[ir.Var, list[ir.Statement]] = defaultdict(list)
+    for statement in walk.statements(body):
+        if isinstance(statement, ir.Assign) or (by_control and isinstance(statement, ir.If)):
+            for variable in walk.variables(*walk.inputs(statement)):
+                readers[variable].append(statement)
+    return reachable(
+        roots, lambda variable: (target for each in walk.statements(readers[variable]) for target in walk.outputs(each))
+    )

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import assert_never
+from typing import TypeAlias, assert_never
 
 from lanelint.model import ir, walk
+from lanelint.model.dataflow import reachable
 
 _HEAVY = 300  # idle statements, each counted `_TRIPS` times for every loop around it
 _TRIPS = 4
+_Holder: TypeAlias = ir.Var | ir.MemoryObject
 _SILENT = ir.Assign | ir.Opaque | ir.Control  # these matter only through others
 _SYNCHRONIZING = ir.Atomic | ir.Fence | ir.Barrier | ir.Collective | ir.AsyncCopy | ir.Wait | ir.GlobalSync | ir.Batch
 
@@ -35,28 +37,21 @@ def _depths(body: list[ir.Statement], depth: int) -> Iterator[tuple[ir.Statement
 
 class _Relevance:
     def __init__(self, kernel: ir.Kernel) -> None:
-        self.needed: set[ir.Statement] = set()
-        self.holders: set[ir.Var | ir.MemoryObject] = set()  # those whose values matter
         self._parents: dict[ir.Statement, ir.Statement] = {}
-        self._writers: dict[ir.Var | ir.MemoryObject, list[ir.Statement]] = defaultdict(list)
+        self._writers: dict[_Holder, list[ir.Statement]] = defaultdict(list)
         self._breaks: dict[ir.Label, list[ir.Statement]] = defaultdict(list)
         statements = list(walk.statements(kernel.body))
         for statement in statements:
             self._parents |= {inner: statement for body in walk.bodies(statement) for inner in body}
             written = (memory for access in walk.accesses(statement) if access.mode.writes for memory in access.objects)
-            holders: list[ir.Var | ir.MemoryObject] = [*walk.outputs(statement), *written]
+            holders: list[_Holder] = [*walk.outputs(statement), *written]
             for holder in holders:
                 self._writers[holder].append(statement)
             if isinstance(statement, ir.Break):
                 self._breaks[statement.label].append(statement)
-        self._pending: list[ir.Statement | ir.Var | ir.MemoryObject] = [
-            each for each in statements if self._is_observed(each)
-        ]
-        while self._pending:
-            if isinstance(item := self._pending.pop(), ir.Var | ir.MemoryObject):
-                self._need_value(item)
-            elif item not in self.needed:
-                self._need(item)
+        found = reachable(filter(self._is_observed, statements), self._needs)
+        self.holders = {each for each in found if isinstance(each, _Holder)}  # those whose values matter
+        self.needed = {each for each in found if not isinstance(each, _Holder)}
 
     def _is_observed(self, statement: ir.Statement) -> bool:
         if isinstance(statement, _SILENT):
@@ -70,22 +65,25 @@ class _Relevance:
             each.is_shared and (each in self._writers or each.size is not None) for each in access.objects
         )
 
-    def _need(self, statement: ir.Statement) -> None:
-        self.needed.add(statement)
+    def _needs(self, item: ir.Statement | _Holder) -> Iterator[ir.Statement | _Holder]:
+        return self._for_value(item) if isinstance(item, _Holder) else self._for_running(item)
+
+    def _for_running(self, statement: ir.Statement) -> Iterator[ir.Statement | _Holder]:
         inputs = walk.inputs(statement)
         if isinstance(statement, ir.Store | ir.Atomic):
             inputs = inputs[:1]
         elif isinstance(statement, ir.Collective):
             inputs = inputs[1:]
-        self._pending += walk.variables(*inputs)
-        self._pending += [self._parents[statement]] if statement in self._parents else []
-        self._pending += self._breaks[statement.label] if isinstance(statement, ir.Block | ir.Loop) else []
+        yield from walk.variables(*inputs)
+        if statement in self._parents:
+            yield self._parents[statement]
+        if isinstance(statement, ir.Block | ir.Loop):
+            yield from self._breaks[statement.label]
 
-    def _need_value(self, holder: ir.Var | ir.MemoryObject) -> None:
-        if holder in self.holders:
-            return
-        self.holders.add(holder)
+    def _for_value(self, holder: _Holder) -> Iterator[ir.Statement | _Holder]:
         for writer in self._writers.get(holder, ()):
-            self._pending += [writer, *walk.variables(*walk.inputs(writer))]
-            reads = (access for access in walk.accesses(writer) if access.mode is not ir.Mode.WRITE)
-            self._pending += (memory for access in reads for memory in access.objects)
+            yield writer
+            yield from walk.variables(*walk.inputs(writer))
+            for access in walk.accesses(writer):
+                if access.mode is not ir.Mode.WRITE:
+                    yield from access.objects
