@@ -92,6 +92,12 @@ def _cospi(x: Values) -> Values:
     return np.where(np.abs(np.fmod(x, 1)) == 0.5, 0, np.cos(np.fmod(_wide(x), 2) * np.pi))
 
 
+def _round_to_bfloat(x: Values) -> Values:
+    """The upper half of a float's bits, rounded to the nearest even number."""
+    bits = x.view(np.uint32)
+    return np.where(np.isnan(x), bits >> 16 | 0x40, (bits + 0x7FFF + (bits >> 16 & 1)) >> 16)
+
+
 def _by_magnitude(prefer: Function, tie: Function) -> Function:
     return lambda x, y: np.where(prefer(abs(x), abs(y)), x, np.where(prefer(abs(y), abs(x)), y, tie(x, y)))
 
@@ -202,6 +208,7 @@ FLOAT_TESTS: dict[str, Function] = {
 
 _OTHER_MATH: dict[str, Function] = {
     "fma": lambda a, b, c: a.astype(np.longdouble if a.dtype == np.float64 else np.float64) * b + c,
+    "to_bfloat": _round_to_bfloat,
     "ldexp": np.ldexp,
     "pown": lambda x, n: _wide(x) ** n,
     "rootn": _root,

@@ -54,6 +54,8 @@ HALF = Scalar("half", "float", "float16")
 FLOAT = Scalar("float", "float", "float32")
 DOUBLE = Scalar("double", "float", "float64")
 POINTER = Scalar("pointer", "pointer", "int64")
+# To the engines, a bfloat16 is just its bits. Only the front end's conversions tell it from a `ushort`.
+BFLOAT = Scalar("ushort", "unsigned", "uint16")
 
 SIGNED = {1: CHAR, 2: SHORT, 4: INT, 8: LONG}
 UNSIGNED = {1: UCHAR, 2: USHORT, 4: UINT, 8: ULONG}

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import assert_never
 
 from lanelint.model import ir, operations, walk
-from lanelint.model.scalars import BOOL, POINTER, Scalar
+from lanelint.model.scalars import BFLOAT, BOOL, FLOAT, POINTER, Scalar
 
 _COMBINING = ("add", "sub", "mul", "min", "max", "and", "or", "xor")
 _ATOMIC_OPERANDS = dict.fromkeys((*_COMBINING, "store", "exchange", "increment", "decrement"), 1) | {
@@ -66,6 +66,8 @@ def _fits_floats(operation: str, operands: Sequence[Scalar], result: Scalar) -> 
         return count == 1 and is_uniform
     if operation in operations.BINARY_MATH:
         return count == 2 and is_uniform
+    if operation == "to_bfloat":
+        return list(operands) == [FLOAT] and result is BFLOAT
     if operation == "fma":
         return count == 3 and is_uniform
     if operation in operations.FLOAT_TESTS:

@@ -9,14 +9,14 @@ from string import digits
 from typing import NamedTuple
 
 from lanelint.frontend.lowering.c_types import VOID, Field, Pointer, Struct, Type, Vector
-from lanelint.model.scalars import BOOL, HALF, NUMBERS, UCHAR, ULONG, USHORT
+from lanelint.model.scalars import BFLOAT, BOOL, HALF, NUMBERS, UCHAR, ULONG
 
 PREFIX = "__builtin_amdgcn_"
 # A buffer resource, as far as raw accesses use it.
 RESOURCE = Struct(
     "__amdgpu_buffer_rsrc_t", fields=[Field("base", Pointer(UCHAR), 0), Field("size", ULONG, 8)], size=16, alignment=8
 )
-_ELEMENTS = {each.name: each for each in NUMBERS} | {"bool": BOOL, "bfloat": USHORT, "storage_half": HALF}
+_ELEMENTS = {each.name: each for each in NUMBERS} | {"bool": BOOL, "bfloat": BFLOAT, "storage_half": HALF}
 _IN_CPP = {
     "uchar": "unsigned char", "ushort": "unsigned short", "uint": "unsigned", "ulong": "unsigned long",
     "half": "_Float16", "storage_half": "__fp16", "bfloat": "__bf16", "resource": RESOURCE.name,

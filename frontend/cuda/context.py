@@ -41,6 +41,7 @@ _SCALARS = {
     "LONG": scalars.LONG, "ULONG": scalars.ULONG, "LONGLONG": scalars.LONG, "ULONGLONG": scalars.ULONG,
     "FLOAT16": scalars.HALF, "FLOAT": scalars.FLOAT, "DOUBLE": scalars.DOUBLE, "LONGDOUBLE": scalars.DOUBLE,
     "HALF": scalars.HALF, "CHAR16": scalars.USHORT, "CHAR32": scalars.UINT, "WCHAR": scalars.INT,
+    "BFLOAT16": scalars.BFLOAT,
 }  # fmt: skip
 
 

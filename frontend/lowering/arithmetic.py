@@ -8,7 +8,7 @@ from lanelint.frontend.lowering.builder import Builder, apply, bitcast, const, c
 from lanelint.frontend.lowering.c_types import VOID, Pointer, Type, Vector, element_of, size_of
 from lanelint.frontend.lowering.values import NOTHING, Value, layout, read, scalar, spill
 from lanelint.model import ir
-from lanelint.model.scalars import BOOL, INT, LONG, POINTER, SIGNED, Scalar
+from lanelint.model.scalars import BFLOAT, BOOL, FLOAT, INT, LONG, POINTER, SIGNED, Scalar
 
 _ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
 _INTEGER_ONLY = {"%": "rem", "&": "and", "|": "or", "^": "xor", "<<": "shl", ">>": "shr"}
@@ -25,8 +25,8 @@ def cast(builder: Builder, value: Value, type_: Type) -> Value:
             return Value(type_, (convert(value.only, type_ if isinstance(type_, Scalar) else POINTER),))
         if isinstance(type_, Vector):
             lane = convert(value.only, type_.element)
-            if value.type is BOOL and type_.element.is_integer:  # true sets every bit of a lane
-                lane = apply("neg", lane)
+            if value.type is BOOL and type_.element.is_integer and type_.element is not BFLOAT:
+                lane = apply("neg", lane)  # true sets every bit of a lane
             return Value(type_, (builder.shared(lane),) * type_.count)
     if isinstance(value.type, Vector) and isinstance(type_, Vector) and value.type.count == type_.count:
         return Value(type_, tuple(convert(part, type_.element) for part in value.parts))
@@ -51,6 +51,8 @@ def condition(builder: Builder, value: Value) -> ir.Expr:
 
 
 def promoted(type_: Scalar) -> Scalar:
+    if type_ is BFLOAT:
+        return FLOAT
     return INT if not type_.is_float and type_.size < INT.size else type_
 
 
@@ -80,6 +82,8 @@ def unary(builder: Builder, symbol: str, value: Value) -> Value:
     value = cast(builder, value, common_type(builder, value.type))
     if symbol == "+":
         return value
+    if element_of(value.type) is BFLOAT:
+        return Value(value.type, tuple(convert(apply("neg", convert(part, FLOAT)), BFLOAT) for part in value.parts))
     if symbol == "~" and value.only.type.is_float:
         builder.fail(f"`~` needs an integer, not `{value.type}`")
     return Value(value.type, tuple(apply("neg" if symbol == "-" else "not", part) for part in value.parts))
@@ -94,6 +98,8 @@ def binary(builder: Builder, symbol: str, left: Value, right: Value) -> Value:
     if shifts and not isinstance(type_, Vector):
         type_ = common_type(builder, left.type)
     pairs = list(zip(cast(builder, left, type_).parts, cast(builder, right, type_).parts, strict=True))
+    if element_of(type_) is BFLOAT:  # a vector, since a scalar was promoted
+        pairs = [(convert(a, FLOAT), convert(b, FLOAT)) for a, b in pairs]
     if symbol in _COMPARISONS:
         return truth_value(type_, [_compare(symbol, a, b) for a, b in pairs])
     if symbol in ("&&", "||"):
@@ -107,7 +113,7 @@ def binary(builder: Builder, symbol: str, left: Value, right: Value) -> Value:
     operation = _ARITHMETIC.get(symbol) or _INTEGER_ONLY[symbol]
     if symbol in ("&", "|") and type_ is INT and _is_truth(left.only) and _is_truth(right.only):
         return scalar(convert(apply(operation, truth(left.only), truth(right.only)), INT))
-    return Value(type_, tuple(apply(operation, a, b) for a, b in pairs))
+    return Value(type_, tuple(convert(apply(operation, a, b), element) for a, b in pairs))
 
 
 def _is_truth(value: ir.Expr) -> bool:

@@ -11,7 +11,7 @@ from lanelint.frontend import limits
 from lanelint.frontend.lowering.c_types import Array, Type, leaves, size_of
 from lanelint.model import ir
 from lanelint.model.operations import fold
-from lanelint.model.scalars import BOOL, LONG, POINTER, UCHAR, Scalar
+from lanelint.model.scalars import BFLOAT, BOOL, FLOAT, LONG, POINTER, UCHAR, UINT, Scalar
 from lanelint.model.spans import Site, SourceError
 
 _COMPARISONS = ("eq", "ne", "lt", "le")
@@ -19,6 +19,8 @@ _RIGHT_IDENTITY = {"add": 0, "sub": 0, "or": 0, "xor": 0, "shl": 0, "shr": 0, "m
 
 
 def const(value: float, type_: Scalar) -> ir.Const:
+    if type_ is BFLOAT:
+        return ir.Const(fold("to_bfloat", BFLOAT, [(value, FLOAT)]), BFLOAT)
     number = type_.of(value).item()
     return ir.Const(number if type_.is_float else int(number), type_)
 
@@ -44,10 +46,17 @@ def convert(value: ir.Expr, type_: Scalar) -> ir.Expr:
         return value
     if type_ is BOOL:
         return truth(value)
+    if type_ is BFLOAT:
+        return apply("to_bfloat", convert(value, FLOAT), type=BFLOAT)
+    if value.type is BFLOAT:
+        bits = apply("shl", apply("convert", value, type=UINT), const(16, UINT))
+        return convert(bitcast(bits, FLOAT), type_)
     return apply("convert", value, type=type_)
 
 
 def bitcast(value: ir.Expr, type_: Scalar) -> ir.Expr:
+    if value.type is not type_ and BFLOAT in (value.type, type_):
+        return apply("bitcast", value, type=type_)
     if value.type.is_float == type_.is_float:
         return convert(value, type_)
     return apply("bitcast", value, type=type_)
@@ -56,6 +65,8 @@ def bitcast(value: ir.Expr, type_: Scalar) -> ir.Expr:
 def truth(value: ir.Expr) -> ir.Expr:
     if value.type is BOOL:
         return value
+    if value.type is BFLOAT:
+        value = convert(value, FLOAT)
     if isinstance(value, ir.Apply) and value.operation == "convert" and value.operands[0].type is BOOL:
         return value.operands[0]
     return apply("ne", value, const(0, value.type))

@@ -227,6 +227,8 @@ class TypeInfo:
         self._type = cindex.conf.lib.clang_getCanonicalType(type_)
         self._type._tu = tree.root.cursor._tu
         self.kind: str = _type_kind(self._type._kind_id)
+        if self.kind == "UNEXPOSED" and re.fullmatch(r"(const |volatile )*__bf16", self.spelling):
+            self.kind = "BFLOAT16"  # libclang has this kind, but never gives it
 
     @cached_property
     def spelling(self) -> str:

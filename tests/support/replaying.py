@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lanelint.frontend.cuda import unit as cuda
+from lanelint.frontend.cuda.lowering import lower_instance
 from lanelint.frontend.opencl.lowering import lower_kernel
 from lanelint.frontend.opencl.unit import parse_unit
 from lanelint.frontend.source.options import SourceOptions
@@ -31,6 +33,13 @@ def lower(source, name=None, **options):
         if unit.suspects:
             raise unit.suspects[0]
         return lower_kernel(unit, next(each for each in unit.kernels if name in (None, each.name)))
+
+
+def lower_cuda(source, *, is_hip=False):
+    """The IR of each kernel, by name."""
+    with deep_recursion():
+        unit = cuda.parse_unit("test.cu", source, SourceOptions(), is_hip=is_hip)
+        return {each.name: lower_instance(unit, each) for each in unit.instances}
 
 
 def scenario_of(local_size, global_size, arguments):
