@@ -66,6 +66,13 @@ class _Writer:
     def barrier(self):
         return f"barrier({self._one_of(*[_BOTH] * 6, 'CLK_LOCAL_MEM_FENCE')});"
 
+    def access(self):
+        place = self.place()
+        return self._one_of(
+            f"{place} = lid;", f"{place} = lid;", f"{place} += 1;", f"sum += {place};", f"sum += {place};",
+            f"{place} = {self.uniform()};", f"atomic_inc(&{place});",
+        )  # fmt: skip
+
     def assignment(self):
         a = self.uniform()
         return self._one_of(
@@ -88,12 +95,7 @@ class _Writer:
             *["access"] * 4, "barrier", "assign", "assign", "leave", *["if", "loop", "loop"] * bool(depth)
         )
         if kind == "access":
-            place = self.place()
-            access = self._one_of(
-                f"{place} = lid;", f"{place} = lid;", f"{place} += 1;", f"sum += {place};", f"sum += {place};",
-                f"{place} = {self.uniform()};", f"atomic_inc(&{place});",
-            )  # fmt: skip
-            return access + self._one_of("", self.barrier())
+            return self.access() + self._one_of("", self.barrier())
         if kind == "if":
             otherwise = f" else {{\n{self.block(depth - 1)}\n}}" if self._rarely(0.3) else ""
             return f"if ({self.condition()}) {{\n{self.block(depth - 1)}\n}}{otherwise}"
@@ -114,4 +116,77 @@ for (int at = 0; at < 4; at++) t[4 * lid + at] = at;
 if (lid == 0) tickets = 0;
 barrier({_BOTH});
 {_Writer(random).block(2, fewest=2)}
+}}"""
+
+
+# One thread in 16 stands for a work-item, so that 0 and 1 share a warp, and 2 and 3 another.
+CUDA_BLOCK = 16 * LOCAL_SIZE
+CUDA_HELPERS = """
+typedef unsigned char uchar;
+__device__ int atomic_inc(int *place) { return atomicAdd(place, 1); }
+__device__ void put(int &place, int value) { place = value; }
+__device__ int &either(bool first, int &a, int &b) { if (first) return a; return b; }
+template <class F> __device__ void twice(F work) { work(); work(); }
+struct Cell {
+    int &place;
+    __device__ void operator+=(int more) { place += more; }
+    __device__ operator int() const { return place; }
+};
+struct SyncOnExit { __device__ ~SyncOnExit() { __syncthreads(); } };
+struct StoreOnExit {
+    int *place, value;
+    bool acts;
+    __device__ ~StoreOnExit() { if (acts) *place = value; }
+};
+"""
+
+
+class _CudaWriter(_Writer):
+    def barrier(self):
+        return self._one_of(*["__syncthreads();"] * 4, "__syncwarp();", "__syncwarp();", "SyncOnExit{};")
+
+    def access(self):
+        if self._rarely(0.4):
+            return f"if (acts) {{ {super().access()} }}"
+        place = self.place()
+        access = self._one_of(
+            f"put({place}, lid);", f"int &r = {place}; r = lid;", f"Cell{{{place}}} += 1;", f"sum += Cell{{{place}}};",
+            f"either({self.condition()}, {place}, {self.place()}) = lid;", f"int &r = {place}; u++; r = lid;",
+            f"({self.condition()} ? {place} : sum) = lid;", f"[&](int value) {{ {place} = value; }}(lid);",
+        )  # fmt: skip
+        return f"if (acts) {{ {access} }}"
+
+    def _lambda(self, capture, depth):
+        """No `break` leaves a lambda, and its `return` leaves nothing else."""
+        outer, self._counters = self._counters, []
+        body = self.block(depth - 1)
+        self._counters = outer
+        return f"[{capture}]() mutable {{\n{body}\n}}"
+
+    def statement(self, depth):
+        kind = self._one_of("lambda", "sync", "store", "warp") if depth and self._rarely(0.3) else "plain"
+        if kind == "lambda":
+            work = self._lambda(self._one_of("&", "&", "=", "&, u"), depth)
+            return self._one_of(f"{work}();", f"twice({work});", f"{{ auto work = {work}; u++; work(); }}")
+        if kind == "sync":
+            return f"{{ SyncOnExit guard;\n{self.block(depth - 1)}\n}}"
+        if kind == "store":
+            return f"{{ StoreOnExit last{{&{self.place()}, lid, acts}};\n{self.block(depth - 1)}\n}}"
+        if kind == "warp":  # an exchange that `__syncwarp` orders only if it stays within the warp
+            read = f"sum += t[lid ^ {self._one_of(1, 1, 2)}];"
+            return f"if (acts) t[lid] = lid; {self.barrier()} if (acts) {read} {self.barrier()}"
+        return super().statement(depth)
+
+
+def random_cuda_kernel(random, name):
+    """It needs `CUDA_HELPERS`, and blocks of `CUDA_BLOCK` threads."""
+    return f"""__global__ void {name}(int *out, const int *in, int n, uint m) {{
+__shared__ int t[16], tickets;
+int lid = threadIdx.x / 16, group = blockIdx.x, sum = 0, own[2] = {{0, 1}};
+bool acts = threadIdx.x % 16 == 0;
+{random.choice(_TYPES)} u = 1, v = 0, w = lid;
+if (threadIdx.x < 16) t[threadIdx.x] = threadIdx.x & 3;
+if (threadIdx.x == 0) tickets = 0;
+__syncthreads();
+{_CudaWriter(random).block(2, fewest=2)}
 }}"""
