@@ -66,6 +66,9 @@ class Declarations(Objects):
             return
         if variable.is_static or variable.has("shared") or variable.is_extern:
             return  # lowered when it is first used
+        has_attributes = any(each.kind == "UNEXPOSED_ATTR" for each in variable.children)
+        if has_attributes and "cleanup(" in variable.printed("SuppressInitializers"):
+            self.fail("the attribute `cleanup` is not supported")
         initializer, type_ = variable.initializer, self.type_of(variable.type)
         if (
             isinstance(type_, Scalar)

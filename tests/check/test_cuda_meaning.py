@@ -113,3 +113,12 @@ STORE = (
 )
 def test_hips_libraries_span_the_wave(body, target, verdict):
     assert check_body(body, *ONE_BLOCK, "--target", target, name="k.hip").verdicts == [verdict]
+
+
+@pytest.mark.parametrize("attribute", ["__attribute__((cleanup(leave)))", "[[gnu::cleanup(leave)]]"])
+def test_a_cleanup_function_is_not_passed_over(attribute):
+    source = f"""
+        __device__ void leave(int *) {{ __syncthreads(); }}
+        __global__ void k() {{ if (threadIdx.x) {{ {attribute} int guard = 0; }} }}"""
+    (kernel,) = check_source(source, name="kernel.cu").kernels
+    assert "`cleanup` is not supported" in kernel["reason"]
