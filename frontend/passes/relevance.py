@@ -49,7 +49,8 @@ class _Relevance:
                 self._writers[holder].append(statement)
             if isinstance(statement, ir.Break):
                 self._breaks[statement.label].append(statement)
-        found = reachable(filter(self._is_observed, statements), self._needs)
+        observed: list[ir.Statement | _Holder] = [each for each in statements if self._is_observed(each)]
+        found = reachable(observed, self._needs)
         self.holders = {each for each in found if isinstance(each, _Holder)}  # those whose values matter
         self.needed = {each for each in found if not isinstance(each, _Holder)}
 
