@@ -104,6 +104,8 @@ class Damage:
         if not self._problems or declaration in self._sound:
             return None
         if problem := next(self._problems_of(declaration), None):
+            if "past the limit" in problem.message:
+                return SourceError(problem.message, problem.span)
             is_toolkits = re.search(r"'(__\w+|cooperative_groups|cub|cuda|thrust|nvcuda::wmma)'", problem.message)
             hint = "lanelint does not model it" if is_toolkits else "a header or a -D flag may be missing"
             return SourceError(f"{problem.message}; {hint}", problem.span)

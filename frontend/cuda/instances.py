@@ -17,7 +17,7 @@ from lanelint.frontend.hosts.launches import Launch
 from lanelint.frontend.hosts.variables import SYMBOL, hole, substituted
 from lanelint.frontend.hosts.words import Parameter
 from lanelint.frontend.syntax.clang import Node
-from lanelint.model.spans import SourceError, Span
+from lanelint.model.spans import Span
 
 MOST_INSTANCES = 4
 UNKNOWN = "__lane_unknown"
@@ -38,7 +38,7 @@ class Condition(NamedTuple):
 class Instance:
     name: str | None
     span: Span  # of the name
-    definition: Node | SourceError
+    definition: Node | Exception  # why there is none
     local_size: tuple[int, ...] | None = None  # from host code, as are the next four
     num_groups: tuple[int, ...] | None = None
     dynamic_shared: int | None = None

@@ -33,7 +33,7 @@ def lower_instance(
     excuses_returns: bool = True,
 ) -> ir.Kernel:
     """With `excuses_returns`, a thread that has returned counts as arrived at later barriers."""
-    if isinstance(instance.definition, SourceError):
+    if isinstance(instance.definition, Exception):
         raise instance.definition
     addressed: set[Node] = set()
     asks_wave_size = bool(unit.amd_wave_size) and not unit.is_compiled_for_one_width(instance)

@@ -8,6 +8,7 @@ from functools import cache
 from itertools import count
 
 from lanelint.frontend.builtins.amd_inline import with_nvidia_constraints
+from lanelint.frontend.cuda.chains import without_long_chains
 from lanelint.frontend.cuda.context import PRELUDE_FOLDER, SUPPLIED_FILE, is_builtin
 from lanelint.frontend.cuda.damage import Damage
 from lanelint.frontend.cuda.sources import Sources, prelude_words
@@ -79,7 +80,9 @@ class Parser:
 
     def parse(self, probes: str = "") -> Parsed:
         name = self.sources.name
-        files = {each: with_nvidia_constraints(text) for each, text in self.sources.files().items()}
+        files = {
+            each: with_nvidia_constraints(without_long_chains(text)) for each, text in self.sources.files().items()
+        }
         files |= {SUPPLIED_FILE: self._supplied_text(), name: f"{files[name]}\n\n{probes}"}
         first = [*self._options.forced_includes, *self.libraries]
         if self.sources.is_included and _ONCE.search(files[name]):  # clang ignores that in the file it starts from

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import count
@@ -110,6 +111,7 @@ class _Search:
         self._plans: dict[int, list[Plan]] = {}  # by the kernel's position
         self._left_out: dict[int, int] = {}  # how many launches
         self._errors: dict[int, SourceError] = {}
+        self._failures: dict[int, Exception] = {}
         self._instances: dict[Plan, Instance] = {}  # in the latest tree
         self._work: dict[Plan, set[Span]] = {}
         self._tried: set[tuple[int, Span, bool | None]] = set()  # kernels, with their guards and outcomes
@@ -121,22 +123,39 @@ class _Search:
         for launch in find_launches(self._code, {each.name for each in kernels}) if kernels else ():
             launches[launch.kernel].append(launch)
         known = self._known_names() if launches else set()
-        self._tags = tags = count()
+        self._tags = count()
         for at, kernel in zip(wanted, kernels, strict=True):
-            has_namesake = sum(each.name == kernel.name for each in kernels) > 1
-            own = [each for each in launches[kernel.name] if not has_namesake or each.fits(len(parameters_of(kernel)))]
-            chosen, self._left_out[at] = chosen_launches(own or [Launch(kernel.name, [], [], [], "", [], [], {})])
-            is_readable = parsed.damage.problem_of(kernel) is None or kernel.kind != "FUNCTION_TEMPLATE"
-            self._plans[at] = [
-                Plan(next(tags), kernel, each, known, self._members, parser.supplies.reading)
-                for each in chosen
-                if is_readable
-            ]
-            if len(self._plans[at]) == 1 and "true" in self._plans[at][0].tries[0].values():  # a flag was guessed
-                other = Plan(
-                    next(tags), kernel, chosen[0], known, self._members, parser.supplies.reading, is_flipped=True
-                )
-                self._plans[at].append(other)
+            with self._contained(at):
+                has_namesake = sum(each.name == kernel.name for each in kernels) > 1
+                self._plan(at, launches[kernel.name], known, has_namesake=has_namesake)
+
+    @contextmanager
+    def _contained(self, at: int) -> Iterator[None]:
+        """A failure ends the search for this kernel alone, and is raised again when the kernel is lowered."""
+        try:
+            yield
+        except Exception as error:
+            self._failures[at], self._plans[at] = error, []
+
+    def _plan(self, at: int, launches: list[Launch], known: set[str], *, has_namesake: bool) -> None:
+        kernel, reading = self.parsed.kernels[at], self._parser.supplies.reading
+        own = [each for each in launches if not has_namesake or each.fits(len(parameters_of(kernel)))]
+        chosen, self._left_out[at] = chosen_launches(own or [Launch(kernel.name, [], [], [], "", [], [], {})])
+        is_readable = self.parsed.damage.problem_of(kernel) is None or kernel.kind != "FUNCTION_TEMPLATE"
+        self._plans[at] = [
+            Plan(next(self._tags), kernel, each, known, self._members, reading) for each in chosen if is_readable
+        ]
+        if len(self._plans[at]) == 1 and "true" in self._plans[at][0].tries[0].values():  # a flag was guessed
+            other = Plan(
+                next(self._tags),
+                kernel,
+                chosen[0],
+                known,
+                self._members,
+                reading,
+                is_flipped=True,
+            )
+            self._plans[at].append(other)
 
     def _known_names(self) -> set[str]:
         declared = (each for each in self.parsed.declarations if not each.kind.startswith(("FIELD", "TEMPLATE_")))
@@ -170,13 +189,16 @@ class _Search:
             for at, plans in self._plans.items():
                 news = [each for each in plans if each not in judged and each.tries[0]]
                 judged.update(news)
-                self._judge(at, news, may_try=round_ < _MOST_ROUNDS)
+                with self._contained(at):
+                    self._judge(at, news, may_try=round_ < _MOST_ROUNDS)
             if all(each in self._instances for plans in self._plans.values() for each in plans):
                 break
             found = self._instantiate(first_line)
         kept = {each for plans in self._plans.values() for each in plans}
         dropped = {instance for plan, instance in self._instances.items() if plan not in kept}
-        return [each for each in found if each not in dropped]
+        kernels = self.parsed.kernels
+        failed = [Instance(kernels[at].name, kernels[at].name_span, error) for at, error in self._failures.items()]
+        return [each for each in found if each not in dropped] + failed
 
     def _judge(self, at: int, news: list[Plan], *, may_try: bool) -> None:
         """Keeps the trials that reach more work, each in its origin's place if it loses none, and adds new ones."""
@@ -213,9 +235,11 @@ class _Search:
         while True:
             lines: list[str] = []
             starts = {}
-            for plan in (plan for plans in self._plans.values() for plan in plans):
-                starts[plan] = first_line + len(lines)
-                lines += plan.probes()
+            for at, plans in self._plans.items():
+                with self._contained(at):
+                    for plan in plans:
+                        starts[plan] = first_line + len(lines)
+                        lines += plan.probes()
             if lines != probed and any(lines):
                 self.parsed, probed = self._parser.parse("\n".join(lines)), lines
             problems: dict[int, Problem] = {}
@@ -225,10 +249,11 @@ class _Search:
                         problems.setdefault(span.line, problem)
             named = (each for each in self.parsed.declarations if each.name.startswith("__lane_"))
             probes = {each.name: each for each in named if each.span.line not in problems}
-            found = {
-                at: self._settle(at, probes, {plan: problems.get(starts[plan]) for plan in plans})
-                for at, plans in self._plans.items()
-            }
+            found: dict[int, list[Instance] | None] = {}
+            for at, plans in self._plans.items():
+                if at not in self._failures:
+                    with self._contained(at):
+                        found[at] = self._settle(at, probes, {plan: problems.get(starts[plan]) for plan in plans})
             if all(each is not None for each in found.values()):
                 return [instance for each in found.values() for instance in each or ()]
 
