@@ -72,7 +72,7 @@ class _Flow:
                 entries.add(successor, pending)
 
         entries.solve(starts, follow)
-        return {start: entry for start in starts if (entry := entries[start]) is not None}
+        return {start: entry.copy() for start in starts if (entry := entries[start]) is not None}
 
     def early_uses(self) -> Iterator[UnwaitedLoad]:
         """The first for each load."""

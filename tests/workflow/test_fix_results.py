@@ -95,6 +95,10 @@ def test_an_atomic_must_suit_every_instance(launches):
     assert fixed(source, "a.cu") == source
 
 
+def test_a_count_through_a_loaded_index_becomes_atomic():
+    assert fixed(opencl("g[f[i] > 0] = g[f[i] > 0] + 1;"), "a.cl") == opencl("atomic_add(&g[f[i] > 0], 1);")
+
+
 def test_an_operand_is_converted_before_it_is_negated():
     assert fixed(cuda("f[0] -= u[i];"), "a.cu") == cuda("atomicAdd(&f[0], -(float)(u[i]));")
 
@@ -106,7 +110,6 @@ def test_an_operand_is_converted_before_it_is_negated():
         ("", "g[0] += i * UNDEFINED_SCALE;"),
         ("", "v[0].x += i;"),  # a component has no address
         ("#define BOTH i + n", "g[0] = g[0] - BOTH;"),
-        ("", "g[f[i] > 0] = g[f[i] > 0] + 1;"),  # reading first would count once for all
         ("struct __attribute__((packed)) P { char c; int n; }; ", "((global struct P *)g)->n += i;"),
     ],
 )
