@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from lanelint.model.spans import Span
+from lanelint.model.vocabulary import Vocabulary, vocabulary_of
 
 
 class Level(StrEnum):
@@ -61,6 +62,13 @@ class Count(NamedTuple):
     wave_size: int
 
 
+class Cause(NamedTuple):
+    """What the parts of a finding have in common."""
+
+    explanation: str = ""
+    advice: str = ""  # in place of the first part's
+
+
 class Edit(NamedTuple):
     span: Span
     text: str
@@ -98,11 +106,18 @@ class Finding:
     collision: Collision | None = None
     count: Count | None = None
     fix: Fix | None = None
-    parts: tuple[Finding, ...] = ()  # those of one cause that were merged into it; a baseline lists them one by one
+    language: str = "opencl"  # of the kernel
+    origin: Span | None = None  # the branch or return that it follows from
+    parts: tuple[Finding, ...] = ()  # if it joins several faults of one cause; a baseline lists them one by one
+    cause: Cause | None = None  # of those parts
 
     @property
     def span(self) -> Span:
         return self.label.span
+
+    @property
+    def words(self) -> Vocabulary:
+        return vocabulary_of(self.language)
 
 
 @dataclass(frozen=True)

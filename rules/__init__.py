@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
-from lanelint.model import hardware
-from lanelint.model import hazards as seen
-from lanelint.model.findings import Finding, Level
 from lanelint.model.spans import unknown_name
 from lanelint.rules import (
     divergent_barrier,
@@ -24,9 +20,12 @@ from lanelint.rules import (
     unsupported_atomic,
     unused_ignore,
 )
-from lanelint.rules.describe import Setting
+from lanelint.rules.gathering import findings_for
+from lanelint.rules.joining import distinct
 from lanelint.rules.race_rule import NamedRule
-from lanelint.rules.races import RACE_RULES, missing_acquire_finding, race_findings
+from lanelint.rules.races import RACE_RULES
+
+__all__ = ["RULES", "Rule", "check_rule_names", "distinct", "findings_for"]
 
 
 class Rule(NamedTuple):
@@ -60,69 +59,6 @@ _MODULES: tuple[NamedRule, ...] = (
     unused_ignore,
 )
 RULES = {module.NAME: Rule(module.NAME, module.__doc__ or "") for module in _MODULES}
-
-_ON_HARDWARE: dict[type, Callable[[Any, Setting], Finding]] = {
-    hardware.OversizedGroup: launch_size.oversized_finding,
-    hardware.OversizedAxis: launch_size.axis_finding,
-    hardware.PartialWave: launch_size.partial_wave_finding,
-    hardware.TooMuchLocal: resource_limit.memory_finding,
-    hardware.TooManyRegisters: resource_limit.register_finding,
-    hardware.GridWait: grid_residency.finding,
-    hardware.Miscount: gws_count.finding,
-    hardware.SeveralInits: gws_init.several_finding,
-    hardware.EarlyArrival: gws_init.early_finding,
-    hardware.UnwaitedLoad: missing_waitcnt.finding,
-    hardware.Unsupported: unsupported_atomic.finding,
-}
-_OnObject = TypeVar("_OnObject", seen.OutOfBounds, seen.UninitializedRead)
-
-
-def findings_for(hazards: Sequence[seen.Hazard], setting: Setting) -> list[Finding]:
-    races = [each for each in hazards if isinstance(each, seen.Race)]
-    findings = list(race_findings(races, setting))
-    findings += (
-        out_of_bounds.finding(each, setting)
-        for each in _by_object(h for h in hazards if isinstance(h, seen.OutOfBounds))
-    )
-    # Memory that is unwritten because of a race or a divergence is no second fault.
-    raced = {race.object for race in races if not race.same_value}
-    diverged = any(isinstance(each, seen.Divergence) for each in hazards)
-    unwritten = (h for h in hazards if isinstance(h, seen.UninitializedRead) and h.object not in raced and not diverged)
-    findings += (uninitialized_read.finding(each, setting) for each in _by_object(unwritten))
-    for hazard in hazards:
-        match hazard:
-            case seen.Divergence() if hazard.barrier.mask:
-                findings.append(sync_mask.finding(hazard, setting))
-            case seen.AbsentLane():
-                findings.append(sync_mask.absent_lane_finding(hazard, setting))
-            case seen.EarlyReturn():
-                findings.append(divergent_barrier.early_return_finding(hazard, setting))
-            case seen.Divergence():
-                findings.append(divergent_barrier.finding(hazard, setting))
-            case seen.MissingAcquire():
-                findings.append(missing_acquire_finding(hazard, setting))
-            case seen.BadLaunch():
-                findings.append(launch_size.finding(hazard, setting))
-            case seen.UncontendedAtomic():
-                findings.append(needless_atomic.finding(hazard))
-            case _ if type(hazard) in _ON_HARDWARE:
-                findings.append(_ON_HARDWARE[type(hazard)](hazard, setting))
-    return distinct(findings)
-
-
-def distinct(findings: Iterable[Finding]) -> list[Finding]:
-    """The first finding for each rule and place, in source order."""
-    unique: dict[object, Finding] = {}
-    for finding in findings:
-        unique.setdefault((finding.rule, finding.span, finding.level is Level.NOTE), finding)
-    return sorted(unique.values(), key=lambda finding: (finding.span, finding.rule))
-
-
-def _by_object(hazards: Iterable[_OnObject]) -> Iterable[list[_OnObject]]:
-    groups: dict[object, list[_OnObject]] = {}
-    for hazard in hazards:
-        groups.setdefault(hazard.object, []).append(hazard)
-    return groups.values()
 
 
 def check_rule_names(names: str) -> list[str]:

@@ -34,7 +34,7 @@ from __future__ import annotations
 from lanelint.model import ir
 from lanelint.model.findings import Label
 from lanelint.model.hazards import Race
-from lanelint.rules.describe import Setting, barrier_call
+from lanelint.rules.describe import Setting
 from lanelint.rules.race_rule import Diagnosis
 
 NAME = "barrier-scope"
@@ -46,20 +46,20 @@ def fits(race: Race, *, wave_only: bool) -> bool:
 
 def diagnose(race: Race, setting: Setting) -> Diagnosis:
     assert race.barrier
-    site, space = race.barrier.site, race.object.space.value
-    wave = "warp" if setting.language == "cuda" else "sub-group"
+    site, words = race.barrier.site, setting.words
+    space, wave, call = words.space(race.object.space), words.sub_group, words.barrier(race.object.space)
     if race.barrier.among is ir.Scope.WAVE and not race.same_wave:
         return Diagnosis(
             f"this barrier spans only a {wave}",
-            f"the two work-items are in different {wave}s of {setting.target.wave_size}",
-            f"use {barrier_call(race.object, setting)} on line {site.span.line}, where the whole group must reach it",
+            f"the two {words.item}s are in different {wave}s of {setting.target.wave_size}",
+            f"use {call} on line {site.span.line}, where the whole {words.group} must reach it",
             (Label(site.span, f"waits for the caller's {wave} only"),),
             (site,),
         )
     if race.barrier.mask:
         return Diagnosis(
             "this barrier spans only the lanes in its mask",
-            "the two work-items are in one warp, but neither waits for the other",
+            f"the two {words.item}s are in one warp, but neither waits for the other",
             f"name both lanes in the mask on line {site.span.line}, or use a wider tile",
             (Label(site.span, "waits for the named lanes only"),),
             (site,),
@@ -70,6 +70,14 @@ def diagnose(race: Race, setting: Setting) -> Diagnosis:
             f"`{race.object.name}` is in {space} memory, and an s_barrier orders only what the fence before it names",
             f"let the fences around line {site.span.line} cover {space} memory too",
             (Label(site.span, f"its fence leaves out {space} memory"),),
+            (site,),
+        )
+    if words.is_cuda:
+        return Diagnosis(
+            f"this barrier does not order {space} memory",
+            f"`{race.object.name}` is in {space} memory, which `{race.barrier.name}` leaves out",
+            f"use {call} on line {site.span.line}",
+            (Label(site.span, f"it leaves out {space} memory"),),
             (site,),
         )
     return Diagnosis(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from lanelint.model.hazards import Touch, WorkItem
 from lanelint.model.launch import Launch
 from lanelint.model.spans import Site, Span
 from lanelint.model.targets import Target
+from lanelint.model.vocabulary import Vocabulary, vocabulary_of
 
 
 class Setting(NamedTuple):
@@ -23,6 +24,11 @@ class Setting(NamedTuple):
     language: str = "opencl"
     is_guess: bool = False  # whether the launch stands for all that were tried
     launches: tuple[Span, ...] = ()  # in host code
+    body: Sequence[ir.Statement] = ()  # of the kernel, which tells whether two hazards have one cause
+
+    @property
+    def words(self) -> Vocabulary:
+        return vocabulary_of(self.language)
 
 
 def resting_on(finding: Finding, target: Target, *facts: str) -> Finding:
@@ -47,20 +53,21 @@ def position(numbers: tuple[int, ...], launch: Launch) -> str:
     return str(numbers[0]) if launch.dimensions == 1 else f"({sizes(numbers, launch.dimensions)})"
 
 
-def who(item: WorkItem, launch: Launch, *, with_group: bool = False) -> str:
-    name = f"work-item {position(item.local, launch)}"
-    return f"{name} of group {position(item.group, launch)}" if with_group or any(item.group) else name
+def who(item: WorkItem, setting: Setting, *, with_group: bool = False) -> str:
+    launch, words = setting.launch, setting.words
+    name = f"{words.item} {position(item.local, launch)}"
+    return f"{name} of {words.group} {position(item.group, launch)}" if with_group or any(item.group) else name
 
 
-def action(touch: Touch, what: str, launch: Launch, *, with_group: bool = False) -> str:
+def action(touch: Touch, what: str, setting: Setting, *, with_group: bool = False) -> str:
     """Such as `work-item 3 writes tile[4] in trip i=1`."""
     access = touch.access
     verb = "updates" if access.is_update else "writes" if access.mode.writes else "reads"
     if access.mode.is_atomic:
         verb = "atomically updates" if access.mode.writes else "atomically reads"
-    actor = who(touch.item, launch, with_group=with_group)
+    actor = who(touch.item, setting, with_group=with_group)
     if access.is_async:
-        actor = f"the copy of group {position(touch.item.group, launch)}"
+        actor = f"the copy of {setting.words.group} {position(touch.item.group, setting.launch)}"
     trips = ", ".join(
         f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}" for name, value in touch.trips
     )
@@ -72,10 +79,6 @@ def trail(*sites: Site) -> list[Label]:
     calls = [Label(call.span, f"`{call.name}` is called here") for site in sites for call in reversed(site.calls)]
     macros = [Label(macro.span, f"in macro `{macro.name}`") for site in sites for macro in site.macros[-1:]]
     return list(dict.fromkeys(calls + macros))
-
-
-def barrier_call(memory: ir.MemoryObject, setting: Setting) -> str:
-    return "__syncthreads()" if setting.language == "cuda" else f"barrier(CLK_{memory.space.name}_MEM_FENCE)"
 
 
 def item_entry(item: WorkItem, launch: Launch) -> dict[str, object]:

@@ -38,6 +38,7 @@ from __future__ import annotations
 from lanelint.model import ir
 from lanelint.model.findings import Finding, Label, Level
 from lanelint.model.hazards import Divergence, EarlyReturn
+from lanelint.model.spans import Span
 from lanelint.rules.describe import Setting, item_entry, trail, who
 
 NAME = "divergent-barrier"
@@ -50,23 +51,30 @@ _FATES = {
 }
 
 
+def origin(hazard: Divergence) -> Span:
+    """One branch or return may part the work-items before many barriers."""
+    if hazard.branch and hazard.cause in ("ended", "elsewhere", "trip"):
+        return hazard.branch.span
+    return hazard.barrier.site.span
+
+
 def finding(hazard: Divergence, setting: Setting) -> Finding:
-    barrier, launch = hazard.barrier, setting.launch
-    waiting, other = who(hazard.waiting, launch), who(hazard.other, launch)
-    unit = "group" if barrier.among is ir.Scope.GROUP else "sub-group"
+    barrier, launch, words = hazard.barrier, setting.launch, setting.words
+    waiting, other = who(hazard.waiting, setting), who(hazard.other, setting)
+    unit = words.group if barrier.among is ir.Scope.GROUP else words.sub_group
     related, sites = [], [barrier.site]
     if hazard.elsewhere:
         related.append(Label(hazard.elsewhere.site.span, f"{other} waits here"))
         sites.append(hazard.elsewhere.site)
-    message = f"not all work-items of a {unit} reach this `{barrier.name}`"
+    message = f"not all {words.item}s of a {unit} reach this `{barrier.name}`"
     advice = f"move it to where the whole {unit} passes, and guard the work around it instead"
     if hazard.cause == "arguments":
         message, advice = (
-            f"work-items call `{barrier.name}` with different arguments",
+            f"{words.item}s call `{barrier.name}` with different arguments",
             f"pass values that the whole {unit} shares",
         )
     elif hazard.branch:
-        related.append(Label(hazard.branch.span, "work-items take different ways here"))
+        related.append(Label(hazard.branch.span, f"{words.item}s take different ways here"))
     return Finding(
         NAME,
         Level.ERROR,
@@ -74,6 +82,7 @@ def finding(hazard: Divergence, setting: Setting) -> Finding:
         Label(barrier.site.span, f"{waiting} waits here, but {other} {_FATES[hazard.cause]}"),
         (*related, *trail(*sites)),
         advice=advice,
+        origin=origin(hazard),
         witness={
             "work_items": [
                 item_entry(hazard.waiting, launch) | {"line": barrier.site.span.line},
@@ -89,6 +98,7 @@ def early_return_finding(hazard: EarlyReturn, setting: Setting) -> Finding:
         NAME,
         Level.NOTE,
         "some threads have returned before this barrier",
-        Label(site.span, "a thread that has returned counts as arrived, but OpenCL would not allow this"),
-        (Label(hazard.site.span, f"{who(hazard.other, setting.launch)} returns here"), *trail(site)),
+        Label(site.span, "a thread that has returned counts as arrived, but does none of the work before it"),
+        (Label(hazard.site.span, f"{who(hazard.other, setting)} returns here"), *trail(site)),
+        origin=hazard.site.span,
     )

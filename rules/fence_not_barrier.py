@@ -41,7 +41,7 @@ from __future__ import annotations
 from lanelint.model import ir
 from lanelint.model.findings import Label
 from lanelint.model.hazards import Race
-from lanelint.rules.describe import Setting, barrier_call, who
+from lanelint.rules.describe import Setting, who
 from lanelint.rules.race_rule import Diagnosis
 
 NAME = "fence-not-barrier"
@@ -53,9 +53,9 @@ def fits(race: Race, *, wave_only: bool) -> bool:
 
 def diagnose(race: Race, setting: Setting) -> Diagnosis:
     assert race.fence
-    line = race.fence.site.span.line
+    line, words = race.fence.site.span.line, setting.words
     apart = not race.same_group
-    fast, slow = (who(touch.item, setting.launch, with_group=apart) for touch in (race.second, race.first))
+    fast, slow = (who(touch.item, setting, with_group=apart) for touch in (race.second, race.first))
     if race.first.trips and race.second.trips and race.first.trips != race.second.trips:
         explanation = (
             f"these accesses belong to different trips, but the fence does not keep trips apart: "
@@ -63,13 +63,15 @@ def diagnose(race: Race, setting: Setting) -> Diagnosis:
         )
     else:
         explanation = f"{fast} can pass the fence before {slow} has made its access"
-    advice = f"use {barrier_call(race.object, setting)} on line {line}, where the whole group must reach it"
+    advice = f"use {words.barrier(race.object.space)} on line {line}, where the whole {words.group} must reach it"
     if apart:
-        advice = "no barrier spans groups: split the kernel in two, or publish the data with a fence and an atomic"
+        advice = (
+            f"no barrier spans {words.group}s: split the kernel in two, or publish the data with a fence and an atomic"
+        )
         if race.fence.scope < ir.Scope.DEVICE:
-            wider = "be __threadfence()" if setting.language == "cuda" else "have memory_scope_device"
+            wider = "be __threadfence()" if words.is_cuda else "have memory_scope_device"
             advice += f"; that fence must {wider}, and this one covers less"
     label = Label(race.fence.site.span, "orders only the caller's own accesses")
     return Diagnosis(
-        "a fence does not make work-items wait for each other", explanation, advice, (label,), (race.fence.site,)
+        f"a fence does not make {words.item}s wait for each other", explanation, advice, (label,), (race.fence.site,)
     )

@@ -44,7 +44,8 @@ def diagnose(race: Race, setting: Setting) -> Diagnosis:
     diagnosis = local_race.diagnose(race, setting)
     if race.same_group or (race.first.access.mode.is_atomic and race.second.access.mode.is_atomic):
         return diagnosis
+    group = setting.words.group
     return diagnosis._replace(
-        explanation="groups run in any order, and no barrier spans them",
-        advice="give each group its own part of the buffer, write to a second buffer, or use atomics",
+        explanation=f"{group}s run in any order, and no barrier spans them",
+        advice=f"give each {group} its own part of the buffer, write to a second buffer, or use atomics",
     )

@@ -46,27 +46,36 @@ _WORDS = {
     "cooperative": ("grid barrier", "the cooperative launch is refused"),
     "spin": ("spinning barrier", "the kernel hangs"),
 }
+_LIMITS = {  # by the fact of the model that runs out first
+    "waves_per_unit": "{words.wave} slots",
+    "cooperative_waves": "{words.wave} slots",
+    "groups_per_unit": "{words.group} slots",
+    "local_per_unit": "{words.local} memory",
+    "registers_per_unit": "registers",
+}
 
 
 def finding(hazard: GridWait, setting: Setting) -> Finding:
     (barrier, fate), room = _WORDS[hazard.kind], hazard.room
-    label, related = Label(hazard.site.span, "groups wait for each other here"), tuple(trail(hazard.site))
+    words, group = setting.words, setting.words.group
+    label, related = Label(hazard.site.span, f"{group}s wait for each other here"), tuple(trail(hazard.site))
     if room is None:
-        explanation = "groups may run one at a time, and then the first waits for ever"
+        explanation = f"{group}s may run one at a time, and then the first waits for ever"
         advice = "name the device with --target, to have the launch checked against it"
         return Finding(
             NAME, Level.NOTE, f"nothing guarantees this {barrier}'s progress", label, related, explanation, advice
         )
-    memory = f", at {hazard.local_bytes:,} bytes each" * (room.limit == "local memory")
+    limit = _LIMITS[room.facts[0]].format(words=words)
+    memory = f", at {hazard.local_bytes:,} bytes each" if room.facts[0] == "local_per_unit" else ""
     explanation = (
-        f"each of {counted(room.units, 'unit')} has the {room.limit} for "
-        f"{counted(room.per_unit, 'group')} of {hazard.group_size}{memory}"
+        f"each of {counted(room.units, 'unit')} has the {limit} for "
+        f"{counted(room.per_unit, group)} of {hazard.group_size}{memory}"
     )
-    advice = f"launch at most {counted(room.groups, 'group')}, and let each loop over the work"
+    advice = f"launch at most {counted(room.groups, group)}, and let each loop over the work"
     if hazard.groups is None:
-        message = f"this {barrier} works with at most {counted(room.groups, 'group')} of {hazard.group_size}"
+        message = f"this {barrier} works with at most {counted(room.groups, group)} of {hazard.group_size}"
         return Finding(NAME, Level.NOTE, message, label, related, explanation, advice)
-    message = f"this {barrier} needs {hazard.groups} groups resident, but the device holds {room.groups}: {fate}"
+    message = f"this {barrier} needs {hazard.groups} {group}s resident, but the device holds {room.groups}: {fate}"
     found = Finding(NAME, Level.ERROR, message, label, related, explanation, advice)
     if hazard.guessed:
         directive = " ".join(f"--arg {name}=..." for name in hazard.guessed)

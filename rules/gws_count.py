@@ -45,20 +45,21 @@ NAME = "gws-count"
 
 
 def finding(hazard: Miscount, setting: Setting) -> Finding:
+    wave, group = setting.words.wave, setting.words.group
     waves, right = hazard.waves, hazard.waves - 1
-    fate = "the kernel hangs" if hazard.operand % COUNTER_VALUES > right else "waves are released early"
-    arrive = "at most " * hazard.is_bound + counted(waves, "wave") + " arrive" + "s" * (waves == 1)
+    fate = "the kernel hangs" if hazard.operand % COUNTER_VALUES > right else f"{wave}s are released early"
+    arrive = "at most " * hazard.is_bound + counted(waves, wave) + " arrive" + "s" * (waves == 1)
     if right >= COUNTER_VALUES:
         message = f"{arrive}, but the global wave sync counter can count only {COUNTER_VALUES}"
-        advice = "let one wave of each group arrive, between two barriers of the group"
+        advice = f"let one {wave} of each {group} arrive, between two barriers of the {group}"
     else:
         need = "at most " * hazard.is_bound + str(right)
         message = f"the global wave sync count is {hazard.operand}, but {arrive}, so it must be {need}"
         message += f": {fate}" * (hazard.operand % COUNTER_VALUES != right)
-        advice = "pass the number of arriving waves minus one"
+        advice = f"pass the number of arriving {wave}s minus one"
     if setting.is_guess:
         launch = setting.launch
-        example = f"with {counted(launch.group_count, 'group')} of {launch.group_size}"
+        example = f"with {counted(launch.group_count, group)} of {launch.group_size}"
         message = f"this count does not track the launch; {example}, {message}"
     is_uncertain = setting.is_guess or hazard.is_bound or right >= COUNTER_VALUES
     is_own = hazard.is_last or hazard.sized.span == hazard.site.span
@@ -78,25 +79,27 @@ def finding(hazard: Miscount, setting: Setting) -> Finding:
 
 def _arithmetic(hazard: Miscount, setting: Setting) -> str:
     size, width = setting.launch.group_size, setting.target.wave_size
+    item, group, wave = setting.words.item, setting.words.group, setting.words.wave
     each, rest = divmod(hazard.waves, hazard.groups)
-    groups, total = counted(hazard.groups, "group"), f"{counted(hazard.waves, 'wave')}, less one is {hazard.waves - 1}"
+    groups, total = counted(hazard.groups, group), f"{counted(hazard.waves, wave)}, less one is {hazard.waves - 1}"
     if rest:
         return f"{groups} send {total}"
     if each != setting.target.waves_in(size):
-        return f"{groups} x {counted(each, 'arriving wave')} = {total}"
-    return f"{groups} x {counted(each, 'wave')} ({size} work-items in waves of {width}) = {total}"
+        return f"{groups} x {counted(each, f'arriving {wave}')} = {total}"
+    return f"{groups} x {counted(each, wave)} ({size} {item}s in {wave}s of {width}) = {total}"
 
 
 def _slip(hazard: Miscount, setting: Setting) -> str:
     """What the operand seems to count."""
     launch, width = setting.launch, setting.target.wave_size
     other_width = 32 if width == 64 else 64
+    item, group, wave = setting.words.item, setting.words.group, setting.words.wave
     totals = {
-        "the waves": hazard.waves,
-        "work-items": launch.group_count * launch.group_size,
-        "groups": launch.group_count,
-        "every wave of the launch": launch.group_count * setting.target.waves_in(launch.group_size),
-        f"waves of {other_width}": launch.group_count * -(-launch.group_size // other_width),
+        f"the {wave}s": hazard.waves,
+        f"{item}s": launch.group_count * launch.group_size,
+        f"{group}s": launch.group_count,
+        f"every {wave} of the launch": launch.group_count * setting.target.waves_in(launch.group_size),
+        f"{wave}s of {other_width}": launch.group_count * -(-launch.group_size // other_width),
     }
     for less in 1, 0:
         for what, total in totals.items():

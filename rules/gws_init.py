@@ -44,29 +44,32 @@ from lanelint.model.hardware import EarlyArrival, SeveralInits
 from lanelint.rules.describe import Setting, counted, trail
 
 NAME = "gws-init"
-_WHY = "an init overwrites the counter, so the waves that have already arrived are forgotten"
-_ADVICE = "initialise the counter from one wave, in an earlier kernel"
 
 
 def several_finding(hazard: SeveralInits, setting: Setting) -> Finding:
     label = Label(hazard.site.span, f"each of them sets resource {hazard.resource}")
-    message = f"{hazard.waves} waves initialise the global wave sync counter"
-    return _for_launch(Finding(NAME, Level.ERROR, message, label, tuple(trail(hazard.site)), _WHY, _ADVICE), setting)
+    message = f"{hazard.waves} {setting.words.wave}s initialise the global wave sync counter"
+    return _explained(Finding(NAME, Level.ERROR, message, label, tuple(trail(hazard.site))), setting)
 
 
 def early_finding(hazard: EarlyArrival, setting: Setting) -> Finding:
+    wave, group = setting.words.wave, setting.words.group
     label = Label(hazard.init.span, f"this sets resource {hazard.resource}")
     early = Label(
-        hazard.barrier.span, f"nothing keeps wave {hazard.wave} of group {hazard.group} from getting here first"
+        hazard.barrier.span, f"nothing keeps {wave} {hazard.wave} of {group} {hazard.group} from getting here first"
     )
-    message = "a wave can reach the global wave sync before its counter is initialised"
+    message = f"a {wave} can reach the global wave sync before its counter is initialised"
     related = (early, *trail(hazard.init, hazard.barrier))
-    return _for_launch(Finding(NAME, Level.ERROR, message, label, related, _WHY, _ADVICE), setting)
+    return _explained(Finding(NAME, Level.ERROR, message, label, related), setting)
 
 
-def _for_launch(finding: Finding, setting: Setting) -> Finding:
+def _explained(finding: Finding, setting: Setting) -> Finding:
+    wave = setting.words.wave
+    explanation = f"an init overwrites the counter, so the {wave}s that have already arrived are forgotten"
+    advice = f"initialise the counter from one {wave}, in an earlier kernel"
+    finding = replace(finding, explanation=explanation, advice=advice)
     if not setting.is_guess:
         return finding
-    launch = f"{counted(setting.launch.group_count, 'group')} of {setting.launch.group_size}"
+    launch = f"{counted(setting.launch.group_count, setting.words.group)} of {setting.launch.group_size}"
     guess = f"this rests on guessing {launch}; settle it with `// lanelint: --local-size ... --num-groups ...`"
     return replace(finding, level=Level.WARNING, guess=guess)

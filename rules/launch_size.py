@@ -50,9 +50,13 @@ def _places(setting: Setting) -> tuple[Label, tuple[Label, ...]]:
 def finding(hazard: BadLaunch, setting: Setting) -> Finding:
     launch = hazard.launch
     local, total = sizes(launch.local_size, launch.dimensions), sizes(launch.global_size, launch.dimensions)
+    words = setting.words
     if hazard.required:
-        message = f"the local size {local} contradicts reqd_work_group_size({sizes(hazard.required)})"
+        message = f"the {words.local_size} {local} contradicts reqd_work_group_size({sizes(hazard.required)})"
         advice = "launch with the required size, or change the attribute"
+    elif words.is_cuda:
+        message = f"{total} threads are no whole number of blocks of {local}"
+        advice = "round the number of threads up, and guard the accesses with the true size"
     else:
         message = f"the global size {total} is no multiple of the local size {local}"
         advice = "round the global size up, and guard the accesses with the true size"
@@ -60,14 +64,16 @@ def finding(hazard: BadLaunch, setting: Setting) -> Finding:
 
 
 def oversized_finding(hazard: OversizedGroup, setting: Setting) -> Finding:
-    source = hazard.attribute or "the target"
-    message = f"a group has {setting.launch.group_size} work-items, but {source} allows {hazard.limit}"
-    found = Finding(NAME, Level.ERROR, message, *_places(setting), advice="launch more groups, each of them smaller")
+    source, words = hazard.attribute or "the target", setting.words
+    message = f"a {words.group} has {setting.launch.group_size} {words.item}s, but {source} allows {hazard.limit}"
+    advice = f"launch more {words.group}s, each of them smaller"
+    found = Finding(NAME, Level.ERROR, message, *_places(setting), advice=advice)
     return found if hazard.attribute else resting_on(found, setting.target, "max_group")
 
 
 def axis_finding(hazard: OversizedAxis, setting: Setting) -> Finding:
-    whole, parts = ("a group", "work-items") if hazard.fact == "max_group_axes" else ("the grid", "groups")
+    group, item = setting.words.group, setting.words.item
+    whole, parts = (f"a {group}", f"{item}s") if hazard.fact == "max_group_axes" else ("the grid", f"{group}s")
     message = f"{whole} has {hazard.size:,} {parts} along {'xyz'[hazard.axis]}, but the target allows {hazard.limit:,}"
     advice = (
         "put the longest side along x" if hazard.axis else f"launch fewer {parts}, and let each loop over its share"
@@ -77,6 +83,7 @@ def axis_finding(hazard: OversizedAxis, setting: Setting) -> Finding:
 
 
 def partial_wave_finding(hazard: PartialWave, setting: Setting) -> Finding:
-    message = f"a group of {setting.launch.group_size} is no multiple of the wave of {setting.target.wave_size}"
-    explanation = f"its last wave has {counted(hazard.idle, 'idle lane')}, and still counts as a whole wave"
+    group, wave = setting.words.group, setting.words.wave
+    message = f"a {group} of {setting.launch.group_size} is no multiple of the {wave} of {setting.target.wave_size}"
+    explanation = f"its last {wave} has {counted(hazard.idle, 'idle lane')}, and still counts as a whole {wave}"
     return Finding(NAME, Level.NOTE, message, *_places(setting), explanation=explanation)

@@ -35,7 +35,7 @@ from __future__ import annotations
 
 from lanelint.model import ir
 from lanelint.model.hazards import Race
-from lanelint.rules.describe import Setting, barrier_call
+from lanelint.rules.describe import Setting
 from lanelint.rules.race_rule import Diagnosis
 
 NAME = "local-race"
@@ -46,21 +46,20 @@ def fits(race: Race, *, wave_only: bool) -> bool:
 
 
 def diagnose(race: Race, setting: Setting) -> Diagnosis:
+    words, space = setting.words, race.object.space
     first, second = race.first.access, race.second.access
     explanation = "no barrier lies between these accesses, so either can come first"
-    advice = f"put {barrier_call(race.object, setting)} between the accesses, where the whole group reaches it"
+    advice = f"put {words.barrier(space)} between the accesses, where the whole {words.group} reaches it"
     if first.is_async:
         explanation, advice = "the copy may still be under way", "call wait_group_events first"
     elif first.is_deferred and not second.is_deferred:
         explanation = "the copy may still be under way, or its end be known only to the thread that started it"
         advice = "commit the copy and wait for it, then put __syncthreads() before other threads use it"
     elif first.mode.is_atomic and second.mode.is_atomic:
-        explanation, advice = "an atomic's scope does not cover the other work-item", "widen the memory scope"
+        explanation, advice = f"an atomic's scope does not cover the other {words.item}", "widen the memory scope"
     elif race.same_instant:
         explanation = "both store in the same statement, and either value can remain"
-        advice = "let one work-item store, give each its own element, or use an atomic"
+        advice = f"let one {words.item} store, give each its own element, or use an atomic"
     elif race.first.trips and race.second.trips and race.first.trips != race.second.trips:
         explanation = "no barrier lies between the end of one trip and the start of a later one"
-    return Diagnosis(
-        f"work-items race on `{race.object.name}` in {race.object.space.value} memory", explanation, advice
-    )
+    return Diagnosis(f"{words.item}s race on `{race.object.name}` in {words.space(space)} memory", explanation, advice)

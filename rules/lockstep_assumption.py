@@ -37,7 +37,7 @@ kernel void swap_pairs(global int *data) {
 from __future__ import annotations
 
 from lanelint.model.hazards import Race
-from lanelint.rules.describe import Setting, barrier_call
+from lanelint.rules.describe import Setting
 from lanelint.rules.race_rule import Diagnosis
 
 NAME = "lockstep-assumption"
@@ -48,15 +48,16 @@ def fits(race: Race, *, wave_only: bool) -> bool:
 
 
 def diagnose(race: Race, setting: Setting) -> Diagnosis:
-    target = setting.target
-    shared = f"the work-items that race here share a wave of {target.wave_size}"
+    target, words = setting.target, setting.words
+    call = words.barrier(race.object.space)
+    shared = f"the {words.item}s that race here share a {words.wave} of {target.wave_size}"
     if target.lockstep:
         explanation = f"{shared}, but lockstep orders only volatile or fenced accesses"
-        advice = f"make `{race.object.name}` volatile, or put {barrier_call(race.object, setting)} between the accesses"
+        advice = f"make `{race.object.name}` volatile, or put {call} between the accesses"
     else:
-        explanation = f"{shared}, but on the target `{target.name}` a wave's lanes need not run together"
-        narrower = "__syncwarp()" if setting.language == "cuda" else "a sub_group_barrier"
-        advice = f"put {barrier_call(race.object, setting)} or {narrower} between the accesses"
+        explanation = f"{shared}, but on the target `{target.name}` a {words.wave}'s lanes need not run together"
+        narrower = "__syncwarp()" if words.is_cuda else "a sub_group_barrier"
+        advice = f"put {call} or {narrower} between the accesses"
         if race.first.access.volatile and race.second.access.volatile:
             explanation += "; volatile keeps the values in memory, but does not keep the lanes in step"
     return Diagnosis(f"accesses to `{race.object.name}` rely on lockstep", explanation, advice)

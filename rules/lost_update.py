@@ -36,8 +36,9 @@ def fits(race: Race, *, wave_only: bool) -> bool:
 
 
 def diagnose(race: Race, setting: Setting) -> Diagnosis:
+    item = setting.words.item
     return Diagnosis(
         f"an update of `{race.object.name}` can be lost",
-        "both work-items can read the old value before either writes the new one",
-        "use an atomic, or give each work-item its own element between barriers",
+        f"both {item}s can read the old value before either writes the new one",
+        f"use an atomic, or give each {item} its own element between barriers",
     )

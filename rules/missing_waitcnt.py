@@ -30,11 +30,27 @@ v_mov_b32 v1, s8
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from lanelint.model.findings import Finding, Label, Level
 from lanelint.model.hardware import UnwaitedLoad
 from lanelint.rules.describe import Setting, trail
 
 NAME = "missing-waitcnt"
+
+
+def by_missing_wait(hazards: Iterable[UnwaitedLoad]) -> list[list[UnwaitedLoad]]:
+    """The wait that the first use lacks also covers the later uses of what was loaded before it."""
+    gathered: list[list[UnwaitedLoad]] = []
+    for hazard in sorted(hazards, key=lambda each: each.use.span):
+        for members in gathered:
+            first = members[0]
+            if (first.wait, first.passed) == (hazard.wait, hazard.passed) and hazard.load.span < first.use.span:
+                members.append(hazard)
+                break
+        else:
+            gathered.append([hazard])
+    return gathered
 
 
 def finding(hazard: UnwaitedLoad, setting: Setting) -> Finding:

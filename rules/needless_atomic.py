@@ -39,18 +39,18 @@ from __future__ import annotations
 
 from lanelint.model.findings import Finding, Label, Level
 from lanelint.model.hazards import UncontendedAtomic
-from lanelint.rules.describe import trail
+from lanelint.rules.describe import Setting, trail
 
 NAME = "needless-atomic"
 
 
-def finding(hazard: UncontendedAtomic) -> Finding:
+def finding(hazard: UncontendedAtomic, setting: Setting) -> Finding:
     first, *rest = dict.fromkeys(access.site.span for access in hazard.accesses)
     return Finding(
         NAME,
         Level.NOTE,
         f"atomics on `{hazard.object.name}` are never contended",
-        Label(first, "no other work-item touches this element before the next barrier"),
+        Label(first, f"no other {setting.words.item} touches this element before the next barrier"),
         (*(Label(span, "nor this one") for span in rest), *trail(hazard.accesses[0].site)),
         advice="use a plain update",
     )

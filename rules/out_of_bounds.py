@@ -36,13 +36,28 @@ void differences(global const int *in, global int *out) {
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
-from lanelint.model.findings import Finding, Label, Level
+from lanelint.model import ir
+from lanelint.model.findings import Cause, Finding, Label, Level
 from lanelint.model.hazards import OutOfBounds
 from lanelint.rules.describe import Setting, access_witness, action, trail
 
 NAME = "out-of-bounds"
+
+
+def cause_of(hazards: Sequence[OutOfBounds]) -> Hashable:
+    """Buffers that end at the same work-item lack one guard. `hazards` are those of one object."""
+    first = hazards[0]
+    if first.object.space is ir.Space.GLOBAL and 0 <= first.offset - first.size < first.object.stride:
+        return first.touch.item, first.touch.trips
+    return first.object
+
+
+def shared_cause(setting: Setting) -> Cause:
+    return Cause(
+        f"the other buffers here end at the same {setting.words.item}", "guard the accesses with the true size"
+    )
 
 
 def finding(hazards: Sequence[OutOfBounds], setting: Setting) -> Finding:
@@ -51,9 +66,7 @@ def finding(hazards: Sequence[OutOfBounds], setting: Setting) -> Finding:
     memory = first.object
 
     def label(hazard: OutOfBounds) -> Label:
-        return Label(
-            hazard.touch.access.site.span, action(hazard.touch, memory.element_name(hazard.offset), setting.launch)
-        )
+        return Label(hazard.touch.access.site.span, action(hazard.touch, memory.element_name(hazard.offset), setting))
 
     further = {
         each.touch.access.site.span: label(each) for each in rest if each.touch.access.site.span != label(first).span

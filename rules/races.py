@@ -1,10 +1,11 @@
-"""Gives each race its rule, and gathers the races of one rule, object and barrier interval into a finding."""
+"""Gives each race its rule, and gathers the races of one rule, object and barrier interval into a cluster."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from lanelint.model import ir
 from lanelint.model.findings import Collision, Finding, Label, Level, Party
@@ -26,12 +27,16 @@ RACE_RULES: tuple[RaceRule, ...] = (
 _MOST_FURTHER = 20
 
 
+class Cluster(NamedTuple):
+    rule: RaceRule
+    races: Sequence[Race]
+
+
 def _sites(race: Race) -> frozenset[Site]:
     return frozenset((race.first.access.site, race.second.access.site))
 
 
-def race_findings(races: Sequence[Race], setting: Setting) -> Iterator[Finding]:
-    harmful = [race for race in races if not race.same_value]
+def clusters(harmful: Sequence[Race]) -> list[Cluster]:
     beyond_lockstep = {_sites(race) for race in harmful if not race.same_wave or race.same_instant}
     exposed = {site for sites in beyond_lockstep for site in sites}
     groups: dict[tuple[RaceRule, ir.MemoryObject], list[Race]] = defaultdict(list)
@@ -39,19 +44,25 @@ def race_findings(races: Sequence[Race], setting: Setting) -> Iterator[Finding]:
         # If both accesses also race across waves, lockstep is not what the author relied on.
         wave_only = not _sites(race) <= exposed
         groups[next(rule for rule in RACE_RULES if rule.fits(race, wave_only=wave_only)), race.object].append(race)
-    for (rule, _), members in groups.items():
-        for cluster in _by_interval(members):
-            yield _finding(rule, cluster, setting)
+    return [Cluster(rule, each) for (rule, _), members in groups.items() for each in _by_interval(members)]
 
-    faulty = {_sites(race) for race in harmful}
+
+def precedence(cluster: Cluster) -> tuple[bool, Span]:
+    """Sorts first the cluster that is to lead: a barrier of the group before the earliest access serves them all."""
+    site = min(cluster.races, key=_telling).second.access.site
+    return cluster.rule is lockstep_assumption, site.calls[0].span if site.calls else site.span
+
+
+def benign_findings(races: Sequence[Race], setting: Setting) -> Iterator[Finding]:
+    faulty = {_sites(race) for race in races if not race.same_value}
     benign: dict[ir.MemoryObject, list[Race]] = defaultdict(list)
     for race in races:
         if _sites(race) not in faulty:
             benign[race.object].append(race)
     for memory, members in benign.items():
-        finding = _finding(_by_memory(memory), members, setting)
-        message = f"work-items store the same value to `{memory.name}`"
-        yield replace(finding, level=Level.NOTE, message=message, explanation="", advice="")
+        found = finding(Cluster(_by_memory(memory), members), setting)
+        message = f"{setting.words.item}s store the same value to `{memory.name}`"
+        yield replace(found, level=Level.NOTE, message=message, explanation="", advice="")
 
 
 def _by_memory(memory: ir.MemoryObject) -> RaceRule:
@@ -84,14 +95,15 @@ def _telling(race: Race) -> tuple[object, ...]:
     )
 
 
-def _finding(rule: RaceRule, races: Sequence[Race], setting: Setting) -> Finding:
+def finding(cluster: Cluster, setting: Setting) -> Finding:
+    rule, races = cluster
     race = min(races, key=_telling)
     diagnosis, apart = rule.diagnose(race, setting), not race.same_group
     second = Label(
         race.second.access.site.span,
-        action(race.second, race.object.element_name(race.offset), setting.launch, with_group=apart),
+        action(race.second, race.object.element_name(race.offset), setting, with_group=apart),
     )
-    first = Label(race.first.access.site.span, action(race.first, "it", setting.launch, with_group=apart))
+    first = Label(race.first.access.site.span, action(race.first, "it", setting, with_group=apart))
     sites = race.second.access.site, race.first.access.site
     others = sorted({site for each in races for site in _sites(each)} - set(sites))[:_MOST_FURTHER]
     further = [
@@ -146,8 +158,8 @@ def missing_acquire_finding(hazard: MissingAcquire, setting: Setting) -> Finding
         _by_memory(hazard.object).NAME,
         Level.NOTE,
         f"the handshake that orders `{hazard.object.name}` has no acquire fence",
-        Label(hazard.second.access.site.span, action(hazard.second, element, launch)),
-        (Label(hazard.first.access.site.span, action(hazard.first, "it", launch)),),
+        Label(hazard.second.access.site.span, action(hazard.second, element, setting)),
+        (Label(hazard.first.access.site.span, action(hazard.first, "it", setting)),),
         advice="put a fence between the atomic and this access",
         witness=access_witness(hazard.object, hazard.offset, (hazard.second, hazard.first), launch),
     )

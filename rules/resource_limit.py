@@ -41,8 +41,9 @@ NAME = "resource-limit"
 
 
 def memory_finding(hazard: TooMuchLocal, setting: Setting) -> Finding:
-    message = f"a group needs {hazard.size:,} bytes of local memory, but the target allows {hazard.limit:,}"
-    level, advice = Level.ERROR, "use smaller tiles or smaller groups"
+    group, local = setting.words.group, setting.words.local
+    message = f"a {group} needs {hazard.size:,} bytes of {local} memory, but the target allows {hazard.limit:,}"
+    level, advice = Level.ERROR, f"use smaller tiles or smaller {group}s"
     if hazard.can_opt_in:
         message += " unless the host opts in"
         level, advice = Level.NOTE, "set cudaFuncAttributeMaxDynamicSharedMemorySize before the launch"
@@ -52,12 +53,16 @@ def memory_finding(hazard: TooMuchLocal, setting: Setting) -> Finding:
 
 
 def register_finding(hazard: TooManyRegisters, setting: Setting) -> Finding:
-    target = setting.target
+    target, words = setting.target, setting.words
+    advice = "limit the registers when compiling"
     if hazard.group_size is None:
-        fact, message = "max_registers", f"a work-item uses {target.registers} registers of {target.max_registers}"
+        fact, message = "max_registers", f"a {words.item} uses {target.registers} registers of {target.max_registers}"
     else:
         fact = "registers_per_unit"
-        message = f"{hazard.group_size} work-items with {target.registers} registers each do not fit one compute unit"
-    advice = "limit the registers when compiling" + ", or use smaller groups" * bool(hazard.group_size)
+        message = (
+            f"{hazard.group_size} {words.item}s with {target.registers} registers each "
+            f"do not fit one {words.compute_unit}"
+        )
+        advice += f", or use smaller {words.group}s"
     found = Finding(NAME, Level.ERROR, message, Label(setting.kernel, "this kernel"), advice=advice)
     return resting_on(found, target, fact)

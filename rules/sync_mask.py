@@ -32,17 +32,25 @@ __global__ void add_next(int *data) {
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from lanelint.model.findings import Finding, Label, Level
 from lanelint.model.hazards import AbsentLane, Divergence
 from lanelint.rules.describe import Setting, item_entry, trail, who
+from lanelint.rules.divergent_barrier import origin
 
 NAME = "sync-mask"
 _ADVICE = "call it where all the named lanes pass, or take the mask from __ballot_sync before the branch"
 
 
+def cause_of(hazard: Divergence) -> Hashable:
+    """Masks that first omit the same lane are taken for one mask."""
+    return hazard.waiting.local if hazard.cause == "omitted" else origin(hazard)
+
+
 def finding(hazard: Divergence, setting: Setting) -> Finding:
     site, launch = hazard.barrier.site, setting.launch
-    caller, other = who(hazard.waiting, launch), who(hazard.other, launch)
+    caller, other = who(hazard.waiting, setting), who(hazard.other, setting)
     related = [Label(hazard.elsewhere.site.span, f"{other} waits here instead")] if hazard.elsewhere else []
     related += [Label(hazard.branch.span, "the lanes take different ways here")] if hazard.branch else []
     if hazard.cause == "omitted":
@@ -52,7 +60,14 @@ def finding(hazard: Divergence, setting: Setting) -> Finding:
     items = [item_entry(each, launch) for each in (hazard.waiting, hazard.other)]
     labels = (*related, *trail(site))
     return Finding(
-        NAME, Level.ERROR, message, Label(site.span, label), labels, advice=_ADVICE, witness={"work_items": items}
+        NAME,
+        Level.ERROR,
+        message,
+        Label(site.span, label),
+        labels,
+        advice=_ADVICE,
+        witness={"work_items": items},
+        origin=origin(hazard),
     )
 
 
@@ -62,7 +77,7 @@ def absent_lane_finding(hazard: AbsentLane, setting: Setting) -> Finding:
         NAME,
         Level.ERROR,
         "a value is shuffled from a lane that takes no part",
-        Label(hazard.site.span, f"{who(hazard.item, launch)} reads from a lane that is not here"),
+        Label(hazard.site.span, f"{who(hazard.item, setting)} reads from a lane that is not here"),
         (Label(hazard.use.span, "the undefined value is used here"), *trail(hazard.site)),
         advice="keep every lane of the warp until the shuffle, with a neutral value where there is no data",
         witness={"work_items": [item_entry(each, launch) for each in (hazard.item, hazard.source)]},

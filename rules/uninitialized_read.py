@@ -59,9 +59,7 @@ def finding(hazards: Sequence[UninitializedRead], setting: Setting) -> Finding:
         NAME,
         Level.ERROR,
         f"`{memory.name}` is read before it is written",
-        Label(
-            site.span, action(first.touch, memory.element_name(first.offset), setting.launch) + ", which is unwritten"
-        ),
+        Label(site.span, action(first.touch, memory.element_name(first.offset), setting) + ", which is unwritten"),
         (
             Label(first.use.span, f"the value {_USES[first.used_as]}"),
             *(Label(span, "also reads unwritten memory") for span in further),

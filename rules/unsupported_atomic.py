@@ -38,7 +38,7 @@ from lanelint.rules.describe import Setting, resting_on, trail
 
 NAME = "unsupported-atomic"
 _WORDS = {
-    "local_atomics": ("atomics on local memory", "use an atomic on global memory, or reduce between barriers"),
+    "local_atomics": ("atomics on {words.local} memory", "use an atomic on global memory, or reduce between barriers"),
     "gws": ("global wave sync", "use a cooperative launch's grid barrier, or end the kernel and launch another"),
 }
 
@@ -46,5 +46,7 @@ _WORDS = {
 def finding(hazard: Unsupported, setting: Setting) -> Finding:
     missing, advice = _WORDS[hazard.fact]
     label, related = Label(hazard.site.span, "used here"), tuple(trail(hazard.site))
-    found = Finding(NAME, Level.ERROR, f"the target has no {missing}", label, related, advice=advice)
+    found = Finding(
+        NAME, Level.ERROR, f"the target has no {missing.format(words=setting.words)}", label, related, advice=advice
+    )
     return resting_on(found, setting.target, hazard.fact)

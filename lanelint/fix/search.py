@@ -27,9 +27,10 @@ from lanelint.rules import divergent_barrier
 from lanelint.rules.fixes import ABOUT_ARRIVAL, proposals
 from lanelint.rules.fixes.outline import Outline
 from lanelint.rules.fixes.types import Types
+from lanelint.rules.joining import narrowed, separated
 
 RECHECKS = 16  # for one finding
-_STEPS = 4  # the most changes that one fix joins
+_STEPS = 4  # the most changes that one fix joins, and one more for each part of a finding
 _KEPT_READINGS = 4  # each may hold a syntax tree of clang's
 _Place = Span | int | None  # in another file; an offset in the first text; or in new text
 
@@ -46,13 +47,19 @@ def check_and_fix(file: str, options: Options, data: bytes | None = None) -> Rep
         return report
     search = _Search(file, report.sources[file], whole, list(report.kernels))
     for at, kernel in enumerate(report.kernels):
+        wanted = (_from_wanted_part(each, options.to_fix) for each in kernel.findings)
         findings = (
-            replace(each, fix=search.fix(kernel, each)) if each.span in options.to_fix else each
-            for each in kernel.findings
+            replace(each, fix=search.fix(kernel, each)) if each.span in options.to_fix else each for each in wanted
         )
         report.kernels[at] = replace(kernel, findings=tuple(findings))
     report.is_cut_short |= time.monotonic() > deadline
     return report
+
+
+def _from_wanted_part(finding: Finding, wanted: Sequence[Span]) -> Finding:
+    """Where the user ignores the first parts of a finding, a later one leads what they see."""
+    at = next((at for at, part in enumerate(finding.parts) if part.span in wanted), 0)
+    return narrowed(finding, finding.parts[at:])
 
 
 class _Draft(NamedTuple):
@@ -77,7 +84,8 @@ class _Draft(NamedTuple):
 
 def _faults(kernel: KernelResult) -> list[Finding]:
     """A barrier after an early return is only a note, but it is not where every work-item passes."""
-    return [each for each in kernel.findings if each.level is not Level.NOTE or each.rule == divergent_barrier.NAME]
+    faults = (each for each in kernel.findings if each.level is not Level.NOTE or each.rule == divergent_barrier.NAME)
+    return [part for each in faults for part in separated(each)]
 
 
 def _memory(finding: Finding) -> object:
@@ -186,7 +194,8 @@ class _Search:
                 return Fix(", then ".join(new.titles), tuple(edits), verdict, is_shared)
             if remains and [new.places(each) for each in remains[:1]] != [draft.places(left)]:
                 unfinished.append((new, remains[0]))
-        fixes = (self._from(*each, kernel, finding) for each in unfinished if len(draft.titles) + 1 < _STEPS)
+        steps = _STEPS + len(finding.parts)
+        fixes = (self._from(*each, kernel, finding) for each in unfinished if len(draft.titles) + 1 < steps)
         return next(filter(None, fixes), None)
 
     def _is_shared(self, patched: Patched, kernel: KernelResult) -> bool:
@@ -207,7 +216,8 @@ class _Search:
         own = after.get((kernel.name, self._first.place(kernel.span)))
         if report.errors or report.is_cut_short or not own or not after.keys() <= before.keys():
             return None
-        remains, own_key = [], (finding.kernel, finding.rule, finding.span)
+        remains, parts = [], separated(finding)
+        own_keys = {(each.kernel, each.rule, each.span) for each in parts}
         for key, result in after.items():
             was = before[key]
             is_lost = Verdict.SKIPPED in dict(result.verdicts).values() or result.verdict is Verdict.SKIPPED
@@ -217,12 +227,12 @@ class _Search:
                 return None
             if any(map(draft.hides_lost_update, result.findings)):
                 return None
-            others = [each for each in _faults(was) if (each.kernel, each.rule, each.span) != own_key]
+            others = [each for each in _faults(was) if (each.kernel, each.rule, each.span) not in own_keys]
             for each in _faults(result):
                 if any(each.rule == old.rule and self._is_part(draft, each, old) for old in others):
                     continue
                 is_own_barrier = each.rule in ABOUT_ARRIVAL and draft.place(each.span) is None
-                if result is own and (is_own_barrier or self._is_part(draft, each, finding)):
+                if result is own and (is_own_barrier or any(self._is_part(draft, each, part) for part in parts)):
                     remains.append(each)
                 elif not any(self._is_part(draft, each, old) for old in others):
                     return None

@@ -81,7 +81,8 @@ class Job:
         self, hazards: Sequence[Hazard], scenario: Scenario, target: Target, *, is_guess: bool = False
     ) -> list[Finding]:
         """With their witnesses, and including those that the user ignores."""
-        setting = Setting(self.kernel.span, scenario.launch, target, self.kernel.language, is_guess, self.launches)
+        kernel = self.kernel
+        setting = Setting(kernel.span, scenario.launch, target, kernel.language, is_guess, self.launches, kernel.body)
         findings = findings_for(hazards, setting)
         run = self._describe(scenario, target) if findings else {}
         return [

@@ -36,6 +36,7 @@ _CLASSES = {
         "Party",
         "Collision",
         "Count",
+        "Cause",
         "Edit",
         "Fix",
     ),

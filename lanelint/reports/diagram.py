@@ -8,6 +8,7 @@ from itertools import groupby
 
 from lanelint.model.findings import Collision, Finding, Party
 from lanelint.model.spans import Span
+from lanelint.model.vocabulary import Vocabulary
 from lanelint.rules import fence_not_barrier
 
 _WIDTH, _TOP, _ROW, _GAP = 920, 50, 22, 10
@@ -36,8 +37,8 @@ def _line(x1: float, y1: float, x2: float, y2: float, style: str) -> str:
 
 
 class _Picture:
-    def __init__(self, race: Collision) -> None:
-        self.race = race
+    def __init__(self, race: Collision, words: Vocabulary) -> None:
+        self.race, self._words = race, words
         self.heights: dict[_Row, int] = {}
         self.waves: list[tuple[int, int, int]] = []  # a group, and the top and bottom of one of its waves
         self.shapes: list[str] = []
@@ -53,11 +54,13 @@ class _Picture:
                 lanes.append(_text(_START - 40, y - 1, "\u22ee", "quiet middle"))
                 y += _ROW // 2 + 2
             style = "racing" if row in racing else "quiet"
-            lanes += [_text(_START - 8, y + 4, f"work-item {row[1]}", f"{style} end"), _line(_START, y, _END, y, style)]
+            name = f"{self._words.item} {row[1]}"
+            lanes += [_text(_START - 8, y + 4, name, f"{style} end"), _line(_START, y, _END, y, style)]
             self.heights[row], y = y, y + _ROW
         bottom = y - _ROW // 2 + 4
         self.shapes.append(f'<rect x="8" y="{top}" width="{_WIDTH - 16}" height="{bottom - top}" rx="6" class="wave"/>')
-        self.shapes += [_text(18, top + 19, f"group {group}, wave {wave}", "quiet"), *lanes]
+        name = f"{self._words.group} {group}, {self._words.wave} {wave}"
+        self.shapes += [_text(18, top + 19, name, "quiet"), *lanes]
         self.waves.append((group, top, bottom))
         self.bottom = bottom + _GAP
 
@@ -83,7 +86,7 @@ class _Picture:
 
 
 def race_diagram(finding: Finding, race: Collision) -> str:
-    picture = _Picture(race)
+    picture = _Picture(race, finding.words)
     address = finding.witness.get("address")
     element = str(address["element"]) if isinstance(address, dict) else "memory"
     shapes = picture.shapes

@@ -17,6 +17,7 @@ from lanelint import __version__
 from lanelint.fix.patches import line_end
 from lanelint.model.findings import Finding, Fix, KernelResult, Label, Level, Party, Report, Verdict
 from lanelint.model.spans import Span
+from lanelint.model.vocabulary import Vocabulary
 from lanelint.reports.annotations import path_in_repository
 from lanelint.reports.json_report import kernel_entry, target_entries
 from lanelint.reports.wording import headline, skip_notice
@@ -118,10 +119,10 @@ def _location(span: Span, **details: object) -> Any:
     return sarif.Location(physical_location=place, **details)
 
 
-def _thread_flow(party: Party, access: Label, opened_by: Span | None) -> Any:
+def _thread_flow(party: Party, access: Label, opened_by: Span | None, words: Vocabulary) -> Any:
     steps = [Label(opened_by, "the last barrier that orders this memory")] if opened_by else []
     steps += [*(Label(span, "the call that leads to the access") for span in party.path[:-1]), access]
-    name = f"work-item {party.lane} of group {party.group}"
+    name = f"{words.item} {party.lane} of {words.group} {party.group}"
     places = (_location(span, message=_message(text)) for span, text in steps[-MOST_LOCATIONS:])
     return sarif.ThreadFlow(
         id=name, message=_message(name), locations=[sarif.ThreadFlowLocation(location=each) for each in places]
@@ -132,7 +133,7 @@ def _code_flows(finding: Finding) -> Any:
     """One thread flow for each of the two work-items."""
     if race := finding.collision:
         accesses = (race.first, finding.related[0]), (race.second, finding.label)
-        flows = [_thread_flow(party, label, race.opened_by) for party, label in accesses]
+        flows = [_thread_flow(party, label, race.opened_by, finding.words) for party, label in accesses]
         flows[1].id += " again" * (flows[0].id == flows[1].id)  # a copy, and the work-item that stands for it
     elif isinstance(items := finding.witness.get("work_items"), list) and len(items) == 2:
         labels = finding.label, *finding.related[:1]

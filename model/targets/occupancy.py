@@ -11,8 +11,7 @@ class Residency(NamedTuple):
     groups: int  # on the whole device
     per_unit: int
     units: int
-    limit: str  # the resource that runs out first
-    facts: tuple[str, ...]  # of the model, that the number rests on
+    facts: tuple[str, ...]  # of the model, that the number rests on; the first runs out
 
 
 def _rounded(number: int, granule: int) -> int:
@@ -35,18 +34,18 @@ def residency(target: Target, group_size: int, local_bytes: int, *, is_cooperati
     if not target.compute_units:
         return None
     waves, units = target.waves_in(group_size), max(1, target.compute_units // target.unit_width)
-    limits: list[tuple[int, str, str]] = []
+    limits: list[tuple[int, str]] = []
     if target.waves_per_unit:
-        limits.append((target.waves_per_unit // waves * -(-units // target.wave_pool), "wave slots", "waves_per_unit"))
+        limits.append((target.waves_per_unit // waves * -(-units // target.wave_pool), "waves_per_unit"))
     if target.cooperative_waves and is_cooperative:
-        limits.append((target.cooperative_waves // waves * units, "wave slots", "cooperative_waves"))
+        limits.append((target.cooperative_waves // waves * units, "cooperative_waves"))
     if target.groups_per_unit and (waves > 1 or target.lone_waves_count):
-        limits.append((target.groups_per_unit * units, "group slots", "groups_per_unit"))
+        limits.append((target.groups_per_unit * units, "groups_per_unit"))
     if target.local_per_unit and (taken := _rounded(local_bytes + target.local_reserved, target.local_granule)):
-        limits.append((target.local_per_unit // taken * units, "local memory", "local_per_unit"))
+        limits.append((target.local_per_unit // taken * units, "local_per_unit"))
     if (by_registers := groups_by_registers(target, group_size)) is not None:
-        limits.append((by_registers * units, "registers", "registers_per_unit"))
+        limits.append((by_registers * units, "registers_per_unit"))
     if not limits:
         return None
-    groups, limit, fact = min(limits, key=lambda each: (each[0], each[2] in target.unconfirmed))
-    return Residency(groups, -(-groups // units), units, limit, (fact, "compute_units"))
+    groups, fact = min(limits, key=lambda each: (each[0], each[1] in target.unconfirmed))
+    return Residency(groups, -(-groups // units), units, (fact, "compute_units"))
