@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from lanelint.model.assumptions import USUAL
 from lanelint.model.spans import Span
 from lanelint.model.vocabulary import Vocabulary, vocabulary_of
 
@@ -131,6 +132,10 @@ class KernelResult:
     target: str = ""  # empty once the results of all targets are merged
     verdicts: tuple[tuple[str, Verdict], ...] = ()  # on each target, once they are merged
 
+    @property
+    def particular_assumptions(self) -> list[str]:
+        return [each for each in self.assumptions if each not in USUAL]
+
 
 @dataclass
 class Report:
@@ -158,3 +163,8 @@ class Report:
     @property
     def findings(self) -> list[Finding]:
         return [finding for kernel in self.kernels for finding in kernel.findings]
+
+    @property
+    def usual_assumptions(self) -> list[str]:
+        """Those that some kernel needs."""
+        return [each for each in USUAL if any(each in kernel.assumptions for kernel in self.kernels)]

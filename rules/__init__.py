@@ -20,6 +20,7 @@ from lanelint.rules import (
     unsupported_atomic,
     unused_ignore,
 )
+from lanelint.rules.cuda_manuals import CUDA_MANUALS
 from lanelint.rules.gathering import findings_for
 from lanelint.rules.joining import distinct
 from lanelint.rules.race_rule import NamedRule
@@ -40,6 +41,10 @@ class Rule(NamedTuple):
     def purpose(self) -> str:
         """The first paragraph of "What it does"."""
         return " ".join(self.manual.partition("## What it does\n")[2].partition("\n\n")[0].split())
+
+    def for_cuda(self) -> Rule:
+        """With a manual in the words of CUDA and HIP."""
+        return self._replace(manual=CUDA_MANUALS.get(self.name, self.manual))
 
 
 _MODULES: tuple[NamedRule, ...] = (

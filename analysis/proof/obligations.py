@@ -28,6 +28,7 @@ from lanelint.analysis.terms.rewriting import Rewriter, WrapResolver
 from lanelint.model import ir, walk
 from lanelint.model.scalars import Scalar
 from lanelint.model.spans import Site
+from lanelint.model.vocabulary import vocabulary_of
 
 _MOST_PAIRS = 200_000
 
@@ -56,6 +57,7 @@ class Obligations:
     def __init__(self, summary: Summary, wraps: WrapResolver, most_looks: int) -> None:
         """`most_looks` bounds how often a barrier is looked at, to see if it lies between two accesses."""
         self._looks_left = most_looks
+        self._item = vocabulary_of(summary.kernel.language).item
         self._summary = summary
         self._wraps = wraps
         self._lanes = Lanes(summary)
@@ -100,7 +102,7 @@ class Obligations:
             if not isinstance(barrier, ir.Barrier):
                 continue
             together = self._same_wave if barrier.among is ir.Scope.WAVE else True
-            description = f"that all work-items reach the {barrier.name} on line {barrier.site.span.line} alike"
+            description = f"that all {self._item}s reach the {barrier.name} on line {barrier.site.span.line} alike"
             for record in (*sync.loops, sync):
                 if (record, barrier.among) in seen:
                     continue
@@ -214,7 +216,7 @@ class Obligations:
             [first.offset, *mine], [other(second.offset), *theirs], other is self._neighbour
         )
         lines = " and ".join(map(str, sorted({a.site.span.line, b.site.span.line})))
-        description = f"that work-items do not race on `{first.memory.name}` at line{'s' * ('and' in lines)} {lines}"
+        description = f"that {self._item}s do not race on `{first.memory.name}` at line{'s' * ('and' in lines)} {lines}"
         obligation = self._obligation(first.memory, description, conditions, other, first, second)
         obligation.same_wave = other is self._neighbour and self._same_wave
         are_stores = all(each.mode is ir.Mode.WRITE and not each.is_update and not each.is_async for each in (a, b))

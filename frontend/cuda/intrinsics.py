@@ -230,7 +230,7 @@ _INTRINSICS: dict[str, Intrinsic] = {
     "__lane_block_shuffle": _collective(ir.Scope.GROUP, "shuffle", ""),
     "__lane_collective_size": _collective_size,
     "__lane_spans": _spans,
-    "__lane_unknown_wave": _gap("the matrix", "is spread over a wave of unknown width; --target gives it"),
+    "__lane_unknown_wave": _gap("the matrix", "is spread over a warp of unknown width; --target gives it"),
     "__lane_reads_slot": _gap("%warpid", "is no function of the thread's id, and has no known bound"),
     "__lane_untracked_copy": _gap("a proof cannot tell when the copy", "lands"),
     "__lane_atomic": _atomic,

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from lanelint.model.findings import Finding, KernelResult, Level, Verdict
 from lanelint.model.spans import Span
+from lanelint.rules import lockstep_assumption
 
 _WORST_FIRST = (Verdict.FAULTY, Verdict.SKIPPED, Verdict.TESTED, Verdict.PROVED)
 
@@ -30,7 +31,7 @@ def _merged(results: Sequence[KernelResult]) -> KernelResult:
     verdicts = {name: _worst(each for each in results if each.target == name).verdict for name in names}
     findings = tuple(
         each if each.level is Level.NOTE else replace(each, elsewhere=_elsewhere(each, verdicts))
-        for each in _joined(finding for result in results for finding in result.findings)
+        for each in _without_lockstep_twins(_joined(finding for result in results for finding in result.findings))
     )
     reason = f"on {worst.target}, {worst.reason}" if worst.reason and len(set(verdicts.values())) > 1 else worst.reason
     merged = replace(worst, reason=reason, assumptions=tuple(assumptions), findings=findings, target="")
@@ -39,6 +40,26 @@ def _merged(results: Sequence[KernelResult]) -> KernelResult:
 
 def _elsewhere(finding: Finding, verdicts: dict[str, Verdict]) -> tuple[tuple[str, Verdict], ...]:
     return tuple((name, verdict) for name, verdict in verdicts.items() if name not in finding.targets)
+
+
+def _racing_places(finding: Finding) -> set[frozenset[Span]]:
+    races = (part.collision for part in finding.parts or [finding])
+    return {frozenset((race.first.path[-1], race.second.path[-1])) for race in races if race}
+
+
+def _without_lockstep_twins(findings: list[Finding]) -> list[Finding]:
+    """Two accesses that race across narrow waves rely on lockstep in wide ones, for want of the same barrier."""
+    kept = [each for each in findings if each.rule != lockstep_assumption.NAME]
+    wider = list(enumerate(kept))
+    for finding in (each for each in findings if each.rule == lockstep_assumption.NAME):
+        for at, twin in wider:
+            is_elsewhere = set(finding.targets).isdisjoint(kept[at].targets)
+            if is_elsewhere and twin.level is finding.level and _racing_places(twin) == _racing_places(finding):
+                kept[at] = replace(kept[at], targets=kept[at].targets + finding.targets)
+                break
+        else:
+            kept.append(finding)
+    return sorted(kept, key=lambda each: (each.span, each.rule))
 
 
 def _joined(findings: Iterable[Finding]) -> list[Finding]:
@@ -53,4 +74,4 @@ def _joined(findings: Iterable[Finding]) -> list[Finding]:
             known.append(finding)
         else:
             known[at] = replace(known[at], targets=known[at].targets + finding.targets)
-    return sorted((each for known in at_place.values() for each in known), key=lambda each: (each.span, each.rule))
+    return [each for known in at_place.values() for each in known]

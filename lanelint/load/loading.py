@@ -31,6 +31,7 @@ from lanelint.model.findings import KernelResult, Report
 from lanelint.model.printer import format_kernel
 from lanelint.model.spans import SourceError, Span, UsageError
 from lanelint.model.targets import Target
+from lanelint.model.vocabulary import Vocabulary, vocabulary_of
 from lanelint.rules.describe import sizes
 
 _LARGE_ARGUMENT = 1000
@@ -264,7 +265,12 @@ class _Build:
             for flag in own.flags()
             if flag not in used
         ]
-        premises = (*_about_source(unit, source, self._configuration), *kernel.premises, *_about_host(host, stated))
+        words = vocabulary_of(kernel.language)
+        premises = (
+            *_about_source(unit, source, self._configuration),
+            *kernel.premises,
+            *_about_host(host, stated, words),
+        )
         guesses = (*(each.definition for each in source.supplied if each.is_size), *filter(None, [source.choice]))
         target = facts.chosen_targets[0]
         job = Job(self.file, kernel, facts, given, options, directives, target, source.instance, premises, guesses)
@@ -288,10 +294,10 @@ def _about_source(unit: Parsed, source: Candidate, configuration: Sequence[str])
         yield f"the instance is {source.choice}"
 
 
-def _about_host(host: Facts, stated: Facts) -> Iterator[str]:
+def _about_host(host: Facts, stated: Facts, words: Vocabulary) -> Iterator[str]:
     if host.local_size and not stated.local_size:
-        yield f"the local size is {sizes(host.local_size)}, as the host code launches it"
+        yield f"the {words.local_size} is {sizes(host.local_size)}, as the host code launches it"
     if host.num_groups and not (stated.num_groups or stated.global_size):
-        yield f"the number of groups is {sizes(host.num_groups)}, as the host code launches it"
+        yield f"the number of {words.group}s is {sizes(host.num_groups)}, as the host code launches it"
     if passed := [f"{name}={value}" for name, value in host.arguments.items() if name not in stated.arguments]:
         yield f"the host code passes {', '.join(passed)}"

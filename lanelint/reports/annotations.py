@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from lanelint.model.findings import Level, Report, Verdict
 from lanelint.model.spans import Span
-from lanelint.reports.terminal import plain, summary
-from lanelint.reports.wording import skip_notice, story
+from lanelint.reports.terminal import plain
+from lanelint.reports.wording import skip_notice, story, summary, usual_notice
 
 _COMMANDS = {Level.ERROR: "error", Level.WARNING: "warning", Level.NOTE: "notice"}
 _SEVERITIES = {Level.ERROR: "critical", Level.WARNING: "major", Level.NOTE: "info"}
@@ -54,7 +54,7 @@ def github(report: Report) -> str:
         )
         message = "\n".join(lines).translate(_IN_MESSAGES)
         commands.append(plain(f"::{_COMMANDS[level]} {listed}::{message}"))
-    return "".join(f"{line}\n" for line in (*commands, summary(report)))
+    return "".join(f"{line}\n" for line in (*commands, usual_notice(report), summary(report)) if line)
 
 
 def gitlab(report: Report) -> str:

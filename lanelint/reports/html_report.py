@@ -9,8 +9,8 @@ from itertools import groupby
 
 from lanelint.model.findings import Finding, KernelResult, Label, Report
 from lanelint.reports.diagram import race_diagram
-from lanelint.reports.terminal import plain, summary
-from lanelint.reports.wording import footnotes, headline
+from lanelint.reports.terminal import plain
+from lanelint.reports.wording import footnotes, headline, summary, usual_notice
 from lanelint.rules.describe import counted
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -31,6 +31,7 @@ def render(report: Report) -> str:
         f"<h1>lanelint</h1><p>{_text(summary(report))}</p>",
         *(f'<p class="error">{_text(each)}</p>' for each in report.errors),
         *_verdicts(report.kernels),
+        *(f"<p>{_text(each)}</p>" for each in [usual_notice(report)] if each),
         *(part for number, each in enumerate(report.findings, 1) for part in _finding(each, number, lines)),
         "</body></html>\n",
     ]
@@ -53,8 +54,8 @@ def _verdicts(kernels: list[KernelResult]) -> Iterator[str]:
         )
         details = [f'<a href="#finding-{at}">{each.rule}</a>' for at, each in enumerate(kernel.findings, number)]
         details += [_text(kernel.reason)] if kernel.reason else []
-        if assumed := "".join(f"<li>{_text(each)}</li>" for each in kernel.assumptions):
-            count = counted(len(kernel.assumptions), "assumption")
+        if assumed := "".join(f"<li>{_text(each)}</li>" for each in kernel.particular_assumptions):
+            count = counted(len(kernel.particular_assumptions), "particular assumption")
             details.append(f"<details><summary>{count}</summary><ul>{assumed}</ul></details>")
         number += len(kernel.findings)
         place = _text(f"{kernel.span.file}:{kernel.span.line}")

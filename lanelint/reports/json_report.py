@@ -6,7 +6,7 @@ import json
 
 from lanelint.model.findings import Finding, KernelResult, Report
 from lanelint.model.spans import Span
-from lanelint.reports.wording import headline
+from lanelint.reports.wording import headline_with_guess, summary
 
 FORMAT_VERSION = 1
 
@@ -14,11 +14,16 @@ FORMAT_VERSION = 1
 def render(report: Report) -> str:
     document = {
         "version": FORMAT_VERSION,
+        **run_entries(report),
         "kernels": [kernel_entry(kernel) for kernel in report.kernels],
         "findings": [_finding(finding) for finding in report.findings],
         "unchecked": [{"file": each.file, "line": each.line, "end_line": each.end_line} for each in report.unchecked],
     }
     return json.dumps(document, indent=2) + "\n"
+
+
+def run_entries(report: Report) -> dict[str, object]:
+    return {"summary": summary(report), "usual_assumptions": report.usual_assumptions}
 
 
 def kernel_entry(kernel: KernelResult) -> dict[str, object]:
@@ -29,6 +34,7 @@ def kernel_entry(kernel: KernelResult) -> dict[str, object]:
         "verdict": kernel.verdict.value,
         "reason": kernel.reason,
         "assumptions": list(kernel.assumptions),
+        "particular_assumptions": kernel.particular_assumptions,
     }
 
 
@@ -51,11 +57,12 @@ def _finding(finding: Finding) -> dict[str, object]:
     return {
         "rule": finding.rule,
         "level": finding.level.value,
-        "message": headline(finding) + f" ({finding.guess})" * bool(finding.guess),
+        "message": headline_with_guess(finding),
         "kernel": finding.kernel,
         **_place(finding.span),
         "label": finding.label.message,
         "explanation": finding.explanation or None,
+        "guess": finding.guess or None,
         "help": finding.advice or None,
         **target_entries(finding),
         "related": [_place(label.span) | {"message": label.message} for label in finding.related],

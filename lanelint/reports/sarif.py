@@ -19,7 +19,7 @@ from lanelint.model.findings import Finding, Fix, KernelResult, Label, Level, Pa
 from lanelint.model.spans import Span
 from lanelint.model.vocabulary import Vocabulary
 from lanelint.reports.annotations import path_in_repository
-from lanelint.reports.json_report import kernel_entry, target_entries
+from lanelint.reports.json_report import kernel_entry, run_entries, target_entries
 from lanelint.reports.wording import headline, skip_notice
 from lanelint.rules import RULES, Rule
 
@@ -48,16 +48,17 @@ def _log(report: Report, findings: list[Finding]) -> str:
     if dropped := len(report.findings) - len(findings):
         text = f"{dropped} more findings are left out, to stay within the limits of code scanning"
         notifications.append(sarif.Notification(message=_message(text), level="warning"))
+    is_cuda = bool(findings) and all(each.words.is_cuda for each in findings)
+    rules = [_rule(each.for_cuda() if is_cuda else each) for each in RULES.values()]
     run = sarif.Run(
-        tool=sarif.Tool(
-            driver=sarif.ToolComponent(name="lanelint", version=__version__, rules=list(map(_rule, RULES.values())))
-        ),
+        tool=sarif.Tool(driver=sarif.ToolComponent(name="lanelint", version=__version__, rules=rules)),
         column_kind="unicodeCodePoints",
         results=list(map(_result, findings)),
         invocations=[
             sarif.Invocation(execution_successful=not report.errors, tool_execution_notifications=notifications)
         ],
         properties={
+            **run_entries(report),
             "kernels": [kernel_entry(each) | {"targets": dict(each.verdicts)} for each in report.kernels],
         },
     )

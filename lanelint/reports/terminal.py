@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
 from lanelint.model.findings import Finding, KernelResult, Label, Level, Report, Verdict
-from lanelint.reports.wording import footnotes, headline
-from lanelint.rules.describe import counted
+from lanelint.reports.sharing import Shared, shared
+from lanelint.reports.wording import footnotes, headline, headline_with_guess, summary, usual_notice
 
 _COLORS = {Level.ERROR: "1;31", Level.WARNING: "1;33", Level.NOTE: "1;36"}
 _MARGIN = "1;34"
@@ -24,29 +23,35 @@ def plain(text: str) -> str:
 
 
 def concise(report: Report) -> str:
-    lines = [
-        f"{each.span}: {each.level}[{each.rule}] {headline(each)} (kernel {each.kernel})" for each in report.findings
-    ]
+    shown = shared(report.findings)
+    lines = list(map(_one_line, shown))
     lines += [_verdict(kernel) for kernel in report.kernels if kernel.verdict is Verdict.SKIPPED]
-    return "".join(f"{plain(line)}\n" for line in [*lines, summary(report)])
+    return "".join(f"{plain(line)}\n" for line in [*lines, summary(report, [each.finding for each in shown])])
+
+
+def _one_line(shown: Shared) -> str:
+    finding = shown.finding
+    return f"{finding.span}: {finding.level}[{finding.rule}] {headline_with_guess(finding)} ({shown.owners})"
 
 
 def full(report: Report, *, color: bool = False, is_brief: bool = False) -> str:
     """A brief report leaves out the kernels that passed, and is empty if there are none at all."""
     if is_brief and not report.kernels:
         return ""
-    page = _Page(report, color)
-    lines = [line for finding in report.findings for line in (*page.finding(finding), "")]
+    page, shown = _Page(report, color), shared(report.findings)
+    lines = [line for each in shown for line in (*page.finding(each), "")]
     for kernel in report.kernels:
         if kernel.verdict is Verdict.SKIPPED if is_brief else kernel.verdict is not Verdict.FAULTY or kernel.reason:
             lines.append(plain(_verdict(kernel)))
-            lines += [plain(f"    assuming {assumption}") for assumption in kernel.assumptions]
+            lines += [plain(f"    assuming {assumption}") for assumption in kernel.particular_assumptions]
     for file, spans in groupby([] if is_brief else report.unchecked, key=lambda each: each.file):
         listed = ", ".join(
             f"{each.line}-{each.end_line}" if each.end_line > each.line else str(each.line) for each in spans
         )
         lines.append(plain(f"{file}: no configuration that was checked has these lines: {listed}"))
-    return "\n".join([*lines, summary(report)]) + "\n"
+    if not is_brief and (usual := usual_notice(report)):
+        lines.append(usual)
+    return "\n".join([*lines, summary(report, [each.finding for each in shown])]) + "\n"
 
 
 def _verdict(kernel: KernelResult) -> str:
@@ -54,20 +59,6 @@ def _verdict(kernel: KernelResult) -> str:
     return f"{kernel.span.file}:{kernel.span.line}: {kernel.verdict}{subject}" + (
         f": {kernel.reason}" if kernel.reason else ""
     )
-
-
-def summary(report: Report) -> str:
-    if not report.kernels:
-        return "No kernels found."
-    verdicts, levels = (
-        Counter(each.verdict for each in report.kernels),
-        Counter(each.level for each in report.findings),
-    )
-    kernels = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in Verdict if verdicts[verdict])
-    findings = ", ".join(counted(levels[level], level) for level in Level if levels[level])
-    fixable = sum(each.fix is not None for each in report.findings)
-    offer = f" --fix mends {fixable}." * bool(fixable)
-    return f"{counted(len(report.kernels), 'kernel')}: {kernels}. {findings or 'No findings'}.{offer}"
 
 
 def _width(text: str) -> int:
@@ -89,14 +80,15 @@ class _Page:
             self._lines[file] = self._sources.get(file, "").split("\n")
         return "".join(self._lines[file][number - 1 : number]).rstrip()
 
-    def finding(self, finding: Finding) -> Iterator[str]:
+    def finding(self, shown: Shared) -> Iterator[str]:
+        finding = shown.finding
         labels = [finding.label, *finding.related]
         gutter = " " * max(len(str(label.span.line)) for label in labels)
         targets = "" if finding.targets == ("portable",) else f" on {', '.join(finding.targets)}"
         yield self._paint(f"{finding.level}[{finding.rule}]", _COLORS[finding.level]) + self._paint(
             f": {headline(finding)}", "1"
         )
-        yield self._paint(f"{gutter}--> ", _MARGIN) + plain(f"{finding.span}, in kernel {finding.kernel}{targets}")
+        yield self._paint(f"{gutter}--> ", _MARGIN) + plain(f"{finding.span}, in {shown.owners}{targets}")
         labels.sort(key=lambda label: (label.span.file != finding.span.file, label.span.file, label.span.line))
         before = finding.span.file, 0
         for (file, line), on_line in groupby(labels, key=lambda label: (label.span.file, label.span.line)):

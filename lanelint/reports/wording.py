@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
-from lanelint.model.findings import Finding, KernelResult, Level, Verdict
+from lanelint.model.findings import Finding, KernelResult, Level, Report, Verdict
 from lanelint.model.spans import Span
+from lanelint.rules.describe import counted
 from lanelint.rules.races import RACE_RULES
 
 _ELSEWHERE = {
@@ -16,7 +18,7 @@ _ELSEWHERE = {
 }
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
@@ -31,7 +33,7 @@ def spread(finding: Finding) -> str:
         for wanted, word in _ELSEWHERE.items()
     ]
     groups.insert(2, (verb, list(finding.targets)))
-    return ", ".join(f"{word} on {_listed(names)}" for word, names in groups if names)
+    return ", ".join(f"{word} on {listed(names)}" for word, names in groups if names)
 
 
 def skip_notice(kernel: KernelResult) -> str:
@@ -62,3 +64,30 @@ def _line(span: Span, finding: Finding) -> str:
 
 def headline(finding: Finding) -> str:
     return f"{finding.message} ({where})" if (where := spread(finding)) else finding.message
+
+
+def headline_with_guess(finding: Finding) -> str:
+    return f"{headline(finding)} ({finding.guess})" if finding.guess else headline(finding)
+
+
+def usual_notice(report: Report) -> str:
+    """Empty if no kernel needs one."""
+    usual = report.usual_assumptions
+    return f"Usual assumptions, where a kernel needs them: {'; '.join(usual)}." if usual else ""
+
+
+def summary(report: Report, shown: Sequence[Finding] | None = None) -> str:
+    """`shown` are the findings to count, where a format prints several as one."""
+    if not report.kernels:
+        return "No kernels found."
+    findings = report.findings if shown is None else shown
+    verdicts, levels = Counter(each.verdict for each in report.kernels), Counter(each.level for each in findings)
+    by_verdict = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in Verdict if verdicts[verdict])
+    by_level = ", ".join(counted(levels[level], level) for level in Level if levels[level])
+    sentences = [f"{counted(len(report.kernels), 'kernel')}: {by_verdict}"]
+    if counts := [len(each.particular_assumptions) for each in report.kernels if each.particular_assumptions]:
+        sentences.append(f"{counted(sum(counts), 'particular assumption')} in {counted(len(counts), 'kernel')}")
+    sentences.append(by_level or "No findings")
+    if fixable := sum(each.fix is not None for each in findings):
+        sentences.append(f"--fix mends {fixable}")
+    return ". ".join(sentences) + "."

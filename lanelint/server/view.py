@@ -13,7 +13,7 @@ from lanelint.frontend.source.text import start_of
 from lanelint.model.findings import Finding, Fix, KernelResult, Level, Report, Verdict
 from lanelint.model.spans import Span
 from lanelint.reports.wording import headline, skip_notice
-from lanelint.rules import RULES
+from lanelint.rules import RULES, Rule
 
 _SEVERITIES = {
     Level.ERROR: types.DiagnosticSeverity.Error,
@@ -114,9 +114,13 @@ class View:
             is_named_here = kernel.span[:2] == (self.file, at.line + 1)
             if is_named_here or any(each in findings for each in kernel.findings):
                 parts.append(_verdict(kernel))
-        parts += [f"---\n# {rule}\n\n{RULES[rule].manual}" for rule in dict.fromkeys(each.rule for each in findings)]
+        parts += [f"---\n# {rule}\n\n{manual}" for rule, manual in dict.fromkeys(map(_rule, findings))]
         content = types.MarkupContent(types.MarkupKind.Markdown, "\n\n".join(filter(None, parts)))
         return types.Hover(content) if parts else None
+
+
+def _rule(finding: Finding) -> Rule:
+    return RULES[finding.rule].for_cuda() if finding.words.is_cuda else RULES[finding.rule]
 
 
 def _verdict(kernel: KernelResult) -> str:

@@ -1,0 +1,147 @@
+"""One cause is one finding, and two causes are two."""
+
+from pathlib import Path
+
+import pytest
+from support.linting import check, check_source, lanelint
+
+BARRIER = "barrier(CLK_LOCAL_MEM_FENCE);"
+
+
+def kernel(*lines, flags="--local-size 64 --num-groups 1", arrays="a[64], b[64]"):
+    """The given lines start at line 4."""
+    head = f"// lanelint: {flags}\nkernel void k(global int *g, global int *h) {{\n"
+    return head + "\n".join([f"local int {arrays}; int l = get_local_id(0), y = get_local_id(1);", *lines, "}\n"])
+
+
+def gist(report):
+    return [(each["rule"], sorted({at["line"] for at in (each, *each["related"])})) for each in report.findings]
+
+
+MIRROR = "a[l] = g[l];", "b[l] = h[l];", "h[l] = b[63 - l];", "g[l] = a[63 - l];"
+TWICE = "a[l] = g[l];", "g[l] = a[63 - l];", "b[l] = h[l];", "h[l] = b[63 - l];"
+STAGED = "a[l] = l;", "b[l] = l;", BARRIER
+TOO_LARGE = kernel(*STAGED, "g[get_group_id(0) * 64 + l] = l;", flags="--local-size 128 --num-groups 2")
+CASES = {
+    "one missing barrier": (kernel(*MIRROR), [("local-race", [4, 5, 6, 7])]),
+    "two missing barriers": (kernel(*TWICE), [("local-race", [4, 5]), ("local-race", [6, 7])]),
+    "one fence": (
+        kernel(*MIRROR[:2], "mem_fence(CLK_LOCAL_MEM_FENCE);", *MIRROR[2:]),
+        [("fence-not-barrier", [4, 5, 6, 7, 8])],
+    ),
+    "two lost updates": (kernel("g[0] += l;", "h[0] += l;"), [("lost-update", [4]), ("lost-update", [5])]),
+    "too large": (TOO_LARGE, [("out-of-bounds", [4, 5, 7])]),
+    "too large, and a missing barrier": (
+        kernel(
+            "a[l] = l;",
+            "b[l] = l;",
+            "g[l] = b[127 - l];",
+            flags="--local-size 128 --num-groups 1",
+            arrays="a[64], b[128]",
+        ),
+        [("out-of-bounds", [4]), ("local-race", [5, 6])],
+    ),
+    "too small": (
+        kernel(*STAGED, "g[l] = a[63 - l];", "h[l] = b[63 - l];", flags="--local-size 32 --num-groups 1"),
+        [("uninitialized-read", [7, 8])],
+    ),
+    "too wide": (
+        kernel(
+            "a[y][l] = l;", "b[y][l] = l;", flags="--local-size 32,8 --num-groups 1,1", arrays="a[16][16], b[16][16]"
+        ),
+        [("local-race", [4, 5])],
+    ),
+    "two wrong indices": (kernel("a[l + 1] = l;", "b[l + 9] = l;"), [("out-of-bounds", [4]), ("out-of-bounds", [5])]),
+    "two arrays left unwritten": (
+        kernel("if (l < 50) a[l] = l;", "if (l > 3) b[l] = l;", BARRIER, "g[l] = a[l];", "h[l] = b[l];"),
+        [("uninitialized-read", [7]), ("uninitialized-read", [8])],
+    ),
+    "no local atomics": (
+        kernel(*STAGED, "atomic_inc(a);", "atomic_inc(b);", "atomic_dec(a);", flags="--local-size 64 --target gts-250"),
+        [("unsupported-atomic", [7, 8, 9])],
+    ),
+    "one return before several barriers": (
+        kernel(
+            "if (l > 9) return;", "if (get_group_id(0))", BARRIER, "", BARRIER, flags="--local-size 64 --num-groups 2"
+        ),
+        [("divergent-barrier", [4, 6, 8])],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_findings_follow_causes(name):
+    source, expected = CASES[name]
+    assert gist(check_source(source)) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "count"),
+    [("if (l < 20) { SHUFFLE(0) SHUFFLE(1) }", 1), ("if (l < 20) { SHUFFLE(0) } if (l < 9) { SHUFFLE(1) }", 2)],
+)
+def test_shuffles_are_joined_by_their_branch(body, count):
+    for at in 0, 1:
+        body = body.replace(f"SHUFFLE({at})", f"\nd[l + {32 * at}] = __shfl_down_sync(__activemask(), l, 4);\n")
+    source = (
+        f"// lanelint: --local-size 32 --num-groups 1\n__global__ void k(int *d) {{ int l = threadIdx.x;\n{body} }}"
+    )
+    assert check_source(source, name="k.cu").rules == ["sync-mask"] * count
+
+
+def ignoring(source, line, rule):
+    lines = source.split("\n")
+    lines[line - 1] += f"  // lanelint: ignore[{rule}]"
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(("line", "left"), [(4, [5, 6]), (5, [4, 7]), (6, [4, 7]), (7, [5, 6])])
+def test_an_ignore_hides_no_race_on_another_array(line, left):
+    report = check_source(ignoring(kernel(*MIRROR), line, "local-race"), "--notes")
+    assert gist(report) == [("local-race", left)]
+    (finding,) = report.findings
+    assert (finding["kernel"], finding["witness"]["address"]["object"]) == ("k", "a" if 4 in left else "b")
+    assert "--local-size 64" in finding["witness"]["command"]
+
+
+def test_an_ignore_at_any_use_covers_a_missing_feature():
+    assert check_source(ignoring(CASES["no local atomics"][0], 9, "unsupported-atomic")).findings == []
+
+
+def test_turning_a_rule_off_leaves_the_parts_of_other_rules():
+    assert gist(check_source(TOO_LARGE, "--ignore", "out-of-bounds")) == [("global-race", [7])]
+
+
+def test_one_barrier_mends_a_joined_finding():
+    check_source(kernel(*MIRROR), "--fix")
+    assert Path("kernel.cl").read_text().count("barrier(") == 1
+    assert check("kernel.cl").verdicts == ["proved"]
+
+
+def test_what_an_ignore_leaves_is_still_fixed():
+    assert check_source(ignoring(kernel(*MIRROR), 6, "local-race"), "--fix").findings == []
+
+
+def test_a_race_that_is_lockstep_on_wider_waves_is_one_finding():
+    (finding,) = check_source(kernel("a[l] = l;", "g[l] = a[63 - l];"), "--target", "gfx906,sm_90").findings
+    assert (finding["rule"], sorted(finding["targets"])) == ("local-race", ["gfx906", "sm_90"])
+
+
+HELPERS = """// lanelint-file: --local-size 64 --num-groups 1
+#define ME get_local_id(0)
+void put(local int *t) { t[ME] = ME; }
+int take(local int *t) { return t[63 - ME]; }
+int both(local int *t) { put(t); return take(t); }
+kernel void one(global int *g) { local int a[64]; g[ME] = both(a); }
+kernel void two(global int *g) { local int b[64]; g[ME] = both(b); }
+kernel void own(global int *g) { local int c[64]; put(c); g[ME] = take(c); }
+"""
+
+
+def test_a_helpers_fault_is_printed_once_and_stays_with_each_kernel_in_json():
+    assert [each["kernel"] for each in check_source(HELPERS).findings] == ["one", "two", "own"]
+    for style in "full", "concise":
+        out = lanelint("check", "kernel.cl", "--output-format", style).out
+        assert out.count("error[local-race]") == 2
+        assert "kernels one and two" in out
+        assert "kernel own" in out
+        assert "3 faulty. 2 errors." in out
