@@ -60,11 +60,16 @@ CASES = {
         kernel(*STAGED, "atomic_inc(a);", "atomic_inc(b);", "atomic_dec(a);", flags="--local-size 64 --target gts-250"),
         [("unsupported-atomic", [7, 8, 9])],
     ),
-    "one return before several barriers": (
+    "one branch around two barriers": (
         kernel(
-            "if (l > 9) return;", "if (get_group_id(0))", BARRIER, "", BARRIER, flags="--local-size 64 --num-groups 2"
+            "if (l < 9 * get_group_id(0) + 1) {",
+            BARRIER,
+            "} else {",
+            BARRIER,
+            "}",
+            flags="--local-size 64 --num-groups 2",
         ),
-        [("divergent-barrier", [4, 6, 8])],
+        [("divergent-barrier", [4, 5, 7])],
     ),
 }
 
@@ -86,6 +91,12 @@ def test_shuffles_are_joined_by_their_branch(body, count):
         f"// lanelint: --local-size 32 --num-groups 1\n__global__ void k(int *d) {{ int l = threadIdx.x;\n{body} }}"
     )
     assert check_source(source, name="k.cu").rules == ["sync-mask"] * count
+
+
+def test_one_return_before_many_barriers_is_one_note():
+    source = "// lanelint: --local-size 64\n__global__ void k() {\nif (threadIdx.x > 9) return;\n"
+    report = check_source(source + "__syncthreads();\n" * 3 + "}", "--notes", name="k.cu")
+    assert gist(report) == [("divergent-barrier", [3, 4, 5, 6])]
 
 
 def ignoring(source, line, rule):

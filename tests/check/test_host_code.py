@@ -36,7 +36,7 @@ def assumptions(host):
 )
 def test_the_block_size_is_found(host):
     sizes = [each for each in assumptions(host) if each.startswith("the local size")]
-    assert sizes == ["the local size is 96, as the host code launches it"]
+    assert sizes == ["the block size is 96, as the host code launches it"]
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_the_block_size_is_found(host):
 )
 def test_a_size_that_may_have_changed_is_not_read(change):
     host = f"void run(float *x, int n) {{ int size = 96; {change} {{ fill<1><<<1, size>>>(x, n); }} }}"
-    assert "the local size is 96, as the host code launches it" not in assumptions(host)
+    assert "the block size is 96, as the host code launches it" not in assumptions(host)
 
 
 GUARDED = """__global__ void guarded(float *x, int n) {

@@ -77,13 +77,13 @@ class Page(HTMLParser):
         return [text for tag, text in self.texts if tag in wanted and text.strip()]
 
 
-def test_the_page_draws_the_two_work_items_their_waves_and_the_fence():
+def test_the_page_draws_the_two_threads_their_warps_and_the_fence():
     write("a.cu", RACY_CUDA)
     (finding,) = check().findings
     drawn = Page().within("text")
     for item in finding["witness"]["work_items"]:
         lane = item["local_id"][0]
-        assert {f"work-item {lane}", f"group 0, wave {lane // 32}", f"line {item['line']}"} <= set(drawn)
+        assert {f"thread {lane}", f"block 0, warp {lane // 32}", f"line {item['line']}"} <= set(drawn)
     element = finding["witness"]["address"]["element"]
     assert {f"writes {element}", f"reads {element}", "fence: nobody waits"} <= set(drawn)
 
