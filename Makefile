@@ -25,6 +25,7 @@ lint: .venv/installed-dev
 
 docs: install
 	$(BIN)/lanelint rule --all > docs/rules.md
+	$(BIN)/lanelint rule --assumptions > docs/assumptions.md
 
 # run_speed.py needs pyopencl and a driver.
 benchmark: .venv/installed-dev install

@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from lanelint.model.assumptions import USUAL
+from lanelint.model.reasons import Cause
 from lanelint.model.spans import Span
 from lanelint.model.vocabulary import Vocabulary, vocabulary_of
 
@@ -131,6 +132,7 @@ class KernelResult:
     findings: tuple[Finding, ...] = ()
     target: str = ""  # empty once the results of all targets are merged
     verdicts: tuple[tuple[str, Verdict], ...] = ()  # on each target, once they are merged
+    cause: Cause | None = None  # of the reason
 
     @property
     def particular_assumptions(self) -> list[str]:

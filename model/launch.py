@@ -62,7 +62,9 @@ class Fill(NamedTuple):
 
     pattern: str
     number: int
-    start: int = 0  # of rising values. No flag states it, so it serves only to excuse a fault.
+    # Of rising values. No flag states these, so they serve only to excuse a fault.
+    start: int = 0
+    repeats: int = 1
 
     def __str__(self) -> str:
         return f"{self.pattern}:{self.number}"

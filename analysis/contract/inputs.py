@@ -7,14 +7,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
-from lanelint.analysis.contract.benefit import Bound
+from lanelint.analysis.contract.extents import highest
+from lanelint.analysis.contract.uses import Bound, Uses, divisors_in
 from lanelint.analysis.proof.obligations import Obligation
 from lanelint.analysis.smt.soft import Wishes
 from lanelint.analysis.smt.solver import Answer, Solver
 from lanelint.analysis.symbolic.evaluation import decode
+from lanelint.analysis.symbolic.printer import can_be_spelt
 from lanelint.analysis.symbolic.summary import Record, Repetition, Summary, Sync, Touch
 from lanelint.analysis.terms import logic
-from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, bounds, has_role, sub, subterms, unknowns
+from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, has_role, polynomial, sub, subterms, unknowns
 from lanelint.analysis.terms.rewriting import Rewriter
 from lanelint.model.launch import Triple, triple
 
@@ -39,17 +41,6 @@ def _numbers(summary: Summary, values: Iterable[Int]) -> list[Term]:
     return [each for each in summary.arguments.values() if each.detail in named and not each.detail.about.type.is_float]
 
 
-def _divisors(values: Iterable[Int]) -> list[Int]:
-    """Those that an argument may make zero. No caller passes such arguments."""
-    divisions = (each for each in subterms(*values) if each.operation in ("div", "mod", "quot", "rem"))
-    divisors = dict.fromkeys(each.operands[1] for each in divisions)
-    return [
-        each
-        for each in divisors
-        if bounds(each)[0] <= 0 and {unknown.role for unknown in unknowns(each)} == {Role.ARGUMENT}
-    ]
-
-
 def _example(summary: Summary, answer: Answer, numbers: Sequence[Term]) -> Example:
     scalars = {each.detail.name: decode(answer.value(each), each.detail.about.type) for each in numbers}
     return Example(triple([max(1, answer.value(each)) for each in summary.num_groups]), scalars)
@@ -58,8 +49,9 @@ def _example(summary: Summary, answer: Answer, numbers: Sequence[Term]) -> Examp
 class Exercise:
     """Looks for arguments under which guards go both ways and loops make two trips."""
 
-    def __init__(self, summary: Summary, solver: Solver, premises: Sequence[Bool]) -> None:
-        self._summary = summary
+    def __init__(self, uses: Uses, solver: Solver, premises: Sequence[Bool]) -> None:
+        self._uses = uses
+        self._summary = summary = uses.summary
         values = [value for each in summary.records for value in (*each.path, *each.terms)]
         self._numbers = _numbers(summary, values)
         sizes = [each for each in summary.num_groups if isinstance(each, Term)]
@@ -67,17 +59,13 @@ class Exercise:
             solver, premises, self._numbers + sizes if self._numbers or premises else [], roughly=not premises
         )
         self._is_free = not premises
-        steering = [
-            each
-            for record in summary.records
-            for each in (*record.path, *(() if isinstance(record, Touch) else record.terms))
-        ]
-        self.strides = set(self._numbers).difference(_numbers(summary, [*steering, *premises, *_divisors(values)]))
+        self.strides = {each for each in self._numbers if each.detail.name in uses.roles.strides}
+        self.strides -= set(_numbers(summary, premises))
         self._late: list[Bool] = []
         self._usual = self._fresh = self.wishes
         self._is_needed = bool(self._numbers or premises)
         if self.wishes.answer.possible:
-            self.wishes.grant_each([logic.le(1, each) for each in _divisors(values)])
+            self.wishes.grant_each([logic.le(1, each) for each in divisors_in(values)])
 
     def _someone(self, record: Record, fixed: Mapping[Term, Int] = {}) -> Rewriter:
         """A work-item of its own for one wish, in some early trip."""
@@ -158,9 +146,21 @@ class Exercise:
         """Grant what can be granted. Strides wait until the sizes are known, which spares the solver products."""
         is_late = [bool(self.strides.intersection(subterms(each))) for each in conditions]
         early = iter(self.wishes.grant_each([each for each, late in zip(conditions, is_late, strict=True) if not late]))
+        self.wishes.grant_each(list(islice(self._whole_groups(), _MOST_WISHES)))
         self._late = [each for each, late in zip(conditions, is_late, strict=True) if late]
         self._usual, granted = self._settled(0)
         return [next(granted) if late else next(early) for late in is_late]
+
+    def _whole_groups(self) -> Iterator[Bool]:
+        """A bound on the local id alone lets everyone through. That shows the most, but no proof may assume it."""
+        for bound in {each.comparison: each for each in self._uses.bounds}.values():
+            if not has_role(bound.comparison, Role.GROUP_ID, Role.TRIP):
+                for side in bound.comparison, logic.negate(bound.comparison):
+                    assert isinstance(side, Term)
+                    monomials = polynomial(side.operands[0])[0]
+                    if all(scale < 0 for term, scale in monomials.items() if can_be_spelt(term)):
+                        most = highest(side.operands[0], [], self._summary)
+                        yield most is None or logic.at_most_zero(most)
 
     def _settled(self, trips: int) -> tuple[Wishes, Iterator[bool]]:
         wishes, granted = self.wishes.fork(), [True] * len(self._late)
@@ -201,7 +201,7 @@ def counterexample(
         for each in subterms(*(each for each in conditions if has_role(each, Role.INPUT)))
         if each.operation == "call" and each.detail.role is Role.INPUT and not each.detail.about[1].is_float
     ]
-    divisors = _divisors(conditions)
+    divisors = divisors_in(conditions)
     places = [
         *divisors,
         *summary.num_groups,

@@ -26,6 +26,7 @@ from lanelint.model.targets import Target
 
 LARGEST_GUESS = 1024
 _MOST_SUGGESTED = 5
+_MOST_EXACT = 2
 _TOTAL = 3  # votes under this axis are for the global size in dimension 0
 _SMALLEST_TOTAL, _LARGEST_TOTAL = 64, 1 << 24
 _USUAL: dict[int, list[tuple[int, ...]]] = {
@@ -57,6 +58,8 @@ class Questions:
             Ask.LOCAL_ID, Ask.LINEAR_ID, Ask.GROUP_ID, Ask.LOCAL_SIZE, Ask.FULL_LOCAL_SIZE, Ask.NUM_GROUPS
         )
         self.may_be_one_group = not self._axes(Ask.GROUP_ID, Ask.NUM_GROUPS, Ask.GLOBAL_SIZE)
+        # As `this_grid().thread_rank()` does. That suits a grid of any shape, and so speaks for none.
+        self.flattens_grid = len(self.group_axes) == 3 and {0, 1} <= set(self._axes(Ask.NUM_GROUPS))
         self.asks_size = bool(self._axes(Ask.GLOBAL_SIZE))
         self.uses_waves = bool(self._axes(Ask.WAVE_SIZE)) or any(
             isinstance(each, ir.Barrier | ir.Collective) and each.among is ir.Scope.WAVE
@@ -84,13 +87,14 @@ class Guess(NamedTuple):
     local_size: Triple
     is_last_resort: bool = False  # a single wave, which only the size of an array can justify
     num_groups: int | None = None  # in dimension 0, if constants suggest the global size
+    is_suggested: bool = True  # by the kernel, and not merely usual
+    wastes_array: bool = False  # it writes at most half of an array that the local ids index
 
 
 def guess_local_sizes(
-    kernel: ir.Kernel, questions: Questions, target: Target, known: Mapping[str, float]
+    kernel: ir.Kernel, questions: Questions, axes: list[int], target: Target, known: Mapping[str, float]
 ) -> list[Guess]:
-    """The likeliest first."""
-    axes = questions.local_axes
+    """The likeliest first. A group has several work-items only along `axes`."""
     if not axes:
         return [Guess((1, 1, 1))]
 
@@ -98,7 +102,7 @@ def guess_local_sizes(
         return triple([dict(zip(axes, sizes, strict=False)).get(axis, 1) for axis in range(3)])
 
     usual = [placed(each) for each in _USUAL[len(axes)]]
-    votes = _votes(kernel, questions, target, known)
+    votes, filled = _votes(kernel, questions, axes, target, known)
     if stated := kernel.collective_size:
         # Each wave or row of a larger group may run a collective of its own.
         seems_larger = any(size > stated[0] and weight >= _CAPACITY for size, weight in votes[0].items())
@@ -130,20 +134,30 @@ def guess_local_sizes(
 
     suggested = sorted((placed(each) for each in product(*choices) if math.prod(each) <= largest), key=merit)
     suggested = [each for each in suggested if merit(each)[0]][:_MOST_SUGGESTED]
-    sizes = [*([triple(kernel.hinted_local_size)] if kernel.hinted_local_size else []), *suggested, *usual]
+    exact = list(dict.fromkeys(each.shape for each in filled if math.prod(each.shape) <= largest))[:_MOST_EXACT]
+    hinted = [triple(kernel.hinted_local_size)] if kernel.hinted_local_size else []
+    stated_sizes = [*hinted, *suggested[:1], *exact, *suggested[1:]]  # an exact fit may include padding
+    sizes = [*stated_sizes, *usual]
     # An array or a launch bound that is made for many waves speaks against a single one.
     many = (size for size, weight in votes[axes[0]].items() if weight >= _CAPACITY and size >= 4 * target.wave_size)
     may_be_one_wave = questions.may_be_one_wave and not any(many)
     sizes += [placed((target.wave_size,))] * may_be_one_wave
 
     def is_last_resort(size: Triple) -> bool:
-        is_stated = all(votes[axis][size[axis]] >= _TILE for axis in axes) or size == triple(
-            kernel.hinted_local_size or (0,)
-        )
+        is_stated = all(votes[axis][size[axis]] >= _TILE for axis in axes) or size in hinted
+        is_stated |= size in exact and len(axes) > 1
         return math.prod(size) <= target.wave_size and not is_stated and not may_be_one_wave
 
     fitting = [each for each in dict.fromkeys(sizes) if 1 < math.prod(each) <= largest] or [placed((largest,))]
-    guesses = [Guess(each, is_last_resort(each)) for each in fitting]
+    guesses = [
+        Guess(
+            each,
+            is_last_resort(each),
+            is_suggested=each in stated_sizes,
+            wastes_array=any(array.is_half_used_by(each) for array in filled),
+        )
+        for each in fitting
+    ]
     fewest = target.wave_size if questions.uses_waves else 1  # code for waves seldom runs on part of one
     guesses.sort(key=lambda each: (each.is_last_resort, math.prod(each.local_size) < fewest))
     return _with_totals(guesses, votes[_TOTAL], may_shrink=False)
@@ -178,11 +192,45 @@ def _with_totals(guesses: list[Guess], totals: Counter[int], *, may_shrink: bool
     return [guesses[0], *fitted, *guesses[1:]]
 
 
-def _votes(kernel: ir.Kernel, questions: Questions, target: Target, known: Mapping[str, float]) -> list[Counter[int]]:
+class _Filled(NamedTuple):
+    """A local array that a group of this shape fills, with one element for each work-item."""
+
+    shape: Triple
+    is_only_write: bool
+
+    def is_half_used_by(self, size: Triple) -> bool:
+        return self.is_only_write and 2 * math.prod(size) <= math.prod(self.shape) <= LARGEST_GUESS
+
+
+def _filled_arrays(summary: Summary) -> Iterator[_Filled]:
+    plain, wraps = WithoutWraps(), WrapResolver()
+    lanes = {lane: axis for axis, lane in enumerate(summary.local_id) if isinstance(lane, Term)}
+    writes = [each for each in summary.all(Touch) if each.memory.space is ir.Space.LOCAL and each.access.mode.writes]
+    offsets = {each: plain(wraps(each.offset)) for each in writes}
+    for touch, offset in offsets.items():
+        steps, constant = polynomial(offset)
+        is_guarded = any(has_role(each, Role.LOCAL_ID) and not has_role(each, Role.GROUP_ID) for each in touch.path)
+        if (
+            not touch.memory.size
+            or is_guarded
+            or constant
+            or set(steps) != set(lanes)
+            or min(steps.values(), default=0) <= 0
+        ):
+            continue
+        ordered = sorted(steps, key=steps.__getitem__)
+        spans = [*(steps[each] for each in ordered[1:]), touch.memory.size]
+        if all(span % steps[lane] == 0 and span > steps[lane] for lane, span in zip(ordered, spans, strict=True)):
+            extents = {lanes[lane]: span // steps[lane] for lane, span in zip(ordered, spans, strict=True)}
+            is_only_write = all(other is offset for each, other in offsets.items() if each.memory is touch.memory)
+            yield _Filled(triple([extents.get(axis, 1) for axis in range(3)]), is_only_write)
+
+
+def _votes(
+    kernel: ir.Kernel, questions: Questions, axes: list[int], target: Target, known: Mapping[str, float]
+) -> tuple[list[Counter[int]], list[_Filled]]:
     """Reads the indices of a run in which the size of the group is unknown."""
-    local, groups = (
-        [None if axis in axes else 1 for axis in range(3)] for axes in (questions.local_axes, questions.group_axes)
-    )
+    local, groups = ([None if axis in each else 1 for axis in range(3)] for each in (axes, questions.group_axes))
     votes: list[Counter[int]] = [Counter() for _ in range(_TOTAL + 1)]
     try:
         summary = summarize(
@@ -192,13 +240,13 @@ def _votes(kernel: ir.Kernel, questions: Questions, target: Target, known: Mappi
             known,
             is_rough=True,
         )
-        evidence = list(dict.fromkeys(_evidence(summary)))
+        evidence, filled = list(dict.fromkeys(_evidence(summary))), list(_filled_arrays(summary))
     except TooLarge:
-        return votes
+        return votes, []
     for axis, size, weight in evidence:
         if 1 < size <= (_LARGEST_TOTAL if axis == _TOTAL else LARGEST_GUESS):
             votes[axis][size] += weight
-    return votes
+    return votes, filled
 
 
 def _evidence(summary: Summary) -> Iterator[tuple[int, int, int]]:

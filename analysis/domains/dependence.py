@@ -12,7 +12,6 @@ from lanelint.model.dataflow import Dataflow, reachable
 
 # A statement stands for a result that the source does not fix: an atomic's, or an opaque call's.
 Origin: TypeAlias = ir.Argument | ir.Query | ir.MemoryObject | ir.Atomic | ir.Opaque
-_HUGE = 1 << 20
 _Masks: TypeAlias = Dataflow[object, int]  # with a bit for each origin
 
 
@@ -145,46 +144,12 @@ class Dependence:
         """The guards of the statements, but for those that only end a loop."""
         return {guard for each in statements for guard in self.guards[each] if guard not in self.loop_exits}
 
-    def steering_stores(self) -> set[ir.MemoryObject]:
-        """The argument buffers whose contents flow into the address of a plain store to shared memory."""
-        return _buffers(origin for access in self._shared_stores() for origin in self.of_address(access))
-
-    def _shared_stores(self) -> list[ir.Access]:
-        stores = (each for each in self.owners if each.mode is ir.Mode.WRITE)
-        return [each for each in stores if any(memory.is_shared for memory in each.objects)]
-
-    def store_indices(self, *, is_one_group: bool) -> set[ir.MemoryObject]:
-        """The argument buffers whose contents steer a plain store to shared memory, and could all differ."""
-        tallies = (each for each in self._shared_stores() if self._is_tally(each, is_one_group))
-        return self.steering_stores() - _buffers(origin for access in tallies for origin in self.of_address(access))
-
-    def _is_tally(self, store: ir.Access, is_one_group: bool) -> bool:
-        """An update that counts, or that sums into few bins. It would be pointless if no two indices were equal."""
-        if not store.is_update:
-            return False
-        address = self.of_address(store)
-        sums = (
-            each for each in walk.subexpressions(*walk.inputs(self.owners[store])[1:2]) if isinstance(each, ir.Apply)
-        )
-        step = next((each for each in sums if each.operation != "convert"), None)
-        counts = step is not None and step.operation in ("add", "sub") and isinstance(step.operands[1], ir.Const)
-        is_coarse = all(leaf.type.is_float or leaf.type.size == 1 for each in _buffers(address) for leaf in each.leaves)
-        asks = {each.ask for each in address if isinstance(each, ir.Query)}
-        is_from_many = not is_one_group and not asks.isdisjoint((ir.Ask.GROUP_ID, ir.Ask.GLOBAL_ID))
-        return counts or is_coarse or (is_from_many and all(each.size is not None for each in store.objects))
-
-    def seeds(self) -> set[Origin]:
-        """What is scrambled by `^` or a huge multiplier, and so is no size or offset."""
+    def of_expressions(self, values: Iterable[ir.Expr]) -> set[Origin]:
         mask = 0
-        values = (value for statement in self.statements for value in walk.inputs(statement))
-        for each in filter(_scrambles, walk.subexpressions(*values)):
+        for each in values:
             bits, variables = self._leaf_summary(each)
             mask = reduce(or_, (self._data[variable] for variable in variables), mask | bits)
         return self._origins(mask)
-
-    def trip_counts(self) -> set[ir.MemoryObject]:
-        """The argument buffers whose contents decide how long a loop runs."""
-        return _buffers(origin for branch in self.loop_exits for origin in self.of_inputs(branch))
 
     def influences(self, statements: Iterable[ir.Statement]) -> set[Origin]:
         """What bears on the statements' operands, by data or by control. Stored values are left out."""
@@ -192,21 +157,6 @@ class Dependence:
         for each in statements:
             mask |= self._mask(self._influence, each, slice(1 if isinstance(each, ir.Store | ir.Atomic) else None))
         return self._origins(mask)
-
-
-def _scrambles(value: ir.Expr) -> bool:
-    if not isinstance(value, ir.Apply) or not value.type.is_integer:
-        return False
-    is_huge = any(isinstance(each, ir.Const) and abs(each.value) >= _HUGE for each in value.operands)
-    return value.operation == "xor" or (value.operation == "mul" and is_huge)
-
-
-def _buffers(origins: Iterable[Origin]) -> set[ir.MemoryObject]:
-    return {
-        each
-        for each in origins
-        if isinstance(each, ir.MemoryObject) and each.is_argument and each.space is not ir.Space.LOCAL
-    }
 
 
 def steering_variables(kernel: ir.Kernel) -> set[ir.Var]:

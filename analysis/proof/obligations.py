@@ -26,11 +26,10 @@ from lanelint.analysis.terms.nodes import (
 )
 from lanelint.analysis.terms.rewriting import Rewriter, WrapResolver
 from lanelint.model import ir, walk
+from lanelint.model.budget import Budget
 from lanelint.model.scalars import Scalar
 from lanelint.model.spans import Site
 from lanelint.model.vocabulary import vocabulary_of
-
-_MOST_PAIRS = 200_000
 
 
 @dataclass
@@ -54,15 +53,14 @@ class Obligation:
 
 
 class Obligations:
-    def __init__(self, summary: Summary, wraps: WrapResolver, most_looks: int) -> None:
-        """`most_looks` bounds how often a barrier is looked at, to see if it lies between two accesses."""
-        self._looks_left = most_looks
-        self._item = vocabulary_of(summary.kernel.language).item
+    def __init__(self, summary: Summary, wraps: WrapResolver, budget: Budget) -> None:
+        self._looks_left = budget.barrier_looks
+        self._pairs_left = budget.access_pairs
+        self._items = f"{vocabulary_of(summary.kernel.language).item}s"
         self._summary = summary
         self._wraps = wraps
         self._lanes = Lanes(summary)
         self._touches = summary.all(Touch)
-        self._pairs = 0
         twin = summary.pool.twin
         lanes = {each: twin(each) for each in summary.local_symbols}
         trips = [each.trip for each in summary.all(Repetition)]
@@ -102,7 +100,7 @@ class Obligations:
             if not isinstance(barrier, ir.Barrier):
                 continue
             together = self._same_wave if barrier.among is ir.Scope.WAVE else True
-            description = f"that all {self._item}s reach the {barrier.name} on line {barrier.site.span.line} alike"
+            description = f"that all {self._items} reach the {barrier.name} on line {barrier.site.span.line} alike"
             for record in (*sync.loops, sync):
                 if (record, barrier.among) in seen:
                     continue
@@ -137,8 +135,8 @@ class Obligations:
                 a, b = first.access, second.access
                 if not (a.mode.writes or b.mode.writes):
                     continue
-                self._pairs += 1
-                if self._pairs > _MOST_PAIRS:
+                self._pairs_left -= 1
+                if self._pairs_left < 0:
                     raise TooLarge
                 atomic = a.mode.is_atomic and b.mode.is_atomic
                 if among_atomics and not atomic:
@@ -216,7 +214,7 @@ class Obligations:
             [first.offset, *mine], [other(second.offset), *theirs], other is self._neighbour
         )
         lines = " and ".join(map(str, sorted({a.site.span.line, b.site.span.line})))
-        description = f"that {self._item}s do not race on `{first.memory.name}` at line{'s' * ('and' in lines)} {lines}"
+        description = f"that {self._items} do not race on `{first.memory.name}` at line{'s' * ('and' in lines)} {lines}"
         obligation = self._obligation(first.memory, description, conditions, other, first, second)
         obligation.same_wave = other is self._neighbour and self._same_wave
         are_stores = all(each.mode is ir.Mode.WRITE and not each.is_update and not each.is_async for each in (a, b))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -12,13 +11,9 @@ from lanelint.analysis.smt.encoding import BitEncoding, IntegerEncoding, LinearE
 from lanelint.analysis.smt.lemmas import is_nonlinear, lemmas_for
 from lanelint.analysis.terms import logic
 from lanelint.analysis.terms.nodes import Bool, Int, Term, subterms
+from lanelint.model.budget import UNLIMITED, Budget
 
-_INPUT_UNITS = 1_000_000
 _BIT_COST = 4  # bits take this much longer for each unit, which counts where the total is bounded
-_UNITS_FOR_A_CHARACTER = 1
-_LONGEST_SCRIPT = 60_000
-_QUERY_UNITS = 200_000
-_BIT_QUERY_UNITS = 1_500_000
 
 
 class OutOfTime(Exception):
@@ -34,10 +29,10 @@ class Answer(NamedTuple):
 
 
 class Solver:
-    def __init__(self, units: int, deadline: float, total: float = math.inf) -> None:
-        """`units` is the budget of one proof, and `total` that of all."""
-        self._total = total
-        self._units = self.units_left = units
+    def __init__(self, budget: Budget, deadline: float) -> None:
+        self._budget = budget
+        self._is_bounded = budget.kernel_units != UNLIMITED
+        self.units_left = budget.proof_units
         self._deadline = deadline
         self.spent = 0
         self._answers: dict[tuple[Bool, tuple[Term, ...], bool], Answer] = {}
@@ -59,11 +54,12 @@ class Solver:
 
     def renew(self, *, is_for_inputs: bool = False) -> None:
         """Give the next proof its budget. Inputs must be chosen even once the total is spent."""
-        self.units_left = (
-            _INPUT_UNITS if is_for_inputs else self._units if self.spent < self._total else self._units // 8
-        )
+        budget = self._budget
         if is_for_inputs:
+            self.units_left = budget.input_units
             self._answers.clear()
+        else:
+            self.units_left = budget.proof_units if self.spent < budget.kernel_units else budget.proof_units // 8
 
     def ask(
         self, conditions: Iterable[Bool], wanted: Sequence[Term] = (), *, effort: float = 1, roughly: bool = False
@@ -84,7 +80,7 @@ class Solver:
         return self._answers[key]
 
     def _decide(self, formula: Bool, wanted: Sequence[Term], effort: float, roughly: bool) -> Answer:
-        units = int(_QUERY_UNITS * effort)
+        units = int(self._budget.query_units * effort)
         if not wanted and any(map(is_nonlinear, subterms(formula))):
             relaxed = self._check(LinearEncoding(), logic.all_of([formula, *lemmas_for(formula)]), (), units)
             if relaxed.possible is False:
@@ -93,9 +89,9 @@ class Solver:
         answer = self._check(encoding, formula, wanted, units)
         is_settled = answer.possible is False or encoding.is_exact or roughly
         if not is_settled and (bits := BitEncoding.fitting([formula, *wanted])):
-            share = 1 if self._total == math.inf else _BIT_COST
+            share = _BIT_COST if self._is_bounded else 1
             before = self.units_left
-            exact = self._check(bits, formula, wanted, int(_BIT_QUERY_UNITS * effort) // share)
+            exact = self._check(bits, formula, wanted, int(self._budget.bit_query_units * effort) // share)
             self.units_left -= (before - self.units_left) * (share - 1)
             return answer if exact.possible is None else exact
         return answer
@@ -111,9 +107,9 @@ class Solver:
         names = [encoding.text(each) for each in wanted]
         outputs = [f"(declare-const w{at} {encoding.sort}) (assert (= w{at} {name}))" for at, name in enumerate(names)]
         script = "\n".join([encoding.script(), *outputs])
-        if self._total != math.inf:  # z3 counts next to nothing for taking a formula in
-            self.units_left -= _UNITS_FOR_A_CHARACTER * len(script)
-            if len(script) > _LONGEST_SCRIPT:
+        if self._is_bounded:  # z3 counts next to nothing for taking a formula in
+            self.units_left -= len(script)
+            if len(script) > self._budget.script_characters:
                 return Answer(None)
         solver = z3.SimpleSolver(ctx=self._context)
         solver.set(rlimit=units, timeout=int(1000 * min(seconds, 3600)) + 1)

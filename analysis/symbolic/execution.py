@@ -28,16 +28,11 @@ from lanelint.analysis.terms import integers, logic
 from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, TooLarge, add, is_a, mul, sub, unknowns
 from lanelint.analysis.terms.rewriting import Rewriter
 from lanelint.model import ir, walk
+from lanelint.model.budget import BUDGET
 from lanelint.model.scalars import LONG, UINT, Scalar
 from lanelint.model.targets import Target
 
 _MOST_TRIPS = 1 << 48
-_MOST_UNROLLED = 64
-_MOST_UNROLLED_UNDER_GUARDS = 12
-_UNROLLING_WORK = 6000  # statements
-_WORK = 60_000
-_TERMS_WITH_UNROLLING = 12_000
-_WORK_WITH_UNROLLING = 12_000
 
 
 @dataclass
@@ -59,7 +54,7 @@ def summarize(
 ) -> Summary:
     """Raises `TooLarge` if the kernel is past the budget. A rough summary unrolls little."""
     summary = Summary(kernel, shape, target, known, gaps=list(map(str, kernel.gaps)))
-    _Execution(summary, _TERMS_WITH_UNROLLING // (8 if is_rough else 1)).run(kernel.body, State({}, (), ()), [])
+    _Execution(summary, BUDGET.terms_with_unrolling // (8 if is_rough else 1)).run(kernel.body, State({}, (), ()), [])
     return summary
 
 
@@ -91,7 +86,7 @@ class _Execution:
             if statement in self._summary.kernel.idle:
                 continue
             self._work += 1
-            if self._work > _WORK:
+            if self._work > BUDGET.statements:
                 raise TooLarge
             match statement:
                 case ir.If():
@@ -170,14 +165,14 @@ class _Execution:
     def _unrolled(self, loop: ir.Loop, entry: State) -> Exits | None:
         exits: Exits = []
         state: State | None = entry.given(True)
-        limit = self._work + _UNROLLING_WORK
-        under_guards = 1 if walk.contains(loop.body, ir.Loop) else _MOST_UNROLLED_UNDER_GUARDS
-        for trips in range(_MOST_UNROLLED):
+        limit = self._work + BUDGET.statements_per_unrolling
+        under_guards = 1 if walk.contains(loop.body, ir.Loop) else BUDGET.unrolled_trips_under_guards
+        for trips in range(BUDGET.unrolled_trips):
             state = self.run(loop.body, state, exits)
             if state is None:
                 return exits
             is_costly = (
-                self._work > min(limit, _WORK_WITH_UNROLLING)
+                self._work > min(limit, BUDGET.statements_with_unrolling)
                 or len(self._summary.pool.terms) > self._terms_with_unrolling
             )
             if is_costly or (exits and trips >= under_guards):

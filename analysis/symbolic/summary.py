@@ -9,12 +9,12 @@ from typing import NamedTuple, TypeAlias, TypeVar
 from lanelint.analysis.terms import logic
 from lanelint.analysis.terms.nodes import Bool, Int, Pool, Role, Term, Unknown, add, mul, unknowns
 from lanelint.model import ir
+from lanelint.model.budget import BUDGET
 from lanelint.model.launch import Launch
 from lanelint.model.targets import Target
 
 _LARGEST_GROUP = 1024
 _MOST_GROUPS = 1 << 32
-_POOL_CAPACITY = 400_000
 
 Extents: TypeAlias = tuple[int | None, int | None, int | None]
 
@@ -139,7 +139,7 @@ class Summary:
     opaque: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.pool = pool = Pool(_POOL_CAPACITY)
+        self.pool = pool = Pool(BUDGET.terms)
         self.arguments: dict[str, Term] = {}
 
         def size(name: str, axis: int, known: int | None, most: int) -> Int:

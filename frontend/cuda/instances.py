@@ -27,6 +27,9 @@ _FREE_NAME = re.compile(r"(?<![\w.:])[A-Za-z_]\w*")
 _INTEGERS = re.compile(r"(const )?(bool|(unsigned )?(int|long|long long|short))")
 
 
+SEVERAL_BLOCKS = "gridDim.x + gridDim.y + gridDim.z > 3"  # a grid that is computed is there to be more than one
+
+
 class Condition(NamedTuple):
     """Something that host code ensures, as a function of some of the kernel's parameters."""
 
@@ -184,13 +187,20 @@ class Plan:
         launch = self._launch
         texts = [*launch.conditions]
         texts += [f"blockDim.{axis} == {text}" for axis, text in zip("xyz", launch.block, strict=False)]
-        texts += [f"gridDim.{axis} == 1" for axis, text in zip("xyz", launch.grid, strict=False) if text == "1"]
+        passed = {text for _, _, text in self._integer_arguments()}
+        texts += [
+            f"gridDim.{axis} == {text}"
+            for axis, text in zip("xyz", launch.grid, strict=False)
+            if text.isdigit() or (text in passed and axis == "x")
+        ]
         # A number of blocks that comes from a division is there to be more than one.
         texts += [
             "gridDim.x > 1"
             for text in launch.grid[:1]
             if SYMBOL.search(text) and re.search("/|div", text, re.IGNORECASE)
         ]
+        if any(SYMBOL.search(text) and "dim3" not in text for text in launch.grid):
+            texts.append(SEVERAL_BLOCKS)
         open_ones = [(name, text) for name, _, text in self._integer_arguments() if SYMBOL.search(text)]
         for name, text in sorted(open_ones, key=lambda each: -len(each[1])):
             texts = [re.sub(rf"(?<!\w){re.escape(text)}(?!\w)", name, each) for each in texts]

@@ -9,7 +9,7 @@ from contextlib import suppress
 from lanelint.frontend.builtins.amd_inline import is_amd_assembly, lower_inline
 from lanelint.frontend.cuda.calls import Calls
 from lanelint.frontend.cuda.context import NeedsAddress
-from lanelint.frontend.cuda.instances import Condition, Instance
+from lanelint.frontend.cuda.instances import SEVERAL_BLOCKS, Condition, Instance
 from lanelint.frontend.cuda.ptx import Ptx
 from lanelint.frontend.cuda.unit import Unit
 from lanelint.frontend.cuda.wave_width import stores_whole_ballot
@@ -94,11 +94,7 @@ class _Lowering(Calls):
         """What host code ensures, if it can matter: the kernel uses those arguments, or asks about that axis."""
         by_name = {each.name: each for each in used if isinstance(each, ir.Argument)}
         names = [each.name for each in condition.function.arguments]
-        axis = re.match(r"(block|grid)Dim\.([xyz])", condition.text)
-        asks = (ir.Ask.LOCAL_ID, ir.Ask.LOCAL_SIZE) if axis and axis[1] == "block" else (ir.Ask.GROUP_ID,)
-        is_asked = axis and any(ir.Query(ask, "xyz".index(axis[2])) in used for ask in asks)
-        # That there are several blocks is news only to a kernel that never asks which it is in.
-        if not set(names) <= set(by_name) or (axis and bool(is_asked) == (">" in condition.text and axis[1] == "grid")):
+        if not set(names) <= set(by_name) or not _is_news(condition.text, used):
             return
         with suppress(SourceError):
             with self.builder.nested() as effects, self.lifetimes.scope():
@@ -122,3 +118,17 @@ class _Lowering(Calls):
 
     def _call_library(self, name: str, arguments: list[Operand]) -> Value:
         return read(self.builder, self.invoke(self.library[name], None, arguments))
+
+
+def _is_news(text: str, used: set[ir.Argument | ir.Query]) -> bool:
+    """Whether a condition on the launch says more than the contract would assume anyway."""
+    axis = re.match(r"(block|grid)Dim\.([xyz])", text)
+    if axis is None:
+        return True
+    if text == SEVERAL_BLOCKS:
+        return not any(isinstance(each, ir.Query) and each.ask is ir.Ask.GROUP_ID for each in used)
+    asks = (ir.Ask.LOCAL_ID, ir.Ask.LOCAL_SIZE) if axis[1] == "block" else (ir.Ask.GROUP_ID,)
+    is_asked = any(ir.Query(ask, "xyz".index(axis[2])) in used for ask in asks)
+    if axis[1] == "grid" and ">" in text:
+        return not is_asked
+    return is_asked or bool(re.fullmatch(r"\S+ == (?!1$)\d+", text))

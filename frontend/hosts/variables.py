@@ -253,6 +253,8 @@ class Host:
                 cases = [range(start + 1, end - 1)] if is_entered_only_here and words[start] == "case" else []
             elif words[start] == "if":
                 yield from self._in_branches(start, at, caller)
+            elif words[start] == "for" and at < end:
+                yield from self._in_loop(start, at, caller)
             elif end <= at and (assertion := _ASSERTS.fullmatch(words[start])) and words[start + 1] == "(":
                 parts = words.inside(start + 1)
                 if assertion[1] and len(parts) > 1:
@@ -263,6 +265,24 @@ class Host:
             start = end
         for case in cases if words[words.partner.get(brace - 1, 0) - 1] == "switch" else ():
             yield f"{self.value(range(words.partner[brace - 1] + 1, brace - 1), caller)} == {self.value(case, caller)}"
+
+    def _in_loop(self, start: int, at: int, caller: Caller) -> Iterator[str]:
+        """The range of a counter that only the head of its `for` changes."""
+        words, function = self._words, self._words.function_at(at)
+        close = words.partner.get(start + 1, start)
+        first = words.end_of(start + 2, ";")
+        second = words.end_of(first + 1, ";")
+        if function is None or not first < second < close < at or words[first + 2] not in ("<", "<=", ">", ">="):
+            return
+        declarations, changes = self._events(words[first + 1], function.body)
+        declared = [each for each in declarations if start < each < first and words[each + 1] == "="]
+        steps = [each for each in changes if start < each < self._statement_end(start)]
+        if len(declared) != 1 or len(steps) != 1 or not second < steps[0] < close:
+            return
+        counter, relation = _symbol(steps[0]), words[first + 2]
+        yield f"{counter} {relation} {self.value(range(first + 3, second), caller)}"
+        initial = self.value(range(declared[0] + 2, words.end_of(declared[0] + 2, ",", ";")), caller)
+        yield f"{counter} {'>=' if relation.startswith('<') else '<='} ({initial})"
 
     def _in_branches(self, start: int, at: int, caller: Caller) -> Iterator[str]:
         words, is_after = self._words, self._statement_end(start) <= at

@@ -14,7 +14,6 @@ from lanelint.analysis.listings.waves import BARRIER, INIT, run_waves
 from lanelint.analysis.smt.solver import OutOfTime
 from lanelint.check.counting import declared_launch, kindest_tally, uncounted
 from lanelint.check.limits import LocalUse, past_sizes
-from lanelint.check.verdict import OUT_OF_TIME
 from lanelint.config.directives import Directives
 from lanelint.config.options import LARGEST_GROUP, Facts, Options
 from lanelint.frontend.listings.unit import parse_unit
@@ -27,6 +26,7 @@ from lanelint.model.global_sync import Run
 from lanelint.model.hardware import GridWait, OversizedGroup, Unsupported
 from lanelint.model.hazards import BadLaunch, Hazard
 from lanelint.model.launch import Launch, triple
+from lanelint.model.reasons import OUT_OF_TIME
 from lanelint.model.spans import SourceError
 from lanelint.model.targets import Target, find_target, target_called
 from lanelint.model.targets.occupancy import residency
@@ -78,7 +78,7 @@ class AssemblyJob:
             try:
                 check.run()
             except OutOfTime:
-                check.reasons.append(OUT_OF_TIME)
+                check.reasons.append(OUT_OF_TIME.text)
             blank = KernelResult(routine.name, routine.span, Verdict.TESTED, target=target.name)
             yield result_of(blank, check.findings, "; ".join(check.reasons), (), self.options, self.directives)
 

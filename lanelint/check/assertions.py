@@ -8,22 +8,23 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
-from lanelint.analysis.domains.dependence import Dependence, Origin
-from lanelint.check.readings import Readings
+from lanelint.analysis.contract.caller import Caller
+from lanelint.analysis.domains.dependence import Origin
 from lanelint.model import ir, walk
+from lanelint.model.budget import Budget
 from lanelint.model.launch import ZEROS, Fill, Scenario
 from lanelint.runtime.replay import Outcome
 
-_TRIES_FOR_ONE, _TRIES_FOR_ALL = 24, 120  # replays, for one assertion in one scenario and for a kernel
 _ROOMY = 1 << 30
 
 
 class Assertions:
-    def __init__(self, kernel: ir.Kernel, dependence: Dependence, readings: Readings) -> None:
-        self._kernel = kernel
-        self._dependence = dependence
-        self._readings = readings
-        self._tries_left = _TRIES_FOR_ALL
+    def __init__(self, caller: Caller, budget: Budget) -> None:
+        self._caller = caller
+        self._kernel = caller.kernel
+        self._dependence = caller.dependence
+        self._budget = budget
+        self._tries_left = budget.assertion_tries
         self._remedies: dict[ir.Assume, tuple[Origin, float | Fill]] = {}  # the last change that met each
 
     def meet(self, scenario: Scenario, run: Callable[[Scenario], Outcome], *, is_alternative: bool = False) -> Outcome:
@@ -70,7 +71,7 @@ class Assertions:
         """The replay after one change of the inputs that breaks none of `met`."""
         known = [self._remedies[broken]] if broken in self._remedies else []
         changes = list(dict.fromkeys([*known, *self._changes(scenario, broken)]))
-        for origin, value in [each for each in changes if each[0] in movable][:_TRIES_FOR_ONE]:
+        for origin, value in [each for each in changes if each[0] in movable][: self._budget.tries_per_assertion]:
             if (origin, value) not in known:
                 if self._tries_left == 0:
                     break
@@ -83,19 +84,20 @@ class Assertions:
 
     def _changes(self, scenario: Scenario, broken: ir.Assume) -> Iterator[tuple[Origin, float | Fill]]:
         """Numbers that are only limits come first, then data, then the numbers that the kernel works with."""
-        readings, near = self._readings, self._values_near(broken)
+        caller, near = self._caller, self._values_near(broken)
         items = math.prod(scenario.launch.global_size)
-        limits = [each for each in readings.open_numbers if each not in self._steering]
+        limits = [each for each in caller.numbers if each not in self._steering]
         for number in limits:
             yield from ((number, each) for each in [_ROOMY, *near] if _fits(each, number))
-        placing = self._dependence.steering_stores()
-        for buffer in readings.open_buffers:
-            if buffer in placing:  # equal indices would be a race of our own making
+        for buffer in caller.buffers:
+            if (
+                buffer in caller.indices - caller.labels or buffer.name in caller.declared_order
+            ):  # equal indices would be a race of our own making
                 yield buffer, Fill("rising", 1)
                 continue
             yield from ((buffer, each) for each in (Fill("small", 0), Fill("rising", 1), ZEROS))
             yield from ((buffer, Fill("constant", int(each))) for each in near if each == int(each))
-        for number in (each for each in readings.open_numbers if each not in limits):
+        for number in (each for each in caller.numbers if each not in limits):
             yield from ((number, each) for each in [items, 16 * items, *near] if _fits(each, number))
 
     def _values_near(self, assertion: ir.Assume) -> list[float]:

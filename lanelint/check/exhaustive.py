@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
-from lanelint.analysis.domains.dependence import Dependence, Origin
+from lanelint.analysis.domains.dependence import Origin
 from lanelint.analysis.listings.barriers import outlasted_barriers
-from lanelint.load.jobs import Job
+from lanelint.check.context import Context
 from lanelint.model import ir, walk
 from lanelint.model.hazards import Race
 from lanelint.model.launch import Scenario
-from lanelint.runtime.replay import Budget, Outcome
+from lanelint.runtime.replay import Outcome
 
-_MOST_ITEMS = 1 << 18
 _STEERING = ir.If, ir.Barrier, ir.Fence, ir.Wait, ir.Batch, ir.Assume
-_BUDGET = Budget(400_000, 1024)
 
 
 class Exhaustive(NamedTuple):
@@ -37,13 +34,12 @@ def _fences_some_memory(statement: ir.Statement) -> bool:
     )
 
 
-def proves_by_replay(
-    job: Job, dependence: Dependence, scenario: Scenario, run: Callable[[Scenario, Budget], Outcome]
-) -> Exhaustive | None:
+def replay_everyone(context: Context, scenario: Scenario) -> Exhaustive | None:
     """None if one replay cannot stand for all inputs.
 
     A run with no race has the same accesses under every schedule, unless an atomic's result steers it.
     """
+    job, dependence = context.job, context.dependence
 
     def is_known(origin: Origin) -> bool:
         if isinstance(origin, ir.MemoryObject):  # what the kernel itself stored there has its own origins
@@ -60,7 +56,7 @@ def proves_by_replay(
         for origin in dependence.of_address(access)
     )
     if (
-        math.prod(scenario.launch.global_size) > _MOST_ITEMS
+        math.prod(scenario.launch.global_size) > job.budget.exhaustive_items
         or not all(map(is_known, origins))
         or job.kernel.gaps
         or outlasted_barriers(job.kernel, job.target)
@@ -71,7 +67,7 @@ def proves_by_replay(
         or walk.contains(job.kernel.body, ir.Assume)
     ):
         return None
-    outcome = run(scenario, _BUDGET)
+    outcome = context.replays.run(scenario, job.budget.exhaustive_steps)
 
     def is_harmless(hazard: object) -> bool:
         if not isinstance(hazard, Race) or not hazard.same_value:

@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 
-from lanelint.check.guesses import judge_with_guesses
+from lanelint.check.kernel import check_job
 from lanelint.check.merging import merge_results
-from lanelint.check.verdict import OUT_OF_TIME
 from lanelint.config.directives import Directives
 from lanelint.config.options import LARGEST_GROUP, Options
 from lanelint.frontend.source.includers import is_header
@@ -23,11 +22,11 @@ from lanelint.load.loading import read_jobs
 from lanelint.load.recursion import deep_recursion
 from lanelint.model import ir, walk
 from lanelint.model.findings import KernelResult, Report, Verdict
+from lanelint.model.reasons import OUT_OF_TIME, Cause
 from lanelint.model.spans import Span
 from lanelint.rules import unused_ignore
 
 _SHARES = 5  # of the time left, that a kernel may take for each one of a kernel that waits
-_FILE_STEPS = 2_000_000  # past these, each kernel gets only one instance
 
 
 def check_file(file: str, options: Options, data: bytes | None = None) -> Report:
@@ -69,7 +68,7 @@ def _check_source(file: str, data: bytes | None, options: Options, report: Repor
     def run(at: int, seconds: float) -> None:
         job, own_deadline = queue[at], time.monotonic() + seconds
         with contained(report, job.kernel.name, job.kernel.span):
-            result = judge_with_guesses(job, own_deadline)
+            result = check_job(job, own_deadline)
             is_late = time.monotonic() > own_deadline
             if is_late:
                 late[at] = seconds
@@ -80,7 +79,7 @@ def _check_source(file: str, data: bytes | None, options: Options, report: Repor
     for at, job in enumerate(queue):
         waiting.discard(job.kernel.span)
         lot, kernel = options.lot_of(job.kernel.name), (job.kernel.span, job.target.name)
-        if kernel in started and spent[lot] > _FILE_STEPS // options.lots and not options.strict:
+        if kernel in started and spent[lot] > job.budget.file_steps // options.lots:
             results[at] = job.result([], "an instance was left out: the budget for the file was used up")
             continue
         run(at, (deadline - time.monotonic()) * _SHARES / (_SHARES + len(waiting)))
@@ -99,8 +98,8 @@ def _with_instances_left_out(results: list[KernelResult]) -> list[KernelResult]:
     """A kernel is not skipped if the time sufficed for some instance of it."""
     analysed = {(each.span, each.target) for each in results if each.verdict is not Verdict.SKIPPED}
     return [
-        replace(each, verdict=Verdict.TESTED, reason=f"an instance was left out: {OUT_OF_TIME}")
-        if each.verdict is Verdict.SKIPPED and each.reason == OUT_OF_TIME and (each.span, each.target) in analysed
+        replace(each, verdict=Verdict.TESTED, reason=f"an instance was left out: {OUT_OF_TIME.text}")
+        if each.verdict is Verdict.SKIPPED and each.cause is Cause.CLOCK and (each.span, each.target) in analysed
         else each
         for each in results
     ]

@@ -9,10 +9,11 @@ from functools import cached_property
 from itertools import islice
 
 from lanelint.analysis.domains.dependence import Origin
-from lanelint.check.attempt import Attempt
-from lanelint.check.case import LANES_PER_STEP, Case
+from lanelint.check.context import Context
 from lanelint.check.counting import Tally, declared_launch, kindest_tally, uncounted
 from lanelint.check.limits import local_use
+from lanelint.check.scenarios import Data
+from lanelint.check.search import Search
 from lanelint.model import ir, walk
 from lanelint.model.findings import Finding
 from lanelint.model.global_sync import Run
@@ -25,30 +26,28 @@ from lanelint.model.targets.occupancy import residency
 from lanelint.runtime.interpreter.program import Program
 from lanelint.runtime.replay import Budget, Outcome, replay
 
-_BUDGET = Budget(400_000, LANES_PER_STEP)
-_SCREENING = Budget(20_000, LANES_PER_STEP)
 _SCREENED_GROUPS = 3
 _MOST_SPINNING_ITEMS = 1 << 21
 _REFILLS = 4
-_ZEROED = 2  # the variant of the inputs in which flags and counters start at zero
 _IN_GRID = (ir.Ask.GROUP_ID, ir.Ask.GLOBAL_ID)
 _PLACES = (ir.Ask.LOCAL_ID, ir.Ask.LINEAR_ID, *_IN_GRID)
 
 
 class GridWaits:
-    def __init__(self, case: Case, attempt: Attempt) -> None:
+    def __init__(self, context: Context, search: Search) -> None:
         self.findings: list[Finding] = []
         self.reasons: list[str] = []  # why the kernel is not proved
-        self._case, self._job, self._attempt = case, case.job, attempt
-        syncs = [each for each in case.dependence.statements if isinstance(each, ir.GlobalSync)]
+        self._context, self._job, self._search = context, context.job, search
+        self._budget = context.job.budget
+        syncs = [each for each in context.dependence.statements if isinstance(each, ir.GlobalSync)]
         self._gws = [each for each in syncs if each.operation != "grid"]
-        self._polls = [each for each in case.dependence.statements if isinstance(each, ir.Loop) and each.polls]
+        self._polls = [each for each in context.dependence.statements if isinstance(each, ir.Loop) and each.polls]
         self._goals: tuple[str, ...] = ()  # the arguments that are taken to hold the number of groups
         self._waits = [each for each in syncs if each.waits]
         self._declared = self._job.local_size and declared_launch(self._job.facts, self._job.local_size)
 
     def check(self) -> None:
-        job, launch = self._job, self._attempt.reading.launch
+        job, launch = self._job, self._search.launch
         found = None
         if self._gws and job.target.gws is not False:
             found = kindest_tally(self._count, job.facts, job.local_size, job.target, launch.local_size)
@@ -75,18 +74,18 @@ class GridWaits:
         return Program(self._job.kernel, watches_memory=False)
 
     def _scenario(self, launch: Launch) -> Scenario:
-        readings, attempt = self._case.readings, self._attempt
-        zeroed = readings.scenario(attempt.reading, attempt.usual, _ZEROED).buffers
-        usual = readings.scenario(attempt.reading, attempt.usual)
+        scenarios, search = self._context.scenarios, self._search
+        zeroed = scenarios.scenario(search.launch, search.usual, Data.ZERO).buffers  # as flags and counters start
+        usual = scenarios.scenario(search.launch, search.usual)
         scalars = {**usual.scalars, **dict.fromkeys(self._goals, launch.group_count)}
         return replace(usual, launch=launch, scalars=scalars, buffers=zeroed, groups=None)
 
-    def _replay(self, launch: Launch, target: Target, budget: Budget, groups: int | None = None) -> Outcome:
+    def _replay(self, launch: Launch, target: Target, steps: int, groups: int | None = None) -> Outcome:
         """Of the first `groups` only, if that is given."""
         if not self._declared:  # a declared launch takes few replays, and a slow search for races must not cost them
-            self._case.check_time()
+            self._context.replays.check_time()
         scenario = replace(self._scenario(launch), groups=tuple(range(groups)) if groups else None)
-        return replay(self._program, scenario, target, budget)
+        return replay(self._program, scenario, target, Budget(steps, self._budget.lanes_per_step))
 
     def _is_open(self, origin: object) -> bool:
         is_given = isinstance(origin, ir.Argument) and origin.name in self._job.given.scalars
@@ -95,13 +94,13 @@ class GridWaits:
 
     def _origins(self, statement: ir.Statement) -> set[Origin]:
         """What its operands depend on, given that it runs."""
-        dependence = self._case.dependence
+        dependence = self._context.dependence
         around = dependence.influences(dependence.guards[statement])
         return dependence.of_inputs(statement) | (dependence.influences([statement]) - around)
 
     def _is_unsure(self, statement: ir.GlobalSync) -> bool:
         """Whether inputs that are not declared decide which waves run it."""
-        dependence = self._case.dependence
+        dependence = self._context.dependence
         for guard in dependence.guards[statement]:
             origins = self._origins(guard)
             unknown = list(filter(self._is_open, origins))
@@ -115,7 +114,9 @@ class GridWaits:
         return False
 
     def _count(self, launch: Launch, target: Target) -> Run | None:
-        outcome = self._replay(launch, target, _BUDGET if self._declared else _SCREENING)
+        outcome = self._replay(
+            launch, target, self._budget.grid_steps if self._declared else self._budget.grid_screening_steps
+        )
         if outcome.broken or any(isinstance(each, Divergence) for each in outcome.hazards):
             return None
         blind = {each.site for each in self._gws if any(map(self._is_open, self._origins(each)))}
@@ -141,13 +142,13 @@ class GridWaits:
         return math.prod(groups) if (groups := self._job.facts.num_groups) else None
 
     def _selects_groups(self, statement: ir.GlobalSync) -> bool:
-        origins = self._case.dependence.influences(self._case.dependence.guards[statement])
+        origins = self._context.dependence.influences(self._context.dependence.guards[statement])
         return any(isinstance(each, ir.Query) and each.ask in _IN_GRID for each in origins)
 
     def _explicit_waits(self, found: Tally | None) -> Iterator[GridWait]:
         for each in self._waits:
             is_gws, site, groups = each.operation != "grid", each.site, self._declared_groups()
-            if each not in self._attempt.reached or (is_gws and self._job.target.gws is False):
+            if each not in self._search.found.reached or (is_gws and self._job.target.gws is False):
                 continue
             if is_gws and found and self._declared and found.run.knows_arrivals:
                 site, groups = found.run.ledger.widest_round() or (site, 0)
@@ -159,10 +160,10 @@ class GridWaits:
 
     def _open_goals(self) -> tuple[str, ...]:
         """The undeclared numbers that a polling loop compares with."""
-        dependence = self._case.dependence
+        dependence = self._context.dependence
         exits = (branch for branch, loop in dependence.loop_exits.items() if loop in self._polls)
         origins = {origin for branch in exits for origin in dependence.of_inputs(branch)}
-        return tuple(each.name for each in self._case.readings.open_numbers if each in origins and each.type.size >= 4)
+        return tuple(each.name for each in self._context.caller.numbers if each in origins and each.type.size >= 4)
 
     def _spinning_waits(self) -> Iterator[GridWait]:
         """A kernel has a spinning barrier if it ends when all groups run, and stalls when only some do."""
@@ -172,9 +173,9 @@ class GridWaits:
         is_wanted = job.options.notes and groups != 1 if room is None else 0 < room < (groups or 0)
         if not (is_wanted and job.program.survey.polls_global_memory):
             return
-        local_size = job.local_size or (self._attempt.reading.launch.local_size if room is None else (wait.group_size,))
+        local_size = job.local_size or (self._search.launch.local_size if room is None else (wait.group_size,))
         few = Launch.of_groups(local_size, (_SCREENED_GROUPS,))
-        control = self._replay(few, job.target, _SCREENING)
+        control = self._replay(few, job.target, self._budget.grid_screening_steps)
         loop = self._stall(few, 1, control)
         has_polled = any(
             each in control.coverage.reached for loop in self._polls for each in walk.statements(loop.body)
@@ -184,7 +185,7 @@ class GridWaits:
             launch = declared_launch(job.facts, local_size) or few
             if groups * launch.group_size > _MOST_SPINNING_ITEMS:
                 launch = Launch.of_groups(local_size, ((room or 1) + 1,))
-            control = self._replay(launch, job.target, _BUDGET)
+            control = self._replay(launch, job.target, self._budget.grid_steps)
             loop = self._stall(launch, room or 1, control)
             if control.stopped and room:
                 self.reasons.append(f"it is not known whether its groups must all be resident: {control.stopped}")
@@ -197,7 +198,7 @@ class GridWaits:
             return None
         started = room
         for _ in range(_REFILLS):
-            outcome = self._replay(launch, self._job.target, Budget(2 * control.steps + 100, LANES_PER_STEP), started)
+            outcome = self._replay(launch, self._job.target, 2 * control.steps + 100, started)
             loop, ended = outcome.coverage.last_loop, outcome.coverage.ended_groups
             if not (outcome.stopped and loop and loop.polls) or room + ended >= launch.group_count:
                 return None

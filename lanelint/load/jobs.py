@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,7 +17,10 @@ from lanelint.frontend.source.text import start_of
 from lanelint.frontend.syntax.declarations import Syntax
 from lanelint.load.results import is_ignored, result_of
 from lanelint.model import ir
-from lanelint.model.findings import Finding, KernelResult, Verdict
+from lanelint.model.assumptions import declared_order
+from lanelint.model.budget import BUDGET, Budget
+from lanelint.model.faults import Fault
+from lanelint.model.findings import Finding, KernelResult, Level, Verdict
 from lanelint.model.hazards import BadLaunch, Hazard
 from lanelint.model.launch import ZEROS, Launch, Scenario, triple
 from lanelint.model.spans import SourceError, Span
@@ -44,7 +48,17 @@ class Job:
     launches: tuple[Span, ...] = ()  # in host code, if the local size comes from there
     has_guessed_types: bool = False
     syntax: Callable[[], Syntax] = Syntax  # of its file
+    sources: Mapping[str, str] = field(default_factory=dict)  # by file
     efforts: list[int] = field(default_factory=list)  # in steps, of each time that it or a copy of it was judged
+
+    @property
+    def budget(self) -> Budget:
+        return BUDGET.strict() if self.options.strict else BUDGET
+
+    @cached_property
+    def orders(self) -> dict[str, int]:
+        """The buffers that are declared `distinct` or `rising`, with the step."""
+        return dict(filter(None, map(declared_order, self.facts.assumptions)))
 
     @cached_property
     def program(self) -> Program:
@@ -95,6 +109,19 @@ class Job:
             )
             for each in findings
         ]
+
+    def would_report(self, fault: Fault) -> bool:
+        findings = self.findings(fault.hazards, fault.scenario, self.target)
+        return any(each.level is not Level.NOTE and not self.ignores(each) for each in findings)
+
+    def guesses_near(self, finding: Finding) -> list[str]:
+        """What was guessed of the source, with those first that the finding's own lines name."""
+        lines = (self.line_at(label.span) for label in (finding.label, *finding.related))
+        words = set(re.findall(r"\w+", "\n".join(lines)))
+        return sorted(self.guesses, key=lambda each: "<" not in each and each.partition("=")[0] not in words)
+
+    def line_at(self, span: Span) -> str:
+        return "".join(self.sources.get(span.file, "").split("\n", span.line)[span.line - 1 : span.line])
 
     def ignores(self, finding: Finding) -> bool:
         return is_ignored(finding, self.options, self.directives)

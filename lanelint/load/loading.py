@@ -27,6 +27,7 @@ from lanelint.load.jobs import Job, skipped, unreadable
 from lanelint.load.relocation import Relocation
 from lanelint.load.variants import Variants
 from lanelint.model import ir, walk
+from lanelint.model.assumptions import declared_order
 from lanelint.model.findings import KernelResult, Report
 from lanelint.model.printer import format_kernel
 from lanelint.model.spans import SourceError, Span, UsageError
@@ -250,7 +251,9 @@ class _Build:
         )
         host = source.host if is_same_launch else Facts()
         facts = stated.over(host)
-        kernel = source.lower(facts, set(facts.assumptions) - set(own.assumptions))
+        orders = {text: order[0] for text in facts.assumptions if (order := declared_order(text))}
+        conditions = tuple(each for each in facts.assumptions if each not in orders)
+        kernel = source.lower(replace(facts, assumptions=conditions), set(conditions) - set(own.assumptions))
         if math.prod(kernel.required_local_size or ()) > LARGEST_GROUP:
             limit = f"{LARGEST_GROUP:,} work-items in a group"
             raise SourceError(f"the required size is past the limit of {limit}", kernel.span)
@@ -259,17 +262,17 @@ class _Build:
         used = {f"--arg {name}" for name in given.used}
         used |= {f"--alias {a}={b}" for a, b in facts.aliases if {a, b} <= pointers}
         used |= {f"--assume {each.text}" for each in walk.statements(kernel.body) if isinstance(each, ir.Assume)}
+        used |= {f"--assume {text}" for text, name in orders.items() if name in pointers}
         report.used_flags |= used
         report.warnings += [
             f"{source.span}: `{flag}` does not apply to kernel `{source.name}`"
             for flag in own.flags()
             if flag not in used
         ]
-        words = vocabulary_of(kernel.language)
         premises = (
             *_about_source(unit, source, self._configuration),
             *kernel.premises,
-            *_about_host(host, stated, words),
+            *_about_host(host, stated, vocabulary_of(kernel.language)),
         )
         guesses = (*(each.definition for each in source.supplied if each.is_size), *filter(None, [source.choice]))
         target = facts.chosen_targets[0]
@@ -280,7 +283,7 @@ class _Build:
         passed = (name for name in host.arguments if name not in stated.arguments)
         large = tuple(name for name in passed if given.scalars.get(name, 0) > _LARGE_ARGUMENT)
         job.has_guessed_types = any(each.role is Role.TYPE for each in source.supplied)
-        job.syntax = unit.syntax
+        job.syntax, job.sources = unit.syntax, unit.texts
         return replace(job, configuration=self._configuration, large_arguments=large, launches=launches)
 
 

@@ -40,6 +40,7 @@ _CLASSES = {
         "Edit",
         "Fix",
     ),
+    "lanelint.model.reasons": ("Cause",),
     "lanelint.model.spans": ("Span",),
 }
 

@@ -35,7 +35,7 @@ def generate(fill: Fill, name: str, positions: Values, type_: Scalar) -> Values:
     if fill.pattern == "constant":
         return np.full(np.shape(positions), type_.of(fill.number))
     if fill.pattern == "rising":
-        return (fill.start + positions * fill.number).astype(type_.dtype)
+        return (fill.start + positions // fill.repeats * fill.number).astype(type_.dtype)
     noise = _scrambled(positions, zlib.crc32(f"{name}:{fill.number}".encode()) << 32)
     if fill.pattern == "small" or type_.kind == "bool":
         return (noise & np.uint64(min(15, type_.highest))).astype(type_.dtype)

@@ -107,11 +107,11 @@ def test_no_command_prints_the_help():
 
 
 def test_an_internal_failure_spares_the_other_kernels(monkeypatch):
-    from lanelint.check import guesses as pipeline
+    from lanelint.check import file
 
-    judge = pipeline.judge
+    check_job = file.check_job
     monkeypatch.delenv("LANELINT_DEBUG")
-    monkeypatch.setattr(pipeline, "judge", lambda job, *rest: 1 / 0 if job.kernel.name == "racy" else judge(job, *rest))
+    monkeypatch.setattr(file, "check_job", lambda job, at: 1 / 0 if job.kernel.name == "racy" else check_job(job, at))
     done = check_source(RACY + CLEAN)
     assert (done.status, done.verdicts) == (2, ["skipped", "proved"])
     assert "internal failure" in done.err
@@ -178,9 +178,7 @@ class TestDirectives:
 
 
 class TestFacts:
-    @pytest.mark.parametrize(
-        ("source", "assumption"), [(STRIDED, "stride >= 1"), (SCATTER, "`at` holds distinct values")]
-    )
+    @pytest.mark.parametrize(("source", "assumption"), [(STRIDED, "stride >= 1"), (SCATTER, "distinct(at)")])
     def test_strict_drops_the_benefit_of_the_doubt(self, source, assumption):
         (kernel,) = check_source(source, *LAUNCH).kernels
         assert kernel["verdict"] == "proved"

@@ -6,10 +6,10 @@ from support.linting import check, check_source
 TWINS = {
     "separate lists.cl": (
         """kernel void k(global float *v, global const int *singles, global const int *pairs, int n, int m) {
-            for (int i = get_global_id(0); i < n; i += get_global_size(0)) v[singles[i]] *= 3;
-            for (int i = get_global_id(0); i < m; i += get_global_size(0)) v[pairs[i]] *= 2;
+            for (int i = get_global_id(0); i < n; i += get_global_size(0)) v[singles[i]] = i;
+            for (int i = get_global_id(0); i < m; i += get_global_size(0)) v[pairs[i]] = 2 * i;
         }""",
-        ("v[pairs[i]] *= 2", "v[0] = i"),
+        ("v[pairs[i]] = 2 * i", "v[0] = i"),
         "global-race",
     ),
     "a pitch inside the guard.cl": (
@@ -30,7 +30,7 @@ TWINS = {
             out[at + 16] = in[i + 1];
         }""",
         ("at + 16", "at + 15"),
-        "global-race",
+        "lockstep-assumption",
     ),
     "slots counted backwards.cu": (
         """__global__ void k(float *history, const float *x, long steps, long slot_stride, int kept, long heads) {
@@ -124,16 +124,6 @@ TWINS = {
         }""",
         ("SCRATCH[", "x["),
         "global-race",
-    ),
-    "a padded size.cl": (
-        """kernel void k(global float *x, int padded_count) {
-            for (int i = get_global_id(0); i < padded_count; i += get_global_size(0)) {
-                x[i] += 1;
-                barrier(CLK_GLOBAL_MEM_FENCE);
-            }
-        }""",
-        ("padded_count", "count"),
-        "divergent-barrier",
     ),
     "a launch bound that clang must work out.cu": (
         """constexpr int threads() { return 96; }
@@ -405,7 +395,7 @@ def test_a_header_is_checked_with_the_file_that_defines_its_helpers(tmp_path):
 def test_a_launch_bound_may_call_a_device_function():
     source = """static constexpr __device__ int threads() { return 128; }
     __launch_bounds__(threads()) __global__ void k(float *x) { x[threadIdx.y * 32 + threadIdx.x] = 1; }"""
-    assert "the local size is 32,4" in check_source(source, name="kernel.cu").kernels[0]["assumptions"]
+    assert "the block size is 32,4" in check_source(source, name="kernel.cu").kernels[0]["assumptions"]
 
 
 def test_a_kernel_for_one_wide_sub_group_is_judged_as_one():

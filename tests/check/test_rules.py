@@ -27,9 +27,10 @@ def test_the_good_example_is_proved(rule):
     assert set(report.verdicts) == {"tested" if "```amdgcn" in RULES[rule].manual else "proved"}
 
 
-def test_the_rules_page_is_current():
-    page = Path(__file__).parents[2] / "docs" / "rules.md"
-    assert page.read_text(encoding="utf-8") == lanelint("rule", "--all").out, "run `make docs`"
+@pytest.mark.parametrize(("name", "flag"), [("rules.md", "--all"), ("assumptions.md", "--assumptions")])
+def test_the_generated_pages_are_current(name, flag):
+    page = Path(__file__).parents[2] / "docs" / name
+    assert page.read_text(encoding="utf-8") == lanelint("rule", flag).out, "run `make docs`"
 
 
 def test_rules_are_listed_and_explained():

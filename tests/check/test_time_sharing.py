@@ -6,6 +6,8 @@ import pytest
 from support.linting import check_source
 
 from lanelint.check import file as check
+from lanelint.load import jobs
+from lanelint.model.budget import Budget
 
 SOURCE = """template <int N> __global__ void hard(int *x) { __syncthreads(); x[threadIdx.x] = N; }
 __global__ void racy(int *x) { x[0] = threadIdx.x; }
@@ -15,7 +17,7 @@ void host(int *x) { hard<1><<<1, 64>>>(x); hard<2><<<1, 64>>>(x); racy<<<1, 64>>
 
 def test_a_kernel_that_takes_all_it_gets_leaves_time_for_the_others(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    now, judge = [time.monotonic()], check.judge_with_guesses
+    now, judge = [time.monotonic()], check.check_job
 
     def greedy(job, deadline):
         result = judge(job, deadline)
@@ -23,7 +25,7 @@ def test_a_kernel_that_takes_all_it_gets_leaves_time_for_the_others(tmp_path, mo
         return result
 
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    monkeypatch.setattr(check, "judge_with_guesses", greedy)
+    monkeypatch.setattr(check, "check_job", greedy)
     hard, racy = check_source(SOURCE, name="kernel.cu").kernels
     assert racy["verdict"] == "faulty"
     assert hard["verdict"] == "tested"
@@ -33,7 +35,7 @@ def test_a_kernel_that_takes_all_it_gets_leaves_time_for_the_others(tmp_path, mo
 def test_past_the_budget_of_a_file_each_kernel_gets_one_instance(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert check_source(SOURCE, name="kernel.cu").verdicts == ["proved", "faulty"]
-    monkeypatch.setattr(check, "_FILE_STEPS", 0)
+    monkeypatch.setattr(jobs, "BUDGET", Budget(file_steps=0))
     hard, racy = check_source(SOURCE, name="kernel.cu").kernels
     assert (hard["verdict"], racy["verdict"]) == ("tested", "faulty")
     assert "the budget for the file" in hard["reason"]

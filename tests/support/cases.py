@@ -96,6 +96,7 @@ FAULTY = [case for case in CASES if case.marks and not case.known_miss]
 CORRECT = [case for case in CASES if case.verdict in ("proved", "tested") and not case.known_miss]
 CUDA_CASES = _cases_under(CUDA_FOLDER)
 HARDWARE_CASES = _cases_under(HARDWARE_FOLDER)
+CONTRACT_CASES = _cases_under(FOLDER.with_name("contract"))
 
 report_on = cache(check)
 

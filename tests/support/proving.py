@@ -1,13 +1,15 @@
 """Asks the prover alone, with no replay that could hide a false proof."""
 
 import math
+from dataclasses import replace
 
-from lanelint.analysis.contract.prover import Prover
-from lanelint.analysis.domains.dependence import Dependence
+from lanelint.analysis.proof.prover import Prover
 from lanelint.analysis.smt.solver import Solver
+from lanelint.analysis.symbolic.execution import summarize
 from lanelint.analysis.symbolic.summary import Shape
 from lanelint.analysis.terms.nodes import TooLarge
 from lanelint.load.recursion import deep_recursion
+from lanelint.model.budget import BUDGET
 from lanelint.model.hazards import Divergence, Race
 from lanelint.model.launch import Launch
 from lanelint.model.targets import find_target
@@ -18,9 +20,9 @@ def is_proved(kernel, local_size, num_groups, *, target="portable", units=4_000_
     shape = Shape.of(Launch.of_groups([local_size], [num_groups]))
     with deep_recursion():
         try:
-            solver = Solver(units, math.inf)
-            prover = Prover(kernel, Dependence(kernel), shape, find_target(target), {}, solver, strict=True)
-            return next(prover.failures((), with_examples=False), None) is None
+            budget = replace(BUDGET.strict(), proof_units=units)
+            prover = Prover(summarize(kernel, shape, find_target(target), {}), Solver(budget, math.inf), budget)
+            return next(prover.failures(), None) is None
         except TooLarge:
             return False
 

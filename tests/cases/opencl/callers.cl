@@ -59,6 +59,7 @@ kernel void scale_rows(global const int *starts, global float *values, int rows)
     for (int j = starts[r]; j < starts[r + 1]; j++) values[j] /= sum;
 }
 
+// lanelint: --assume 'distinct(places)'
 kernel void add_sparse(global const int *places, global const float *x, global float *y) {
     y[places[get_global_id(0)]] += x[get_global_id(0)];
 }

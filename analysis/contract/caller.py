@@ -1,0 +1,116 @@
+"""What is left to a kernel's caller: the inputs that nothing declares, and what the kernel does with each."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from lanelint.analysis.domains.dependence import Dependence, Origin
+from lanelint.model import ir, walk
+
+_HUGE = 1 << 20  # a multiplier this large scrambles a number
+
+
+@dataclass
+class Roles:
+    """What the symbolic run shows of the arguments' uses. With no such run, nothing is known."""
+
+    ragged: set[ir.If] = field(default_factory=set)  # guards for a last group or tile that is not full
+    per_item: set[ir.If] = field(default_factory=set)  # all guards that hold a local id against an argument
+    strides: set[str] = field(default_factory=set)  # arguments that steer nothing and only place data
+    pitches: set[str] = field(default_factory=set)  # those that scale an id in a guard, as in `y * w + x < n`
+    positions: set[str] = field(default_factory=set)  # arguments and buffers of which no value is likelier
+    picks: dict[ir.MemoryObject, set[str]] = field(default_factory=dict)  # those that pick one element of an object
+    crossed: set[str] = field(default_factory=set)  # strides that are the bound of another id than those they span
+    offsets: set[str] = field(default_factory=set)  # buffers that say where ranges start
+    # For each access, the loops whose trips move its address. One that is not listed may be moved by any.
+    walks: dict[ir.Access, set[object]] = field(default_factory=dict)
+
+
+class Caller:
+    def __init__(
+        self,
+        kernel: ir.Kernel,
+        dependence: Dependence,
+        declared: Collection[str] = (),
+        declared_order: Mapping[str, int] = {},
+    ) -> None:
+        """`declared_order` has the step by which a buffer's values are declared to rise, or 0 if they only differ."""
+        self.kernel = kernel
+        self.dependence = dependence
+        self.declared = declared
+        self.declared_order = declared_order
+        inputs = (value for statement in dependence.statements for value in walk.inputs(statement))
+        used = set(walk.subexpressions(*inputs))
+        self.numbers = [
+            each
+            for each in kernel.arguments
+            if each in used and each.name not in declared and each.type.kind != "pointer"
+        ]
+        touched = {memory for access in dependence.owners for memory in access.objects}
+        self.buffers = [
+            each for each in kernel.objects if _is_buffer(each) and each in touched and each.name not in declared
+        ]
+        self.inputs: set[Origin] = {*self.numbers, *self.buffers}
+        self.written = {memory for access in dependence.owners if access.mode.writes for memory in access.objects}
+        self.counters = {memory for access in dependence.owners if access.mode.is_atomic for memory in access.objects}
+
+    def _steering(self, stores: list[ir.Access]) -> set[ir.MemoryObject]:
+        origins = {origin for each in stores for origin in self.dependence.of_address(each)}
+        return {each for each in self.buffers if each in origins}
+
+    @cached_property
+    def _stores(self) -> list[ir.Access]:
+        plain = (each for each in self.dependence.owners if each.mode is ir.Mode.WRITE)
+        return [each for each in plain if any(memory.is_shared for memory in each.objects)]
+
+    @cached_property
+    def indices(self) -> set[ir.MemoryObject]:
+        """The buffers whose contents flow into the address of a plain store to shared memory."""
+        return self._steering(self._stores)
+
+    @cached_property
+    def labels(self) -> set[ir.MemoryObject]:
+        """Those of them that steer a read-modify-write, which would be pointless if no two were ever equal."""
+        steering = self._steering([each for each in self._stores if each.is_update]) - self.trip_counts
+        return {each for each in steering if each.name not in self.declared_order}
+
+    @cached_property
+    def trip_counts(self) -> set[ir.MemoryObject]:
+        """The buffers whose contents decide how long a loop runs."""
+        origins = {origin for branch in self.dependence.loop_exits for origin in self.dependence.of_inputs(branch)}
+        return {each for each in self.buffers if each in origins}
+
+    @cached_property
+    def cursors(self) -> set[ir.MemoryObject]:
+        """Arrays of counters among which the data chooses. Each counter may start where its own part of a list does."""
+        atomics = (each for each in self.dependence.owners if each.mode.is_atomic)
+        return {
+            memory
+            for each in atomics
+            if any(isinstance(origin, ir.MemoryObject) for origin in self.dependence.of_address(each))
+            for memory in each.objects
+        }
+
+    @cached_property
+    def branched_on(self) -> set[Origin]:
+        branches = (each for each in self.dependence.statements if isinstance(each, ir.If))
+        return {origin for each in branches for origin in self.dependence.of_inputs(each)}
+
+    @cached_property
+    def seeds(self) -> set[Origin]:
+        """What is scrambled by `^` or a huge multiplier, and so is no size or offset."""
+        inputs = (value for statement in self.dependence.statements for value in walk.inputs(statement))
+        return self.dependence.of_expressions(filter(_scrambles, walk.subexpressions(*inputs)))
+
+
+def _is_buffer(memory: ir.MemoryObject) -> bool:
+    return memory.is_argument and memory.space is not ir.Space.LOCAL
+
+
+def _scrambles(value: ir.Expr) -> bool:
+    if not isinstance(value, ir.Apply) or not value.type.is_integer:
+        return False
+    is_huge = any(isinstance(each, ir.Const) and abs(each.value) >= _HUGE for each in value.operands)
+    return value.operation == "xor" or (value.operation == "mul" and is_huge)

@@ -1,0 +1,105 @@
+"""In range
+
+Sizes are not negative. Indices, labels and row lengths from the caller fit what they index, and offsets rise.
+
+```c
+for (int k = label[i - 1] + 1; k <= label[i]; k++) first[k] = i;    // rising(label)
+```
+
+An overrun whose address depends on an undeclared argument or buffer is thus the caller's to avoid. Declare the input
+with `--arg` to have it checked.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from lanelint.analysis.contract.clause import Clause
+from lanelint.analysis.contract.suspect import Inputs, Suspect
+from lanelint.analysis.contract.uses import Uses, divisors_in
+from lanelint.analysis.proof.prover import Assumption
+from lanelint.analysis.symbolic.summary import Touch
+from lanelint.analysis.terms import logic
+from lanelint.analysis.terms.nodes import Bool, add
+from lanelint.model import ir
+from lanelint.model.faults import Kind
+from lanelint.model.launch import ZEROS, Fill
+
+_TEXT = "the caller's indices fit what they index"
+_SORTED_LABELS = Fill("rising", 8, repeats=16)  # with gaps and repeats, and well below the length of their list
+_SHORT_RANGE = 17
+_ROOMY_ROW = 1 << 16
+
+
+class InRange(Clause):
+    rank = 10
+
+    def limits(self, uses: Uses) -> list[Assumption]:
+        conditions: list[Bool] = []
+        for touch in uses.summary.all(Touch):
+            if touch.memory.size is not None and uses.arguments_in(touch.offset, *touch.path):
+                last = uses.highest(touch.offset, touch)
+                conditions.append(last is None or logic.le(add(last, touch.access.size), touch.memory.size))
+        return uses.stated(conditions)
+
+    def assumptions(self, uses: Uses) -> list[Assumption]:
+        values = [*(each.offset for each in uses.shared), *(each.comparison for each in uses.bounds)]
+        divisors = divisors_in(values)
+        return uses.stated(logic.le(int(symbol in divisors), symbol) for symbol in uses.arguments_in(*values))
+
+    def about_buffers(self, uses: Uses, conditions: Sequence[Bool]) -> Iterator[Assumption]:
+        for memory, loads in uses.loads_in(conditions).items():
+            if memory in uses.caller.indices:
+                signs = logic.all_of(logic.le(0, each) for each in loads)
+                yield Assumption(f"`{memory.name}` holds no negative value", signs)
+
+    def inputs(self, suspect: Suspect) -> Iterator[Inputs]:
+        if labels := [each for each in suspect.labels if each in suspect.movable]:
+            yield Inputs(_TEXT, fills=dict.fromkeys(labels, ZEROS))
+        if not suspect.lists:
+            return
+        text = " and ".join(f"`{each.name}` is sorted" for each in suspect.lists)
+        yield Inputs(text, fills=dict.fromkeys(suspect.lists, _SORTED_LABELS))
+        launch, rows = suspect.launch, dict.fromkeys(suspect.strides, _ROOMY_ROW)
+        for length in (2 * launch.group_size + 1, _SHORT_RANGE) if (ends := _ends(suspect)) else ():
+            fills = dict.fromkeys(suspect.lists, Fill("rising", length))
+            for ranges in launch.group_count, launch.group_count * launch.group_size:
+                yield Inputs(text, rows | dict.fromkeys(ends, length * ranges), fills)
+
+    def broken_by(self, suspect: Suspect) -> str | None:
+        fault = suspect.fault
+        if fault.kind not in (Kind.OVERRUN, Kind.UNWRITTEN):
+            return None
+        test = _overruns_by_input if fault.kind is Kind.OVERRUN else _reads_by_input
+        return _TEXT if all(test(each, suspect) for each in fault.accesses) else None
+
+
+def _ends(suspect: Suspect) -> list[ir.Argument]:
+    """The numbers that stand in for an offset, as a total does for the end of the last range."""
+    dependence = suspect.caller.dependence
+    exits = (dependence.of_inputs(each) for each in suspect.guards if each in dependence.loop_exits)
+    mixed = {origin for origins in exits if origins.intersection(suspect.lists) for origin in origins}
+    mixed -= suspect.placing | suspect.edges
+    return [each for each in suspect.caller.numbers if each in mixed and each.type.is_integer]
+
+
+def _loop_exits(access: ir.Access, suspect: Suspect) -> list[ir.If]:
+    dependence = suspect.caller.dependence
+    return [each for each in dependence.guards[dependence.owners[access]] if each in dependence.loop_exits]
+
+
+def _reads_by_input(access: ir.Access, suspect: Suspect) -> bool:
+    dependence = suspect.caller.dependence
+    origins = dependence.of_address(access) | dependence.influences(_loop_exits(access, suspect))
+    return not origins.isdisjoint(suspect.caller.buffers)
+
+
+def _overruns_by_input(access: ir.Access, suspect: Suspect) -> bool:
+    """Through its address, a guard, or the length of a loop that moves it."""
+    dependence, walks = suspect.caller.dependence, suspect.roles.walks.get(access)
+    limits = [each for each in _loop_exits(access, suspect) if walks is None or dependence.loop_exits[each] in walks]
+    limits += dependence.choices([dependence.owners[access]]) - suspect.roles.ragged
+    return not suspect.caller.inputs.isdisjoint(dependence.of_address(access) | dependence.influences(limits))
+
+
+CLAUSE = InRange()

@@ -1,0 +1,117 @@
+"""Nested strides
+
+Each stride that an argument sets spans all that the smaller ones reach.
+
+```c
+if (x < w && y < h) out[y * pitch + x] = v;    // pitch >= w
+```
+
+It never applies when the argument is itself the bound of another id: `out[y * h + x]` is a race.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from math import gcd
+
+from lanelint.analysis.contract.clause import Clause
+from lanelint.analysis.contract.suspect import Inputs, Suspect
+from lanelint.analysis.contract.uses import Uses, is_fixed, names_in
+from lanelint.analysis.proof.prover import Assumption
+from lanelint.analysis.symbolic.printer import can_be_spelt
+from lanelint.analysis.symbolic.summary import Touch
+from lanelint.analysis.terms import logic
+from lanelint.analysis.terms.nodes import (
+    Bool,
+    Int,
+    Role,
+    Term,
+    add,
+    factors,
+    has_role,
+    is_a,
+    mul,
+    polynomial,
+    product,
+    unknowns,
+)
+from lanelint.model import ir
+
+_WIDEST_STEP = 1 << 16
+_FARTHEST = 1 << 42
+_ALIGNMENT = 16  # also the elements that one work-item may handle side by side
+_ROOMY_SIZE = 64
+# Products of these differ however they are combined, where the order of the strides is not known.
+_PRIMES = (4099, 16411, 1031, 8209, 32771, 2053, 12289, 6151)
+
+
+class NestedStrides(Clause):
+    rank = 30
+
+    def assumptions(self, uses: Uses) -> list[Assumption]:
+        return uses.stated(condition for touch in uses.shared for condition in _pitches(uses, touch))
+
+    def inputs(self, suspect: Suspect) -> Iterator[Inputs]:
+        strides, launch = suspect.strides, suspect.launch
+        others = [each for each in suspect.sizes if each not in strides]
+        text = "each stride spans the smaller ones"
+        orders = list(dict.fromkeys([tuple(strides), tuple(strides[::-1])])) if strides else []
+        spreads = [_nested(each) for each in orders]
+        if len(strides) > 1:
+            spreads.append({each: 4 * _PRIMES[at % len(_PRIMES)] for at, each in enumerate(strides)})
+        yield from (Inputs(text, each) for each in spreads)
+        # A size that also bounds a loop or a guard may be what the next stride is made of.
+        widest = _ALIGNMENT * max(launch.global_size)
+        for size in (_ROOMY_SIZE, launch.local_size[0], widest) if others else ():
+            yield from (Inputs(text, dict.fromkeys(others, size) | each) for each in spreads or [{}])
+        for order in (suspect.sizes, suspect.sizes[::-1]) if len(suspect.sizes) > 1 else ():
+            yield Inputs(text, {each: (2 * max(launch.global_size)) ** rank for rank, each in enumerate(order)})
+            if others:
+                yield Inputs(text, _nested(order))
+
+
+def _nested(strides: Sequence[ir.Argument]) -> dict[ir.Argument, int]:
+    """Each as far beyond the one before as the types allow."""
+    room = min(_FARTHEST, *(each.type.highest for each in strides))
+    step = int(min(room ** (1 / len(strides)), _WIDEST_STEP)) // _ALIGNMENT * _ALIGNMENT or _ALIGNMENT
+    return {each: step ** (rank + 1) for rank, each in enumerate(strides)}
+
+
+def _pitches(uses: Uses, touch: Touch) -> Iterator[Bool]:
+    (_, inner), *outer = _levels(uses, touch).items()
+    span = uses.highest(inner, touch)
+    for stride, steps in outer:
+        if span is None:
+            return
+        if not is_a(stride, "power") and uses.roles.crossed.isdisjoint(names_in(uses.arguments_in(stride))):
+            unit = gcd(*polynomial(steps)[0].values())
+            yield logic.le(add(span, touch.access.size), mul(stride, unit))
+        reach = uses.highest(steps, touch)
+        span = None if reach is None else add(span, mul(stride, reach))
+
+
+def _levels(uses: Uses, touch: Touch) -> dict[Int, Int]:
+    """The varying part of an offset by the stride that multiplies it, innermost first."""
+    monomials, constant = polynomial(uses.plain(touch.offset))
+    levels: dict[Int, Int] = {1: max(constant, 0)}
+    for term, scale in monomials.items():
+        if not can_be_spelt(term):
+            stride = product(each for each in factors(term) if is_fixed(each))
+            steps = product((each for each in factors(term) if not is_fixed(each)), scale)
+            levels[stride] = add(levels.get(stride, 0), steps)
+
+    def rank(stride: Int) -> tuple[int, ...]:
+        if not isinstance(stride, Term):
+            return (0,)
+        steps, summary = levels[stride], uses.summary
+        ids = zip(summary.local_id, summary.group_id, strict=True)
+        axes = [axis for axis, pair in enumerate(ids) if unknowns(*pair) & unknowns(steps)]
+        is_local = has_role(steps, Role.LOCAL_ID) or not axes
+        names = {each.name for each in stride.unknowns}
+        declared = max(at for at, each in enumerate(summary.kernel.arguments) if each.name in names)
+        return len(factors(stride)), is_local, min(axes, default=-1), declared
+
+    return {stride: levels[stride] for stride in sorted(levels, key=rank)}
+
+
+CLAUSE = NestedStrides()

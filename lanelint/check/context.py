@@ -1,0 +1,53 @@
+"""What every stage of one job's check works with."""
+
+from __future__ import annotations
+
+from lanelint.analysis.contract.caller import Caller
+from lanelint.analysis.contract.clauses import catalogue
+from lanelint.analysis.contract.contract import Contract
+from lanelint.analysis.domains.dependence import Dependence
+from lanelint.analysis.smt.solver import Solver
+from lanelint.analysis.symbolic.summary import Shape
+from lanelint.check.replays import Replays
+from lanelint.check.scenarios import Scenarios
+from lanelint.load.jobs import Job
+from lanelint.model.launch import Triple
+from lanelint.model.vocabulary import vocabulary_of
+
+
+class Context:
+    def __init__(self, job: Job, deadline: float) -> None:
+        given = job.given
+        self.job = job
+        self.words = vocabulary_of(job.kernel.language)
+        self.clauses = catalogue(strict=job.options.strict)
+        self.dependence = Dependence(job.kernel)
+        self.caller = Caller(
+            job.kernel, self.dependence, {*given.scalars, *given.buffers, *given.local_bytes}, job.orders
+        )
+        self.scenarios = Scenarios(job, self.caller)
+        self.replays = Replays(job, self.caller, deadline)
+        self.solver = Solver(job.budget, deadline)
+        self._searches: set[str] = set()
+
+    def contract(self, shape: Shape, num_groups: Triple) -> Contract:
+        """May raise `TooLarge`."""
+        job = self.job
+        self.solver.renew(is_for_inputs=True)
+        contract = Contract(
+            self.caller, self.clauses, shape, num_groups, job.target, job.given.scalars, self.solver, job.budget
+        )
+        self.solver.renew()
+        self.replays.steps += contract.terms // job.budget.terms_per_step
+        return contract
+
+    def is_first(self, search: str) -> bool:
+        """A costly search is made at only one launch."""
+        is_new = search not in self._searches
+        self._searches.add(search)
+        return is_new
+
+    @property
+    def effort(self) -> int:
+        """All work so far, in steps."""
+        return self.replays.steps + self.solver.spent // self.job.budget.units_per_step

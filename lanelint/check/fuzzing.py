@@ -1,0 +1,58 @@
+"""Looks for arguments that reach the local accesses which the solver's inputs left out."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator, Set
+from dataclasses import replace
+
+from lanelint.analysis.contract.inputs import Example
+from lanelint.analysis.domains.dependence import Dependence
+from lanelint.check.context import Context
+from lanelint.check.scenarios import Data
+from lanelint.model import ir, walk
+from lanelint.model.hazards import Hazard, Race
+from lanelint.model.launch import Launch
+from lanelint.runtime.replay import Outcome
+
+_VALUES = (1, 1, 2, 2, 3, 5, 32, 64, 96, 128, 256, 384, 512, 768, 1024, 1280)
+
+
+def fuzz(
+    context: Context, launch: Launch, usual: Example, reached: Set[ir.Statement]
+) -> Iterator[tuple[Outcome, list[Hazard]]]:
+    """The replays that reached more of them. A seeded walk, which goes on from any arguments that lose no ground.
+
+    These arguments need not be sensible, so only a race counts whose addresses owe nothing to them.
+    """
+    dependence, budget = context.dependence, context.job.budget
+    wanted = {each for each in dependence.statements if _is_local(each)} - reached
+    steering = dependence.influences({guard for each in wanted for guard in dependence.guards[each]})
+    numbers = [each for each in context.caller.numbers if each in steering and each.type.is_integer]
+    chance, scalars, ground, steps = random.Random(context.job.kernel.name), usual.scalars, 0, 0
+    for _ in range(budget.fuzz_tries if numbers else 0):
+        changed = chance.sample(numbers, chance.randint(1, len(numbers)))
+        values = scalars | {each.name: min(chance.choice(_VALUES), each.type.highest) for each in changed}
+        data = (Data.RANDOM, Data.SMALL)[chance.randrange(2)]
+        scenario = context.scenarios.scenario(launch, replace(usual, scalars=values), data)
+        outcome = context.replays.run(scenario, budget.fuzz_replay_steps, skims=True)
+        covered, steps = outcome.coverage.reached.keys(), steps + outcome.work
+        if not outcome.broken and (len(covered) >= ground or wanted & covered):
+            scalars, ground = values, len(covered)
+            if wanted & covered:
+                wanted -= covered
+                yield outcome, [each for each in outcome.hazards if _is_race_by_ids(each, dependence)]
+        if not wanted or steps > budget.fuzz_steps:
+            return
+
+
+def _is_local(statement: ir.Statement) -> bool:
+    objects = (memory for access in walk.accesses(statement) for memory in access.objects)
+    return any(each.space is ir.Space.LOCAL for each in objects)
+
+
+def _is_race_by_ids(hazard: Hazard, dependence: Dependence) -> bool:
+    if not isinstance(hazard, Race) or hazard.object.space is not ir.Space.LOCAL:
+        return False
+    origins = dependence.of_address(hazard.first.access) | dependence.of_address(hazard.second.access)
+    return all(isinstance(each, ir.Query) for each in origins)

@@ -1,0 +1,92 @@
+"""What a fault that stands was reproduced under. It is a warning if that includes a guess which it depends on."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lanelint.check.context import Context
+from lanelint.check.search import Search
+from lanelint.check.shapes import Shapes
+from lanelint.check.triage import Standing
+from lanelint.model.assumptions import order_text
+from lanelint.model.faults import Kind
+from lanelint.rules.describe import sizes
+
+_MOST_NAMED = 4
+
+
+class Guess(NamedTuple):
+    text: str
+    remedy: tuple[str, ...] = ()  # the words of a directive that settles it
+
+
+def guesses_behind(ruling: Standing, search: Search, shapes: Shapes, context: Context) -> list[Guess]:
+    suspect, words = ruling.suspect, context.words
+    fault, launch = suspect.fault, suspect.launch
+    is_inevitable = search.contract is not None and any(map(search.contract.always_meet, fault.races))
+    numbers = _numbers(ruling, context, is_inevitable=is_inevitable)
+    guesses = [Guess(f"{name}={fault.scenario.scalars[name]}", ("--arg", f"{name}=...")) for name in numbers]
+    if not is_inevitable and fault.kind.is_race:
+        for each in (each for each in context.caller.buffers if each in suspect.placing):
+            if each in suspect.labels:
+                guesses.append(Guess(f"that `{each.name}` has repeats", ("--assume", order_text(each.name, 0))))
+            elif fault.is_global_race:
+                guesses.append(Guess(f"what `{each.name}` holds", ("--arg", f"{each.name}=...")))
+    if not context.job.local_size and _depends_on_shape(ruling, search, shapes, context):
+        size = sizes(launch.local_size, launch.dimensions)
+        guesses.append(Guess(f"a {words.local_size} of {size}", ("--local-size", "...")))
+    if fault.kind is Kind.RACE_ACROSS_GROUPS and not context.scenarios.grid_is_declared:
+        axes = {
+            axis
+            for each in fault.races
+            for axis in range(3)
+            if each.first.item.group[axis] != each.second.item.group[axis]
+        }
+        if guesses or len(context.scenarios.group_axes) != 1 or not axes <= set(context.scenarios.group_axes):
+            guesses.append(
+                Guess(f"{sizes(launch.num_groups, launch.dimensions)} {words.group}s", ("--num-groups", "..."))
+            )
+    guesses += (Guess(f"data that breaks the assertion on line {line}") for line in sorted(fault.scenario.waived))
+    return guesses
+
+
+def _numbers(ruling: Standing, context: Context, *, is_inevitable: bool) -> list[str]:
+    suspect, dependence = ruling.suspect, context.dependence
+    origins = suspect.influences
+    if suspect.fault.kind.is_race:  # that loops run, and that guards for a ragged edge pass, is no guess
+        guards = dependence.choices(suspect.statements) - suspect.roles.ragged
+        origins = {origin for each in guards for origin in dependence.of_inputs(each)}
+        if not (is_inevitable or (ruling.recurs and not suspect.fault.is_global_race)):
+            origins |= suspect.placing
+        origins -= context.caller.seeds - suspect.placing if suspect.fault.is_global_race else context.caller.seeds
+    return [each.name for each in context.caller.numbers if each in origins]
+
+
+def _depends_on_shape(ruling: Standing, search: Search, shapes: Shapes, context: Context) -> bool:
+    fault = ruling.suspect.fault
+    if fault.kind in (Kind.OVERRUN, Kind.UNWRITTEN) or shapes.is_too_large(search):
+        return True
+    is_by_ids = context.dependence.of_addresses(ruling.suspect.statements) - ruling.suspect.placing
+    if len(context.scenarios.local_axes) > 1 and is_by_ids and any(each.same_instant for each in fault.races):
+        return True  # two work-items that get one address may only show that the pitch is for another shape
+    others = (each for each in shapes.searches if each.is_possible and each.has_run(fault))
+    return not all(
+        any(other.identity.subject == fault.identity.subject for other in each.found.faults) for each in others
+    )
+
+
+def describe(guesses: Sequence[Guess]) -> str:
+    """In a line or two."""
+    if not guesses:
+        return ""
+    named, more = guesses[:_MOST_NAMED], len(guesses) - _MOST_NAMED
+    texts = [*(each.text for each in named), *([f"{more} more"] if more > 0 else [])]
+    text = (
+        f"this rests on guessing {', '.join(texts[:-1])} and {texts[-1]}"
+        if len(texts) > 1
+        else f"this rests on guessing {texts[0]}"
+    )
+    directive = shlex.join(word for each in named for word in each.remedy)
+    return f"{text}; settle it with `// lanelint: {directive}`" if directive else text

@@ -1,0 +1,279 @@
+"""The check of a kernel at one launch: the usual replay, the proof, and the replays that look further for a fault."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from lanelint.analysis.contract.caller import Roles
+from lanelint.analysis.contract.clauses.one_group import about_the_grid
+from lanelint.analysis.contract.clauses.usual import about_pointers
+from lanelint.analysis.contract.contract import Contract
+from lanelint.analysis.contract.inputs import Example
+from lanelint.analysis.proof.prover import Failure
+from lanelint.analysis.symbolic.summary import Shape
+from lanelint.analysis.terms.nodes import TooLarge
+from lanelint.check.context import Context
+from lanelint.check.exhaustive import replay_everyone
+from lanelint.check.fuzzing import fuzz
+from lanelint.check.scenarios import Candidate, Data
+from lanelint.check.triage import Excused, Standing, Triage, Undecided
+from lanelint.model import ir
+from lanelint.model.faults import Fault, faults_among, identity_of
+from lanelint.model.hazards import Hazard
+from lanelint.model.launch import Scenario
+from lanelint.model.reasons import TOO_LARGE, Cause, Reason
+from lanelint.rules.describe import sizes
+from lanelint.runtime.replay import Outcome
+
+_OVERFLOWING = 1 << 30
+_BORROWED = 2  # faults of another launch whose arguments are tried at this one
+
+
+@dataclass
+class Found:
+    """What the search has come to."""
+
+    standing: list[Standing] = field(default_factory=list)
+    ignored: list[Standing] = field(default_factory=list)  # that stand, but that the user has silenced
+    dismissed: list[Excused | Undecided] = field(default_factory=list)
+    remarks: list[tuple[Scenario, list[Hazard]]] = field(default_factory=list)  # hazards that are at most notes
+    suspicions: list[Failure] = field(default_factory=list)  # that the solver proposed and no replay showed
+    reached: set[ir.Statement] = field(default_factory=set)
+    reason: Reason | None = field(default=Reason(Cause.UNPROVED, "it was not analysed"))  # None once it is proved
+    assumptions: list[str] = field(default_factory=list)
+
+    @property
+    def faults(self) -> list[Fault]:
+        return [each.suspect.fault for each in (*self.standing, *self.ignored)]
+
+
+class Search:
+    def __init__(self, context: Context, triage: Triage, candidate: Candidate) -> None:
+        self.candidate = candidate
+        self.launch = candidate.launch
+        self.found = Found()
+        self.contract: Contract | None = None
+        self.usual = Example(self.launch.num_groups)
+        self.usual_outcome: Outcome | None = None
+        self.is_possible = False  # whether any inputs met the assertions
+        self.broken: list[ir.Assume] = []  # those that stopped a replay
+        self.stopped: str | None = None  # why the last replay did not reach the end
+        self._context = context
+        self._triage = triage
+        self._roles = Roles()
+        self._completed: Example | None = None  # inputs that reached all that any did, and the end
+        self._settled: set[object] = set()  # the objects and barriers whose faults need no further search
+        # The search is at one number of groups. Only --strict looks for one that breaks the kernel.
+        self._shape = candidate.shape if context.job.options.strict else Shape.of(self.launch)
+
+    def begin(self, earlier: Search | None) -> None:
+        """Replay the usual inputs, and those that showed a fault at an earlier launch."""
+        context = self._context
+        if earlier and context.replays.is_spent:  # a fault that its arguments show again needs no new ones
+            self.usual, self._roles = replace(earlier.usual, num_groups=self.usual.num_groups), earlier._roles
+            self.usual_outcome = self._try(self.usual)
+        if not self.found.faults:
+            try:
+                self.contract = context.contract(self._shape, self.launch.num_groups)
+                self.usual, self._roles = self.contract.usual, self.contract.uses.roles
+            except TooLarge:
+                self.found.reason = TOO_LARGE
+            self.usual_outcome = self._try(self.usual)
+        for fault in earlier.found.faults[:_BORROWED] if earlier else ():
+            is_new = not self.usual.scalars.items() <= fault.scenario.scalars.items()
+            if self.stopped and is_new and not self.found.faults and not self.has_run(fault):
+                self._try(replace(self.usual, scalars=dict(fault.scenario.scalars), trips=0))
+
+    def finish(self) -> None:
+        """Prove the kernel, or look further for a fault."""
+        found, was_stopped = self.found, bool(self.stopped)
+        if self.contract:
+            try:
+                self._prove(self.contract)
+            except TooLarge:
+                found.reason, self.contract = TOO_LARGE, None
+        if found.reason and was_stopped:
+            self._reach_the_end()
+        if found.reason and not found.faults:
+            self._try_other_data()
+        if found.reason and not found.faults:
+            self._replay_everyone()
+        if found.reason and not found.faults and self._context.is_first("fuzzing"):
+            self._fuzz()
+        if not found.reason and not found.faults and self._shape != self.candidate.shape:
+            self._prove_for_any_grid()
+        if found.reason and (open_ := next((each for each in found.dismissed if isinstance(each, Undecided)), None)):
+            line = min(each.span.line for each in open_.suspect.fault.sites)
+            text = f"a possible {open_.suspect.fault.kind.noun} on line {line} is undecided, since {open_.why}"
+            found.reason = Reason(Cause.UNDECIDED, text)
+        if found.reason and self.stopped:
+            found.reason = found.reason.adding(f"in the replay {self.stopped}")
+
+    def has_run(self, fault: Fault) -> bool:
+        owners = self._context.dependence.owners
+        return self.found.reached >= {*(owners[each] for each in fault.accesses), *fault.barriers}
+
+    def _try(self, example: Example, data: Data = Data.RANDOM) -> Outcome | None:
+        """None if no inputs near these meet the assertions."""
+        context = self._context
+        scenario = context.scenarios.scenario(self.launch, example, data)
+        replay = context.replays.of_counterexample if example.groups else context.replays.of_guess
+        outcome = replay(scenario, example.trips)
+        if outcome.broken:
+            self.broken.append(outcome.broken)
+            return None
+        self.is_possible, self.stopped = True, outcome.stopped
+        self._weigh(outcome, outcome.hazards)
+        if not outcome.stopped and self.found.reached.issubset(outcome.coverage.reached):
+            self._completed = self._completed or example
+        return outcome
+
+    def _weigh(self, outcome: Outcome, hazards: list[Hazard]) -> None:
+        found, context = self.found, self._context
+        found.reached.update(outcome.coverage.reached)
+        if remarks := [each for each in hazards if identity_of(each) is None]:
+            found.remarks.append((outcome.scenario, remarks))
+        faults = [each for each in faults_among(hazards, outcome.scenario) if self._is_new(each)]
+        for ruling in self._triage.rule_on(faults, outcome, self._roles):
+            if not isinstance(ruling, Standing):
+                found.dismissed.append(ruling)
+                continue
+            fault = ruling.suspect.fault
+            context.replays.steps_to_fault = max(context.replays.steps_to_fault, outcome.steps)
+            if not context.job.would_report(fault):  # it must not hide another
+                found.ignored.append(ruling)
+                continue
+            found.standing = [each for each in found.standing if not _gives_way(each.suspect.fault, fault)]
+            found.standing.append(ruling)
+            if not fault.is_within_waves:
+                self._settled.update([fault.object] if fault.kind.is_race else fault.barriers)
+
+    def _is_new(self, fault: Fault) -> bool:
+        if any(each.suspect.fault.sites >= fault.sites for each in self.found.ignored if _are_alike(each, fault)):
+            return False
+        known = (each.suspect.fault for each in self.found.standing if _are_alike(each, fault))
+        return all(each.is_within_waves and not fault.is_within_waves for each in known)
+
+    def _prove(self, contract: Contract) -> None:
+        found, job = self.found, self._context.job
+        failures = self._follow(contract)
+        if not found.faults:
+            for example in contract.overruns(by_any_input=job.options.strict):
+                self._try(example)
+        if any(each.kind.is_race or each.barriers for each in found.faults):
+            found.reason = Reason(Cause.UNPROVED, "it has a race or divergence that is not reported")
+        elif failures:
+            found.reason = failures[0].reason
+            if job.program.survey.has_handshakes:
+                found.reason = found.reason.adding("a proof takes no account of handshakes")
+        elif not self.is_possible:
+            found.reason = Reason(Cause.NO_INPUTS, "no inputs were found that meet the assertions and assumptions")
+        else:
+            found.reason, found.assumptions = None, [*self._about_launch(self._shape), *contract.assumptions()]
+            if job.options.notes:
+                found.remarks.append((Scenario(self.launch), list(contract.prover.uncontended_atomics())))
+
+    def _follow(self, contract: Contract) -> list[Failure]:
+        """Replay what the solver proposes for each obligation that it leaves open."""
+        failures, tried = [], []
+        for failure in contract.failures(self._settled):
+            failures.append(failure)
+            if example := contract.counterexample(failure):
+                self.found.suspicions.append(failure)
+            if example and example not in tried and self._is_sensible(example):
+                tried.append(example)
+                before = len(self.found.faults)
+                self._try(example)
+                if example.elements and len(self.found.faults) == before:
+                    self._try(example, Data.ZERO)
+            if self._context.replays.is_spent:
+                break
+        return failures
+
+    def _is_sensible(self, example: Example) -> bool:
+        """Whether its arguments are far from overflow, or as the usual ones."""
+        changed = (value for name, value in example.scalars.items() if value != self.usual.scalars.get(name))
+        return self._context.job.options.strict or all(abs(each) < _OVERFLOWING for each in changed)
+
+    def _reach_the_end(self) -> None:
+        """The usual inputs took too long, so what comes late in the kernel has not been seen."""
+        if not self._context.is_first("brief inputs"):
+            return
+        example = self._completed
+        self._context.solver.renew(is_for_inputs=True)
+        with suppress(TooLarge):
+            example = example or (self.contract.brief_inputs() if self.contract else None)
+        if example and example != self.usual:
+            for data in Data:
+                self._try(replace(example, trips=0), data)
+
+    def _try_other_data(self) -> None:
+        context, longer = self._context, self.usual
+        if not context.caller.inputs:
+            return
+        context.solver.renew(is_for_inputs=True)
+        with suppress(TooLarge):
+            longer = self.contract.longer_inputs() if self.contract and not self.stopped else longer
+        for example, data in (longer, Data.RANDOM), (self.usual, Data.SMALL), (self.usual, Data.ZERO):
+            if (data is not Data.RANDOM or example != self.usual) and not context.replays.is_spent:
+                self._try(example, data)
+
+    def _replay_everyone(self) -> None:
+        scenario = replace(self._context.scenarios.scenario(self.launch, self.usual), groups=None)
+        if (result := replay_everyone(self._context, scenario)) is None:
+            return
+        if result.is_proof:
+            self.found.reason, self.found.assumptions = None, list(self._about_launch(Shape.of(scenario.launch)))
+            self.found.suspicions.clear()
+        else:
+            self._weigh(result.outcome, result.outcome.hazards)
+
+    def _fuzz(self) -> None:
+        for outcome, races in fuzz(self._context, self.launch, self.usual, set(self.found.reached)):
+            self._weigh(outcome, races)
+            if self.found.faults:
+                return
+
+    def _prove_for_any_grid(self) -> None:
+        found, words = self.found, self._context.words
+        with suppress(TooLarge):
+            contract = self._context.contract(self.candidate.shape, self.launch.num_groups)
+            if next(contract.failures(), None) is None:
+                found.assumptions = [*self._about_launch(self.candidate.shape), *contract.assumptions()]
+                return
+        count = sizes(self.launch.num_groups, self.launch.dimensions)
+        text = f"it was proved for {count} {words.group}s, but not for any number; --num-groups settles that"
+        found.reason, found.assumptions = Reason(Cause.UNPROVED, text), []
+
+    def _about_launch(self, shape: Shape) -> Iterator[str]:
+        context, launch = self._context, self.launch
+        job, questions, words = context.job, context.scenarios.questions, context.words
+        # A proof for any number of groups holds for any grouping, if the kernel sees only its global id.
+        is_any_size = not any(shape.num_groups[axis] for axis in questions.local_axes)
+        is_any_grouping = questions.ignores_groups and not questions.asks_size and questions.local_axes and is_any_size
+        if not job.local_size and not is_any_grouping:
+            yield f"the {words.local_size} is {sizes(launch.local_size, launch.dimensions)}"
+        if not context.scenarios.grid_is_declared:
+            yield from about_the_grid(shape, words)
+        if job.may_have_smaller_last_group and not is_any_grouping:
+            yield "the global size is a multiple of the local size"
+        if questions.uses_waves:
+            yield f"a {words.sub_group} has {job.target.wave_size} {words.item}s"
+        yield from about_pointers(context.caller)
+
+
+def _are_alike(ruling: Standing, fault: Fault) -> bool:
+    """A race across groups adds nothing to one within a group at the same accesses, unless one replay shows both."""
+    known = ruling.suspect.fault
+    if known.identity == fault.identity:
+        return True
+    is_same_race = known.kind.is_race and fault.kind.is_race and known.object is fault.object
+    return is_same_race and known.sites >= fault.sites and known.scenario is not fault.scenario
+
+
+def _gives_way(known: Fault, new: Fault) -> bool:
+    """A race that lockstep would hide is the same one, once other inputs show it across waves."""
+    is_same = new.kind.is_race and known.object is new.object and known.sites <= new.sites
+    return known.is_within_waves and not new.is_within_waves and is_same and known.scenario is not new.scenario

@@ -1,0 +1,136 @@
+"""Decides whether a fault that a replay showed is the kernel's, or only that of inputs which break its contract.
+
+There is no excuse without a certificate: inputs that meet a clause, and whose replay is clean and covers as much code.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice, product
+from typing import TypeAlias
+
+from lanelint.analysis.contract.caller import Roles
+from lanelint.analysis.contract.suspect import Inputs, Suspect
+from lanelint.check.certificates import covers_as_much
+from lanelint.check.context import Context
+from lanelint.check.unknowns import unknown_behind
+from lanelint.model import ir
+from lanelint.model.faults import Fault, Identity, faults_among
+from lanelint.model.launch import ZEROS, Fill, Scenario
+from lanelint.runtime.replay import Outcome
+
+_COMBINED = 3  # changes of the buffers that are tried along with as many changes of the numbers
+_ALL_DIFFERENT = Fill("rising", 4099)
+
+
+@dataclass
+class Standing:
+    suspect: Suspect
+    recurs: bool  # with other inputs that meet the contract
+
+
+@dataclass
+class Excused:
+    suspect: Suspect
+    clause: str  # its text
+
+
+@dataclass
+class Undecided:
+    suspect: Suspect
+    why: str
+
+
+Ruling: TypeAlias = Standing | Excused | Undecided
+
+
+class Triage:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._has_stood: set[Identity] = set()
+
+    def rule_on(self, faults: list[Fault], outcome: Outcome, roles: Roles) -> Iterator[Ruling]:
+        """What excuses one fault is kept while the next is tried, so that a kernel's clauses hold together."""
+        held: Inputs | None = None
+        for fault in faults:
+            suspect = Suspect(fault, self._context.caller, roles)
+            if ruling := self._without_replay(suspect):
+                yield ruling
+                continue
+            ruling, certificate = self._by_replay(suspect, outcome, held)
+            held = certificate or held
+            if isinstance(ruling, Standing):
+                self._has_stood.add(fault.identity)
+            yield ruling
+
+    def _without_replay(self, suspect: Suspect) -> Ruling | None:
+        context = self._context
+        if text := next(filter(None, (each.broken_by(suspect) for each in context.clauses)), None):
+            return Excused(suspect, text)
+        why = unknown_behind(suspect, context)
+        return Undecided(suspect, why) if why else None
+
+    def _by_replay(self, suspect: Suspect, outcome: Outcome, held: Inputs | None) -> tuple[Ruling, Inputs | None]:
+        replays, budget, fault = self._context.replays, self._context.job.budget, suspect.fault
+        known = self._faults_of(outcome, suspect.roles)
+        if any(isinstance(each, ir.Opaque) for each in suspect.influences):
+            other = replays.in_place_of(replace(fault.scenario, opaque_results=_ALL_DIFFERENT), outcome)
+            if fault.identity not in self._faults_of(other, suspect.roles):
+                return Undecided(suspect, "it shows only for some results of a function that is not known"), None
+        has_stood = fault.identity in self._has_stood
+        recurs, is_cut_short = False, False
+        tried = {repr(fault.scenario)}
+        for inputs in self._candidates(suspect, held):
+            if repr(scenario := self._scenario(suspect, inputs)) in tried:
+                continue
+            if len(tried) > (budget.inputs_per_known_fault if has_stood else budget.inputs_per_fault):
+                break
+            if not replays.can_triage:
+                is_cut_short, recurs = not has_stood, False
+                break
+            tried.add(repr(scenario))
+            other = replays.in_place_of(scenario, outcome)
+            if not covers_as_much(other, outcome, suspect, inputs):
+                continue
+            found = self._faults_of(other, suspect.roles)
+            if fault.identity in found:
+                recurs = True
+            elif found <= known and other.stopped and not outcome.stopped:
+                is_cut_short = True
+            elif found <= known:
+                return Excused(suspect, inputs.text), inputs
+        if is_cut_short and not recurs:
+            return Undecided(suspect, "the budget ran out while other inputs were tried"), None
+        return Standing(suspect, recurs), None
+
+    def _candidates(self, suspect: Suspect, held: Inputs | None) -> Iterator[Inputs]:
+        """Each clause takes its turn, so that none uses up the budget alone."""
+        by_clause = [list(each.inputs(suspect)) for each in self._context.clauses]
+        alone = [each[turn] for turn in range(max(map(len, by_clause))) for each in by_clause if turn < len(each)]
+        of_buffers = islice((each for each in alone if each.fills), _COMBINED)
+        of_numbers = islice((each for each in alone if not each.fills), _COMBINED)
+        combined = [first.along_with(second) for first, second in product(of_buffers, of_numbers)]
+        half = self._context.job.budget.inputs_per_fault // 2
+        if held and alone and suspect.movable >= {*held.numbers, *held.fills}:
+            yield held
+        for inputs in [*alone[:half], *combined, *alone[half:]]:
+            yield _restricted(held, suspect).along_with(inputs) if held else inputs
+
+    def _scenario(self, suspect: Suspect, inputs: Inputs) -> Scenario:
+        """Labels may always repeat, so other inputs must not happen to part the ones that met."""
+        repeats = Inputs(inputs.text, fills=dict.fromkeys(suspect.labels, ZEROS))
+        return repeats.along_with(inputs).applied_to(suspect.fault.scenario, self._context.job.given.elements)
+
+    def _faults_of(self, outcome: Outcome, roles: Roles) -> set[Identity]:
+        suspects = (
+            Suspect(each, self._context.caller, roles) for each in faults_among(outcome.hazards, outcome.scenario)
+        )
+        return {each.fault.identity for each in suspects if not self._without_replay(each)}
+
+
+def _restricted(held: Inputs, suspect: Suspect) -> Inputs:
+    """Without what no clause may say of this fault."""
+    barred = suspect.influences - suspect.movable
+    numbers = {each: value for each, value in held.numbers.items() if each not in barred}
+    return replace(held, numbers=numbers, fills={each: fill for each, fill in held.fills.items() if each not in barred})

@@ -1,0 +1,83 @@
+"""Every limit on the work of one check. They count work and not time, so the same input gives the same output.
+
+A step is one statement of the replay on up to `lanes_per_step` work-items. A unit is z3's own measure.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+UNLIMITED = 1 << 62
+
+
+@dataclass(frozen=True)
+class Budget:
+    # A file and a kernel.
+    file_steps: int = 2_000_000  # past these, each kernel gets only one instance
+    kernel_steps: int = 100_000  # of replays and symbolic runs; past these, each launch gets one short replay
+    launches: int = 8  # shapes of a group that are tried
+    terms_per_step: int = 2
+    units_per_step: int = 6
+
+    # One replay.
+    lanes_per_step: int = 1024
+    replay_steps: int = 40_000
+    slice_steps: int = 15_000
+    short_steps: int = 6_000
+    spare_steps: int = 3_000  # beyond those of the replay that it is compared with
+    steps_per_trip: int = 400  # more, for each trip that the solver asks for
+    trip_steps: int = 400_000  # for all such trips of a kernel
+    exhaustive_steps: int = 400_000  # of a replay of every work-item, which is a proof
+    exhaustive_items: int = 1 << 18
+
+    # The searches.
+    triage_steps: int = 1_000_000  # for all inputs that a kernel's faults are tried against
+    inputs_per_fault: int = 32
+    inputs_per_known_fault: int = 2  # one that stood at another launch has met the rest already
+    tries_per_assertion: int = 24
+    assertion_tries: int = 120
+    fuzz_tries: int = 80
+    fuzz_replay_steps: int = 12_000
+    fuzz_steps: int = 60_000
+    grid_steps: int = 400_000  # of a whole launch whose groups wait for each other
+    grid_screening_steps: int = 20_000
+
+    # Symbolic execution.
+    statements: int = 60_000
+    terms: int = 400_000
+    unrolled_trips: int = 64
+    unrolled_trips_under_guards: int = 12
+    statements_per_unrolling: int = 6_000
+    statements_with_unrolling: int = 12_000
+    terms_with_unrolling: int = 12_000
+
+    # A proof.
+    proof_terms: int = 40_000
+    access_pairs: int = 200_000
+    barrier_looks: int = 15_000  # to see whether one lies between two accesses
+    failures_per_subject: int = 3
+    overruns: int = 8
+    proof_units: int = 1_500_000
+    kernel_units: int = 1_500_000  # past these, a proof gets an eighth
+    input_units: int = 1_000_000  # for choosing the usual inputs
+    query_units: int = 200_000
+    bit_query_units: int = 1_500_000
+    script_characters: int = 60_000
+
+    def strict(self) -> Budget:
+        """Under `--strict`, a verdict matters more than its time."""
+        return replace(
+            self,
+            file_steps=UNLIMITED,
+            kernel_steps=UNLIMITED,
+            slice_steps=self.replay_steps,
+            trip_steps=2_000_000,
+            proof_terms=UNLIMITED,
+            barrier_looks=100_000,
+            proof_units=4_000_000,
+            kernel_units=UNLIMITED,
+            script_characters=UNLIMITED,
+        )
+
+
+BUDGET = Budget()

@@ -1,0 +1,84 @@
+"""Each clause of the contract excuses what it should, and nothing else."""
+
+import pytest
+from support.cases import CONTRACT_CASES, differences, for_each
+from support.linting import check_source, lanelint
+
+from lanelint.load import jobs
+from lanelint.model.budget import Budget
+
+PITCHED = """kernel void k(global float *out, int pitch, int w) {
+    int x = get_global_id(0), y = get_global_id(1);
+    if (x < w) out[y * pitch + x] = x + y;
+}"""
+SEARCH = (
+    "kernel void k(global int *at, global const int *keys, int key) { int i = get_global_id(0); if (TEST) *at = i; }"
+)
+SCATTER = "kernel void k(global int *out, global const int *idx) { out[idx[get_global_id(0)]] += 1; }"
+
+
+@for_each(CONTRACT_CASES)
+def test_a_case_gets_what_its_comments_mark(case):
+    assert differences(case) == []
+
+
+@pytest.mark.parametrize(
+    ("test", "verdict"), [("keys[i] == key", "tested"), ("keys[i] > key", "faulty"), ("!keys[i]", "faulty")]
+)
+def test_only_a_search_has_one_match(test, verdict):
+    assert check_source(SEARCH.replace("TEST", test)).verdicts == [verdict]
+
+
+def test_an_excused_fault_is_a_note_that_names_its_clause():
+    findings = check_source(SEARCH.replace("TEST", "keys[i] == key"), "--notes").findings
+    assert {each["level"] for each in findings} == {"note"}
+    assert any("one work-item matches" in each["message"] for each in findings)
+
+
+def test_a_spent_budget_excuses_nothing(monkeypatch):
+    monkeypatch.setattr(jobs, "BUDGET", Budget(triage_steps=0))
+    (kernel,) = check_source(SEARCH.replace("TEST", "keys[i] == key")).kernels
+    assert kernel["verdict"] == "tested"
+    assert "undecided, since the budget ran out" in kernel["reason"]
+
+
+def test_strict_is_the_empty_catalogue():
+    assert check_source(PITCHED).verdicts == ["proved"]
+    assert check_source(PITCHED, "--strict").verdicts == ["faulty"]
+
+
+@pytest.mark.parametrize("flags", [(), ("--strict",)])
+def test_a_list_may_be_declared_distinct(flags):
+    (finding,) = check_source(SCATTER).findings
+    assert finding["level"] == "warning"
+    assert "--assume 'distinct(idx)'" in finding["message"]
+    assert check_source(SCATTER, "--assume", "distinct(idx)", *flags).verdicts == ["proved"]
+
+
+def test_a_declared_order_that_names_no_buffer_is_reported():
+    assert "distinct(other)" in check_source(SCATTER, "--assume", "distinct(other)").err
+
+
+def test_a_proof_for_one_grid_only_is_no_proof():
+    source = "kernel void k(global int *a) { int g = get_group_id(0); if (get_local_id(0) == 0) a[g % 1000] = g; }"
+    (kernel,) = check_source(source).kernels
+    assert kernel["verdict"] == "tested"
+    assert "not for any number" in kernel["reason"]
+    assert check_source(source, "--num-groups", "1000").verdicts == ["proved"]
+
+
+def test_a_rank_in_the_grid_says_nothing_of_its_shape():
+    source = """#include <cooperative_groups.h>
+    __global__ void k(const float *in, float *out) {
+        float v = in[cooperative_groups::this_grid().thread_rank()];
+        if (cooperative_groups::this_thread_block().thread_rank() == 0) out[blockIdx.x] = v;
+    }"""
+    assert check_source(source, name="k.cu").findings == []
+
+
+def test_the_stages_can_be_printed():
+    check_source(PITCHED)
+    out = lanelint("ir", "kernel.cl", "--facts", "--contract", "--obligations", "--local-size", "16,16").out
+    assert "facts:\n    --target portable\n    --local-size 16,16\n" in out
+    assert "may assume pitch >= w\n" in out
+    assert "proved that work-items do not race on `out` at line 3, assuming pitch >= w\n" in out
