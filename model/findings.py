@@ -64,7 +64,7 @@ class Count(NamedTuple):
     wave_size: int
 
 
-class Cause(NamedTuple):
+class CommonCause(NamedTuple):
     """What the parts of a finding have in common."""
 
     explanation: str = ""
@@ -111,7 +111,7 @@ class Finding:
     language: str = "opencl"  # of the kernel
     origin: Span | None = None  # the branch or return that it follows from
     parts: tuple[Finding, ...] = ()  # if it joins several faults of one cause; a baseline lists them one by one
-    cause: Cause | None = None  # of those parts
+    cause: CommonCause | None = None  # of those parts
 
     @property
     def span(self) -> Span:

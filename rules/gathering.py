@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from lanelint.model import hardware
 from lanelint.model import hazards as seen
-from lanelint.model.findings import Cause, Finding
+from lanelint.model.findings import CommonCause, Finding
 from lanelint.rules import (
     divergent_barrier,
     grid_residency,
@@ -100,7 +100,7 @@ def _about_memory(hazards: Sequence[seen.Hazard], layout: Layout, setting: Setti
     yield from (uninitialized_read.finding(each, setting) for each in reads)
     yield from races.benign_findings(all_races, setting)
     for unfenced in _gathered(_only(seen.MissingAcquire, hazards), lambda each: (each.first.item, each.second.item)):
-        yield joined([races.missing_acquire_finding(each, setting) for each in unfenced], Cause())
+        yield joined([races.missing_acquire_finding(each, setting) for each in unfenced], CommonCause())
 
 
 def _about_arrival(hazards: Sequence[seen.Hazard], layout: Layout, setting: Setting) -> Iterator[Finding]:
@@ -122,8 +122,8 @@ def _about_hardware(hazards: Sequence[seen.Hazard], setting: Setting) -> Iterato
     for waits in _gathered(_only(hardware.GridWait, hazards), lambda each: (each.kind, each.groups, each.room)):
         yield with_places_of([grid_residency.finding(each, setting) for each in waits])
     for counts in _gathered(_only(hardware.Miscount, hazards), lambda each: (each.operand, each.waves, each.is_bound)):
-        yield joined([gws_count.finding(each, setting) for each in counts], Cause())
+        yield joined([gws_count.finding(each, setting) for each in counts], CommonCause())
     for loads in missing_waitcnt.by_missing_wait(_only(hardware.UnwaitedLoad, hazards)):
         yield joined(
-            [missing_waitcnt.finding(each, setting) for each in loads], Cause("one wait covers all these uses")
+            [missing_waitcnt.finding(each, setting) for each in loads], CommonCause("one wait covers all these uses")
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from lanelint.model.findings import Cause, Finding, Label, Level
+from lanelint.model.findings import CommonCause, Finding, Label, Level
 
 
 def with_places(finding: Finding, labels: Iterable[Label]) -> Finding:
@@ -24,7 +24,7 @@ def with_places_of(findings: Sequence[Finding]) -> Finding:
     return with_places(first, (label for each in rest for label in (each.label, *each.related)))
 
 
-def joined(parts: Sequence[Finding], cause: Cause) -> Finding:
+def joined(parts: Sequence[Finding], cause: CommonCause) -> Finding:
     """The first part leads. Each stays a fault of its own to an `ignore`, which must not hide another array's."""
     lead, *rest = parts
     if not rest:

@@ -39,7 +39,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 
 from lanelint.model import ir
-from lanelint.model.findings import Cause, Finding, Label, Level
+from lanelint.model.findings import CommonCause, Finding, Label, Level
 from lanelint.model.hazards import OutOfBounds
 from lanelint.rules.describe import Setting, access_witness, action, trail
 
@@ -54,8 +54,8 @@ def cause_of(hazards: Sequence[OutOfBounds]) -> Hashable:
     return first.object
 
 
-def shared_cause(setting: Setting) -> Cause:
-    return Cause(
+def shared_cause(setting: Setting) -> CommonCause:
+    return CommonCause(
         f"the other buffers here end at the same {setting.words.item}", "guard the accesses with the true size"
     )
 

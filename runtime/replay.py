@@ -32,7 +32,7 @@ _WARM_BYTES = 24 << 20
 _UNWEIGHED = 1 << 62
 
 
-class Budget(NamedTuple):
+class Allowance(NamedTuple):
     """Steps for each batch. A step on more than `lanes_per_step` work-items counts several times."""
 
     steps: int
@@ -60,7 +60,7 @@ def replay(
     program: Program,
     scenario: Scenario,
     target: Target,
-    budget: Budget,
+    allowance: Allowance,
     progress: Callable[[int], object] | None = None,
 ) -> Outcome:
     """`progress` is told how many more groups have finished."""
@@ -80,7 +80,7 @@ def replay(
                 groups = np.arange(start, min(start + together, total))
                 if scenario.groups is not None:
                     groups = np.array(sorted(scenario.groups))[groups]
-                _run_batch(program, machine, groups, budget)
+                _run_batch(program, machine, groups, allowance)
                 if progress:
                     progress(len(groups))
         except Stop as stop:
@@ -90,8 +90,8 @@ def replay(
             return outcome
         machine.events.close(ir.Space.LOCAL)
         machine.events.close(ir.Space.GLOBAL)
-    outcome.is_skimmed, outcome.has_undefined = budget.skims, machine.is_tainted
-    outcome.steps = budget.steps - machine.steps_left
+    outcome.is_skimmed, outcome.has_undefined = allowance.skims, machine.is_tainted
+    outcome.steps = allowance.steps - machine.steps_left
     outcome.work = outcome.steps + machine.overhead + races.work
     outcome.hazards, outcome.has_strays = list(hazards.values()), bool(machine.strays)
     return outcome
@@ -103,7 +103,7 @@ def _groups_in_batch(program: Program, launch: Launch) -> int:
     return max(1, min(BATCH_ITEMS // launch.group_size, _BATCH_BYTES // (group_bytes or 1)))
 
 
-def _run_batch(program: Program, machine: Machine, group_ids: Values, budget: Budget) -> None:
+def _run_batch(program: Program, machine: Machine, group_ids: Values, allowance: Allowance) -> None:
     launch = machine.scenario.launch
     layout = Layout(
         np.arange(len(group_ids))[:, None], np.arange(launch.group_size)[None, :], group_ids, launch.group_size
@@ -118,9 +118,9 @@ def _run_batch(program: Program, machine: Machine, group_ids: Values, budget: Bu
                 memory, machine.scenario, instances.get(memory.space, 1), is_written=is_written
             )
     machine.events.begin_batch(layout, machine.storages.values())
-    machine.steps_left, machine.weighs_steps = budget.steps, budget.lanes_per_step != _UNWEIGHED
+    machine.steps_left, machine.weighs_steps = allowance.steps, allowance.lanes_per_step != _UNWEIGHED
     everyone = Cohort(layout, present(launch, layout), _first_registers(program, machine, layout))
-    scheduler = Scheduler(program, machine, everyone, lanes_per_step=budget.lanes_per_step, skims=budget.skims)
+    scheduler = Scheduler(program, machine, everyone, lanes_per_step=allowance.lanes_per_step, skims=allowance.skims)
     try:
         scheduler.run()
     finally:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from lanelint.load.jobs import Job
 from lanelint.model.launch import Launch, Scenario
-from lanelint.runtime.replay import BATCH_ITEMS, Budget, Outcome, replay
+from lanelint.runtime.replay import BATCH_ITEMS, Allowance, Outcome, replay
 
 MOST_ITEMS = 1 << 21
 MOST_WORK = 1 << 30  # steps, summed over work-items
@@ -33,7 +33,7 @@ def sampled(job: Job, scenario: Scenario) -> Scenario:
     launch = scenario.launch
     if launch.group_count * launch.group_size <= BATCH_ITEMS or job.program.survey.waits_for_groups:
         return scenario
-    steps = replay(job.program, replace(scenario, groups=(0,)), job.target, Budget(MOST_STEPS)).steps
+    steps = replay(job.program, replace(scenario, groups=(0,)), job.target, Allowance(MOST_STEPS)).steps
     affordable = max(_FEWEST_GROUPS, min(MOST_ITEMS, MOST_WORK // max(steps, 1)) // launch.group_size)
     return scenario if affordable >= launch.group_count else replace(scenario, groups=_spread(launch, affordable))
 

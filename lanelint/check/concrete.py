@@ -15,7 +15,7 @@ from lanelint.model.launch import Fill, Scenario
 from lanelint.model.scalars import Values
 from lanelint.model.spans import UsageError
 from lanelint.runtime.memory.storage import Stop, final_contents
-from lanelint.runtime.replay import Budget, Outcome, replay
+from lanelint.runtime.replay import Allowance, Outcome, replay
 
 DEFAULT_STEPS = 5_000_000
 
@@ -50,7 +50,7 @@ def replay_in_full(
     was_accepted: bool = False,
 ) -> tuple[KernelResult, Outcome]:
     """A launch that `was_accepted` by a driver fits that device, whatever its model says."""
-    outcome = replay(job.program, scenario, job.target, Budget(steps), progress)
+    outcome = replay(job.program, scenario, job.target, Allowance(steps), progress)
     if outcome.broken:
         raise UsageError(f"{outcome.broken.site.span}: these inputs contradict `{outcome.broken.text}`")
     hazards = list(outcome.hazards)

@@ -24,7 +24,7 @@ from lanelint.model.spans import Site
 from lanelint.model.targets import Target
 from lanelint.model.targets.occupancy import residency
 from lanelint.runtime.interpreter.program import Program
-from lanelint.runtime.replay import Budget, Outcome, replay
+from lanelint.runtime.replay import Allowance, Outcome, replay
 
 _SCREENED_GROUPS = 3
 _MOST_SPINNING_ITEMS = 1 << 21
@@ -85,7 +85,7 @@ class GridWaits:
         if not self._declared:  # a declared launch takes few replays, and a slow search for races must not cost them
             self._context.replays.check_time()
         scenario = replace(self._scenario(launch), groups=tuple(range(groups)) if groups else None)
-        return replay(self._program, scenario, target, Budget(steps, self._budget.lanes_per_step))
+        return replay(self._program, scenario, target, Allowance(steps, self._budget.lanes_per_step))
 
     def _is_open(self, origin: object) -> bool:
         is_given = isinstance(origin, ir.Argument) and origin.name in self._job.given.scalars

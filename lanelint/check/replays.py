@@ -15,8 +15,7 @@ from lanelint.model import ir
 from lanelint.model.hazards import AbsentLane, Hazard, Race, UninitializedRead
 from lanelint.model.launch import Scenario
 from lanelint.runtime.interpreter.program import Program
-from lanelint.runtime.replay import Budget as Allowance
-from lanelint.runtime.replay import Outcome, replay
+from lanelint.runtime.replay import Allowance, Outcome, replay
 
 
 class Replays:

@@ -26,9 +26,9 @@ from lanelint.model.spans import Span, UsageError
 from lanelint.runtime.interpreter.program import Program
 from lanelint.runtime.memory.storage import Paged, Storage
 from lanelint.runtime.orders import in_lockstep
-from lanelint.runtime.replay import Budget, Outcome, replay
+from lanelint.runtime.replay import Allowance, Outcome, replay
 
-_WHOLE, _SHORTENED = Budget(40_000, 1024), Budget(200_000, 1024)
+_WHOLE, _SHORTENED = Allowance(40_000, 1024), Allowance(200_000, 1024)
 _SHORTENED_TRIPS = 5
 _PATCHED_MAY_TAKE = 3  # times the steps that the original may
 _USUAL_GROUP, _USUAL_GROUPS = (64,), (2,)

@@ -36,7 +36,7 @@ _CLASSES = {
         "Party",
         "Collision",
         "Count",
-        "Cause",
+        "CommonCause",
         "Edit",
         "Fix",
     ),

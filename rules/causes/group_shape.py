@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from lanelint.model import ir
-from lanelint.model.findings import Cause
+from lanelint.model.findings import CommonCause
 from lanelint.model.hazards import OutOfBounds, Race, UninitializedRead, WorkItem
 from lanelint.model.launch import Launch, ravel
 from lanelint.rules.describe import Setting, sizes
@@ -105,13 +105,13 @@ class Misfit:
         return False
 
     @property
-    def cause(self) -> Cause:
+    def cause(self) -> CommonCause:
         launch, words = self._setting.launch, self._setting.words
         group = f"a {words.group} of {sizes(launch.local_size, launch.dimensions)}"
         misfit = "is too large" if self._edges else "is too small"
         if launch.dimensions > 1:
             misfit = "has the wrong shape"
-        return Cause(
+        return CommonCause(
             f"all these places have one cause: {group} {misfit} for the arrays",
             f"launch {words.group}s of the shape that the arrays are made for, or size the arrays for this one",
         )

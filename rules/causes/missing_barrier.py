@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from lanelint.model import ir
-from lanelint.model.findings import Cause
+from lanelint.model.findings import CommonCause
 from lanelint.model.hazards import Race
 from lanelint.model.spans import Span
 from lanelint.rules import lost_update
 from lanelint.rules.causes.layout import Layout
 from lanelint.rules.races import Cluster
 
-CAUSE = Cause("the other races here lack the same synchronisation")
+CAUSE = CommonCause("the other races here lack the same synchronisation")
 
 
 class _Between(NamedTuple):

@@ -14,7 +14,7 @@ from lanelint.model.launch import Array, Fill, Launch, Scenario, triple
 from lanelint.model.targets import find_target
 from lanelint.runtime.interpreter.program import Program
 from lanelint.runtime.memory.storage import final_contents
-from lanelint.runtime.replay import Budget, Outcome, replay
+from lanelint.runtime.replay import Allowance, Outcome, replay
 from support.arguments import Image, LocalBytes
 
 
@@ -71,7 +71,7 @@ def replay_kernel(kernel, local_size, global_size, arguments=None, *, target="po
     """Buffers that are not given hold zeros and have no bounds."""
     scenario = scenario_of(local_size, global_size, arguments or {})
     with deep_recursion():
-        outcome = replay(Program(kernel), scenario, find_target(target), Budget(steps))
+        outcome = replay(Program(kernel), scenario, find_target(target), Allowance(steps))
     buffers = {
         memory.name: final_contents(storage, given)
         for memory, storage in outcome.storages.items()
