@@ -39,10 +39,13 @@ def _sites(race: Race) -> frozenset[Site]:
 def clusters(harmful: Sequence[Race]) -> list[Cluster]:
     beyond_lockstep = {_sites(race) for race in harmful if not race.same_wave or race.same_instant}
     exposed = {site for sites in beyond_lockstep for site in sites}
+    colliding = {race.first.access.site for race in harmful if race.same_instant and len(_sites(race)) == 1}
     groups: dict[tuple[RaceRule, ir.MemoryObject], list[Race]] = defaultdict(list)
     for race in harmful:
         # If both accesses also race across waves, lockstep is not what the author relied on.
-        wave_only = not _sites(race) <= exposed
+        # Nor is it for two stores, of which one collides with itself.
+        are_stores = race.first.access.mode.writes and race.second.access.mode.writes
+        wave_only = not (_sites(race) <= exposed or (are_stores and _sites(race) & colliding))
         groups[next(rule for rule in RACE_RULES if rule.fits(race, wave_only=wave_only)), race.object].append(race)
     return [Cluster(rule, each) for (rule, _), members in groups.items() for each in _by_interval(members)]
 

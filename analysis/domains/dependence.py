@@ -36,7 +36,7 @@ class Dependence:
             self._escapes[each] = inner | own if isinstance(each, ir.Break) else inner - own
         self._find_guards(kernel.body, ())
         self._bits: dict[Origin, int] = {}
-        self._leaves = {each: [self._leaf_summary(value) for value in walk.inputs(each)] for each in self.statements}
+        self._leaves = {each: [self._leaf_summary(value) for value in walk.inputs(each)] for each in self.guards}
         self._rules = {each: self._rule(each) for each in self.statements}
         self._data = self._solve(with_control=False)
         self._influence = self._solve(with_control=True)
@@ -45,6 +45,8 @@ class Dependence:
         for statement in body:
             self.guards[statement] = guards
             if isinstance(statement, ir.Loop):
+                if statement.awaits:
+                    self.guards[statement.awaits] = guards
                 exits = self._leaving(statement.body)
                 self.loop_exits |= {each: statement for each in exits if statement.label in self._escapes[each]}
                 self._find_guards(statement.body, tuple(dict.fromkeys(guards + exits)))

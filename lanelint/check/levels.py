@@ -29,7 +29,9 @@ def guesses_behind(ruling: Standing, search: Search, shapes: Shapes, context: Co
     numbers = _numbers(ruling, context, is_inevitable=is_inevitable)
     guesses = [Guess(f"{name}={fault.scenario.scalars[name]}", ("--arg", f"{name}=...")) for name in numbers]
     if not is_inevitable and fault.kind.is_race:
-        for each in (each for each in context.caller.buffers if each in suspect.placing):
+        for each in context.caller.buffers:
+            if each not in suspect.placing or each.name in suspect.roles.positions:
+                continue
             if each in suspect.labels:
                 guesses.append(Guess(f"that `{each.name}` has repeats", ("--assume", order_text(each.name, 0))))
             elif fault.is_global_race:

@@ -237,15 +237,16 @@ class Search:
                 return
 
     def _prove_for_any_grid(self) -> None:
-        found, words = self.found, self._context.words
+        found, words, reason = self.found, self._context.words, TOO_LARGE
         with suppress(TooLarge):
             contract = self._context.contract(self.candidate.shape, self.launch.num_groups)
-            if next(contract.failures(), None) is None:
+            if (failure := next(contract.failures(), None)) is None:
                 found.assumptions = [*self._about_launch(self.candidate.shape), *contract.assumptions()]
                 return
+            reason = failure.reason
         count = sizes(self.launch.num_groups, self.launch.dimensions)
-        text = f"it was proved for {count} {words.group}s, but not for any number; --num-groups settles that"
-        found.reason, found.assumptions = Reason(Cause.UNPROVED, text), []
+        text = f"it was proved for {count} {words.group}s, but for any number {reason.text}; --num-groups settles that"
+        found.reason, found.assumptions = Reason(reason.cause, text), []
 
     def _about_launch(self, shape: Shape) -> Iterator[str]:
         context, launch = self._context, self.launch

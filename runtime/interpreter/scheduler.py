@@ -70,7 +70,8 @@ class Scheduler:
         """Each with the most work-items that ran it at once."""
         counts: dict[ir.Statement, int] = {}
         for block, count in self._visited.items():
-            for statement in (*block.statements, block.barrier or block.global_sync):
+            awaited = block.enters.awaits if block.enters else None
+            for statement in (*block.statements, block.barrier or block.global_sync or awaited):
                 if statement:
                     counts[statement] = max(count, counts.get(statement, 0))
         return counts

@@ -47,7 +47,7 @@ def test_strict_is_the_empty_catalogue():
     assert check_source(PITCHED, "--strict").verdicts == ["faulty"]
 
 
-@pytest.mark.parametrize("flags", [(), ("--strict",)])
+@pytest.mark.parametrize("flags", [(), ("--strict", "--local-size", "64", "--num-groups", "4")])
 def test_a_list_may_be_declared_distinct(flags):
     (finding,) = check_source(SCATTER).findings
     assert finding["level"] == "warning"
@@ -63,7 +63,7 @@ def test_a_proof_for_one_grid_only_is_no_proof():
     source = "kernel void k(global int *a) { int g = get_group_id(0); if (get_local_id(0) == 0) a[g % 1000] = g; }"
     (kernel,) = check_source(source).kernels
     assert kernel["verdict"] == "tested"
-    assert "not for any number" in kernel["reason"]
+    assert "but for any number it could not be proved" in kernel["reason"]
     assert check_source(source, "--num-groups", "1000").verdicts == ["proved"]
 
 

@@ -35,7 +35,7 @@ def assumptions(host):
     ],
 )
 def test_the_block_size_is_found(host):
-    sizes = [each for each in assumptions(host) if each.startswith("the local size")]
+    sizes = [each for each in assumptions(host) if each.startswith("the block size")]
     assert sizes == ["the block size is 96, as the host code launches it"]
 
 

@@ -51,8 +51,11 @@ def test_a_new_finding_is_reported(source):
 def test_a_released_project_still_passes(monkeypatch):
     shutil.copytree(Path(__file__).with_name("released"), "project")
     monkeypatch.chdir("project")
-    done = check("--error-on-lost-proof")
-    assert (done.status, done.findings, done.err) == (0, [], "")
+    done = check()
+    assert (done.status, done.findings) == (0, [])
+    # The release proved it for four groups, and it diverges in the eighth.
+    (lost,) = done.err.splitlines()
+    assert "`subtract_first` was proved, but is now tested" in lost
     assert lanelint(*shlex.split(Path("witness.txt").read_text())[1:]).status == 1
     tiles = Path("src/tiles.cl")
     tiles.write_text(tiles.read_text().replace("= 0;", "= t[me + 33];"))
