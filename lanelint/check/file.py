@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import count
 
 from lanelint.check.kernel import check_job
+from lanelint.check.memory import Kept, Memory
 from lanelint.check.merging import merge_results
+from lanelint.check.portable import Portable, portable
 from lanelint.config.directives import Directives
 from lanelint.config.options import LARGEST_GROUP, Options
 from lanelint.frontend.source.includers import is_header
@@ -26,16 +28,25 @@ from lanelint.model.reasons import OUT_OF_TIME, Cause
 from lanelint.model.spans import Span
 from lanelint.rules import unused_ignore
 
+Watcher = Callable[[Report], object]
+_LEFT_OUT = "an instance was left out: the budget for the file was used up"
 _SHARES = 5  # of the time left, that a kernel may take for each one of a kernel that waits
 
 
-def check_file(file: str, options: Options, data: bytes | None = None) -> Report:
+def check_file(
+    file: str, options: Options, data: bytes | None = None, memory: Memory | None = None, watch: Watcher | None = None
+) -> Report:
+    """`watch` is given the report once the file is read, and then a report of one kernel whenever that has news."""
     report = Report()
     deadline = min(time.monotonic() + options.seconds, options.deadline)
     directives: list[Directives] = []
     with deep_recursion(), contained(report, None, start_of(file)):
-        check = _check_assembly if language_of(file, options.language) == "amdgcn" else _check_source
-        directives = check(file, data, options, report, deadline)
+        if language_of(file, options.language) == "amdgcn":
+            directives = _check_assembly(file, data, options, report, deadline)
+        else:
+            jobs = read_jobs(file, data, options, report)
+            _Queue(jobs, options, report, memory, watch).run(deadline)
+            directives = [job.directives for job in jobs]
     report.is_cut_short |= time.monotonic() > deadline
     report.kernels = merge_results(report.kernels)
     report.kernels.sort(key=lambda kernel: (kernel.span.file != file, kernel.span))
@@ -59,39 +70,79 @@ def _note_unused_ignores(file: str, directives: list[Directives], options: Optio
                 report.kernels[at] = replace(kernel, findings=(*kernel.findings, note))
 
 
-def _check_source(file: str, data: bytes | None, options: Options, report: Report, deadline: float) -> list[Directives]:
-    jobs = read_jobs(file, data, options, report)
-    queue, results = _by_urgency(jobs), dict[int, KernelResult]()
-    late: dict[int, float] = {}  # the jobs that had too little time, and how much
-    waiting = {job.kernel.span for job in jobs}
+class _Queue:
+    """The jobs of one file, which share its time and its budget."""
 
-    def run(at: int, seconds: float) -> None:
-        job, own_deadline = queue[at], time.monotonic() + seconds
-        with contained(report, job.kernel.name, job.kernel.span):
-            result = check_job(job, own_deadline)
-            is_late = time.monotonic() > own_deadline
+    def __init__(
+        self, jobs: list[Job], options: Options, report: Report, memory: Memory | None, watch: Watcher | None
+    ) -> None:
+        self._jobs, self._options, self._report = _by_urgency(jobs), options, report
+        self._memory, self._watch = memory, watch
+        self._results: dict[int, KernelResult] = {}  # by position in the queue
+        self._late: dict[int, float] = {}  # the jobs that had too little time, and how much
+        self._instances = Counter((job.kernel.span, job.target.name) for job in jobs)
+        self._by_gist: dict[bytes, Kept] = {}
+        self._positions: dict[Span, list[int]] = defaultdict(list)
+        for at, job in enumerate(self._jobs):
+            self._positions[job.kernel.span].append(at)
+
+    def run(self, deadline: float) -> None:
+        if self._watch:
+            self._watch(self._report)
+        options, waiting = self._options, set(self._positions)
+        spent, started = Counter[int](), set[object]()
+        for at, job in enumerate(self._jobs):
+            waiting.discard(job.kernel.span)
+            lot, kernel = options.lot_of(job.kernel.name), (job.kernel.span, job.target.name)
+            is_affordable = kernel not in started or spent[lot] <= job.budget.file_steps // options.lots
+            seconds = (deadline - time.monotonic()) * _SHARES / (_SHARES + len(waiting))
+            spent[lot] += self._run(at, seconds, is_affordable=is_affordable)
+            started.add(kernel)
+            self._announce(at)
+        for at, seconds in list(self._late.items()):  # the quick ones may have left time over
+            if (left := deadline - time.monotonic()) > 2 * seconds > 0:
+                del self._late[at]
+                self._run(at, left, is_affordable=True)
+        self._report.is_cut_short |= bool(self._late)
+        self._report.kernels += _with_instances_left_out(list(self._results.values()))
+
+    def _run(self, at: int, seconds: float, *, is_affordable: bool) -> int:
+        """Gives the effort, which a recalled result counts too, or the budget would depend on the cache."""
+        job, deadline = self._jobs[at], time.monotonic() + seconds
+        has_siblings = self._instances[job.kernel.span, job.target.name] > 1
+        with contained(self._report, job.kernel.name, job.kernel.span), portable(job) as own:
+            gist = own.gist if has_siblings else None
+            # The findings name the other instance, and are merged with those that it has itself.
+            if gist and (twin := self._by_gist.get(gist)) and own.fits(twin):
+                self._results[at] = own.result(twin)
+                return 0
+            if not is_affordable:
+                self._results[at] = own.result(own.checked(lambda each: each.result([], _LEFT_OUT)))
+                return 0
+            recalled = self._recalled(own)
+            kept = recalled or own.checked(lambda each: check_job(each, deadline))
+            is_late = not recalled and (time.monotonic() > deadline or kept.result.cause is Cause.CLOCK)
             if is_late:
-                late[at] = seconds
-            if not is_late or at not in results or results[at].verdict is Verdict.SKIPPED or result.findings:
-                results[at] = result
+                self._late[at] = seconds
+            else:
+                self._by_gist |= {gist: kept} if gist else {}
+                if self._memory and own.key:
+                    self._memory.keep(own.key, kept)
+            before = self._results.get(at)
+            if not is_late or not before or before.verdict is Verdict.SKIPPED or kept.result.findings:
+                self._results[at] = own.result(kept)
+            return kept.effort
+        return 0
 
-    spent, started = Counter[int](), set[object]()
-    for at, job in enumerate(queue):
-        waiting.discard(job.kernel.span)
-        lot, kernel = options.lot_of(job.kernel.name), (job.kernel.span, job.target.name)
-        if kernel in started and spent[lot] > job.budget.file_steps // options.lots:
-            results[at] = job.result([], "an instance was left out: the budget for the file was used up")
-            continue
-        run(at, (deadline - time.monotonic()) * _SHARES / (_SHARES + len(waiting)))
-        started.add(kernel)
-        spent[lot] += sum(job.efforts)
-    for at, seconds in list(late.items()):  # the quick ones may have left time over
-        if (left := deadline - time.monotonic()) > 2 * seconds > 0:
-            del late[at]
-            run(at, left)
-    report.is_cut_short |= bool(late)
-    report.kernels += _with_instances_left_out(list(results.values()))
-    return [job.directives for job in jobs]
+    def _recalled(self, job: Portable) -> Kept | None:
+        kept = self._memory.recall(job.key) if self._memory and job.key else None
+        return kept if kept and job.fits(kept) else None
+
+    def _announce(self, at: int) -> None:
+        """That one instance is clean is no news while others wait."""
+        positions = self._positions[self._jobs[at].kernel.span]
+        if self._watch and at in self._results and (at == positions[-1] or self._results[at].findings):
+            self._watch(Report(merge_results(self._results[each] for each in positions if each in self._results)))
 
 
 def _with_instances_left_out(results: list[KernelResult]) -> list[KernelResult]:

@@ -32,6 +32,7 @@ from lanelint.model.spans import UsageError
 from lanelint.project.baseline import DEFAULT_NAME, Baseline
 from lanelint.project.inputs import consult_files_named_in, is_of_one_moment, refuse_to_overwrite
 from lanelint.project.selection import RECHECK_SECONDS, Selection
+from lanelint.reports import terminal
 from lanelint.rules.describe import counted
 
 _SHOW_FIXES = ("full", "sarif", "html")
@@ -92,7 +93,9 @@ def _run(flags: argparse.Namespace, consulted: set[Consulted]) -> int:
     if flags.fix or flags.diff:
         unsaved = _fix(selection, unsaved, checker, flags)
     offers_fixes = flags.output_format in _SHOW_FIXES and not (flags.fix or flags.diff or flags.update_baseline)
-    report = checker.check(selection.files, unsaved, offers_fixes=offers_fixes)
+    # Someone who is watching gets the findings at once. Elsewhere each is shown with its fix.
+    fixes_follow = offers_fixes and flags.output_format == "full" and not flags.output_file and sys.stdout.isatty()
+    report = checker.check(selection.files, unsaved, offers_fixes=offers_fixes and not fixes_follow)
     report.errors += selection.errors
     report.warnings += selection.unreadable
     lost_proofs = baseline.lost_proofs(report) if baseline else []
@@ -105,6 +108,10 @@ def _run(flags: argparse.Namespace, consulted: set[Consulted]) -> int:
     if flags.fix and unsaved:
         _write_bytes(*unsaved.values())
     status = deliver(report, options, project, flags, sys.stderr if flags.diff or (flags.fix and unsaved) else None)
+    if fixes_follow:
+        sys.stdout.flush()
+        checker.add_fixes(report, selection.files, unsaved)
+        sys.stdout.write(terminal.fixes(report))
     has_lost_proofs = project.error_on_lost_proof and lost_proofs
     has_unread_folders = project.error_on_skipped and selection.unreadable
     return status or int(bool(has_lost_proofs or has_unread_folders) and not flags.exit_zero)
@@ -166,18 +173,23 @@ class _Checker:
             tell("note", f"{self._baseline.path} now holds {counted(held, 'finding')}")
         if self._baseline:
             self._baseline.apply(report)
-        if offers_fixes and report.findings:
-            from lanelint.project.fixing import take_fixes, to_fix
-
-            searched = self._run(wanted := to_fix(report, files), unsaved)
-            for file in wanted:
-                if not is_of_one_moment(self.consulted_for[file]):
-                    tell("warning", f"{file} or what it includes changed during the check, so it gets no fix")
-                    searched.kernels = [each for each in searched.kernels if each.span.file != file]
-            take_fixes(report, searched)
-            if searched.is_cut_short:
-                tell("warning", "the search for fixes was cut short, so there may be more; --timeout gives it longer")
+        if offers_fixes:
+            self.add_fixes(report, files, unsaved)
         return report
+
+    def add_fixes(self, report: Report, files: Mapping[str, Options], unsaved: Mapping[str, bytes]) -> None:
+        if not report.findings:
+            return
+        from lanelint.project.fixing import take_fixes, to_fix
+
+        searched = self._run(wanted := to_fix(report, files), unsaved)
+        for file in wanted:
+            if not is_of_one_moment(self.consulted_for[file]):
+                tell("warning", f"{file} or what it includes changed during the check, so it gets no fix")
+                searched.kernels = [each for each in searched.kernels if each.span.file != file]
+        take_fixes(report, searched)
+        if searched.is_cut_short:
+            tell("warning", "the search for fixes was cut short, so there may be more; --timeout gives it longer")
 
 
 def _fix(

@@ -9,20 +9,21 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from lanelint.config.flags import add_flags, read_flags
 from lanelint.config.options import Choices, Facts, Options, Project
 from lanelint.config.settings import Settings
 from lanelint.frontend.source.paths import language_of, relative
 from lanelint.frontend.source.text import Consulted
-from lanelint.load.jobs import Job
-from lanelint.load.loading import read_jobs
 from lanelint.model.findings import Level, Report, Verdict
 from lanelint.model.spans import UsageError
 from lanelint.project.inputs import refuse_to_overwrite
 from lanelint.project.writing import write_file
 from lanelint.reports import terminal
+
+if TYPE_CHECKING:
+    from lanelint.load.jobs import Job
 
 # Each is imported only when it is asked for.
 _FORMATS = {
@@ -62,6 +63,8 @@ def options_from(flags: argparse.Namespace) -> Options:
 
 def jobs_in(file: str, options: Options, report: Report) -> list[Job]:
     """For the subcommands that take one file, and cannot do without its kernels."""
+    from lanelint.load.loading import read_jobs  # a check that the cache answers needs no front end
+
     if not Path(file).is_file():
         raise UsageError(f"{file}: no such file")
     options = Settings().options_for(file, options)

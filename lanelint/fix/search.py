@@ -11,6 +11,7 @@ from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 from lanelint.check.file import check_file
+from lanelint.check.memory import Memory
 from lanelint.config.options import Facts, Options
 from lanelint.fix.comparison import keeps_results
 from lanelint.fix.patches import Patched
@@ -35,17 +36,18 @@ _KEPT_READINGS = 4  # each may hold a syntax tree of clang's
 _Place = Span | int | None  # in another file; an offset in the first text; or in new text
 
 
-def check_and_fix(file: str, options: Options, data: bytes | None = None) -> Report:
+def check_and_fix(file: str, options: Options, data: bytes | None = None, memory: Memory | None = None) -> Report:
     """Whatever the user silences is checked too, so that no fix can bring in a fault unseen."""
     deadline = min(time.monotonic() + options.seconds, options.deadline)
     whole = replace(options, ignored=frozenset(), heeds_ignores=False, notes=True, deadline=deadline)
-    report = check_file(file, whole, data)
+    memory = memory or Memory({})  # a recheck of the whole file meets most kernels unchanged
+    report = check_file(file, whole, data, memory)
     # Edits are placed by reading the bytes as UTF-8, which a Python file may overrule.
     if file not in report.sources or report.sources[file] != (
         read_source(file) if data is None else decode(data, file)
     ):
         return report
-    search = _Search(file, report.sources[file], whole, list(report.kernels))
+    search = _Search(file, report.sources[file], whole, list(report.kernels), memory)
     for at, kernel in enumerate(report.kernels):
         wanted = (_from_wanted_part(each, options.to_fix) for each in kernel.findings)
         findings = (
@@ -102,8 +104,8 @@ def _inside_long_strings(python: str) -> str:
 
 
 class _Search:
-    def __init__(self, file: str, text: str, options: Options, kernels: Sequence[KernelResult]) -> None:
-        self._file, self._options, self._kernels = file, options, kernels
+    def __init__(self, file: str, text: str, options: Options, kernels: Sequence[KernelResult], memory: Memory) -> None:
+        self._file, self._options, self._kernels, self._memory = file, options, kernels, memory
         self._first = self._draft(Patched.of(text), ())
         self._check = cache(self._run_check)
         self._read = lru_cache(_KEPT_READINGS)(self._read_text)
@@ -122,7 +124,7 @@ class _Search:
     def _run_check(self, text: str, kernel: str | None, local_size: tuple[int, ...] | None = None) -> Report:
         facts = Facts(local_size).over(self._options.facts)
         options = replace(self._options, kernels=(kernel,) if kernel else (), facts=facts)
-        return check_file(self._file, options, text.encode())
+        return check_file(self._file, options, text.encode(), self._memory)
 
     def _read_text(self, text: str, kernels: tuple[str, ...]) -> Reading:
         return Reading(self._file, text, replace(self._options, kernels=kernels))

@@ -1,19 +1,22 @@
-"""Keeps each file's report, with digests of all that was consulted to make it."""
+"""Keeps each file's report, with digests of all that was consulted to make it, and the result of each of its jobs."""
 
 from __future__ import annotations
 
 import io
 import os
 import pickle
+import re
 import stat
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import lanelint
+from lanelint.check.memory import Kept, latest
 from lanelint.config.options import Choices, Options
 from lanelint.frontend import limits
 from lanelint.frontend.source.repository import Repository
@@ -22,10 +25,14 @@ from lanelint.model.findings import Report
 from lanelint.project.writing import write_own_file
 
 _DEFAULT_FOLDER = Path(".lanelint_cache")
-_ENTRY_BYTES = 1 << 28
+_FOLDER_BYTES = 1 << 28  # past these, the entries that were written longest ago go
+_ENTRY_NAME = re.compile("[0-9a-f]{64}")
+_MARK = b"lanelint cache\n"  # starts each entry, since the folder may hold files of the user's
+_SPARE_JOBS = 32  # of earlier versions of a file
 _DIGEST_BYTES = 32
 # A cache can arrive with a checkout, so an entry may build nothing but these.
 _CLASSES = {
+    "lanelint.check.memory": ("Kept",),
     "lanelint.model.findings": (
         "Report",
         "KernelResult",
@@ -56,12 +63,12 @@ def link_in_checkout(folder: Path) -> Path | None:
     return next((each for each in links if each.parent.resolve().is_relative_to(checkout)), None)
 
 
-def _stamps(paths: Iterable[Path]) -> list[tuple[Path, int, int, int]]:
+def _stamps(paths: Iterable[str | Path]) -> list[tuple[str, int, int, int]]:
     """The time of the last change comes last. Unlike that of the last write, no program can set it back."""
     found = []
-    for path in paths:
+    for path in map(str, paths):
         with suppress(OSError, ValueError):
-            status = path.stat()
+            status = os.stat(path)  # noqa: PTH116 (making a Path takes longer than the call)
             found.append((path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
     return found
 
@@ -75,8 +82,9 @@ def _own_version() -> bytes:
     """The version number stays the same between commits, so the files count too."""
     from lanelint import analysis, frontend, model, rules, runtime
 
-    folders = (Path(each.__path__[0]) for each in (lanelint, analysis, frontend, model, rules, runtime))
-    files = (each for folder in folders for each in folder.rglob("*") if each.suffix in (".py", ".h", ".toml"))
+    walks = (os.walk(each.__path__[0]) for each in (lanelint, analysis, frontend, model, rules, runtime))
+    paths = (f"{folder}/{name}" for walk in walks for folder, _, names in walk for name in names)
+    files = (each for each in paths if each.endswith((".py", ".h", ".toml")))
     return lanelint.__version__.encode() + _digest_of_value([each[:-1] for each in _stamps(sorted(files))])
 
 
@@ -87,6 +95,14 @@ class _Reader(pickle.Unpickler):
         return super().find_class(module, name)
 
 
+def _unpickled(data: bytes) -> Any:
+    return _Reader(io.BytesIO(data)).load()
+
+
+def _sealed(data: bytes) -> bytes:
+    return _MARK + digest_of(_own_version() + data) + data
+
+
 class Cache:
     """For one run. An entry that is damaged, or cannot be written, is as good as none."""
 
@@ -95,39 +111,50 @@ class Cache:
         self._started = time.time_ns()
         self._state = cache(self._read_state)
         self._repository = cache(Repository)
+        self._has_grown = False
 
     def _read_state(self, kind: str, path: str) -> tuple[bytes, int]:
         """A digest, and when the files behind it last changed."""
         if kind == "names":
-            return _digest_of_value(self._repository(Path(path)).files), 0
-        stamps = _stamps([Path(path)] if kind == "file" else self._repository(Path(path)).files)
+            return _digest_of_value(list(map(str, self._repository(Path(path)).files))), 0
+        stamps = _stamps([path] if kind == "file" else self._repository(Path(path)).files)
         is_by_contents = kind == "file" and all(each[1] <= limits.FILE_BYTES for each in stamps)
         digest = present_digest(path) if is_by_contents else _digest_of_value(stamps)
         return digest, max((each[-1] for each in stamps), default=0)
 
     def _entry(self, file: str, options: Options) -> Path:
-        """Named by all that may change the report. Headers that are checked apart are judged in `_states`."""
-        source = options.source._replace(checked_apart=frozenset())
-        settings = replace(options, source=source, seconds=0, deadline=0, stated=Choices(), ignored=frozenset())
-        key = file, Path.cwd(), settings, sorted(options.ignored)  # a set's order differs between runs
-        return self._folder / _digest_of_value(key).hex()
+        """A search for fixes takes the place of the one before, or every edit would leave an entry behind."""
+        scope = replace(options, kernels=(), to_fix=()) if options.to_fix else options
+        return self._folder / digest_of(_key(file, scope) + bytes(bool(options.to_fix))).hex()
 
     def _states(self, places: Iterable[tuple[str, str]], options: Options) -> list[tuple[str, str, bytes, bool]]:
         apart = options.source.checked_apart
         return [(kind, path, self._state(kind, path)[0], path in apart) for kind, path in sorted(set(places))]
 
+    def _read(self, file: str, options: Options) -> Any:
+        """The pickles of the report and of the jobs, each of which is often not needed. May raise anything."""
+        status = (entry := self._entry(file, options)).lstat()
+        if not stat.S_ISREG(status.st_mode) or status.st_size > _FOLDER_BYTES:
+            raise ValueError("it is no entry")
+        whole = entry.read_bytes()
+        if whole != _sealed(data := whole[len(_MARK) + _DIGEST_BYTES :]):
+            raise ValueError("it is damaged, or from another version")
+        return _unpickled(data)
+
     def load(self, file: str, options: Options) -> tuple[Report, set[Consulted]] | None:
         """The report, and what its check consulted."""
         with suppress(Exception):
-            status = (entry := self._entry(file, options)).lstat()
-            if not stat.S_ISREG(status.st_mode) or status.st_size > _ENTRY_BYTES:
-                return None
-            data = entry.read_bytes()
-            if data[:_DIGEST_BYTES] == digest_of(_own_version() + data[_DIGEST_BYTES:]):
-                states, consulted, report = _Reader(io.BytesIO(data[_DIGEST_BYTES:])).load()
-                if isinstance(report, Report) and states == self._states((each[:2] for each in states), options):
-                    return report, {Consulted(*each) for each in consulted}
+            key, states, consulted, report = _unpickled(self._read(file, options)[0])
+            is_current = key == _key(file, options) and states == self._states((each[:2] for each in states), options)
+            if is_current and isinstance(report, Report):
+                return report, set(map(Consulted._make, consulted))
         return None
+
+    def jobs(self, file: str, options: Options) -> dict[bytes, Kept]:
+        """From the file's last checks, whatever has changed since."""
+        with suppress(Exception):
+            return {key: Kept(*each) for key, each in _unpickled(self._read(file, options)[1]).items()}
+        return {}
 
     @cached_property
     def _is_writable(self) -> bool:
@@ -153,13 +180,42 @@ class Cache:
                 return False
         return True
 
-    def store(self, file: str, options: Options, report: Report, consulted: Collection[Consulted]) -> None:
-        entry = self._entry(file, options)
-        if self._is_as_checked(consulted) and self._is_writable and _is_free(entry):
+    def store(
+        self, file: str, options: Options, report: Report, consulted: Collection[Consulted], jobs: Mapping[bytes, Kept]
+    ) -> None:
+        """A job that ran to its end is kept even if the report is not."""
+        whole, entry = b"", self._entry(file, options)
+        if not (report.errors or report.is_cut_short) and self._is_as_checked(consulted):
             states = self._states((each[:2] for each in consulted), options)
-            data = pickle.dumps((states, sorted(map(tuple, consulted)), report))
+            whole = pickle.dumps((_key(file, options), states, sorted(map(tuple, consulted)), report))
+        if (whole or jobs) and self._is_writable and _is_free(entry):
+            parts = whole, pickle.dumps(latest(self.jobs(file, options), jobs, _SPARE_JOBS))
             with suppress(OSError):
-                write_own_file(entry, digest_of(_own_version() + data) + data)
+                write_own_file(entry, _sealed(pickle.dumps(parts)))
+                self._has_grown = True
+
+    def trim(self) -> None:
+        """Files that were renamed or deleted, and other settings, leave entries that nothing replaces."""
+        with suppress(OSError):
+            named = filter(_ENTRY_NAME.fullmatch, os.listdir(self._folder) if self._has_grown else ())  # noqa: PTH208
+            total = 0
+            for path, size, _, _ in sorted(_stamps(self._folder / each for each in named), key=lambda each: -each[2]):
+                if (total := total + size) > _FOLDER_BYTES and _is_entry(Path(path)):
+                    Path(path).unlink(missing_ok=True)
+
+
+def _key(file: str, options: Options) -> bytes:
+    """All that may change the report. Headers that are checked apart are judged with the states of the files."""
+    source = options.source._replace(checked_apart=frozenset())
+    settings = replace(options, source=source, seconds=0, deadline=0, stated=Choices(), ignored=frozenset())
+    return _digest_of_value((file, Path.cwd(), settings, sorted(options.ignored)))  # a set's order differs between runs
+
+
+def _is_entry(path: Path) -> bool:
+    if not _is_free(path):
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_MARK)) == _MARK
 
 
 def _is_free(entry: Path) -> bool:

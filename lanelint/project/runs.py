@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import re
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from lanelint.check.file import check_file
+from lanelint.check.memory import Kept, Memory
 from lanelint.config.builds import Builds
 from lanelint.config.options import Options
-from lanelint.fix.search import check_and_fix
 from lanelint.frontend import limits
 from lanelint.frontend.source.repository import forget_repositories
 from lanelint.frontend.source.text import Consulted, read_source, recording, start_of
-from lanelint.load.jobs import skipped
 from lanelint.model.findings import KernelResult, Report, Verdict
 from lanelint.model.spans import SourceError
 from lanelint.project.cache import Cache
 from lanelint.project.inputs import consult_files_named_in
-from lanelint.project.workers import Lost, run_apart
+
+if TYPE_CHECKING:
+    from lanelint.check.file import Watcher
 
 _KERNEL = re.compile(r"__global__|\b(?:__)?kernel\s+(?:void|__attr)|\bKERNEL void")
 _LEFT_OUT = (
@@ -37,24 +38,54 @@ class _Task(NamedTuple):
     file: str
     options: Options
     data: bytes | None
+    jobs: Mapping[bytes, Kept] | None  # from earlier checks; None if none are kept
 
 
-def _check(task: _Task) -> tuple[Report, set[Consulted]]:
-    if time.monotonic() > task.options.deadline:
-        return Report([skipped(None, start_of(task.file), _LEFT_OUT)], left_out=[task.file], is_cut_short=True), set()
+class _Done(NamedTuple):
+    report: Report
+    consulted: set[Consulted]
+    jobs: dict[bytes, Kept]
+
+
+def unchecked(file: str, reason: str) -> Report:
+    return Report([KernelResult(None, start_of(file), Verdict.SKIPPED, reason)], is_cut_short=True)
+
+
+def _check(task: _Task) -> _Done:
+    file, options, data, jobs = task
+    if time.monotonic() > options.deadline:
+        return _Done(replace(unchecked(file, _LEFT_OUT), left_out=[file]), set(), {})
+    memory = None if jobs is None else Memory(jobs)
     with recording() as consulted:
-        consult_files_named_in(task.options)
-        report = (check_and_fix if task.options.to_fix else check_file)(*task)
+        consult_files_named_in(options)
+        report = _report(file, options, data, memory)
+    return _Done(report, consulted, memory.used if memory else {})
+
+
+def _report(
+    file: str, options: Options, data: bytes | None, memory: Memory | None, watch: Watcher | None = None
+) -> Report:
+    """A run that the cache answers imports none of the engines."""
+    if options.to_fix:
+        from lanelint.fix.search import check_and_fix
+
+        report = check_and_fix(file, options, data, memory)
+    else:
+        from lanelint.check.file import check_file
+
+        report = check_file(file, options, data, memory, watch)
     findings = (part for finding in report.findings for part in (finding, *finding.parts))
     shown = {label.span.file for finding in findings for label in (finding.label, *finding.related)}
     report.sources = {file: text for file, text in report.sources.items() if file in shown}
-    return report, consulted
+    return report
 
 
-def check_in_this_process(file: str, options: Options, data: bytes) -> Report:
+def check_in_this_process(
+    file: str, options: Options, data: bytes | None, memory: Memory, watch: Watcher | None = None
+) -> Report:
     """For a caller that keeps a worker of its own."""
     forget_repositories()
-    return _check(_Task(file, replace(options, source=Builds().source_options(file, options.source)), data))[0]
+    return _report(file, replace(options, source=Builds().source_options(file, options.source)), data, memory, watch)
 
 
 def check_files(
@@ -81,12 +112,14 @@ def check_files(
             progress()
         else:
             pending[file] = options
-    for file, report, consulted in _checked(pending, processes, unsaved):
-        if cache and file not in unsaved and not (report.errors or report.is_cut_short):
-            cache.store(file, pending[file], report, consulted)
+    for file, (report, consulted, jobs) in _checked(pending, processes, unsaved, cache) if pending else ():
+        if cache and file not in unsaved:
+            cache.store(file, pending[file], report, consulted, jobs)
         reports[file] = report
         on_consulted(file, consulted)
         progress()
+    if cache:
+        cache.trim()
     whole = Report(warnings=builds.warnings)
     for file, options in files.items():
         whole.extend(reports[file])
@@ -103,42 +136,43 @@ def _lots(file: str) -> int:
 
 
 def _checked(
-    files: Mapping[str, Options], processes: int, unsaved: Mapping[str, bytes]
-) -> Iterator[tuple[str, Report, set[Consulted]]]:
+    files: Mapping[str, Options], processes: int, unsaved: Mapping[str, bytes], cache: Cache | None
+) -> Iterator[tuple[str, _Done]]:
     """The kernels of a large file are shared out."""
+    from lanelint.project.workers import Lost, run_apart
+
+    importlib.import_module("lanelint.check.file")  # once, for all the workers that are forked
+    jobs = {file: cache.jobs(file, options) for file, options in files.items()} if cache else {}
     # Only a check of the whole file knows which ignores are unused, and what a fix does to the other kernels.
     whole = {file for file, options in files.items() if file in unsaved or options.notes or options.to_fix}
     lots = {file: _lots(file) for file in files}
     shares = {file: 1 if file in whole else min(processes, lots[file]) for file in files}
     tasks = [
-        _Task(file, replace(options, share=(at, shares[file]), lots=lots[file]), unsaved.get(file))
+        _Task(file, replace(options, share=(at, shares[file]), lots=lots[file]), unsaved.get(file), jobs.get(file))
         for file, options in files.items()
         for at in range(shares[file])
     ]
     seconds = max((each.seconds for each in files.values()), default=0) + _GRACE_SECONDS
     is_debugging = processes == 1 and os.environ.get("LANELINT_DEBUG")
-    parts: dict[str, dict[int, tuple[Report, set[Consulted]]]] = {file: {} for file in files}
+    parts: dict[str, dict[int, _Done]] = {file: {} for file in files}
     for at, result in enumerate(map(_check, tasks)) if is_debugging else run_apart(_check, tasks, processes, seconds):
         file = tasks[at].file
-        parts[file][at] = (_lost(file, result), set()) if isinstance(result, Lost) else result
+        parts[file][at] = _Done(_lost(file, is_late=result.is_late), set(), {}) if isinstance(result, Lost) else result
         if len(parts[file]) == shares[file]:
-            report, consulted = Report(), set()
-            for _, (part, seen) in sorted(parts.pop(file).items()):
-                report.extend(part)
-                consulted |= seen
+            done = _Done(report := Report(), set(), {})
+            for _, part in sorted(parts.pop(file).items()):
+                report.extend(part.report)
+                done.consulted.update(part.consulted)
+                done.jobs.update(part.jobs)
             report.kernels.sort(key=lambda kernel: (kernel.span.file != file, kernel.span))
             report.unchecked = sorted(set(report.unchecked))
-            yield file, report, consulted
+            yield file, done
 
 
-def _lost(file: str, lost: Lost) -> Report:
+def _lost(file: str, *, is_late: bool) -> Report:
     memory = f"the limit of {limits.WORKER_BYTES >> 30} GiB of memory"
-    cause = (
-        "it is past the time limit; --timeout raises it"
-        if lost.is_late
-        else f"it passed {memory}, or crashed a library"
-    )
-    return Report([skipped(None, start_of(file), f"the check of this file was ended: {cause}")], is_cut_short=True)
+    cause = "it is past the time limit; --timeout raises it" if is_late else f"it passed {memory}, or crashed a library"
+    return unchecked(file, f"the check of this file was ended: {cause}")
 
 
 def _distinct(kernels: list[KernelResult]) -> list[KernelResult]:

@@ -54,6 +54,13 @@ def full(report: Report, *, color: bool = False, is_brief: bool = False) -> str:
     return "\n".join([*lines, summary(report, [each.finding for each in shown])]) + "\n"
 
 
+def fixes(report: Report) -> str:
+    """For a full report that was printed before they were found."""
+    shown = (each.finding for each in shared(report.findings))
+    lines = [f"{each.span}: fix for {each.rule}: {each.fix.summary}" for each in shown if each.fix]
+    return "".join(f"{plain(line)}\n" for line in [*lines, f"--fix mends {len(lines)}."]) if lines else ""
+
+
 def _verdict(kernel: KernelResult) -> str:
     subject = f" {kernel.name}" if kernel.name else ""
     return f"{kernel.span.file}:{kernel.span.line}: {kernel.verdict}{subject}" + (

@@ -7,6 +7,7 @@ import gc
 import multiprocessing
 from contextlib import suppress
 
+from lanelint.check.memory import Memory
 from lanelint.config.options import Options
 from lanelint.frontend.source.text import start_of
 from lanelint.load.jobs import skipped
@@ -15,7 +16,13 @@ from lanelint.project.workers import Worker
 
 _GRACE_SECONDS = 15
 _POLL_SECONDS = 0.005
-_PRELOADED = ("lanelint.project.runs", "lanelint.frontend.cuda.unit", "lanelint.frontend.cuda.lowering", "z3")
+_PRELOADED = (
+    "lanelint.project.runs",
+    "lanelint.fix.search",
+    "lanelint.frontend.cuda.unit",
+    "lanelint.frontend.cuda.lowering",
+    "z3",
+)
 
 
 def prepare_workers() -> None:
@@ -29,7 +36,7 @@ def _check(task: tuple[str, Options, bytes]) -> Report:
     from lanelint.project.runs import check_in_this_process
 
     gc.set_threshold(200_000)  # as for the command line
-    return check_in_this_process(*task)
+    return check_in_this_process(*task, Memory({}))
 
 
 class Checker:

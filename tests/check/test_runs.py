@@ -12,9 +12,8 @@ from pathlib import Path
 import pytest
 from support.linting import lanelint
 
-from lanelint.frontend.source.text import digest_of
 from lanelint.project import runs
-from lanelint.project.cache import _own_version
+from lanelint.project.cache import _sealed
 from lanelint.project.workers import Lost, run_apart
 
 KERNEL = '#include "step.h"\nkernel void k(global int *x) { x[get_local_id(0) * STEP] = get_local_id(0); }\n'
@@ -28,8 +27,13 @@ def checked(monkeypatch):
     Path("k.cl").write_text(KERNEL)
     Path("include").mkdir()
     Path("include/step.h").write_text("#define STEP 1\n")
-    files, check_file = [], runs.check_file
-    monkeypatch.setattr(runs, "check_file", lambda file, *rest: files.append(file) or check_file(file, *rest))
+    files, report_on = [], runs._report
+
+    def counted(file, options, *rest):
+        files.extend([] if options.to_fix else [file])
+        return report_on(file, options, *rest)
+
+    monkeypatch.setattr(runs, "_report", counted)
     return files
 
 
@@ -88,7 +92,7 @@ def test_an_entry_cannot_run_code(checked):
 
     expected, data = cached_check(), pickle.dumps(Touch())
     for entry in entries():
-        entry.write_bytes(digest_of(_own_version() + data) + data)
+        entry.write_bytes(_sealed(data))
     assert (cached_check(), Path("made").exists()) == (expected, False)
 
 
@@ -122,11 +126,11 @@ def test_sharing_out_kernels_changes_nothing():
 @needs_fork
 def test_a_crash_costs_one_file(checked, monkeypatch):
     Path("a.cl").write_text(KERNEL)
-    check_file = runs.check_file
+    report_on = runs._report
     monkeypatch.setattr(
         runs,
-        "check_file",
-        lambda file, *rest: os.kill(os.getpid(), signal.SIGKILL) if file == "a.cl" else check_file(file, *rest),
+        "_report",
+        lambda file, *rest: os.kill(os.getpid(), signal.SIGKILL) if file == "a.cl" else report_on(file, *rest),
     )
     report = cached_check("--jobs", 2)
     assert [(each["file"], each["verdict"]) for each in report.kernels] == [("a.cl", "skipped"), ("k.cl", "proved")]
@@ -144,7 +148,7 @@ import os, signal, sys, time
 from lanelint import cli
 from lanelint.project import runs
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs start with it ignored
-runs.check_file = lambda *_: (print(os.getpid(), flush=True), time.sleep(3600))
+runs._report = lambda *_: (print(os.getpid(), flush=True), time.sleep(3600))
 sys.argv[1:] = ["check", "k.cl"]
 sys.exit(cli.main())"""
     Path("k.cl").write_text(KERNEL)

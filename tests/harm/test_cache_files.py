@@ -76,13 +76,13 @@ def test_a_folder_of_the_users_is_not_hidden_from_git(name, monkeypatch):
 @pytest.mark.parametrize("name", ["k.cl", "step.h"])
 def test_a_save_during_the_check_is_seen_by_the_next(name, monkeypatch):
     def check_and_save(*task):
-        report = check_file(*task)
+        report = report_on(*task)
         write(name, Path(name).read_text().replace("* STEP", "* 0").replace("STEP 1", "STEP 0"))
         return report
 
-    check_file = runs.check_file
+    report_on = runs._report
     with monkeypatch.context() as patch:
-        patch.setattr(runs, "check_file", check_and_save)
+        patch.setattr(runs, "_report", check_and_save)
         assert cached_check().verdicts == ["proved"]
     assert cached_check().verdicts == ["faulty"]
 

@@ -1,15 +1,20 @@
 """What --fix writes, and what it refuses to write."""
 
 import codecs
+import io
 import os
 import shutil
 import stat
 import subprocess
 import sys
+from contextlib import redirect_stdout
 
 import pytest
 from support.linting import check, lanelint
 from support.samples import CLEAN, RACY, RACY_CUDA, write
+
+from lanelint.cli import run
+from lanelint.fix import search as searching
 
 OPENCL = """// lanelint: --local-size 64 --num-groups 1
 kernel void k(global int *g, global float *f, int n) {{
@@ -232,3 +237,22 @@ def test_a_fix_by_root_keeps_the_owner():
 def test_a_branch_is_not_parted_if_an_alias_changes_its_condition(alias, change):
     source = CUDA.format(f"{alias} if (i < 40) {{ t[i] = 1; {change} __syncthreads(); g[i] = t[0]; }}")
     assert fixed(source, name="a.cu") == (1, source)
+
+
+def test_a_terminal_gets_the_findings_before_the_search_for_fixes(monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    def search(*task):
+        shown.append(screen.getvalue())
+        return check_and_fix(*task)
+
+    screen, shown, check_and_fix = Terminal(), [], searching.check_and_fix
+    monkeypatch.setattr(searching, "check_and_fix", search)
+    monkeypatch.setenv("LANELINT_DEBUG", "1")  # so that it runs in this process
+    with redirect_stdout(screen):
+        assert run(["check", str(write("a.cl", RACY)), "--no-cache", "--jobs", "1"]) == 1
+    assert shown[0].endswith("1 kernel: 1 faulty. 1 error.\n")
+    fix, count = screen.getvalue().removeprefix(shown[0]).splitlines()
+    assert (fix.startswith("a.cl:5:"), "then proved" in fix, count) == (True, True, "--fix mends 1.")
