@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
+from pathlib import PurePath
 from typing import ClassVar, NamedTuple, TypeAlias
 
 from lanelint.model.scalars import POINTER, ULONG, Scalar
@@ -348,13 +349,28 @@ class Retire:
 
 
 @dataclass(eq=False, repr=False)
+class Unread:
+    """What code that could not be read may do. The engines do none of it, so triage must allow for it."""
+
+    cause: str
+    origin: Span  # of the cause, which may lie in a declaration that the code uses
+    handed: tuple[Expr, ...]  # the values through which it may reach memory
+    is_call: bool  # and not just a member or an operator
+    may_synchronize: bool
+    may_lock: bool  # so that what follows may run in one work-item at a time
+    may_jump: bool
+    objects: tuple[MemoryObject, ...] = ()  # that it may reach; the passes fill this in
+
+
+@dataclass(eq=False, repr=False)
 class Opaque:
-    """The result of a function that has no body and takes no pointer."""
+    """The results of a function that has no body and takes no pointer, or else of code that is `unread`."""
 
     targets: tuple[Var, ...]
     name: str
     site: Site
     operands: tuple[Expr, ...] | None = None  # given if the result depends on nothing else; printed if it has none
+    unread: Unread | None = None
 
 
 @dataclass(eq=False, repr=False)
@@ -446,7 +462,19 @@ class Kernel:
     blind: frozenset[Store] = frozenset()  # the stores whose values are then not known
     is_guessed: bool = False  # whether another reading of undefined names may give other code
     gaps: list[Gap] = field(default_factory=list)
+    unread: dict[Opaque, Unread] = field(default_factory=dict)
+    has_unknown_sizes: bool = False  # whether it has arrays of a type that nothing defines
     largest_group: tuple[str, int] | None = None  # an attribute, and the most work-items that it allows
     sub_group_size: int | None = None  # if an attribute requires one
     implied_wave_size: int | None = None  # if its code is written for one width, or was compiled for one
     parameters: list[Parameter] = field(default_factory=list)  # of an OpenCL kernel, in order
+
+    def place_and_cause(self, statement: Opaque) -> tuple[str, str]:
+        """Of unread code, in words."""
+        unread, span = self.unread[statement], statement.site.span
+        origin = f"on {_line(unread.origin, span.file)}, " * (unread.origin[:2] != span[:2])
+        return _line(span, self.span.file), origin + unread.cause
+
+
+def _line(span: Span, usual_file: str) -> str:
+    return f"line {span.line}" + f" of {PurePath(span.file).name}" * (span.file != usual_file)

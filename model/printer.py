@@ -114,6 +114,8 @@ class _Printer:
                 return f"wait for all but {operands} batches" if operands else "commit"
             case ir.Retire():
                 return "retire"
+            case ir.Opaque(unread=ir.Unread() as unread):
+                return f"unread{' that may synchronise' * unread.may_synchronize} ({operands})"
             case ir.Opaque():
                 return f"opaque {statement.name}" if statement.operands is None else f"function of {operands}"
             case ir.Assume():

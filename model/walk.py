@@ -91,7 +91,7 @@ def inputs(statement: ir.Statement) -> tuple[ir.Expr, ...]:
             pointers = statement.source.pointer, statement.destination.pointer
             return *pointers, statement.count, statement.stride, statement.event
         case ir.Opaque():
-            return statement.operands or ()
+            return statement.unread.handed if statement.unread else statement.operands or ()
         case ir.Wait():
             return (statement.event,)
         case ir.GlobalSync():

@@ -7,7 +7,14 @@ from itertools import pairwise
 
 from lanelint.frontend import limits
 from lanelint.frontend.builtins.common import Call
-from lanelint.frontend.cuda.context import SUPPLIED_FILE, Activation, call_operator, is_builtin, is_closure
+from lanelint.frontend.cuda.context import (
+    SUPPLIED_FILE,
+    UNKNOWN_FILE,
+    Activation,
+    call_operator,
+    is_builtin,
+    is_closure,
+)
 from lanelint.frontend.cuda.declarations import is_function
 from lanelint.frontend.cuda.hidden import without_wrappers
 from lanelint.frontend.cuda.intrinsics import find_intrinsic
@@ -17,6 +24,7 @@ from lanelint.frontend.lowering.arithmetic import cast
 from lanelint.frontend.lowering.assertions import lower_assertion
 from lanelint.frontend.lowering.builder import const, is_invariant
 from lanelint.frontend.lowering.c_types import Array, Pointer, Struct, Type
+from lanelint.frontend.lowering.unread import may_synchronize
 from lanelint.frontend.lowering.values import NOTHING, InMemory, Operand, Value, read, registers, scalar, write
 from lanelint.frontend.stubs.effects import scramble, unknown_statement, unknown_value
 from lanelint.frontend.stubs.names import EFFECT
@@ -34,6 +42,11 @@ class Calls(Statements):
         function = self._callee(node)
         if function.name in ("__lane_assume", "__lane_assume_unevaluated"):
             return self._assertion(node.arguments[0], is_evaluated=function.name == "__lane_assume")
+        if self.is_patched and _is_unknown(function):
+            is_method = function.kind in ("CXX_METHOD", "CONVERSION_FUNCTION")
+            is_selected = is_method and len(node.arguments) <= len(function.arguments)
+            selected = _member_named(node).operands[:1] if is_selected else []
+            return self._into(into, self.unknown_call(node, function, [*selected, *node.arguments]))
         if function.says("virtual_method") and function.kind != "DESTRUCTOR":
             self.fail("virtual functions are not supported")
         if function.kind == "CONSTRUCTOR":
@@ -260,6 +273,12 @@ class Calls(Statements):
 
     def _bodiless(self, function: Node, arguments: list[Operand]) -> Operand:
         name, type_ = function.name, self.type_of(function.result_type)
+        if not is_builtin(function):
+            self.damage.check(function)  # an error may have cost it its body
+        elif function.file == UNKNOWN_FILE:  # a conversion that braces imply
+            self.fail(self.notes.by_number[0].cause)
+        if arguments and may_synchronize(name) and not name.startswith(EFFECT) and _is_foreign(function):
+            self.fail(f"`{name}` may synchronise but has no body; pass its definition with -I or --include")
         if name.startswith(EFFECT):
             unknown_statement(self.builder, self.kernel, name.removeprefix(EFFECT), arguments, self.supplies.reading)
             return NOTHING
@@ -280,6 +299,16 @@ class Calls(Statements):
         ):
             self.fail(f"`{name}` can reach memory but has no body; pass its definition with -I or --include")
         return unknown_value(self.builder, name, type_)
+
+
+def _is_unknown(function: Node) -> bool:
+    has_body = function.definition is not None and function.definition.body is not None
+    return function.file == UNKNOWN_FILE and not has_body and not function.says("default_method")
+
+
+def _is_foreign(function: Node) -> bool:
+    is_intrinsic = is_builtin(function) or function.name.startswith(("__builtin_", "__ockl_"))
+    return function.file == SUPPLIED_FILE or not is_intrinsic
 
 
 def _member_named(call: Node) -> Node:

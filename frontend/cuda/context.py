@@ -5,9 +5,8 @@ from __future__ import annotations
 import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from lanelint.frontend.cuda.damage import Damage
 from lanelint.frontend.cuda.hidden import Hidden
 from lanelint.frontend.cuda.lifetimes import Lifetimes
 from lanelint.frontend.cuda.records import Member, Record, innermost, lay_out
@@ -30,10 +29,14 @@ from lanelint.frontend.lowering.values import (
 )
 from lanelint.frontend.syntax.clang import Node, TypeInfo
 from lanelint.model import ir, scalars
-from lanelint.model.spans import Frame, Site
+from lanelint.model.spans import Frame, Site, SourceError
+
+if TYPE_CHECKING:
+    from lanelint.frontend.cuda.damage import Damage
 
 PRELUDE_FOLDER = "/lanelint-prelude"
 SUPPLIED_FILE = f"{PRELUDE_FOLDER}/supplied.h"
+UNKNOWN_FILE = f"{PRELUDE_FOLDER}/unknown.h"
 _SPARE_FRAMES = 300
 _SCALARS = {
     "BOOL": scalars.BOOL, "CHAR_S": scalars.CHAR, "SCHAR": scalars.CHAR, "CHAR_U": scalars.UCHAR,
@@ -76,6 +79,8 @@ class Activation:
 
 
 class Context(Inliner[Activation], ABC):
+    is_patched = False  # whether the source was rewritten, so that unknown types may stand in it
+
     def __init__(self, kernel: ir.Kernel, function: Node, damage: Damage, hidden: Hidden, addressed: set[Node]) -> None:
         super().__init__(Site(kernel.span), Activation(function))
         self.kernel = kernel
@@ -114,8 +119,10 @@ class Context(Inliner[Activation], ABC):
                 return Pointer(VOID)
             case "POINTER" | "LVALUEREFERENCE" | "RVALUEREFERENCE":
                 target = info.target
+                self._note_size(target, is_needed=info.kind == "POINTER")
                 return Pointer(VOID if "FUNCTION" in target.kind else self.type_of(target), volatile=target.is_volatile)
             case "CONSTANTARRAY" | "INCOMPLETEARRAY":
+                self._note_size(info.target, is_needed=True)
                 return Array(self.type_of(info.target), info.count)
             case "VECTOR" | "EXTVECTOR" if info.target.kind in _SCALARS and info.target.kind != "BOOL":
                 return Vector(_SCALARS[info.target.kind], info.count or 0)
@@ -125,6 +132,18 @@ class Context(Inliner[Activation], ABC):
                 return self._struct(info)
         return self.fail(f"the type `{info.spelling}` is not supported")
 
+    def _note_size(self, element: TypeInfo, *, is_needed: bool) -> None:
+        if is_needed and self.is_patched and element.kind == "RECORD" and self._holds_unknown(element):
+            self.kernel.has_unknown_sizes = self.kernel.is_guessed = True
+
+    def _holds_unknown(self, info: TypeInfo) -> bool:
+        if "ARRAY" in info.kind:
+            return self._holds_unknown(info.target)
+        if info.kind != "RECORD":
+            return False
+        parts = [*(each for each, _ in info.bases()), *(each.type for each, _ in info.fields())]
+        return info.declaration.file == UNKNOWN_FILE or any(map(self._holds_unknown, parts))
+
     def _struct(self, info: TypeInfo) -> Struct:
         declaration = info.declaration
         if declaration not in self._structs:
@@ -132,7 +151,11 @@ class Context(Inliner[Activation], ABC):
             size, alignment = info.layout
             if size >= 0:
                 struct.size, struct.alignment = size, alignment
-                self._lay_out(struct, info)
+                try:
+                    self._lay_out(struct, info)
+                except SourceError:
+                    del self._structs[declaration]  # so that each use meets the cause
+                    raise
         return self._structs[declaration]
 
     def _lay_out(self, struct: Struct, info: TypeInfo) -> None:

@@ -12,15 +12,32 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from lanelint.frontend.cuda.context import PRELUDE_FOLDER
 from lanelint.frontend.source.text import without_comments
 from lanelint.frontend.syntax.clang import Node, Problem, Tree
+from lanelint.model.dataflow import reachable
 from lanelint.model.spans import SourceError, Span
 
 _NAME = re.compile(r"(\.|->|::)?\s*\b(?<!\d\.)([A-Za-z_]\w*)")
 _DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:.*\\\n)*.*)", re.MULTILINE)
+_MISSING = re.compile(r"undeclared|unknown|no \w+ named|incomplete|^expected|not found")
 _LINE_END = 1 << 12
 _FUNCTIONS = ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONSTRUCTOR")
 _TYPES = ("STRUCT_DECL", "CLASS_DECL", "CLASS_TEMPLATE")
+
+
+class Damaged(SourceError):
+    """A declaration that clang may have misread. A patch of the source may help."""
+
+
+def explained(problem: Problem) -> str:
+    """With a remedy only where something is missing."""
+    if not _MISSING.search(problem.message):
+        return problem.message
+    is_toolkits = re.search(r"'(__\w+|cooperative_groups|cub|cuda|thrust|nvcuda::wmma)'", problem.message)
+    return (
+        f"{problem.message}; {'lanelint does not model it' if is_toolkits else 'a header or a -D flag may be missing'}"
+    )
 
 
 class Damage:
@@ -29,7 +46,8 @@ class Damage:
         self._declarations = declarations
         self._sound: set[Node] = set()
         self._problems: dict[str, list[Problem]] = defaultdict(list)  # by file, in order
-        for problem in sorted(tree.problems, key=lambda each: each.span):
+        self.problems = sorted(map(_in_the_program, tree.problems), key=lambda each: each.span)
+        for problem in self.problems:
             self._problems[problem.span.file].append(problem)
 
     @cached_property
@@ -55,7 +73,7 @@ class Damage:
         return broken
 
     @cached_property
-    def _macros(self) -> dict[str, str]:
+    def macros(self) -> dict[str, str]:
         bodies: dict[str, str] = defaultdict(str)
         for text in self._tree.texts.values():
             for match in _DEFINE.finditer(text):
@@ -71,22 +89,53 @@ class Damage:
 
     def _problems_of(self, declaration: Node) -> Iterator[Problem]:
         yield from self._problems_in(declaration.span)
-        texts, expanded = [self._tree.excerpt(declaration.span)] if self._broken else [], set()
-        for text in texts:
-            for selector, name in dict.fromkeys(_NAME.findall(without_comments(text))):
-                for owner, is_function, problem in self._broken.get(name, ()) if name != declaration.name else ():
-                    # Outside any class, a member is always selected.
-                    is_meant = selector or owner is None or _is_in_class(declaration)
-                    if is_meant and (selector or not is_function or not _declares(text, name)):
-                        yield problem
-                if name in self._macros and name not in expanded:
-                    expanded.add(name)
-                    texts.append(self._macros[name])
+        yield from (problem for _, problem in self._mentions(declaration))
+
+    def _mentions(self, declaration: Node) -> Iterator[tuple[re.Match[str], Problem]]:
+        """Each word that is a broken name, or a macro that leads to one."""
+        text = without_comments(self._tree.excerpt(declaration.span)) if self._broken else ""
+        found: dict[tuple[str, ...], Problem | None] = {}
+        for match in _NAME.finditer(text):
+            if (key := match.groups()) not in found:
+                bodies = (self.macros.get(each, "") for each in sorted(reachable([match[2]], self.words_of_macro)))
+                uses = [key, *_NAME.findall(without_comments(" ".join(bodies)))] if match[2] in self.macros else [key]
+                problems = (self._problem_behind(name, selector, declaration, text) for selector, name in uses)
+                found[key] = next(filter(None, problems), None)
+            if problem := found[key]:
+                yield match, problem
+
+    def _problem_behind(self, name: str, selector: str | None, user: Node, text: str) -> Problem | None:
+        for owner, is_function, problem in self._broken.get(name, ()) if name != user.name else ():
+            # Outside any class, a member is always selected.
+            is_meant = selector or owner is None or _is_in_class(user)
+            if is_meant and (selector or not is_function or not _declares(text, name)):
+                return problem
+        return None
+
+    def broken_mentions(self, function: Node) -> Iterator[Problem]:
+        """The problems of other declarations, placed where this function names them."""
+        start = function.span
+        for match, problem in self._mentions(function):
+            before = match.string[: match.start(2)].split("\n")
+            line, column = start.line + len(before) - 1, len(before[-1]) + (1 if before[1:] else start.column)
+            yield Problem(
+                f"`{match[2]}` cannot be read: {problem.message}", Span(start.file, line, column, line, column)
+            )
+
+    def words_of_macro(self, name: str) -> list[str]:
+        return re.findall(r"\w+", self.macros.get(name, ""))
+
+    def called_by(self, name: str) -> list[str]:
+        """The functions that the declarations and macros of this name seem to call."""
+        return re.findall(r"(\w+)\s*[(<]", self._text_of(name))
+
+    def _text_of(self, name: str) -> str:
+        texts = [self._tree.excerpt(each.span) for each in self._by_name.get(name, ())]
+        return without_comments("\n".join([*texts, self.macros.get(name, "")]))
 
     def words_of(self, name: str) -> list[str]:
         """Those in every declaration and macro of this name."""
-        texts = [self._tree.excerpt(each.span) for each in self._by_name.get(name, ())]
-        return re.findall(r"\w+", without_comments("\n".join([*texts, self._macros.get(name, "")])))
+        return re.findall(r"\w+", self._text_of(name))
 
     def specializes(self, template: str, class_name: str) -> bool:
         return any(
@@ -100,20 +149,20 @@ class Damage:
             found[node.name] += [node] * (node.kind != "NAMESPACE")
         return found
 
-    def problem_of(self, declaration: Node) -> SourceError | None:
+    def problem_of(self, kernel: Node) -> SourceError | None:
+        """What keeps a template from being instantiated. An error in its body does not, since it is patched later."""
+        return self._error_in(kernel) if kernel.is_invalid or kernel.body is None else None
+
+    def _error_in(self, declaration: Node) -> SourceError | None:
         if not self._problems or declaration in self._sound:
             return None
         if problem := next(self._problems_of(declaration), None):
-            if "past the limit" in problem.message:
-                return SourceError(problem.message, problem.span)
-            is_toolkits = re.search(r"'(__\w+|cooperative_groups|cub|cuda|thrust|nvcuda::wmma)'", problem.message)
-            hint = "lanelint does not model it" if is_toolkits else "a header or a -D flag may be missing"
-            return SourceError(f"{problem.message}; {hint}", problem.span)
+            return Damaged(explained(problem), problem.span)
         self._sound.add(declaration)
         return None
 
     def check(self, declaration: Node) -> None:
-        if error := self.problem_of(declaration):
+        if error := self._error_in(declaration):
             raise error
 
     def in_device_code(self) -> list[Problem]:
@@ -131,6 +180,12 @@ class Damage:
             ):
                 found[problem] = None
         return list(found)
+
+
+def _in_the_program(problem: Problem) -> Problem:
+    """An error in one of the prelude's templates belongs to the code that asked for it."""
+    places = (each for each in (problem.span, *problem.causes) if not each.file.startswith(PRELUDE_FOLDER))
+    return problem._replace(span=next(places, problem.span))
 
 
 def _declares(text: str, name: str) -> bool:

@@ -45,7 +45,7 @@ class Declarations(Objects):
     supplies: Supplies
 
     @cached_property
-    def _statics(self) -> dict[Node | None, Operand]:
+    def statics(self) -> dict[Node | None, Operand]:
         return {}
 
     @cached_property
@@ -187,11 +187,11 @@ class Declarations(Objects):
         variable = variable.definition or variable
         is_dynamic = variable.has("shared") and variable.is_extern
         key = None if is_dynamic else variable  # every `extern __shared__` array starts at one address
-        if key not in self._statics:
+        if key not in self.statics:
             if not is_builtin(variable):
                 self.damage.check(variable)
-            self._statics[key] = self._new_static(variable, is_dynamic)
-        found = self._statics[key]
+            self.statics[key] = self._new_static(variable, is_dynamic)
+        found = self.statics[key]
         if isinstance(found, InMemory):
             info = variable.type
             volatile = info.is_volatile or "volatile" in info.spelling.partition("*")[0]

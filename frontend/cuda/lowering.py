@@ -9,8 +9,10 @@ from contextlib import suppress
 from lanelint.frontend.builtins.amd_inline import is_amd_assembly, lower_inline
 from lanelint.frontend.cuda.calls import Calls
 from lanelint.frontend.cuda.context import NeedsAddress
+from lanelint.frontend.cuda.damage import Damaged
 from lanelint.frontend.cuda.instances import SEVERAL_BLOCKS, Condition, Instance
 from lanelint.frontend.cuda.ptx import Ptx
+from lanelint.frontend.cuda.readings import Reading
 from lanelint.frontend.cuda.unit import Unit
 from lanelint.frontend.cuda.wave_width import stores_whole_ballot
 from lanelint.frontend.lowering.c_types import Array, Pointer
@@ -33,12 +35,11 @@ def lower_instance(
     excuses_returns: bool = True,
 ) -> ir.Kernel:
     """With `excuses_returns`, a thread that has returned counts as arrived at later barriers."""
-    if isinstance(instance.definition, Exception):
-        raise instance.definition
-    addressed: set[Node] = set()
     asks_wave_size = bool(unit.amd_wave_size) and not unit.is_compiled_for_one_width(instance)
+    addressed: set[Node] = set()
+    reading = Reading(unit, instance)
     while True:
-        kernel = ir.Kernel(instance.name or "", instance.span, [], [], [], language="cuda")
+        kernel = ir.Kernel(instance.name or "", instance.span, [], [], [], language="cuda", gaps=reading.gaps())
         if any(each.role is Role.TYPE for each in unit.supplied_to(instance)):  # a class may do anything
             kernel.gaps.append(
                 ir.Gap("a type that it uses is not defined; pass the definition with -D, -I or --include")
@@ -47,17 +48,18 @@ def lower_instance(
             kernel.largest_group = "__launch_bounds__", instance.largest_group
         if instance.others:
             kernel.gaps.append(ir.Gap(f"{instance.others} more of the host's launches were not checked"))
-        lowering = _Lowering(kernel, instance.definition, unit.damage, unit.hidden, addressed)
-        lowering.aliases, lowering.dynamic_shared, lowering.excuses_returns = (
-            dict(aliases),
-            dynamic_shared,
-            excuses_returns,
-        )
+        lowering = _Lowering(kernel, reading.definition, reading.damage, reading.hidden, addressed)
+        lowering.aliases, lowering.dynamic_shared = dict(aliases), dynamic_shared
         lowering.library, lowering.supplies, lowering.functions = unit.library, unit.supplies, []
-        lowering.asks_wave_size = asks_wave_size
+        lowering.asks_wave_size, lowering.excuses_returns = asks_wave_size, excuses_returns
+        lowering.notes, lowering.is_patched = reading.notes, bool(reading.notes.by_number)
+        lowering.may_patch = reading.may_patch
         try:
             lowering.run(conditions)
         except NeedsAddress:
+            continue
+        except Damaged as error:
+            reading.patch(error)
             continue
         if not asks_wave_size:
             kernel.implied_wave_size = unit.amd_wave_size
@@ -84,6 +86,7 @@ class _Lowering(Calls):
             self.fail("the kernel cannot be read")
         self.function_body(function.body)
         body, self.builder.body = self.builder.body, []
+        self.expose_statics(body)
         inputs = (value for each in walk.statements(body) for value in walk.inputs(each))
         used = {each for each in walk.subexpressions(*inputs) if isinstance(each, ir.Argument | ir.Query)}
         for condition in conditions:

@@ -8,37 +8,60 @@ from functools import partial
 
 from lanelint.frontend import limits
 from lanelint.frontend.cuda.context import is_builtin
-from lanelint.frontend.cuda.expressions import Expressions
+from lanelint.frontend.cuda.damage import Damaged
 from lanelint.frontend.cuda.hidden import without_wrappers
 from lanelint.frontend.cuda.objects import is_construction, unwrapped
 from lanelint.frontend.cuda.ranges import walk_over
+from lanelint.frontend.cuda.unreadable import Unreadable
 from lanelint.frontend.lowering.arithmetic import cast
 from lanelint.frontend.lowering.builder import apply, const, convert
+from lanelint.frontend.lowering.c_types import VOID, Type
+from lanelint.frontend.lowering.unread import is_contained
 from lanelint.frontend.lowering.values import Assigned, Value, scalar, write
 from lanelint.frontend.syntax.clang import Node
 from lanelint.model import ir
 from lanelint.model.scalars import BOOL, LONG
+from lanelint.model.spans import SourceError
 
+_VARIABLES = ("VAR_DECL", "UNEXPOSED_DECL")
 _MARKS = ("CASE_STMT", "DEFAULT_STMT", "LABEL_STMT")
 
 
-class Statements(Expressions):
+class Statements(Unreadable):
     excuses_returns = True
+    may_patch = False  # whether what clang has misread may still be patched, and lowered again
 
     @abstractmethod
     def assembly(self, node: Node) -> None: ...
 
     def statement(self, node: Node) -> None:
         self.check_depth(node)
+        start = len(self.builder.body)
+        try:
+            self._statement(node)
+        except SourceError as error:
+            self._contain(node, error, start)
+
+    def _contain(self, node: Node, error: SourceError, start: int, result: Type = VOID) -> Value:
+        """What fails inside the prelude is charged to the user's call."""
+        is_curable = isinstance(error, Damaged) and self.may_patch
+        if is_curable or is_builtin(self.activation.function) or not is_contained(error):
+            raise error
+        del self.builder.body[start:]
+        return self.instead_of(node, error, result)
+
+    def _statement(self, node: Node) -> None:
         if node.is_expression:
+            self.discard(node)
             with self.lifetimes.scope():
                 self.operand(node)
             return
         match node.kind:
             case "DECL_STMT":
                 for each in node.children:
-                    self.declare(each)
-            case "VAR_DECL":
+                    if each.kind in _VARIABLES:
+                        self.statement(each)
+            case "VAR_DECL" | "UNEXPOSED_DECL":
                 self.declare(node)
             case "RETURN_STMT":
                 self._return(node)
@@ -105,7 +128,11 @@ class Statements(Expressions):
     def _test(self, declared: list[Node], test: Node) -> ir.Expr:
         for each in sorted(declared, key=lambda each: each.kind == "VAR_DECL"):  # libclang lists that one too early
             self.statement(each)
-        return self.full(lambda: scalar(self.condition(test))).only
+        start = len(self.builder.body)
+        try:
+            return self.full(lambda: scalar(self.condition(test))).only
+        except SourceError as error:
+            return self._contain(test, error, start, BOOL).only
 
     def _if(self, node: Node, links: int = 0) -> None:
         if links > limits.CHAIN:
@@ -199,8 +226,14 @@ class Statements(Expressions):
     def _return(self, node: Node) -> None:
         body = self.activation.function.body
         if node.operands:
-            with self.lifetimes.scope():
-                self._set_result(node.operands[0], is_last=body is not None and body.children[-1] is node)
+            activation, start = self.activation, len(self.builder.body)
+            try:
+                with self.lifetimes.scope():
+                    self._set_result(node.operands[0], is_last=body is not None and body.children[-1] is node)
+            except SourceError as error:
+                value = self._contain(node, error, start, activation.result.type)
+                write(self.builder, activation.result, value)
+                activation.returned += [value, value]  # as with several returns, a reference is this pointer
         if len(self.activations) == 1 and self.excuses_returns and body and node not in body.children:
             self.builder.emit(ir.Retire(self.locate(node)))
         self.control.return_()

@@ -48,9 +48,9 @@ class Activation:
 
     def __post_init__(self) -> None:
         for node in descendants(self.definition.body) if self.definition else ():
-            self.assigned.update(map(_variable_in, _changed_by(node)))
+            self.assigned.update(map(variable_in, changed_by(node)))
             if isinstance(node, c_ast.UnaryOp) and node.op == "&":
-                self.addressed.add(_variable_in(node.expr))
+                self.addressed.add(variable_in(node.expr))
 
 
 def descendants(root: Node) -> Iterator[Node]:
@@ -61,7 +61,7 @@ def descendants(root: Node) -> Iterator[Node]:
         pending += node
 
 
-def _changed_by(node: Node) -> list[Node]:
+def changed_by(node: Node) -> list[Node]:
     if isinstance(node, c_ast.Assignment):
         return [node.lvalue]
     if isinstance(node, c_ast.UnaryOp) and node.op in ("++", "--", "p++", "p--"):
@@ -72,10 +72,10 @@ def _changed_by(node: Node) -> list[Node]:
 
 
 def assigns(*roots: Node) -> bool:
-    return any(_changed_by(node) for root in roots for node in descendants(root))
+    return any(changed_by(node) for root in roots for node in descendants(root))
 
 
-def _variable_in(node: Node) -> str:
+def variable_in(node: Node) -> str:
     """The variable that an lvalue is part of. A subscripted one may be a mere pointer, so it gets a `[`."""
     mark = ""
     while isinstance(node, c_ast.ArrayRef) or (isinstance(node, c_ast.StructRef) and node.type == "."):

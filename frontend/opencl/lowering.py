@@ -16,6 +16,7 @@ from lanelint.frontend.lowering.arithmetic import cast, promoted
 from lanelint.frontend.lowering.assertions import lower_assertion
 from lanelint.frontend.lowering.builder import convert, is_invariant
 from lanelint.frontend.lowering.c_types import VOID, Array, Image, Pointer, Type, Vector, element_of
+from lanelint.frontend.lowering.unread import may_synchronize
 from lanelint.frontend.lowering.values import NOTHING, InMemory, Operand, Place, Value, layout, read, registers
 from lanelint.frontend.opencl.context import Activation, Declared
 from lanelint.frontend.opencl.parser import Node, UndefinedName
@@ -247,6 +248,7 @@ class _Lowering(Statements):
         if name != bare:
             unknown_statement(self.builder, self._kernel, bare, arguments, self.unit.supplies.reading)
             return NOTHING
+        self._refuse_collective(name, arguments)
         scramble(self.builder, name, arguments, by_reference=False)
         # A conversion or constructor ends in the name of its type.
         ending = name.rpartition("_")[2]
@@ -307,7 +309,12 @@ class _Lowering(Statements):
             self.fail(f"`{name}` is not a function")
         if any(part.type is POINTER for argument in arguments for part in argument.parts):
             self.fail(f"`{name}` takes a pointer but has no body; pass its definition with --include")
+        self._refuse_collective(name, arguments)
         return unknown_value(self.builder, name, self._result_type(declaration))
+
+    def _refuse_collective(self, name: str, arguments: Sequence[Operand]) -> None:
+        if arguments and may_synchronize(name):
+            self.fail(f"`{name}` may synchronise but has no body; pass its definition with -D, -I or --include")
 
 
 def _closeness(wanted: Type, given: Type) -> int:

@@ -10,14 +10,29 @@ from pycparser import c_ast
 from lanelint.frontend.lowering.arithmetic import binary, cast, condition, promoted
 from lanelint.frontend.lowering.builder import const
 from lanelint.frontend.lowering.values import scalar, write
-from lanelint.frontend.opencl.expressions import Expressions
 from lanelint.frontend.opencl.parser import Node
+from lanelint.frontend.opencl.unreadable import Unreadable
 from lanelint.model import ir
 from lanelint.model.scalars import BOOL, LONG, Scalar
+from lanelint.model.spans import SourceError
 
 
-class Statements(Expressions):
+class Statements(Unreadable):
     def statement(self, node: Node) -> None:
+        start = len(self.builder.body)
+        try:
+            self._statement(node)
+        except SourceError as error:
+            self.instead_of(node, error, start)
+
+    def _test(self, node: Node) -> ir.Expr:
+        start = len(self.builder.body)
+        try:
+            return self.condition(node)
+        except SourceError as error:
+            return self.instead_of(node, error, start, BOOL).only
+
+    def _statement(self, node: Node) -> None:
         match node:
             case None | c_ast.EmptyStatement() | c_ast.Pragma():
                 pass
@@ -25,14 +40,14 @@ class Statements(Expressions):
                 self.declare(node)
             case c_ast.DeclList():
                 for each in node.decls:
-                    self.declare(each)
+                    self.statement(each)
             case c_ast.Compound():
                 with self.scope():
                     self._sequence(node.block_items or [], {})
             case c_ast.Label():
                 self._sequence([node], {})
             case c_ast.If():
-                test = self.condition(node.cond)
+                test = self._test(node.cond)
                 self.control.if_(test, lambda: self.statement(node.iftrue), lambda: self.statement(node.iffalse))
             case c_ast.For() | c_ast.While() | c_ast.DoWhile():
                 with self.scope():
@@ -76,7 +91,7 @@ class Statements(Expressions):
         self.statement(getattr(node, "init", None))
         self.control.loop(
             self.locate(node),
-            lambda: const(1, BOOL) if node.cond is None else self.condition(node.cond),
+            lambda: const(1, BOOL) if node.cond is None else self._test(node.cond),
             lambda: self.statement(node.stmt),
             lambda: self.statement(getattr(node, "next", None)),
             tests_last=isinstance(node, c_ast.DoWhile),
@@ -107,10 +122,14 @@ class Statements(Expressions):
 
     def _return(self, node: Node) -> None:
         if node.expr is not None:
-            value = self.value(node.expr)
-            self.locate(node)
-            result = self.activation.result
-            write(self.builder, result, cast(self.builder, value, result.type))
+            result, start = self.activation.result, len(self.builder.body)
+            try:
+                value = self.value(node.expr)
+                self.locate(node)
+                value = cast(self.builder, value, result.type)
+            except SourceError as error:
+                value = self.instead_of(node.expr, error, start, result.type)
+            write(self.builder, result, value)
         self.control.return_()
 
 

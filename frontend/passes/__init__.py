@@ -7,6 +7,7 @@ from lanelint.frontend.passes.pointers import resolve_pointers
 from lanelint.frontend.passes.polling import mark_polling
 from lanelint.frontend.passes.promotion import promote_private_objects
 from lanelint.frontend.passes.relevance import mark_idle
+from lanelint.frontend.passes.unread import account_for_unread
 from lanelint.frontend.passes.updates import mark_updates
 from lanelint.model import ir, walk
 from lanelint.model.verifier import verify
@@ -15,6 +16,7 @@ from lanelint.model.verifier import verify
 def finish(kernel: ir.Kernel) -> ir.Kernel:
     promote_private_objects(kernel)
     resolve_pointers(kernel)
+    account_for_unread(kernel)
     narrow_barriers(kernel)
     mark_polling(kernel)
     mark_updates(kernel)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import gcd
 from typing import TypeAlias, TypeGuard, assert_never
 
 from lanelint.frontend.lowering.builder import apply, offset
 from lanelint.model import ir, walk
-from lanelint.model.dataflow import Dataflow
+from lanelint.model.dataflow import Dataflow, reachable
 from lanelint.model.scalars import POINTER
 from lanelint.model.spans import SourceError
 
@@ -31,6 +32,8 @@ def resolve_pointers(kernel: ir.Kernel) -> None:
             low_bits, unit = statement.value.operands
             assert isinstance(unit, ir.Const)
             statement.value = offset(ir.Address(arrays[0]), apply("div", low_bits, unit), int(unit.value))
+        if isinstance(statement, ir.Opaque) and statement.unread:
+            statement.unread.objects = tuple(flow.reached_from(statement.unread.handed))
         for access in walk.accesses(statement):
             targets = flow.targets(access.pointer)
             access.objects = tuple(sorted(filter(None, targets), key=lambda memory: memory.number))
@@ -50,8 +53,9 @@ class _Flow:
         if isinstance(statement, ir.Assign | ir.Collective):
             self.held.add(statement.target, self.targets(values[0]))
         elif isinstance(statement, ir.Opaque):
+            handed = dict.fromkeys(self.reached_from(values), 1) if statement.unread else {}
             for target in statement.targets:
-                self.held.add(target, _WILD if target.type is POINTER else {})
+                self.held.add(target, _WILD | handed if target.type is POINTER else {})
         elif isinstance(statement, ir.Load | ir.Store | ir.Atomic):
             for memory in self.targets(statement.access.pointer):
                 for target in walk.outputs(statement):
@@ -65,6 +69,12 @@ class _Flow:
             pass  # it copies numbers
         elif not isinstance(statement, _MOVE_NOTHING):
             assert_never(statement)
+
+    def reached_from(self, values: Sequence[ir.Expr]) -> list[ir.MemoryObject]:
+        """Through any number of pointers."""
+        first = [memory for each in values for memory in self.targets(each) if memory]
+        found = reachable(first, lambda memory: filter(None, self.held[memory]))
+        return sorted(found, key=lambda memory: memory.number)
 
     def targets(self, value: ir.Expr) -> Targets:
         match value:

@@ -27,6 +27,7 @@ _FLAGS = (
     "-ferror-limit=0 -fno-spell-checking -w -Wno-c++11-narrowing -Wno-register -fno-access-control "
     "-ftemplate-backtrace-limit=0 -fgpu-rdc"
 )
+_FUNCTIONS = ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONSTRUCTOR", "CONVERSION_FUNCTION", "DESTRUCTOR")
 _UNARY = ("", "p++", "p--", "++", "--", "&", "*", "+", "-", "~", "!", "", "", "__extension__", "")
 _DIRECTIVES = range(500, 504)  # the kinds of their cursors
 _INTEGER, _FLOAT = 1, 2
@@ -112,6 +113,7 @@ class Tree:
     def __init__(self, name: str, files: Mapping[str, str], flags: Sequence[str], language: str = _FLAGS) -> None:
         """`files` stand in for those on disk. Raises OSError if libclang gives up."""
         self.texts = dict(files)
+        self._command = name, flags, language
         self._lines: dict[str, list[str]] = {}
         self._names: dict[int | None, str] = {None: ""}  # by the address of clang's record of the file
         self._nodes: dict[int, list[Node]] = {}
@@ -127,6 +129,10 @@ class Tree:
         self.root = self.node(self._unit.cursor)
         errors = (each for each in self._unit.diagnostics if each.severity >= cindex.Diagnostic.Error)
         self.problems = [self._problem(each) for each in errors if not _FORGIVEN.match(each.spelling)]
+
+    def with_texts(self, files: Mapping[str, str]) -> Tree:
+        name, flags, language = self._command
+        return Tree(name, files, flags, language)
 
     def _problem(self, error: Any) -> Problem:
         notes = [(each.spelling, each) for each in error.children]
@@ -387,6 +393,10 @@ class Node:
     @cached_property
     def unary_operator(self) -> str:
         return _UNARY[_function("getCursorUnaryOperatorKind", ctypes.c_int, cindex.Cursor)(self.cursor)]
+
+    @property
+    def is_function(self) -> bool:
+        return self.kind in _FUNCTIONS
 
     @property
     def is_invalid(self) -> bool:

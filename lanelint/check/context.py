@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from lanelint.analysis.contract.caller import Caller
 from lanelint.analysis.contract.clauses import catalogue
 from lanelint.analysis.contract.contract import Contract
@@ -10,6 +12,7 @@ from lanelint.analysis.smt.solver import Solver
 from lanelint.analysis.symbolic.summary import Shape
 from lanelint.check.replays import Replays
 from lanelint.check.scenarios import Scenarios
+from lanelint.check.unread import UnreadCode
 from lanelint.load.jobs import Job
 from lanelint.model.launch import Triple
 from lanelint.model.vocabulary import vocabulary_of
@@ -40,6 +43,10 @@ class Context:
         self.solver.renew()
         self.replays.steps += contract.terms // job.budget.terms_per_step
         return contract
+
+    @cached_property
+    def unread(self) -> UnreadCode:
+        return UnreadCode(self.job.kernel, self.dependence)
 
     def is_first(self, search: str) -> bool:
         """A costly search is made at only one launch."""

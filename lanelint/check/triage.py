@@ -14,7 +14,7 @@ from lanelint.analysis.contract.caller import Roles
 from lanelint.analysis.contract.suspect import Inputs, Suspect
 from lanelint.check.certificates import covers_as_much
 from lanelint.check.context import Context
-from lanelint.check.unknowns import unknown_behind
+from lanelint.check.unknowns import parted_by_unknowns, unknown_behind
 from lanelint.model import ir
 from lanelint.model.faults import Fault, Identity, faults_among
 from lanelint.model.launch import ZEROS, Fill, Scenario
@@ -53,7 +53,7 @@ class Triage:
     def rule_on(self, faults: list[Fault], outcome: Outcome, roles: Roles) -> Iterator[Ruling]:
         """What excuses one fault is kept while the next is tried, so that a kernel's clauses hold together."""
         held: Inputs | None = None
-        for fault in faults:
+        for fault in parted_by_unknowns(faults, self._context):
             suspect = Suspect(fault, self._context.caller, roles)
             if ruling := self._without_replay(suspect):
                 yield ruling
@@ -123,9 +123,8 @@ class Triage:
         return repeats.along_with(inputs).applied_to(suspect.fault.scenario, self._context.job.given.elements)
 
     def _faults_of(self, outcome: Outcome, roles: Roles) -> set[Identity]:
-        suspects = (
-            Suspect(each, self._context.caller, roles) for each in faults_among(outcome.hazards, outcome.scenario)
-        )
+        faults = parted_by_unknowns(faults_among(outcome.hazards, outcome.scenario), self._context)
+        suspects = (Suspect(each, self._context.caller, roles) for each in faults)
         return {each.fault.identity for each in suspects if not self._without_replay(each)}
 
 

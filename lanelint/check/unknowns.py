@@ -2,15 +2,34 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from lanelint.analysis.contract.suspect import Suspect
 from lanelint.check.context import Context
 from lanelint.model import ir
-from lanelint.model.faults import Kind
+from lanelint.model.faults import Fault, Kind
 from lanelint.model.hazards import Divergence
+
+
+def parted_by_unknowns(faults: list[Fault], context: Context) -> list[Fault]:
+    """Of the hazards of one fault, some may stand although unread code may have made others."""
+    if not context.job.kernel.unread:
+        return faults
+    parts = []
+    for fault in faults:
+        sure = tuple(each for each in fault.hazards if not context.unread.doubt(each))
+        doubtful = tuple(each for each in fault.hazards if each not in sure)
+        parts += [replace(fault, hazards=hazards) for hazards in (sure, doubtful) if hazards]
+    return parts
 
 
 def unknown_behind(suspect: Suspect, context: Context) -> str | None:
     job, fault = context.job, suspect.fault
+    if job.kernel.unread and (why := context.unread.doubt(fault.hazards[0])):
+        return why
+    is_sized = fault.kind.is_race and fault.object and fault.object.size and not fault.object.is_dynamic
+    if job.kernel.has_unknown_sizes and fault.kind is not Kind.DIVERGENCE and not is_sized:
+        return "it may depend on the size of a type that is not defined"
     if fault.scenario.waived and context.replays.assertions.bear_on(fault.scenario, suspect.statements):
         return "the data that showed it broke an assertion"
     if fault.kind is Kind.DIVERGENCE:

@@ -38,10 +38,6 @@ def verdicts_beside_a_sound_kernel(before, inside):
 @pytest.mark.parametrize(
     ("before", "inside"),
     [
-        ("__device__ other::Type helper(int *p) { p[0] = threadIdx.x; }", "helper(out);"),
-        ("typedef other::Type index_t;", "index_t i = threadIdx.x; out[i] = 1;"),
-        ("typedef other::Type index_t;\n#define INDEX index_t", "INDEX i = threadIdx.x; out[i] = 1;"),
-        ("struct Box { other::Type inner; int at; };", "Box box; out[box.at] = 1;"),
         ("__device__ void elsewhere(int *);", "elsewhere(out);"),
         ("", "undeclared(out);"),
         ("", "__unknown_intrinsic();"),

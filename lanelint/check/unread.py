@@ -1,0 +1,120 @@
+"""Whether code that could not be read may have made a hazard, by what it gives, fills or orders."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from lanelint.analysis.domains.dependence import Dependence, Origin
+from lanelint.model import ir, walk
+from lanelint.model.hazards import AbsentLane, Divergence, Hazard, OutOfBounds, Race, UninitializedRead
+
+_ORDERING = ir.Barrier | ir.Atomic | ir.Fence | ir.Wait | ir.Batch | ir.GlobalSync | ir.Retire
+
+
+class UnreadCode:
+    def __init__(self, kernel: ir.Kernel, dependence: Dependence) -> None:
+        self._kernel = kernel
+        self._dependence = dependence
+        self._positions = {each: at for at, each in enumerate(dependence.statements)}
+        self._parents = {inner: each for each in self._positions for body in walk.bodies(each) for inner in body}
+
+    def doubt(self, hazard: Hazard) -> str | None:
+        """Why the hazard is undecided; None if it stands whatever that code does."""
+        for verb, blamed in self._doubts(hazard):
+            place, cause = self._kernel.place_and_cause(blamed)
+            return f"{verb} {place}, which was not checked: {cause}"
+        return None
+
+    def _doubts(self, hazard: Hazard) -> Iterator[tuple[str, ir.Opaque]]:
+        statements = self._statements_of(hazard)
+        yield from (("it depends on", each) for each in self._steering(statements))
+        if isinstance(hazard, Race):
+            if hazard.first.access.mode.writes and hazard.second.access.mode.writes:  # equal values would be harmless
+                stored = {origin for each in statements for origin in self._dependence.of_inputs(each)}
+                yield from (("what is stored depends on", each) for each in self._behind(stored, statements))
+            ordering = self._ordering(hazard, *sorted(statements, key=self._positions.__getitem__))
+            yield from (("the accesses may be ordered by", self._synchronizing[each]) for each in ordering)
+        elif isinstance(hazard, Divergence | AbsentLane):
+            # If only some work-items come to it, it may be where the others wait or leave.
+            guarded = (cause for each, cause in self._synchronizing.items() if self._dependence.choices([each]))
+            yield from (("the others may wait in", each) for each in guarded)
+        elif isinstance(hazard, UninitializedRead):
+            writers = [each for access, each in self._dependence.owners.items() if hazard.object in access.objects]
+            filling = (each for each, unread in self._kernel.unread.items() if hazard.object in unread.objects)
+            yield from (("the memory may be filled by", each) for each in (*filling, *self._steering(writers)))
+
+    def _ordering(self, race: Race, first: ir.Statement, second: ir.Statement) -> Iterator[ir.Statement]:
+        stretch = self._stretch(first, second, is_one_trip=race.first.trips == race.second.trips)
+        yield from (each for each in self._synchronizing if self._positions[each] in stretch)
+        earlier = [each for each in self._synchronizing if self._may_precede(each, second)]
+        yield from (each for each in earlier if isinstance(each, ir.Opaque) and self._kernel.unread[each].may_lock)
+        if earlier and race.object.space is ir.Space.GLOBAL:  # as between a lock and its release
+            yield from (each for each in self._synchronizing if self._may_precede(first, each))
+
+    def _statements_of(self, hazard: Hazard) -> list[ir.Statement]:
+        owners = self._dependence.owners
+        match hazard:
+            case Race():
+                return [owners[hazard.first.access], owners[hazard.second.access]]
+            case Divergence():
+                return [each for each in (hazard.barrier, hazard.elsewhere) if each]
+            case AbsentLane():
+                return [
+                    each for each in self._positions if isinstance(each, ir.Collective) and each.site == hazard.site
+                ]
+            case OutOfBounds() | UninitializedRead():
+                return [owners[hazard.touch.access]]
+            case _:
+                return []
+
+    def _steering(self, statements: Sequence[ir.Statement]) -> Iterator[ir.Opaque]:
+        """Those that bear on whether the statements run, or on their addresses."""
+        guards = [guard for each in statements for guard in self._dependence.guards[each]]
+        origins = self._dependence.influences([*statements, *guards])
+        jumping = (each for each, unread in self._kernel.unread.items() if unread.may_jump)
+        return self._behind(origins.union(jumping), statements)
+
+    def _behind(self, origins: set[Origin], statements: Sequence[ir.Statement]) -> Iterator[ir.Opaque]:
+        for opaque, unread in self._kernel.unread.items():
+            is_source = opaque in origins or not origins.isdisjoint(unread.objects)
+            if is_source and any(self._may_precede(opaque, each) for each in statements):
+                yield opaque
+
+    @cached_property
+    def _synchronizing(self) -> dict[ir.Statement, ir.Opaque]:
+        """What may order accesses although a replay does not see it do so, with the unread code that is the cause."""
+        found: dict[ir.Statement, ir.Opaque] = {
+            each: each
+            for each, unread in self._kernel.unread.items()
+            if unread.may_synchronize or (unread.is_call and any(memory.is_shared for memory in unread.objects))
+        }
+        for each in self._positions:
+            if isinstance(each, _ORDERING) and (cause := next(self._steering([each]), None)):
+                found[each] = cause
+        return found
+
+    def _around(self, statement: ir.Statement) -> list[ir.Statement]:
+        """From the outermost to itself."""
+        path = [statement]
+        while path[-1] in self._parents:
+            path.append(self._parents[path[-1]])
+        return path[::-1]
+
+    def _may_precede(self, first: ir.Statement, second: ir.Statement) -> bool:
+        if first not in self._positions or second not in self._positions:  # a barrier with a count is no statement
+            return True
+        common = set(self._around(first)) & set(self._around(second))
+        return self._positions[first] < self._positions[second] or any(isinstance(each, ir.Loop) for each in common)
+
+    def _stretch(self, first: ir.Statement, second: ir.Statement, *, is_one_trip: bool) -> range:
+        """The positions of all that may run between the two, or in the other arm of a branch that parts them."""
+        for outer, other in zip(self._around(first), self._around(second), strict=False):
+            are_parted = isinstance(outer, ir.If) and self._arm(outer, first) != self._arm(outer, second)
+            has_other_trips = isinstance(outer, ir.Loop) and not (is_one_trip and outer.counter)
+            if outer is not other or are_parted or has_other_trips:
+                break
+        return range(self._positions[outer], self._positions[other] + sum(1 for _ in walk.statements([other])))
+
+    def _arm(self, branch: ir.If, statement: ir.Statement) -> bool:
+        return not set(branch.then).isdisjoint(self._around(statement))

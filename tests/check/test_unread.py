@@ -1,0 +1,42 @@
+"""Code that cannot be read costs a proof, but neither the rest of its kernel nor a false alarm."""
+
+import pytest
+from support.cases import FOLDER, cases_in, differences, for_each
+from support.linting import check_source
+
+CASES = [case for path in sorted(FOLDER.with_name("unread").iterdir()) for case in cases_in(path)]
+
+
+@for_each(CASES)
+def test_a_case_gets_what_its_comments_mark(case):
+    assert differences(case) == []
+
+
+def only_kernel(source):
+    (kernel,) = check_source(source, name="kernel.cu").kernels
+    return kernel
+
+
+def test_the_reason_names_the_line_and_the_cause():
+    kernel = only_kernel("__global__ void k(float *out) {\n out[threadIdx.x] = 1;\n other::call<2>(3); }")
+    assert kernel["verdict"] == "tested"
+    assert kernel["reason"].startswith("line 3 was not checked: `other::call` is not defined")
+
+
+def test_a_type_that_no_statement_shows_prevents_a_proof():
+    source = "__global__ void k(float *out) { using T = other::Type; out[threadIdx.x * sizeof(T)] = 1; }"
+    assert only_kernel(source)["verdict"] == "tested"
+
+
+@pytest.mark.parametrize(
+    ("inside", "words"),
+    [
+        ("other::run(out);", "`other::run` is not defined"),
+        ("out[0] = 1 out[1] = 2;", "expected ';'"),
+        ('static_assert(sizeof(int) == 2, "narrow"); out[0] = other::f();', "static assertion failed"),
+    ],
+)
+def test_a_kernel_with_nothing_to_check_or_that_is_wrong_is_skipped(inside, words):
+    kernel = only_kernel(f"__global__ void k(float *out) {{ {inside} }}")
+    assert kernel["verdict"] == "skipped"
+    assert words in kernel["reason"]
