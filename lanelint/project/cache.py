@@ -28,7 +28,6 @@ _DEFAULT_FOLDER = Path(".lanelint_cache")
 _FOLDER_BYTES = 1 << 28  # past these, the entries that were written longest ago go
 _ENTRY_NAME = re.compile("[0-9a-f]{64}")
 _MARK = b"lanelint cache\n"  # starts each entry, since the folder may hold files of the user's
-_SPARE_JOBS = 32  # of earlier versions of a file
 _DIGEST_BYTES = 32
 # A cache can arrive with a checkout, so an entry may build nothing but these.
 _CLASSES = {
@@ -189,7 +188,7 @@ class Cache:
             states = self._states((each[:2] for each in consulted), options)
             whole = pickle.dumps((_key(file, options), states, sorted(map(tuple, consulted)), report))
         if (whole or jobs) and self._is_writable and _is_free(entry):
-            parts = whole, pickle.dumps(latest(self.jobs(file, options), jobs, _SPARE_JOBS))
+            parts = whole, pickle.dumps(latest(self.jobs(file, options), jobs))
             with suppress(OSError):
                 write_own_file(entry, _sealed(pickle.dumps(parts)))
                 self._has_grown = True

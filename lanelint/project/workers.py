@@ -10,6 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple, TypeVar
 
@@ -17,6 +18,7 @@ from lanelint.frontend import limits
 
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
+_Work = Callable[[Any, Callable[[object], None]], object]  # takes a task, and a way to send news before its result
 _TASKS_FOR_A_WORKER = 50  # then it is replaced, since native libraries keep what they have allocated
 
 
@@ -26,7 +28,7 @@ class Lost(NamedTuple):
     is_late: bool
 
 
-def _serve(work: Callable[[Any], object], pipe: Connection, others: Sequence[Connection]) -> None:
+def _serve(work: _Work, pipe: Connection, others: Sequence[Connection]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
     for each in others:  # or a worker would outlive a parent that is killed
         each.close()
@@ -40,7 +42,7 @@ def _serve(work: Callable[[Any], object], pipe: Connection, others: Sequence[Con
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     with suppress(EOFError, ConnectionError):
         while True:
-            pipe.send(work(pipe.recv()))
+            pipe.send(work(pipe.recv(), pipe.send))
 
 
 @contextmanager
@@ -56,7 +58,7 @@ def _safe_import_path() -> Iterator[None]:
 
 
 class Worker:
-    def __init__(self, work: Callable[[Any], object], siblings: Sequence[Worker]) -> None:
+    def __init__(self, work: _Work, siblings: Sequence[Worker]) -> None:
         self.pipe, far_end = multiprocessing.Pipe()
         inherited = [self.pipe, *(each.pipe for each in siblings)]
         self._process = multiprocessing.Process(target=_serve, args=(work, far_end, inherited), daemon=True)
@@ -72,6 +74,10 @@ class Worker:
         self.pipe.close()
 
 
+def _in_silence(work: Callable[[_Task], _Result], task: _Task, send: object) -> _Result:
+    return work(task)
+
+
 def run_apart(
     work: Callable[[_Task], _Result], tasks: Sequence[_Task], processes: int, seconds: float
 ) -> Iterator[tuple[int, _Result | Lost]]:
@@ -80,7 +86,7 @@ def run_apart(
     try:
         while waiting or busy:
             while waiting and len(busy) < processes:
-                busy.append(worker := idle.pop() if idle else Worker(work, busy))
+                busy.append(worker := idle.pop() if idle else Worker(partial(_in_silence, work), busy))
                 worker.task, worker.deadline = waiting.popleft(), time.monotonic() + seconds
                 with suppress(ConnectionError):  # its end shows below
                     worker.pipe.send(tasks[worker.task])

@@ -6,7 +6,7 @@ import asyncio
 import os
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lsprotocol import types
@@ -25,10 +25,15 @@ from lanelint.project.baseline import Baseline
 from lanelint.project.changes import is_data
 from lanelint.project.files import holds_kernels
 from lanelint.project.fixing import take_fixes, to_fix
+from lanelint.server import headers
 from lanelint.server.checker import Checker, prepare_workers
+from lanelint.server.drafts import Draft
 from lanelint.server.view import View
 
 DEBOUNCE_SECONDS = 0.1
+_GATHERING_SECONDS = 0.25  # results that come within this time are shown together
+_MOST_INCLUDERS = 16
+_DEFAULTS = Options(configurations=limits.CONFIGURATIONS)
 _SUFFIXES = {"opencl": ".cl", "cuda": ".cu", "cuda-cpp": ".cu", "hip": ".hip", "python": ".py"}  # of a nameless buffer
 
 
@@ -36,12 +41,52 @@ _SUFFIXES = {"opencl": ".cl", "cuda": ".cu", "cuda-cpp": ".cu", "hip": ".hip", "
 class _Buffer:
     """One version of a document."""
 
-    check: asyncio.Task[tuple[View, Options]]
+    check: asyncio.Task[tuple[_Display, Options]]
     searches: dict[object, asyncio.Task[Report]] = field(default_factory=dict)  # for fixes
+    includers: asyncio.Task[None] | None = None
 
     def cancel(self) -> None:
-        for task in self.check, *self.searches.values():
+        for task in filter(None, (self.check, self.includers, *self.searches.values())):
             task.cancel()
+
+
+class _Display:
+    """The diagnostics of one version. Until its check ends, only changes to what the editor shows are sent."""
+
+    def __init__(self, server: _Server, uri: str, draft: Draft, version: int | None, due: float) -> None:
+        self.draft, self._server, self._uri, self._version, self._due = draft, server, uri, version, due
+        self._shown, self._is_published = list(self.view().diagnostics()), False
+        self._timer: asyncio.TimerHandle | None = None
+
+    def view(self) -> View:
+        return View(self._uri, self.draft, self._server.workspace.position_codec)
+
+    def take(self, news: Report, baseline: Baseline | None, seconds: float = _GATHERING_SECONDS) -> None:
+        if baseline:
+            baseline.apply(news := replace(news, sources=self.draft.report.sources | news.sources))
+        self.draft.take(news)
+        if not self._timer:
+            wait = max(seconds, self._due - time.monotonic())
+            self._timer = asyncio.get_running_loop().call_later(wait, self.publish)
+
+    def hold(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
+
+    def publish(self, *, is_final: bool = False) -> None:
+        self.hold()
+        self._server.drafts[self._uri] = self.draft
+        diagnostics = list(self.view().diagnostics())
+        if diagnostics != self._shown or (is_final and not self._is_published):
+            self._shown, self._is_published = diagnostics, True
+            params = types.PublishDiagnosticsParams(self._uri, diagnostics, self._version)
+            self._server.text_document_publish_diagnostics(params)
+
+
+def _baseline(file: str, settings: Settings) -> Baseline | None:
+    path = settings.of_folder(Path(file).parent.resolve()).project.baseline
+    return Baseline(path) if path else None
 
 
 class _Server(LanguageServer):
@@ -49,11 +94,15 @@ class _Server(LanguageServer):
         # pygls splits lines on form feeds too, which would misplace an incremental change.
         super().__init__("lanelint", __version__, types.TextDocumentSyncKind.Full)
         self.buffers: dict[str, _Buffer] = {}
-        self.checker, self.fixer = Checker(), Checker()
+        self.drafts: dict[str, Draft] = {}  # as last shown
+        self.checker, self.fixer, self.includer = Checker(), Checker(), Checker()
+        self._displays: dict[str, _Display] = {}
 
     def forget(self, uri: str) -> None:
         if buffer := self.buffers.pop(uri, None):
             buffer.cancel()
+        if display := self._displays.pop(uri, None):
+            display.hold()
 
     def schedule(self, uri: str, delay: float = 0) -> None:
         """Nothing is published before the delay is over. Only an edit in a burst waits that long to be checked."""
@@ -61,32 +110,61 @@ class _Server(LanguageServer):
         self.forget(uri)
         self.buffers[uri] = _Buffer(asyncio.create_task(self._check(uri, delay, is_in_burst)))
 
-    async def _check(self, uri: str, delay: float, is_in_burst: bool) -> tuple[View, Options]:
+    async def _check(self, uri: str, delay: float, is_in_burst: bool) -> tuple[_Display, Options]:
         due = time.monotonic() + delay
         await asyncio.sleep(delay * is_in_burst)
         document = self.workspace.get_text_document(uri)
-        text, version = document.source, document.version
+        text, data = document.source, document.source.encode(errors="replace")
         file = relative(to_fs_path(uri) or f"untitled{_SUFFIXES.get(document.language_id or '', '')}")
-        data, options, report = text.encode(errors="replace"), Options(configurations=limits.CONFIGURATIONS), Report()
+        draft = self.drafts[uri].after_edit(text) if uri in self.drafts else Draft(file, text)
+        display = self._displays[uri] = _Display(self, uri, draft, document.version, due)
+        options, report = _DEFAULTS, Report()
         try:
             if holds_kernels(file, data) and not (settings := Settings()).excludes(file):
                 options = settings.options_for(file, options)
-                report = await self.checker.check(file, options, data)
-                if baseline := settings.of_folder(Path(file).parent.resolve()).project.baseline:
-                    Baseline(baseline).apply(report)
+                report = await self._report(display, options, data, _baseline(file, settings))
         except (UsageError, OSError) as error:
             report.errors.append(str(error))
+        display.hold()
         await asyncio.sleep(due - time.monotonic())
-        view = View(uri, file, text, report, self.workspace.position_codec)
-        self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, list(view.diagnostics()), version))
-        return view, options
+        draft.report = report
+        display.publish(is_final=True)
+        if headers.is_saved_header(file, data):
+            self.buffers[uri].includers = asyncio.create_task(self._check_includers(display))
+        return display, options
+
+    async def _report(self, display: _Display, options: Options, data: bytes, baseline: Baseline | None) -> Report:
+        """The kernels at the edit come first. The others must be lowered again to see if it bears on them."""
+        file, edited = display.draft.file, display.draft.edited
+        if edited:
+            display.take(await self.checker.check(file, replace(options, kernels=edited), data), baseline, seconds=0)
+        report = await self.checker.check(file, options, data, lambda news: display.take(news, baseline))
+        if baseline:
+            baseline.apply(report)
+        return report
+
+    async def _check_includers(self, display: _Display) -> None:
+        draft, settings = display.draft, Settings()
+        with suppress(UsageError, OSError):  # bad settings are reported in the files with kernels
+            found = [] if settings.excludes(draft.file) else await self.includer.includers(draft.file)
+            files = [each for each in found if not settings.excludes(each)][:_MOST_INCLUDERS]
+            draft.of_includers = {each: draft.of_includers.get(each, []) for each in files}
+            for file in files:
+                report = await self.includer.check(file, settings.options_for(file, _DEFAULTS), None)
+                if baseline := _baseline(file, settings):
+                    baseline.apply(report)
+                draft.of_includers[file] = headers.findings_in(draft.file, report)
+                draft.report.sources |= report.sources
+                display.publish()
+        display.publish()
 
     async def checked(self, uri: str) -> tuple[_Buffer, View, Options] | None:
         """Waits for the check of the latest text."""
         while buffer := self.buffers.get(uri):
             await asyncio.wait([buffer.check])
             if not buffer.check.cancelled():
-                return buffer, *buffer.check.result()
+                display, options = buffer.check.result()
+                return buffer, display.view(), options
         return None
 
 
@@ -111,10 +189,10 @@ def _change(server: _Server, params: types.DidChangeTextDocumentParams) -> None:
 
 @_server.feature(types.TEXT_DOCUMENT_DID_SAVE)
 def _save(server: _Server, params: types.DidSaveTextDocumentParams) -> None:
-    """Headers, settings and baselines are read from disk, so other buffers may now differ."""
+    """Other buffers read headers, settings and baselines from disk, and a header reads the files that include it."""
     uri = params.text_document.uri
     is_shared = is_header(uri) or uri.endswith(".cl") or is_data(uri)
-    for each in [each for each in server.buffers if each != uri] * is_shared:
+    for each in [each for each in server.buffers if is_header(each) or (is_shared and each != uri)]:
         server.schedule(each, DEBOUNCE_SECONDS)
 
 
@@ -127,6 +205,7 @@ def _files_changed(server: _Server, params: types.DidChangeWatchedFilesParams) -
 @_server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
 def _close(server: _Server, params: types.DidCloseTextDocumentParams) -> None:
     server.forget(params.text_document.uri)
+    server.drafts.pop(params.text_document.uri, None)
     server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(params.text_document.uri, []))
 
 
@@ -166,5 +245,5 @@ def serve() -> None:
     try:
         _server.start_io(stdout=protocol)
     finally:
-        _server.checker.end()
-        _server.fixer.end()
+        for checker in _server.checker, _server.fixer, _server.includer:
+            checker.end()

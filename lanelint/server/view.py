@@ -10,10 +10,12 @@ from pygls.workspace import PositionCodec
 
 from lanelint.fix.patches import line_end
 from lanelint.frontend.source.text import start_of
-from lanelint.model.findings import Finding, Fix, KernelResult, Level, Report, Verdict
+from lanelint.model.findings import Finding, Fix, KernelResult, Level, Verdict
 from lanelint.model.spans import Span
+from lanelint.reports.sharing import shared
 from lanelint.reports.wording import headline, skip_notice
 from lanelint.rules import RULES, Rule
+from lanelint.server.drafts import Draft, lines_of
 
 _SEVERITIES = {
     Level.ERROR: types.DiagnosticSeverity.Error,
@@ -29,10 +31,12 @@ def _as_text(words: str) -> str:
 
 
 class View:
-    def __init__(self, uri: str, file: str, text: str, report: Report, codec: PositionCodec) -> None:
-        self.uri, self.file, self.text, self.report, self._codec = uri, file, text, report, codec
-        own = text.replace("\r\n", "\n").replace("\r", "\n")
-        self._lines = {name: each.split("\n") for name, each in (report.sources | {file: own}).items()}
+    def __init__(self, uri: str, draft: Draft, codec: PositionCodec) -> None:
+        self.uri, self.file, self.text, self.report, self._codec = uri, draft.file, draft.text, draft.report, codec
+        self._lines = {name: lines_of(each) for name, each in (self.report.sources | {self.file: self.text}).items()}
+        known = {(each.rule, each.span) for each in self.report.findings}
+        of_includers = (each for findings in draft.of_includers.values() for each in findings)
+        self._of_includers = shared(each for each in of_includers if (each.rule, each.span) not in known)
 
     def _position(self, file: str, line: int, column: int) -> types.Position:
         text = "".join(self._lines.get(file, [])[line - 1 : line])
@@ -47,7 +51,7 @@ class View:
     def _own_places(self, finding: Finding) -> list[Span]:
         return [each.span for each in (finding.label, *finding.related) if each.span.file == self.file]
 
-    def _diagnostic(self, finding: Finding) -> types.Diagnostic:
+    def _diagnostic(self, finding: Finding, owners: str = "") -> types.Diagnostic:
         """A fault in a header is shown at the call that leads to it, or else at the top."""
         labels = (finding.label,) * (finding.span.file != self.file) + finding.related
         related = [
@@ -61,7 +65,7 @@ class View:
         ]
         return types.Diagnostic(
             self._range(next(iter(self._own_places(finding)), start_of(self.file))),
-            "\n".join(filter(None, (f"{headline(finding)}: {finding.label.message}", finding.guess))),
+            "\n".join(filter(None, (f"{headline(finding)}: {finding.label.message}", owners, finding.guess))),
             _SEVERITIES[finding.level],
             finding.rule,
             source=_SOURCE,
@@ -74,6 +78,7 @@ class View:
 
     def diagnostics(self) -> Iterator[types.Diagnostic]:
         yield from map(self._diagnostic, self.report.findings)
+        yield from (self._diagnostic(each.finding, f"in {each.owners}") for each in self._of_includers)
         for kernel in self.report.kernels:
             if kernel.verdict is Verdict.SKIPPED:
                 yield self._notice(kernel.span, skip_notice(kernel), types.DiagnosticSeverity.Information, "skipped")
@@ -85,7 +90,8 @@ class View:
     def findings_in(self, asked: types.Range) -> list[Finding]:
         """By whole lines, at either access."""
         lines = range(asked.start.line + 1, asked.end.line + 2)
-        return [each for each in self.report.findings if any(span.line in lines for span in self._own_places(each))]
+        findings = *self.report.findings, *(each.finding for each in self._of_includers)
+        return [each for each in findings if any(span.line in lines for span in self._own_places(each))]
 
     def action(self, finding: Finding, fix: Fix, version: int | None) -> types.CodeAction:
         """With the version of the text, the editor refuses the edit once the text has changed."""

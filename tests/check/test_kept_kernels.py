@@ -12,6 +12,7 @@ from support.linting import lanelint
 from support.samples import write
 
 from lanelint.check import file as checking
+from lanelint.check import memory
 from lanelint.load import jobs
 from lanelint.model.budget import Budget
 from lanelint.project import cache
@@ -174,7 +175,7 @@ def test_the_oldest_entries_go_but_no_file_of_the_users(checked, monkeypatch):
 
 
 def test_edits_do_not_make_an_entry_grow_for_ever(checked, monkeypatch):
-    monkeypatch.setattr(cache, "_SPARE_JOBS", 1)
+    monkeypatch.setattr(memory, "_SPARE_JOBS", 1)
     for step in 1, 2, 1, 3, 2:
         write("a.cl", RACY.format(0, step))
         check()

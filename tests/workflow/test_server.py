@@ -13,6 +13,10 @@ from lsprotocol import types
 from support.linting import check
 from support.samples import CLEAN, RACY, RACY_CUDA, write
 
+from lanelint.check.file import check_file
+from lanelint.config.options import Options
+from lanelint.server.drafts import Draft
+
 COMMAND = [sys.executable, "-m", "lanelint", "server"]
 PATIENCE = 300  # seconds; only so that a broken server cannot hang the tests
 
@@ -134,6 +138,60 @@ async def test_saving_a_header_rechecks_open_buffers(client):
     write(header, "#define WAIT barrier(CLK_LOCAL_MEM_FENCE)\n")
     client.text_document_did_save(types.DidSaveTextDocumentParams(Buffer(client, header).document))
     assert await buffer.published() == []
+
+
+def many(*texts):
+    return "".join(each.replace("reverse", f"k{at}") for at, each in enumerate(texts))
+
+
+def lines(diagnostics):
+    return [each.range.start.line for each in diagnostics]
+
+
+async def test_an_edit_in_one_kernel_still_reaches_the_others(client):
+    """The edit also changes a macro, and so mends the last kernel."""
+    last = CLEAN.replace("barrier(CLK_LOCAL_MEM_FENCE)", "WAIT")
+    before = many(CLEAN, CLEAN + "#define WAIT\n", CLEAN, last)
+    after = many(CLEAN, RACY + "#define WAIT barrier(CLK_LOCAL_MEM_FENCE)\n", CLEAN, last)
+    buffer = Buffer(client, "a.cl")
+    (old,) = lines(await buffer.diagnostics(before))
+    assert await buffer.hover(0)  # which waits for the end of the check
+    buffer.type(after)
+    assert await buffer.hover(0)
+    assert lines(client.diagnostics[buffer.uri]) == [CLEAN.count("\n") + 4] != [old]
+
+
+async def test_results_are_shown_as_they_come(client):
+    buffer = Buffer(client, "a.cl")
+    assert 0 < len(await buffer.diagnostics(many(*[RACY] * 200))) < 200
+
+
+def test_a_draft_moves_old_results_and_knows_the_edited_kernel():
+    text = many(CLEAN, CLEAN, RACY, CLEAN)
+    report = check_file("a.cl", Options(), text.encode())
+    draft = Draft("a.cl", text, report).after_edit(many(CLEAN, CLEAN.replace(";", ";\n\n", 1), RACY, CLEAN))
+    assert (draft.edited, draft.report.findings[0].span.line) == (("k1",), report.findings[0].span.line + 2)
+    draft.take(check_file("a.cl", Options(kernels=("k1",)), many(CLEAN, RACY).encode()))
+    assert [each.verdict for each in draft.report.kernels] == ["proved", "faulty", "faulty", "proved"]
+
+
+async def test_a_header_shows_the_findings_of_the_kernels_that_include_it(client):
+    helper = "void put(global int *x) {\n    x[0] = get_global_id(0);\n}\n"
+    for name in "ab":
+        write(f"src/{name}.cl", f'#include "../put.h"\nkernel void {name}(global int *x) {{ put(x); }}\n')
+    header = Buffer(client, write("put.h", helper))
+    found = await header.diagnostics(helper)
+    while not found or "kernels a and b" not in found[0].message:
+        found = await header.published()
+    assert ([each.code for each in found], lines(found)) == (["global-race"], [1])
+    assert "## Why it matters" in await header.hover(1)
+    mended = "\n" + helper.replace("[0]", "[get_global_id(0)]")
+    assert lines(await header.diagnostics("\n" + helper)) == [2]
+    write("put.h", mended)
+    header.type(mended)
+    client.text_document_did_save(types.DidSaveTextDocumentParams(header.document))
+    while await header.published():
+        pass
 
 
 def has_neovim():
