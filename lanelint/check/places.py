@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
+from operator import is_
 from typing import Any, TypeVar
 
 from lanelint.model.spans import Span
 
 _T = TypeVar("_T")
+_COMMON_LEAVES = {Span, str, int, bool, type(None)}
 _COLLECTIONS = (tuple, list, set, frozenset)
 
 
@@ -33,6 +35,8 @@ def with_leaves(value: _T, change: Callable[[Any], object]) -> _T:
 
     def visit(node: Any) -> Any:
         kind: Any = type(node)
+        if kind in _COMMON_LEAVES:
+            return change(node)
         if kind is dict:
             pairs = visit(items := list(node.items()))
             return node if pairs is items else dict(pairs)
@@ -40,7 +44,7 @@ def with_leaves(value: _T, change: Callable[[Any], object]) -> _T:
             return change(node)
         old = list(node) if names is None else [getattr(node, name) for name in names]
         new = list(map(visit, old))
-        if all(a is b for a, b in zip(old, new, strict=True)):
+        if all(map(is_, old, new)):
             return node
         if names is None:
             return kind(new)
@@ -53,8 +57,6 @@ def with_leaves(value: _T, change: Callable[[Any], object]) -> _T:
 @cache
 def _parts(kind: Any) -> tuple[str, ...] | None:
     """The fields of a named tuple or a frozen class."""
-    if kind is Span:
-        return None
     if is_dataclass(kind):
         return tuple(each.name for each in fields(kind)) if vars(kind)["__dataclass_params__"].frozen else None
     return getattr(kind, "_fields", None)

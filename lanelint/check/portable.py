@@ -11,7 +11,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
@@ -19,12 +19,12 @@ from lanelint.check.digests import digest
 from lanelint.check.memory import Kept, Question
 from lanelint.check.places import spans_in, with_leaves, with_spans
 from lanelint.config.directives import Directives
-from lanelint.config.options import Choices, Launches
+from lanelint.config.options import Choices, Launches, Options
 from lanelint.frontend.syntax.declarations import Syntax
 from lanelint.load.jobs import Job
 from lanelint.model import ir, walk
 from lanelint.model.findings import Finding, KernelResult, Label, Level
-from lanelint.model.spans import Site, Span, UsageError
+from lanelint.model.spans import Span, UsageError
 
 _T = TypeVar("_T")
 # A stand-in is longer than any number that a kernel computes with, so it can be found again in a sentence.
@@ -32,7 +32,7 @@ _FIRST = 73_519_046_283 * 10**16
 _STAND_IN = re.compile(rf"{_FIRST // 10**16}\d{{16}}")
 _STEP = 10**8  # more than a file has lines
 _PREMISES = "\0premises"  # stands for them all, since a check only passes them on
-_NOT_DATA = ("directives", "rival", "syntax", "sources", "efforts", "read_line")
+_SET_APART = ("options", "directives", "rival", "syntax", "sources", "efforts", "read_line")
 _OF_THE_INSTANCE = ("instance", "guesses")  # these show only in the words of a finding
 
 
@@ -106,6 +106,7 @@ class Portable:
         _assign([(holder, name, with_spans(value, self._lines.hidden)) for holder, name, value in placed])
         return _Job(
             **with_spans(_data(job), self._lines.hidden),
+            options=_bearing_on_one_job(job.options),
             directives=_Ignores(self._ask),
             rival=self._ask_for_rival,
             syntax=Syntax,
@@ -115,9 +116,8 @@ class Portable:
     @cached_property
     def gist(self) -> bytes | None:
         """The same for instances that differ in nothing that could change a verdict. None if that is not known."""
-        data = {name: value for name, value in _data(self.job).items() if name not in _OF_THE_INSTANCE}
         with suppress(TypeError, RecursionError):
-            return digest((data, bool(self.job.guesses), self.job.budget))
+            return _gist(self.job)
         return None
 
     @cached_property
@@ -144,9 +144,7 @@ class Portable:
             rule, spans = self._lines.revealed(subject)
             first, *rest = (Label(each, "") for each in spans)
             return self._original.directives.silences(Finding(rule, Level.NOTE, "", first, tuple(rest)))
-        if not (self._rival and self.gist):
-            return None
-        return digest({name: value for name, value in _data(self._rival).items() if name not in _OF_THE_INSTANCE})
+        return self._rival and self.gist and _gist(self._rival)
 
     def fits(self, kept: Kept) -> bool:
         """It stops at the first other answer, so it asks nothing that a new check would not."""
@@ -168,20 +166,34 @@ class Portable:
 
 
 def _data(job: Job) -> dict[str, Any]:
-    """The job's fields, without the options that only say what to read, which jobs to check and for how long."""
-    source = job.options.source._replace(checked_apart=frozenset())
-    options = replace(job.options, source=source, launches=Launches(), stated=Choices(), kernels=(), to_fix=())
-    options = replace(options, lots=1, share=(0, 1), seconds=0, deadline=0)
-    data = {each.name: getattr(job, each.name) for each in fields(job) if each.name not in _NOT_DATA}
-    return data | {"options": options, "premises": (_PREMISES,)}
+    data = {each.name: getattr(job, each.name) for each in fields(job) if each.name not in _SET_APART}
+    return data | {"premises": (_PREMISES,)}
+
+
+def _bearing_on_one_job(options: Options) -> Options:
+    """Without what only says which jobs to make and check, and for how long."""
+    source = options.source._replace(checked_apart=frozenset())
+    options = replace(options, source=source, launches=Launches(), stated=Choices(), kernels=(), to_fix=())
+    return replace(options, lots=1, share=(0, 1), seconds=0, deadline=0)
+
+
+def _gist(job: Job) -> bytes:
+    data = {name: value for name, value in _data(job).items() if name not in _OF_THE_INSTANCE}
+    return digest((data, bool(job.guesses), job.options, job.budget))
 
 
 def _placed(kernel: ir.Kernel) -> list[tuple[object, str, object]]:
     """Each attribute in the IR that may hold a place, with its owner and its value."""
-    holders = dict.fromkeys(each for at in walk.statements(kernel.body) for each in (at, *walk.accesses(at)))
-    found = [(each, *pair) for each in holders for pair in vars(each).items() if isinstance(pair[1], Site | Span)]
-    objects = ((each, "span", each.span) for each in kernel.objects)
-    return [*found, *objects, *((kernel, *pair) for pair in vars(kernel).items() if pair[0] != "body")]
+    statements = list(walk.statements(kernel.body))
+    parts = (part for each in statements for part in vars(each).values())  # such as accesses
+    holders = {id(each): each for each in (*statements, *parts, *kernel.objects) if _fields_with_places(type(each))}
+    found = [(each, name, getattr(each, name)) for each in holders.values() for name in _fields_with_places(type(each))]
+    return [*found, *((kernel, *pair) for pair in vars(kernel).items() if pair[0] != "body")]
+
+
+@cache
+def _fields_with_places(kind: type) -> list[str]:
+    return [each.name for each in fields(kind) if re.search("Span|Site", str(each.type))] if is_dataclass(kind) else []
 
 
 def _assign(values: list[tuple[object, str, object]]) -> None:

@@ -126,6 +126,15 @@ def test_an_edit_rechecks_its_kernel_alone(checked):
     assert [race["line"], *(each["line"] for each in race["witness"]["work_items"])] == [4, 4, 4]
 
 
+def test_the_line_in_a_reason_moves_with_its_kernel(checked):
+    unread = "__global__ void unread(int *x) {\n    library::sort(x);\n    x[threadIdx.x] = 1;\n}\n"
+    lines = []
+    for blank in "", "\n":
+        write("k.cu", blank + unread)
+        lines += re.findall(r"line (\d+)", check().kernels[0]["reason"])
+    assert lines == ["2", "3"]
+
+
 def test_a_recalled_result_still_uses_its_ignore(checked):
     source = RACY.format(0, 0).replace(";", "; // lanelint: ignore[global-race]")
     for text in source, "\n" + source:
