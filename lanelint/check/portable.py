@@ -186,8 +186,11 @@ def _placed(kernel: ir.Kernel) -> list[tuple[object, str, object]]:
     """Each attribute in the IR that may hold a place, with its owner and its value."""
     statements = list(walk.statements(kernel.body))
     parts = (part for each in statements for part in vars(each).values())  # such as accesses
-    holders = {id(each): each for each in (*statements, *parts, *kernel.objects) if _fields_with_places(type(each))}
-    found = [(each, name, getattr(each, name)) for each in holders.values() for name in _fields_with_places(type(each))]
+    candidates: list[Any] = [*statements, *parts, *kernel.objects]
+    holders = {id(each): each for each in candidates if _fields_with_places(each.__class__)}
+    found = [
+        (each, name, getattr(each, name)) for each in holders.values() for name in _fields_with_places(each.__class__)
+    ]
     return [*found, *((kernel, *pair) for pair in vars(kernel).items() if pair[0] != "body")]
 
 
