@@ -3,27 +3,42 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from itertools import count
+from pathlib import Path
 
+from lanelint.frontend import limits
 from lanelint.frontend.builtins.amd_inline import with_nvidia_constraints
 from lanelint.frontend.cuda.chains import without_long_chains
 from lanelint.frontend.cuda.context import PRELUDE_FOLDER, SUPPLIED_FILE, is_builtin
 from lanelint.frontend.cuda.damage import Damage
+from lanelint.frontend.cuda.linking import files_to_link
 from lanelint.frontend.cuda.sources import Sources, prelude_words
 from lanelint.frontend.preprocessor.tokens import Source, Token, lines
 from lanelint.frontend.source.options import SourceOptions
-from lanelint.frontend.source.repository import in_order_of_need, repository_of
-from lanelint.frontend.source.text import read_source, start_of
+from lanelint.frontend.source.repository import in_order_of_need, library_text, repository_of
+from lanelint.frontend.source.summaries import Summary
+from lanelint.frontend.source.text import read_source, start_of, without_comments
+from lanelint.frontend.stubs.architectures import macro_definitions
+from lanelint.frontend.stubs.conditionals import Conditionals
+from lanelint.frontend.stubs.configurations import error_guards
+from lanelint.frontend.stubs.library_types import library_types
 from lanelint.frontend.stubs.names import EFFECT, MOST_LIBRARIES, MOST_NAMES, MOST_PASSES, Supplies
+from lanelint.frontend.stubs.qualifiers import marks_kernels
+from lanelint.frontend.stubs.switches import language_switches
 from lanelint.frontend.stubs.usage import Role, Usage
 from lanelint.frontend.syntax.clang import Node, Problem, Tree
-from lanelint.model.spans import SourceError
+from lanelint.model.spans import SourceError, Span
 
 _MISSING = re.compile(r"'(.+)' file not found")
 _ONCE = re.compile(r"#\s*pragma\s+once")
 _UNDEFINED = re.compile(r"(unknown type name|use of undeclared identifier) '(\w+)'")
+_NOT_IN_SCOPE = re.compile(r"no (?:template|type) named '(?P<name>\w+)'(?: in namespace '(?P<namespace>[\w:]+)')?$")
+_UNDECLARED_SCOPE = re.compile(r"use of undeclared identifier '(?P<name>\w+)'")
+_LONGEST_SIGNATURE = 80  # lines
+_LAST_LINE = limits.FILE_BYTES
+_LINKED_FILE = f"{PRELUDE_FOLDER}/linked.h"
 _NOT_CONSTANT = re.compile(r"(?:read of non-const\w* variable|initializer of) '(\w+)'")
 _CONTAINERS = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL", "STRUCT_DECL", "CLASS_DECL", "CLASS_TEMPLATE")
 # The toolkit's own names mean something definite. If the prelude lacks one, no guess will do.
@@ -42,11 +57,12 @@ def declarations(container: Node) -> Iterator[Node]:
 
 
 class Parsed:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, borrowed: Collection[str] = ()) -> None:
         self.tree = tree
         self.declarations = list(declarations(tree.root))
         functions = (each for each in self.declarations if each.kind in ("FUNCTION_DECL", "FUNCTION_TEMPLATE"))
-        self.kernels = [each for each in functions if each.has("global") and (each.body or each.is_invalid)]
+        kernels = (each for each in functions if each.has("global") and (each.body or each.is_invalid))
+        self.kernels = [each for each in kernels if each.file not in borrowed]
         self.damage = Damage(tree, self.declarations)
 
 
@@ -56,7 +72,12 @@ class Parser:
         self.supplies = Supplies(options.reading, is_cuda=True)
         self.libraries: list[str] = []  # files of the repository that are read first, for their definitions
         self._options = options
+        self._conditionals = Conditionals(self.supplies, (*options.defines, *options.target_macros))
+        self.supplies.by_name |= language_switches(self.sources.texts.values(), options.defines, is_hip=is_hip)
+        self._borrowed: set[str] = set()  # files that are read only for their definitions, with their own headers
+        self._namespaces: set[str] = set()
         self._redefined: set[str] = set()
+        self._tokens = cache(self._read_tokens)
         self._usage = cache(self._read_usage)
         self._flags = [
             "--cuda-gpu-arch=sm_80",
@@ -71,6 +92,8 @@ class Parser:
     def _supplied_text(self) -> str:
         """A name that the program defines again is renamed, since the prelude declares more than any one header."""
         texts = [f"#define {each} __lane_own_{each}" for each in sorted(self._redefined)]
+        texts += (f"#define {each} {each}" for each in sorted(self.supplies.required - self._supplied_macros()))
+        texts += (f"namespace {each} {{}}" for each in sorted(self._namespaces))
         for name, supply in sorted(self.supplies.by_name.items(), key=lambda each: each[1].role is not Role.TYPE):
             texts.append(f"#define {supply.definition.replace('=', ' ', 1)}" if supply.is_macro else supply.definition)
             texts += [f"template <class... A> __host__ __device__ void {EFFECT}{name}(A &&...);"] * (
@@ -78,28 +101,78 @@ class Parser:
             )
         return "\n".join(texts) + "\n"
 
+    def _supplied_macros(self) -> set[str]:
+        return {name for name, each in self.supplies.by_name.items() if each.is_macro}
+
     def parse(self, probes: str = "") -> Parsed:
         name = self.sources.name
         files = {
             each: with_nvidia_constraints(without_long_chains(text)) for each, text in self.sources.files().items()
         }
-        files |= {SUPPLIED_FILE: self._supplied_text(), name: f"{files[name]}\n\n{probes}"}
+        paths = dict.fromkeys(self.supplies.linked.values())
+        files[_LINKED_FILE] = "".join(f'#include "{Path(each).absolute()}"\n' for each in paths) + "\n"
+        linking = f'#include "{_LINKED_FILE}"' if paths else ""
+        files |= {SUPPLIED_FILE: self._supplied_text(), name: f"{files[name]}\n{linking}\n{probes}"}
         first = [*self._options.forced_includes, *self.libraries]
         if self.sources.is_included and _ONCE.search(files[name]):  # clang ignores that in the file it starts from
             first.append(name)
             files[name := f"{PRELUDE_FOLDER}/start.cu"] = "\n"
         includes = (word for each in first for word in ("-include", each))
         try:
-            return Parsed(Tree(name, files, [*self._flags, *includes]))
+            return Parsed(Tree(name, files, [*self._flags, *includes]), self._borrowed)
         except OSError as error:
             raise SourceError(f"clang cannot read the file: {error}", start_of(self.sources.name)) from None
 
     def parse_and_mend(self) -> Parsed:
         for passes in count(1):
             parsed = self.parse()
-            if passes == MOST_PASSES or not (self._mend_headers(parsed.tree) or self._mend_names(parsed)):
+            if passes == MOST_PASSES or not self._mend(parsed):
                 break
         return parsed
+
+    def _mend(self, parsed: Parsed) -> bool:
+        """True if the file should be read again."""
+        if self._mend_headers(parsed.tree):
+            return True
+        problems = [*parsed.damage.in_device_code(), *filter(self._hides_a_kernel, parsed.tree.problems)]
+        return self._pass_guards(parsed.tree, problems) or self._mend_names(parsed.tree, problems) or self._link(parsed)
+
+    def _hides_a_kernel(self, problem: Problem) -> bool:
+        """It is in the signature of one, or nothing defines the macro that marks it, so that clang may have none."""
+        if problem.span.file != self.sources.name:
+            return False
+        match = _UNDEFINED.match(problem.message)
+        is_macro = match and match[1] == "unknown type name" and match[2].isupper()
+        if match and is_macro and marks_kernels(match[2], self._usage(problem.span.file)):
+            return True
+        *above, own = without_comments(self.sources.texts[problem.span.file]).split("\n")[: problem.span.line]
+        before = "\n".join([*above[-_LONGEST_SIGNATURE:], own[: problem.span.column]])
+        return "__global__" in re.split("[;{}]", before)[-1]
+
+    def _pass_guards(self, tree: Tree, problems: Sequence[Problem]) -> bool:
+        """An `#error` of a header that the kernels do not suffer from is the host's own business."""
+        places = [each.span for each in tree.problems if each.span.file == self.sources.name or problems]
+        texts = self.sources.texts
+        places = [each for each in places if each.line in error_guards(texts.get(each.file, ""))]
+        return bool(places and self._read_conditionals().avoid(places)) and self._conditionals.solve()
+
+    def _read_conditionals(self) -> Conditionals:
+        stated = (each.partition("=") for each in (*self._options.target_macros, *self._options.defines))
+        supplied = (self.supplies.by_name[each].definition.partition("=") for each in sorted(self._supplied_macros()))
+        bodies = {name: body for text in self.sources.texts.values() for name, _, body in macro_definitions(text)}
+        bodies |= {name: body or "1" for name, _, body in (*stated, *supplied)}
+        self._conditionals.read(self.sources.texts, bodies.get)
+        return self._conditionals
+
+    def _link(self, parsed: Parsed) -> bool:
+        sources, linked = self.sources, self.supplies.linked
+        own = set(sources.texts)
+        for function, path in list(files_to_link(sources.name, parsed.declarations, sources.texts)):
+            if len(linked) < MOST_LIBRARIES and not sources.reaches_main_file(path, text := read_source(path)):
+                linked[function] = path
+                sources.add(path, text)
+        self._borrowed |= sources.texts.keys() - own
+        return len(sources.texts) > len(own)
 
     def _mend_headers(self, tree: Tree) -> bool:
         missing = {match[1] for each in tree.problems if (match := _MISSING.match(each.message))}
@@ -110,27 +183,41 @@ class Parser:
         self._redefined |= clashes
         return bool(missing or clashes)
 
-    def _mend_names(self, parsed: Parsed) -> bool:
-        problems = parsed.damage.in_device_code()
+    def _mend_names(self, tree: Tree, problems: Sequence[Problem]) -> bool:
         undefined: dict[str, Problem] = {}
         for problem in problems:
-            for name in self._undefined(problem, parsed.tree):
+            for name in self._undefined(problem, tree):
                 undefined.setdefault(name, problem)
-        if undefined and len(self.libraries) < MOST_LIBRARIES and self._add_library(set(undefined)):
+        wanted = [*undefined, *(match["name"] for each in problems if (match := _NOT_IN_SCOPE.match(each.message)))]
+        if wanted and (self._read_conditionals().reach(wanted, is_cuda=True) or self._add_libraries(wanted)):
             return True
-        before = dict(self.supplies.by_name)
+        before, namespaces = dict(self.supplies.by_name), set(self._namespaces)
+        for problem in problems[:MOST_NAMES]:
+            self._mend_library_name(problem, tree)
+        if self.supplies.by_name != before:  # what was declared with those types will be back
+            undefined = {name: each for name, each in undefined.items() if each.message.startswith("unknown type")}
         for name, problem in list(undefined.items())[: MOST_NAMES - len(before)]:
             usage = self._usage(problem.span.file)
             is_type = problem.message == f"unknown type name '{name}'" and not usage.declaration_role(name)
             followers = {usage[at + 1] + usage[at + 2] for at in usage.places.get(name, ())}
             is_scope_or_template = any(re.match("::" if name.isupper() else "::|<\\w", each) for each in followers)
-            if not _TOOLKIT.fullmatch(name) and not is_scope_or_template:
+            if name not in self.supplies.by_name and not _TOOLKIT.fullmatch(name) and not is_scope_or_template:
                 self.supplies.add(name, usage, Role.TYPE if is_type else None)
         for problem in problems:
             for name in _NOT_CONSTANT.findall(" ".join(problem.notes)):
                 if name in before and before[name].role is Role.VALUE and not before[name].is_size:
                     self.supplies.add(name, self._usage(problem.span.file), is_size=True)
-        return self.supplies.by_name != before
+        return self.supplies.by_name != before or self._namespaces != namespaces
+
+    def _mend_library_name(self, problem: Problem, tree: Tree) -> None:
+        if problem.message == "expected namespace name":
+            self._namespaces.update(re.findall(r"using\s+namespace\s+(\w+)\s*;", tree.excerpt(_line_of(problem.span))))
+        elif match := _NOT_IN_SCOPE.match(problem.message) or _UNDECLARED_SCOPE.match(problem.message):
+            usage, name = self._usage(problem.span.file), match["name"]
+            namespace = match.groupdict().get("namespace") or ""
+            if match.re is _NOT_IN_SCOPE or any(usage[at + 1] == usage[at + 2] == ":" for at in usage.uses(name)):
+                found = library_types(name, problem.span.line, namespace, usage)
+                self.supplies.by_name |= {key: each for key, each in found.items() if key not in self.supplies.by_name}
 
     def _undefined(self, problem: Problem, tree: Tree) -> Iterator[str]:
         """Clang names most of them. For the rest, a syntax error stands at or after a macro that nobody defines."""
@@ -155,18 +242,38 @@ class Parser:
         stated = (re.split(r"\W", each)[0] for each in self._options.defines)
         return {*re.findall(r"#[ \t]*define[ \t]+(\w+)", texts), *stated, *prelude_words()}
 
-    def _add_library(self, names: set[str]) -> bool:
-        sources = self.sources
-        path = repository_of(sources.name).definitions(names, sources.name, sources.texts, is_cuda=True)
-        if path := None if path and sources.reaches_main_file(path) else path:
-            sources.add(path, read_source(path))
+    def _add_libraries(self, names: Collection[str]) -> bool:
+        """As many as it takes, since each pass is dear."""
+        sources, before = self.sources, len(self.libraries)
+        wanted = dict[str, int | None].fromkeys(names)
+        while wanted and len(self.libraries) < MOST_LIBRARIES:
+            path = repository_of(sources.name).definitions(wanted, sources.name, sources.texts, is_cuda=True)
+            if not path or sources.reaches_main_file(path, text := library_text(path, sources.name)):
+                break
+            known = set(sources.texts)
+            sources.add(path, text)
+            self._borrowed |= sources.texts.keys() - known
             self.libraries = in_order_of_need([*self.libraries, path])
-        return bool(path)
+            added = [Summary(text) for each, text in sources.texts.items() if each not in known]
+            wanted = {name: None for name in wanted if not any(name in each.defined for each in added)}
+        return len(self.libraries) > before
 
     def _read_usage(self, file: str) -> Usage:
-        tokens = [token for line in lines(Source(file, self.sources.texts.get(file, ""))) for token in _code(line)]
+        """A header comes with the checked file, which may be the one to use what the header declares."""
+        tokens = self._tokens(file)
+        places = [each.span.line for each in tokens]
+        if file != self.sources.name:
+            tokens = [*tokens, *(own := self._tokens(self.sources.name))]
+            places += [_LAST_LINE + each.span.line for each in own]
         types = (*_VECTORS, "uint", "size_t", "half", "half2")
-        return Usage([each.text for each in tokens], [each.span.line for each in tokens], types)
+        return Usage([each.text for each in tokens], places, types)
+
+    def _read_tokens(self, file: str) -> list[Token]:
+        return [token for line in lines(Source(file, self.sources.texts.get(file, ""))) for token in _code(line)]
+
+
+def _line_of(span: Span) -> Span:
+    return span._replace(column=1, end_line=span.line, end_column=1 << 12)
 
 
 def _code(line: list[Token]) -> list[Token]:

@@ -20,7 +20,7 @@ STAND_INS = f"{PRELUDE_FOLDER}/missing"
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*([<"])([^>"\n]{1,200})[>"]', re.MULTILINE)
 # Headers whose contents the prelude gives, or that only host code needs.
 _PROVIDED = re.compile(
-    r"(cuda|hip|hipcub|cub|thrust|sys|torch|ATen|c10|cooperative_groups)/.*|[\w/]+|(cuda(_\w+)?|curand\w*|cublas\w*|"
+    r"(hip|hipcub|cub|thrust|sys|torch|ATen|c10|cooperative_groups)/.*|[\w/]+|cuda/std/.*|(cuda(_\w+)?|curand\w*|cublas\w*|"
     r"cufft\w*|mma|cuComplex|cooperative_groups|device_\w+|vector_(types|functions)|math(_constants|_functions)?|"
     r"std\w+|assert|float|limits|string|time|inttypes|ctype|errno|unistd|memory|malloc)\.h"
 )
@@ -90,9 +90,9 @@ class Sources:
             if len(self.texts) > limits.INCLUDES:
                 raise SourceError(f"the file is past the limit of {limits.INCLUDES:,} includes", start_of(self.name))
 
-    def reaches_main_file(self, name: str) -> bool:
+    def reaches_main_file(self, name: str, text: str) -> bool:
         """Whether including this file would include the checked one too."""
-        trial = Sources(name, read_source(name), SourceOptions(include_folders=self._folders))
+        trial = Sources(name, text, SourceOptions(include_folders=self._folders))
         return self.name in trial.texts
 
     def _find(self, header: str, includer: str, *, is_quoted: bool) -> str | None:

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property
+from collections.abc import Collection, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
+
+from pycparser import c_ast
 
 from lanelint.frontend.builtins import find_builtin
 from lanelint.frontend.builtins.predefined import CONSTANTS, TYPE_NAMES
 from lanelint.frontend.opencl.parser import is_keyword
 from lanelint.frontend.source.repository import in_order_of_need, repository_of
-from lanelint.frontend.stubs.names import EFFECT, MOST_LIBRARIES, MOST_NAMES, Supplies
+from lanelint.frontend.source.strings import unwrapped
+from lanelint.frontend.stubs.conditionals import Conditionals
+from lanelint.frontend.stubs.names import EFFECT, MOST_LIBRARIES, MOST_NAMES
+from lanelint.frontend.stubs.pastes import pasted_macros
+from lanelint.frontend.stubs.types import inferred_type
 from lanelint.frontend.stubs.usage import Role, Usage
 
 if TYPE_CHECKING:
@@ -23,11 +30,12 @@ _RESERVED = re.compile(
 
 
 class Mender:
-    def __init__(self, unit: Unit, file: str, supplies: Supplies, libraries: list[str]) -> None:
+    def __init__(self, unit: Unit, file: str, conditionals: Conditionals) -> None:
         self._unit = unit
         self._file = file
-        self._supplies = supplies
-        self._libraries = libraries
+        self._supplies = unit.supplies
+        self._libraries = unit.libraries
+        self._conditionals = conditionals
 
     @cached_property
     def _usage(self) -> Usage:
@@ -55,20 +63,71 @@ class Mender:
             if each not in parser.declared and each not in self._unit.unreadable
         )
         names = for_syntax or [each for each in values if self._is_open(each)]
-        if not names or len(self._supplies.by_name) + len(names) > MOST_NAMES:
+        if len(self._supplies.by_name) + len(names) > MOST_NAMES:
             return False
-        seen = self._unit.preprocessor.texts
-        repository = repository_of(self._file)
-        if len(self._libraries) < MOST_LIBRARIES and (
-            path := repository.definitions(names, self._file, seen, is_cuda=False)
+        wanted = [*names, *self._incomplete_structs()]
+        if wanted and (
+            self._read_conditionals().reach(wanted, is_cuda=False) or self._add_library(wanted, self._usage)
         ):
-            self._libraries[:] = in_order_of_need([*self._libraries, path])
             return True
+        if self._solve_pastes([*suspects, *parser.used]) or (not for_syntax and self._link()):
+            return True
+        seen = self._unit.preprocessor.texts
         for name in names:
             supply = self._supplies.add(name, self._usage, is_size=name in in_attributes, text=seen[self._file])
             if not supply.is_macro and supply.role is not Role.TYPE:
                 del self._supplies.by_name[name]  # declared when it is first used
         return any(name in self._supplies.by_name for name in names)
+
+    def _incomplete_structs(self) -> list[str]:
+        tokens = self._unit.parser.tokens
+        tags = [(tokens[at + 1], tokens[at + 2]) for at in range(len(tokens) - 2) if tokens[at].text == "struct"]
+        complete = {tag.text for tag, following in tags if following.text == "{"}
+        return list(dict.fromkeys(tag.text for tag, _ in tags if tag.kind == "name" and tag.text not in complete))
+
+    def pass_guards(self) -> bool:
+        """True if the `#error` directives that were reached may not be the next time."""
+        names = self._read_conditionals().avoid(each.span for each in self._unit.preprocessor.stops)
+        return bool(names) and (self._add_library(names, Usage((), ())) or self._conditionals.solve())
+
+    def _read_conditionals(self) -> Conditionals:
+        preprocessor = self._unit.preprocessor
+        texts = {name: unwrapped(text) for name, text in preprocessor.texts.items()}
+        self._conditionals.read(texts, preprocessor.macros.body_of)
+        return self._conditionals
+
+    def _add_library(self, names: Collection[str], usage: Usage) -> bool:
+        if len(self._libraries) >= MOST_LIBRARIES:
+            return False
+        seen = {*self._unit.preprocessor.texts, *self._libraries}
+        wanted = {name: usage.argument_count(name) for name in names}
+        if path := repository_of(self._file).definitions(wanted, self._file, seen, is_cuda=False):
+            self._libraries[:] = in_order_of_need([*self._libraries, path])
+        return bool(path)
+
+    def _link(self) -> bool:
+        """Seeks the body of each function that is declared and called."""
+        unit, linked = self._unit, self._supplies.linked
+        before = len(linked)
+        for name in unit.parser.used:
+            is_declared = isinstance(getattr(unit.declarations.get(name), "type", None), c_ast.FuncDecl)
+            if is_declared and name not in unit.functions and name not in linked and len(linked) < MOST_LIBRARIES:
+                path = repository_of(self._file).body_of(name, self._file, unit.preprocessor.texts, is_cuda=False)
+                linked |= {name: path} if path else {}
+        return len(linked) > before
+
+    def _solve_pastes(self, words: Sequence[str]) -> bool:
+        parser, pastes = self._unit.parser, self._unit.preprocessor.macros.pastes
+
+        def exists(name: str) -> bool:
+            is_own = name in parser.declared or name in parser.type_names or name in self._unit.unreadable
+            return is_own or name in TYPE_NAMES or name in self._supplies.by_name or bool(find_builtin(name))
+
+        undefined = [each for each in words if each in pastes and not exists(each)]
+        type_of = partial(inferred_type, usage=self._usage, role=Role.TYPE, is_cuda=False) if undefined else str
+        found = pasted_macros(undefined, pastes, exists, type_of)
+        self._supplies.by_name |= found
+        return bool(found)
 
     def declaration(self, name: str, *, is_called: bool) -> str | None:
         """For a name that a kernel uses where it is not declared."""

@@ -232,6 +232,8 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
             return c_ast.Cast(type_name, parts, self._tok_coord(token))
         if token and token.value == "asm":
             return self._parse_assembly()
+        if token and token.value == "__builtin_assume" and self._skips_unreadable_condition():
+            return c_ast.Constant("number", "0", self._tok_coord(token))
         if token and token.value == "vec_step" and self._peek_type(2) == "LPAREN":
             self._advance()
             named = self._try_parse_paren_type_name()
@@ -241,6 +243,23 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         if isinstance(node, c_ast.ID):
             self.used[node.name] = None
         return node
+
+    def _skips_unreadable_condition(self) -> bool:
+        """An assertion that the build leaves out is never compiled, and so need not be OpenCL."""
+        start, mark, depth = self._position(), self._mark(), self._depth
+        if self._peek_type(2) != "LPAREN":
+            return False
+        self._advance()
+        try:
+            super()._parse_primary_expression()
+        except SourceError:
+            self._depth, end = depth, closing(self.tokens, start + 1)
+            self._reset(mark)
+            while self._position() <= end:
+                self._advance()
+            return True
+        self._reset(mark)
+        return False
 
     def _parse_assembly(self) -> Node:
         """A call to `asm` with the text, then each operand under its constraint and its name. Clobbers are dropped."""

@@ -5,18 +5,22 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import dropwhile, pairwise, takewhile
 from typing import NamedTuple
 
 from pycparser import c_ast
 
 from lanelint.frontend.builtins.predefined import macro_definitions
 from lanelint.frontend.opencl.mending import Mender
-from lanelint.frontend.opencl.parser import Node, Parser
+from lanelint.frontend.opencl.parser import Node, Parser, UndefinedName
 from lanelint.frontend.preprocessor.directives import Preprocessor
 from lanelint.frontend.preprocessor.macros import PREDEFINED_FILE
 from lanelint.frontend.preprocessor.tokens import Token, site_of, tokenize
+from lanelint.frontend.source.kernels import KERNEL_KEYWORDS
 from lanelint.frontend.source.options import SourceOptions
+from lanelint.frontend.source.repository import library_text
+from lanelint.frontend.source.text import read_source
+from lanelint.frontend.stubs.conditionals import Conditionals
 from lanelint.frontend.stubs.names import MOST_PASSES, Supplies, Supply
 from lanelint.frontend.stubs.usage import Role
 from lanelint.model.spans import SourceError, Span
@@ -66,29 +70,41 @@ class Unit:
 def parse_unit(name: str, text: str, options: SourceOptions, only: Collection[str] = ()) -> Unit:
     """With `only`, other kernels may be left out."""
     supplies, libraries = Supplies(options.reading, is_cuda=False), list[str]()
-    for _ in range(MOST_PASSES):
+    conditionals = Conditionals(supplies, (*options.defines, *options.target_macros))
+    for passes in range(1, MOST_PASSES + 1):
         unit = Unit(Preprocessor(options.include_folders), supplies, libraries)
-        unit.mender = Mender(unit, name, supplies, libraries)
-        _parse(unit, name, text, options, only)
-        if not unit.mender.mend():
+        unit.mender = Mender(unit, name, conditionals)
+        try:
+            _parse(unit, name, text, options, only)
+        except SourceError:
+            if passes == MOST_PASSES or not unit.mender.pass_guards():
+                raise
+            continue
+        if passes == MOST_PASSES or not unit.mender.mend():
             break
         if only:  # every kernel has a say in what the names mean
             return parse_unit(name, text, options)
-    unit.kernels = [each for each in unit.kernels if each.span.file not in libraries]
+    read_first = [*takewhile(name.__ne__, unit.preprocessor.texts)]
+    borrowed = set(dropwhile(lambda each: each not in libraries, read_first))  # with their own headers
+    unit.kernels = [each for each in unit.kernels if each.span.file not in borrowed]
     return unit
 
 
 def _parse(unit: Unit, name: str, text: str, options: SourceOptions, only: Collection[str]) -> None:
     supplied = unit.supplies.by_name.values()
-    types = (each.definition for each in supplied if each.role is Role.TYPE)
+    types = (each.definition for each in supplied if each.role is Role.TYPE and not each.is_macro)
     unit.parser.add(tokenize(PREDEFINED_FILE, "\n".join(types)))
     built_in = (*macro_definitions(options.version), *options.target_macros)
     kept = (each for each in built_in if f"!{each.lstrip('!').partition('=')[0]}" not in options.target_macros)
     for definition in (*kept, *options.defines):
         unit.preprocessor.macros.predefine(definition)
-    for definition in (each.definition for each in supplied if each.is_macro):
+    for definition in unit.supplies.macros():
         unit.preprocessor.macros.predefine(definition, outlasts_undef=True)
-    unit.parser.add(unit.preprocessor.run(name, text, (*options.forced_includes, *unit.libraries)))
+    before = [(each, read_source(each)) for each in options.forced_includes]
+    before += [(each, library_text(each, name)) for each in unit.libraries]
+    unit.parser.add(unit.preprocessor.run(name, text, before))
+    for path in dict.fromkeys(unit.supplies.linked.values()):
+        unit.parser.add(_linked_tokens(unit, path))
     mentions = Counter(token.text for token in unit.parser.tokens) if only else Counter()
     for extent in list(_top_level(unit.parser.tokens)):
         tokens = unit.parser.tokens[extent.start : extent.stop]
@@ -97,6 +113,7 @@ def _parse(unit: Unit, name: str, text: str, options: SourceOptions, only: Colle
             continue
         try:
             nodes = unit.parser.declarations(extent)
+            _check_names(unit, nodes)
         except SourceError as error:
             unit.failures.append(extent)
             _record_failure(unit, tokens, extent, error)
@@ -113,6 +130,21 @@ def _parse(unit: Unit, name: str, text: str, options: SourceOptions, only: Colle
             if "kernel" in node.decl.funcspec:
                 span = site_of([next(token for token in tokens if token.text == node.decl.name)]).span
                 unit.kernels.append(KernelSource(node.decl.name, span, node, extent))
+
+
+def _linked_tokens(unit: Unit, path: str) -> list[Token]:
+    """Without its kernels. It comes after the checked file, whose macros and functions therefore stay as they are."""
+    tokens = unit.preprocessor.run(path, read_source(path))
+    declarations = (tokens[each.start : each.stop] for each in _top_level(tokens))
+    return [token for each in declarations if KERNEL_KEYWORDS.isdisjoint(one.text for one in each) for token in each]
+
+
+def _check_names(unit: Unit, nodes: Sequence[Node]) -> None:
+    """`void NAMED(scan)(...) {}` parses, as a function that returns a function."""
+    for declaration in (each.decl for each in nodes if isinstance(each, c_ast.FuncDef)):
+        if isinstance(getattr(declaration.type, "type", None), c_ast.FuncDecl):
+            unit.parser.declared.discard(declaration.name)
+            raise UndefinedName(declaration.name, unit.parser.tokens[declaration.coord.line].span)
 
 
 def _top_level(tokens: Sequence[Token]) -> Iterator[range]:

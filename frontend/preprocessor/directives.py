@@ -12,8 +12,8 @@ from lanelint.frontend import limits
 from lanelint.frontend.preprocessor.conditions import holds
 from lanelint.frontend.preprocessor.macros import Macros, closing
 from lanelint.frontend.preprocessor.tokens import Comment, Source, Token, lines, spell
-from lanelint.frontend.source.raw_strings import unwrapped
 from lanelint.frontend.source.repository import repository_of
+from lanelint.frontend.source.strings import unwrapped
 from lanelint.frontend.source.text import is_source_file, read_source
 from lanelint.model.spans import SourceError
 
@@ -34,13 +34,21 @@ class Preprocessor:
         self.texts: dict[str, str] = {}
         self.missing_headers: list[str] = []
         self.skipped: set[tuple[str, int]] = set()  # the file and line at which each branch not taken starts
+        self.stops: list[SourceError] = []  # each `#error` that was reached
         self._folders = include_folders
         self._once: set[Path] = set()
         self._includes = 0
 
-    def run(self, name: str, text: str, forced_includes: Sequence[str] = ()) -> list[Token]:
-        files = [(path, read_source(path)) for path in forced_includes] + [(name, text)]
-        tokens = list(self.macros.expand(chain.from_iterable(self._file(*file, depth=0) for file in files)))
+    def run(self, name: str, text: str, before: Sequence[tuple[str, str]] = ()) -> list[Token]:
+        """`before` has the name and text of each file that is read first."""
+        files = [*before, (name, text)]
+        try:
+            tokens = list(self.macros.expand(chain.from_iterable(self._file(*file, depth=0) for file in files)))
+        except SourceError:
+            if not self.stops:
+                raise
+        if self.stops:  # only now, so that one run shows them all
+            raise self.stops[0]
         return list(_without_pragmas(tokens))
 
     def _file(self, name: str, text: str, depth: int) -> Iterator[Token]:
@@ -109,7 +117,8 @@ class Preprocessor:
             case "include":
                 yield from self._include(keyword, rest, depth + 1)
             case "error":
-                raise SourceError(f"`#error {spell(rest)}` is reached; a -D flag may be missing", keyword.span)
+                message = f"`#error {spell(rest)}` is reached; a -D flag may be missing"
+                self.stops.append(SourceError(message, keyword.span))
             case "pragma":
                 if spell(rest) == "once":
                     self._once.add(Path(keyword.source.name).resolve())

@@ -12,6 +12,7 @@ from lanelint.model.spans import SourceError
 
 PREDEFINED_FILE = "<predefined>"
 _ASSERT_LIKE = re.compile(r"(?!__)\w*assert", re.IGNORECASE)
+_LONGEST_NAME = 200
 _DYNAMIC = ("__LINE__", "__FILE__", "__COUNTER__")
 
 
@@ -37,12 +38,18 @@ class Macros:
         self._macros: dict[str, Macro] = {}
         self._predefined: dict[str, str] = {}  # read only if they are used, as few are
         self._lasting: dict[str, str] = {}
+        self.pastes: dict[str, tuple[str, ...]] = {}  # the parts of each word that `##` has made
         self._produced = 0
         self._counter = 0
         self._depth = 0
 
     def __contains__(self, name: str) -> bool:
         return name in self._macros or name in self._predefined or name in _DYNAMIC
+
+    def body_of(self, name: str) -> str | None:
+        if name in self._predefined:
+            return self._predefined[name].partition(" ")[2]
+        return spell(self._macros[name].body) if name in self._macros else None
 
     def undefine(self, name: str) -> None:
         self._macros.pop(name, None)
@@ -158,10 +165,15 @@ class Macros:
                 piece = [_placed(token, use)]
             piece = piece or [use._replace(text="")]
             if pasting:
+                self._note_paste(result[-1].text, piece[0].text)
                 piece[:1] = _paste(result.pop(), piece[0], use)
             result += piece
             pasting = False
         return result
+
+    def _note_paste(self, left: str, right: str) -> None:
+        if left and right and len(left + right) <= _LONGEST_NAME:
+            self.pastes[left + right] = (*self.pastes.get(left, (left,)), *self.pastes.get(right, (right,)))
 
     def _expand_argument(self, tokens: list[Token], use: Token) -> list[Token]:
         self._depth += 1

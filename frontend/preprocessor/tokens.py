@@ -11,10 +11,10 @@ from lanelint.model.spans import Frame, Site, SourceError, Span
 
 _SPLICE = re.compile(r"\\[ \t]*\n")
 _TOKEN = re.compile(
-    r"""(?P<space>[^\S\n]+|[\0\x1a\ufeff])
+    r"""(?P<space>[^\S\n\x1e]+|[\0\x1a\ufeff])
       | (?P<name>[^\W\d][\w$]*|\$[\w$]*)
-      | (?P<newline>\n)
-      | (?P<comment>//[^\n]*|/\*.*?\*/)
+      | (?P<newline>[\n\x1e])
+      | (?P<comment>//[^\n\x1e]*|/\*.*?\*/)
       | (?P<open_comment>/\*)
       | (?P<number>\.?\d(?:[eEpP][+-]|[\w.])*)
       | (?P<string>"(?:[^"\\\n]|\\.)*")

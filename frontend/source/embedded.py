@@ -1,22 +1,29 @@
-"""Kernels in files whose names do not say so: in headers, in C++ sources, and inside raw strings and in Python."""
+"""Kernels in files whose names do not say so: in headers, in C++ sources, and inside strings and in Python."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from lanelint.frontend.source.raw_strings import HAS_CODE, inside_raw_strings, outside_raw_strings, unwrapped
+from lanelint.frontend.source.kernels import kernel_language, mentions_kernels
 from lanelint.frontend.source.repository import CUDA_SUFFIXES, OPENCL_SUFFIXES
-from lanelint.frontend.source.text import without_comments
-
-_CUDA = re.compile(r"\b__global__\b[^;{}]{0,400}\([^;{}]*\{")
-_OPENCL = re.compile(
-    r"\b(?:(?:__)?kernel|\w*KERNEL\w*)\s+(?:__attribute__\s*\(\(.*?\)\)\s*|[A-Z_\d]+(?:\(.*?\))?\s+)*void\b[^;{}]{0,400}\([^;{}]*\{"
+from lanelint.frontend.source.strings import (
+    Run,
+    in_place,
+    outside_strings,
+    string_runs,
+    stringified_runs,
+    text_of,
+    unwrapped,
 )
+from lanelint.frontend.source.text import LINE_END, blanked, without_comments
 
 PYTHON_SUFFIXES = (".py", ".pyw")
 _COMPILER = re.compile(rb"Program|Raw(?:Kernel|Module)|SourceModule|load_inline")
 _LIBRARY = re.compile(rb"pyopencl|cupy|pycuda|cpp_extension|__global__|__kernel|kernel\s+void")
+_HAS_CODE = re.compile(r"\)\s*\{|#\s*define|\btypedef\b.*;", re.DOTALL)
+_DEFINES_FUNCTION = re.compile(r"\w[\s*]+(?!(?:if|for|while|switch)\b)(\w+)\s*\([^;{}]*\)\s*\{")
 
 
 def is_python(file: str) -> bool:
@@ -29,29 +36,65 @@ def may_compile_kernels(python: bytes) -> bool:
     return bool(_LIBRARY.search(python) and _COMPILER.search(python))
 
 
-def _language_in(text: str) -> str | None:
-    code = re.sub(r"(?m)^[ \t]*#.*", "", without_comments(text)) if re.search("__global__|kernel|KERNEL", text) else ""
-    if _CUDA.search(code):
-        return "hip" if re.search(r"#\s*include\s*.hip/", text) and "cuda_runtime" not in text else "cuda"
-    return "opencl" if _OPENCL.search(code) else None
-
-
 def kernel_sources(file: str, text: str, language: str | None) -> list[tuple[str, str | None]]:
-    """The programs to check, each with its language if only the contents tell. Raw strings make one in each."""
-    is_named = language is not None or Path(file).suffix.lower() in (*OPENCL_SUFFIXES, *CUDA_SUFFIXES)
+    """The programs to check, each with its language if only the contents tell."""
+    suffix = Path(file).suffix.lower()
+    is_named = language is not None or suffix in (*OPENCL_SUFFIXES, *CUDA_SUFFIXES)
     text = unwrapped(text)
-    is_host_code = 'R"' in text and not _language_in(outside_raw_strings(text))
-    if is_host_code and (found := _language_in(inside := inside_raw_strings(text))):
-        opencl = inside_raw_strings(text, lambda each: HAS_CODE.search(each) and not _is_cuda(each))
-        if language or found == "opencl" or not _language_in(opencl):
-            return [(inside, language or found)]
-        cuda = inside_raw_strings(text, lambda each: HAS_CODE.search(each) and _language_in(each) != "opencl")
-        return [(opencl, "opencl"), (cuda, found)]
-    return [(text, None if is_named else _language_in(text))]
+    if not mentions_kernels(text) or (suffix in OPENCL_SUFFIXES and 'R"' not in text):
+        return [(text, None)]
+    runs = [] if suffix in CUDA_SUFFIXES else list(stringified_runs(text))
+    outside = _without(outside_strings(text), runs)
+    if kernel_language(outside):
+        return [(text, None if is_named else kernel_language(text) or kernel_language(outside))]
+    runs += (each for each in string_runs(_without(text, runs)) if _is_code(each))
+    programs = [
+        (in_place(text, (each for run in program for each in run)), own)
+        for own in ([language] if language else ("opencl", "cuda"))
+        for program in _programs([each for each in sorted(runs) if language or _may_be(own, text_of(each))])
+    ]
+    return [_in_language(*each, is_stated=bool(language)) for each in programs] or [(text, None)]
 
 
-def _is_cuda(text: str) -> bool:
-    return "__global__" in text or "__device__" in text
+def _without(text: str, runs: Sequence[Run]) -> str:
+    for piece in (each for run in runs for each in run):
+        text = text[: piece.start] + blanked(piece.text) + text[piece.end :]
+    return text
+
+
+def _is_code(run: Run) -> bool:
+    """Code that the host puts together from ordinary literals, as it runs, cannot be read from its pieces."""
+    text = text_of(run)
+    if not _HAS_CODE.search(text):
+        return False
+    code = without_comments(text)
+    return run[0].is_raw or (code.count("{") == code.count("}") and code.rstrip(" ").endswith((";", "}", "\n")))
+
+
+def _may_be(language: str, text: str) -> bool:
+    if language == "opencl":
+        return "__global__" not in text and "__device__" not in text
+    return kernel_language(text) != "opencl"
+
+
+def _programs(runs: Sequence[Run]) -> Iterator[list[Run]]:
+    """The strings of a file make one program, until one of them defines a function again."""
+    programs: list[list[Run]] = [[]]
+    for run in runs:
+        if any(_functions(each) & _functions(run) for each in programs[-1]):
+            shared = (each for each in programs[-1] if not kernel_language(text_of(each)))
+            programs.append([each for each in shared if not _functions(each) & _functions(run)])
+        programs[-1].append(run)
+    return (each for each in programs if kernel_language("\n".join(map(text_of, each))))
+
+
+def _functions(run: Run) -> set[str]:
+    return set(_DEFINES_FUNCTION.findall(without_comments(text_of(run))))
+
+
+def _in_language(code: str, language: str, *, is_stated: bool) -> tuple[str, str]:
+    language = language if is_stated else kernel_language(code.replace(LINE_END, "\n")) or language
+    return code if language == "opencl" else code.replace(LINE_END, " "), language
 
 
 def has_kernels(text: str) -> bool:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -13,8 +12,9 @@ from itertools import islice, takewhile
 from pathlib import Path, PurePosixPath
 
 from lanelint.frontend import limits
-from lanelint.frontend.source.raw_strings import unwrapped
-from lanelint.frontend.source.text import consult, read_source, without_comments
+from lanelint.frontend.source.strings import unwrapped
+from lanelint.frontend.source.summaries import Summary
+from lanelint.frontend.source.text import consult, read_source
 from lanelint.model.spans import SourceError
 
 OPENCL_SUFFIXES = (".cl", ".ocl", ".opencl", ".clh")
@@ -22,16 +22,7 @@ CUDA_SUFFIXES = (".cu", ".cuh", ".hip")
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tpp", ".txx", ".cuinc")
 OTHER_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
 SOURCE_SUFFIXES = {*OPENCL_SUFFIXES, *CUDA_SUFFIXES, *HEADER_SUFFIXES, *OTHER_SUFFIXES, ".def"}
-_MOST_SEARCHED = 300  # files, for one definition
-_KERNEL = re.compile(r"\b(__global__|(__)?kernel|KERNEL)\s+(void|__|static)")
-_DEVICE_WORDS = frozenset(
-    ("__device__", "__shared__", "__syncthreads", "threadIdx", "barrier", "__local", "get_local_id")
-)
-_DEFINITION = re.compile(
-    r"^[ \t]*#[ \t]*define[ \t]+(\w+)|\btypedef\b[^;{]*\b(\w+)\s*;|^\}\s*(\w+)\s*;|\busing\s+(\w+)\s*=|"
-    r"^(?:struct|class)\s+(\w+)\s*[{:]|^\w[\w \t*&:<>,]*[ \t*&](\w+)\s*\([^;{}]*\)\s*\{",
-    re.MULTILINE,
-)
+_MOST_SEARCHED = 400  # files, for one definition
 
 
 class Repository:
@@ -65,29 +56,61 @@ class Repository:
         matches = [each for each in self._by_name.get("".join(parts[-1:]), ()) if each.parts[-len(parts) :] == parts]
         if 1 < len(matches) <= _MOST_SEARCHED:  # of two that are as near, one may be for the host alone
             consult("contents", str(self.root))
-            matches.sort(key=lambda each: _DEVICE_WORDS.isdisjoint(_names_in(each)[1]))
+            matches.sort(key=lambda each: not _summary(each).is_for_device)
         nearest = _nearest_first(matches, includer)
         return next((os.path.relpath(each) for each in nearest if each != Path(includer).resolve()), None)
 
-    def definitions(self, names: Collection[str], user: str, seen: Collection[str], *, is_cuda: bool) -> str | None:
-        """The file that a host program is likeliest to put before `user`, since it defines some of the names."""
-        consult("contents", str(self.root))
-        own, taken = (CUDA_SUFFIXES if is_cuda else OPENCL_SUFFIXES), {Path(each).resolve() for each in (user, *seen)}
-        folder = Path(user).resolve().parent
-        usable = (
-            each
-            for each in self.files
-            if each.suffix in own or (each.suffix in HEADER_SUFFIXES and each.parent == folder)
-        )
+    def definitions(
+        self, names: Mapping[str, int | None], user: str, seen: Collection[str], *, is_cuda: bool
+    ) -> str | None:
+        """The file that a host program is likeliest to put before `user`, since it defines some of the names.
+
+        A name may come with the number of arguments that it is called with.
+        """
+        if includer := self._includer(names, user, seen, is_cuda=is_cuda):
+            return includer
+        own, folder = (CUDA_SUFFIXES if is_cuda else OPENCL_SUFFIXES), Path(user).resolve().parent
+        headers = (each for each in self.files if each.suffix in HEADER_SUFFIXES and (is_cuda or each.parent == folder))
         best: tuple[tuple[int, int], Path] | None = None
-        for path in _nearest_first([each for each in usable if each not in taken], user)[:_MOST_SEARCHED]:
-            shared, mentioned, has_kernels = _names_in(path)
+        for path in self._mentioning(names, user, seen, [*self._ending_in(own), *headers]):
+            summary, nearness = _summary(path), _shared_length(path, folder) + _is_sibling(path, user)
+            is_host_code = "__device__" not in summary.text and path.parent != folder if is_cuda else summary.is_cpp
+            if (best and nearness < best[0][0]) or (path.suffix not in own and is_host_code):
+                continue
             # Another kernel's file is no library, unless the two are parts of one program.
-            is_library = (not has_kernels or _is_sibling(path, user)) and Path(user).name not in mentioned
-            if is_library and (count := len(shared.intersection(names))):
-                merit = _shared_length(path, folder) + _is_sibling(path, user), count
-                best = (merit, path) if best is None or merit > best[0] else best
+            if summary.has_kernels and not _is_sibling(path, user):
+                continue
+            count = sum(map(summary.suits, names, names.values()))
+            if count and Path(user).name not in summary.mentioned and (best is None or (nearness, count) > best[0]):
+                best = (nearness, count), path
         return best and os.path.relpath(best[1])
+
+    def _includer(self, names: Collection[str], user: str, seen: Collection[str], *, is_cuda: bool) -> str | None:
+        """The nearest device file that defines some of the names and then includes `user`."""
+        files = self._ending_in(CUDA_SUFFIXES if is_cuda else OPENCL_SUFFIXES)
+        for path in self._mentioning([Path(user).name], user, seen, files):
+            before = _summary(path).before_including(Path(user).name)
+            if before and not Summary(before).defined.isdisjoint(names):
+                return os.path.relpath(path)
+        return None
+
+    def body_of(self, function: str, user: str, seen: Collection[str], *, is_cuda: bool) -> str | None:
+        """The device file that defines a function. Of several that are as near, the build may link any."""
+        folder = Path(user).resolve().parent
+        files = self._mentioning([function], user, seen, self._ending_in(CUDA_SUFFIXES if is_cuda else OPENCL_SUFFIXES))
+        first, second, *_ = [*islice((each for each in files if _summary(each).links(function)), 2), None, None]
+        is_tied = first and second and _shared_length(first, folder) == _shared_length(second, folder)
+        return os.path.relpath(first) if first and not is_tied else None
+
+    def _ending_in(self, suffixes: Collection[str]) -> list[Path]:
+        return [each for each in self.files if each.suffix in suffixes]
+
+    def _mentioning(self, names: Iterable[str], user: str, seen: Collection[str], files: list[Path]) -> Iterator[Path]:
+        """Nearest first."""
+        consult("contents", str(self.root))
+        taken = {Path(each).resolve() for each in (user, *seen)}
+        searched = _nearest_first([each for each in files if each not in taken], user)[:_MOST_SEARCHED]
+        return (path for path in searched if any(name in _summary(path).text for name in names))
 
 
 def _is_sibling(path: Path, user: str) -> bool:
@@ -98,7 +121,7 @@ def _is_sibling(path: Path, user: str) -> bool:
 
 
 def _shared_length(path: Path, folder: Path) -> int:
-    return sum(1 for _ in takewhile(bool, map(str.__eq__, path.parent.parts, folder.parts)))
+    return sum(1 for _ in takewhile(bool, map(str.__eq__, path.parts[:-1], folder.parts)))
 
 
 def _nearest_first(paths: Iterable[Path], other: str) -> list[Path]:
@@ -107,21 +130,22 @@ def _nearest_first(paths: Iterable[Path], other: str) -> list[Path]:
 
 
 @cache
-def _names_in(path: Path) -> tuple[frozenset[str], frozenset[str], bool]:
-    """The names that a file defines, the other names and the headers that it mentions, and whether it has kernels."""
-    source = ""
+def _summary(path: Path) -> Summary:
     with suppress(SourceError):
-        source = unwrapped(read_source(str(path), is_consulted=False))
-    text = without_comments(source)
-    defined = frozenset(match[match.lastindex or 0] for match in _DEFINITION.finditer(text))
-    mentioned = frozenset([*re.findall(r"\w+", text), *re.findall(r'#\s*include\s*"(?:.*/)?(.*)"', source)])
-    return defined, mentioned - defined, bool(_KERNEL.search(text))
+        return Summary(unwrapped(read_source(str(path), is_consulted=False)))
+    return Summary("")
+
+
+def library_text(path: str, user: str) -> str:
+    """Of a file that includes `user`, only what comes before."""
+    text = read_source(path)
+    return Summary(text).before_including(Path(user).name) or text
 
 
 def in_order_of_need(files: Sequence[str]) -> list[str]:
     """Each after those whose definitions it uses."""
-    names = {each: _names_in(Path(each).resolve()) for each in files}
-    needs = {each: [other for other in files if names[each][1] & names[other][0]] for each in files}
+    names = {each: _summary(Path(each).resolve()) for each in files}
+    needs = {each: [other for other in files if names[each].mentioned & names[other].defined] for each in files}
     try:
         return list(TopologicalSorter(needs).static_order())
     except CycleError:
@@ -143,4 +167,4 @@ def repository_of(file: str) -> Repository:
 def forget_repositories() -> None:
     """For a process that outlives changes to the files."""
     _repository.cache_clear()
-    _names_in.cache_clear()
+    _summary.cache_clear()

@@ -15,7 +15,10 @@ from typing import NamedTuple
 from lanelint.frontend import limits
 from lanelint.model.spans import SourceError, Span
 
-_COMMENT_OR_STRING = re.compile(r"""//(?:.*\\\n)*.*|(?s:/\*.*?(?:\*/|\Z))|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'""")
+LINE_END = "\x1e"  # stands for a `\n` in a string literal, which ends a line of the code but none of the file
+_COMMENT_OR_STRING = re.compile(
+    r"""//(?:.*\\\n)*.*|(?s:/\*.*?(?:\*/|\Z))|"(?:[^"\\\n]|\\.|\\\n)*"|'(?:[^'\\\n]|\\.)'"""
+)
 remembered = lru_cache(maxsize=256)  # for what is made of a text: many files and passes share their headers
 _ABSENT = b"absent"
 

@@ -11,7 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from lanelint.frontend.source.text import remembered, without_comments
-from lanelint.frontend.stubs.configurations import Branch, Settings, branches, is_compilers
+from lanelint.frontend.stubs.configurations import Branch, Settings, Tests, branches, is_compilers
 from lanelint.frontend.stubs.formulas import evaluate, parse
 from lanelint.model.targets import known_targets
 from lanelint.model.targets.architectures import AMD_MACRO, DEFAULT_AMD, DEFAULT_NVIDIA, amd_model
@@ -26,8 +26,6 @@ _FIRST_WITH_VARIANTS = 900
 _NVCC = {"__CUDACC__": "1", "__NVCC__": "1", "__CUDA_ARCH_LIST__": "__CUDA_ARCH__", "__cplusplus": "202002"}
 _NVCC |= {"CUDA_VERSION": "13000", "CUDART_VERSION": "CUDA_VERSION", "__CUDACC_VER_MAJOR__": "13"}
 _HIPCC = {"__HIPCC__": "1", "__HIP__": "1", "__HIP_DEVICE_COMPILE__": "1", "__cplusplus": "202002"}
-
-Tests = tuple[tuple[str, bool], ...]
 
 
 class Architecture(NamedTuple):
@@ -44,7 +42,7 @@ def other_architectures(
     default, *others = _candidates(texts, language)
     definitions: dict[str, list[tuple[Tests, str]]] = defaultdict(list)
     for each in texts:
-        for name, tests, body in _definitions(each):
+        for name, tests, body in macro_definitions(each):
             definitions[name].append((tests, body))
     stated = _as_macros(defines)
     usual, *compilers = (_Compiler({**each.macros, **stated}, definitions) for each in (default, *others))
@@ -95,7 +93,7 @@ def _candidates(texts: Sequence[str], language: str) -> list[Architecture]:
 
 
 @remembered
-def _definitions(text: str) -> list[tuple[str, Tests, str]]:
+def macro_definitions(text: str) -> list[tuple[str, Tests, str]]:
     """Each macro with no parameters, the conditions under which it is defined, and its body."""
     code = without_comments(text)
     stretches = list(branches(code))

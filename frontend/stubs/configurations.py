@@ -9,11 +9,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from lanelint.frontend.source.text import without_comments
-from lanelint.frontend.stubs.formulas import parse
+from lanelint.frontend.source.text import remembered, without_comments
+from lanelint.frontend.stubs.formulas import evaluate, parse
 from lanelint.frontend.stubs.sizes import suggested_sizes
 
 Settings: TypeAlias = dict[str, int | None]  # None for a macro that stays undefined
+Tests: TypeAlias = tuple[tuple[str, bool], ...]  # each condition on the way to a line, and what it must give
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:.*\\\n)*.*)", re.MULTILINE)
 _DEFINE = re.compile(r"(?:#[ \t]*(?:ifndef|if[ \t]*![ \t]*defined)[ \t(]*(\w+)\W*)?#[ \t]*define[ \t]+(\w+)")
 # Such a macro says which compiler is at work, so --language and --target decide it.
@@ -27,7 +28,7 @@ _COMPARISONS = {
 
 class Branch(NamedTuple):
     lines: range  # between its directives
-    tests: tuple[tuple[str, bool], ...]  # each condition on the way to it, and what that must give
+    tests: Tests
     chooses: tuple[str, ...] = ()  # the macro, if this is among several branches for its values, with none for 0
 
 
@@ -56,6 +57,21 @@ def branches(text: str) -> Iterator[Branch]:
             stack[-1] = [(each, False) for each, _ in stack[-1]] + [(test, True)] * (keyword != "else")
 
 
+@remembered
+def conditions_in(text: str) -> list[str]:
+    """Those of `#if` and `#elif`."""
+    directives = _DIRECTIVE.finditer(without_comments(text))
+    return [match[2].replace("\\\n", " ") for match in directives if match[1] in ("if", "elif")]
+
+
+@remembered
+def error_guards(text: str) -> dict[int, Tests]:
+    """By the line of each `#error` that is under some condition."""
+    code = without_comments(text) if "error" in text else ""
+    lines = [code.count("\n", 0, match.start()) + 1 for match in _DIRECTIVE.finditer(code) if match[1] == "error"]
+    return {line: each.tests for each in (branches(code) if lines else ()) for line in lines if line in each.lines}
+
+
 def _with_choices(found: list[Branch]) -> Iterator[Branch]:
     values: dict[str, set[int]] = defaultdict(set)
     for branch in found:
@@ -73,6 +89,10 @@ def open_macros(text: str, texts: Iterable[str], fixed: Collection[str]) -> list
     tests = (match[2] for match in _DIRECTIVE.finditer(without_comments(text)) if re.match("(el)?if", match[1]))
     names = dict.fromkeys(name for test in tests for name in re.findall(r"\b[A-Za-z]\w*", test) if name != "defined")
     taken = {*fixed, *(name for each in texts if names for _, name in _DEFINE.findall(each))}
+    for guard in error_guards(text).values():
+        deciding = [(test, truth) for test, truth in guard if taken.isdisjoint(re.findall(r"\w+", test))]
+        if all(bool(evaluate(parse(test), lambda _: 0)) == truth for test, truth in deciding):  # they get stand-ins
+            taken.update(name for test, _ in deciding for name in re.findall(r"\w+", test) if name != "defined")
     return [each for each in names if each not in taken and not is_compilers(each)]
 
 

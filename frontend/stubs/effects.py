@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from lanelint.frontend.lowering.builder import Builder, const
 from lanelint.frontend.lowering.c_types import Array, Pointer, Type
 from lanelint.frontend.lowering.values import InMemory, Operand, Value, read, registers, write
-from lanelint.frontend.stubs.sizes import words_in
+from lanelint.frontend.stubs import hints
+from lanelint.frontend.stubs.sizes import hints_at
 from lanelint.model import ir
 from lanelint.model.scalars import POINTER, UINT
 
 _ALL_MEMORY = const(ir.LOCAL_FENCE | ir.GLOBAL_FENCE, UINT)
-_WAVE = re.compile(r"\b(warps?|waves?|wavefronts?|simd|sub ?groups?)\b")
-_ARITHMETIC = re.compile(r"(set|assign|clear|negate|add|sub(tract)?|mul(tiply)?|div(ide)?|scale|copy)\b")
-_SYNC = re.compile(r"sync|barrier|fence|wait")
 
 
 def unknown_value(builder: Builder, name: str, type_: Type) -> Value:
@@ -47,20 +44,20 @@ def _is_read_only(pointer: ir.Expr) -> bool:
     return isinstance(pointer, ir.Address) and pointer.object.space is ir.Space.CONSTANT
 
 
-def _assigns(words: str, first: Operand) -> bool:
+def _assigns(name: str, first: Operand) -> bool:
     """As `Multiply(c, a, b);` must, to do anything at all."""
     is_place = not isinstance(first, Value) and not isinstance(first.type, Pointer | Array)
-    return is_place and bool(_ARITHMETIC.match(words)) and not re.search("atomic|reduce|sync", words)
+    return is_place and hints_at(name, hints.ASSIGNS)
 
 
 def unknown_statement(
     builder: Builder, kernel: ir.Kernel, name: str, arguments: Sequence[Operand], reading: int
 ) -> None:
     """It is a barrier in one reading and none in the other. One that speaks of waves may also span just a wave."""
-    site, words = builder.site, words_in(name)
+    site = builder.site
     kernel.gaps.append(ir.Gap(f"`{name}`", site.span, "is not defined; pass its definition with -D or --include"))
     kernel.is_guessed = True
-    if arguments and _assigns(words, arguments[0]):
+    if arguments and _assigns(name, arguments[0]):
         for each in arguments[1:]:
             read(builder, each)
         assert not isinstance(arguments[0], Value)
@@ -68,9 +65,9 @@ def unknown_statement(
         kernel.premises.append(f"`{name}` assigns to its first argument")
         return
     scramble(builder, name, arguments, by_reference=name.isupper())
-    is_likely = bool(_SYNC.search(words))
-    if is_likely and _WAVE.search(words) and reading == 0:
+    is_likely, spans_a_wave = hints_at(name, hints.SYNCHRONISES), hints_at(name, hints.SPANS_A_WAVE)
+    if is_likely and spans_a_wave and reading == 0:
         builder.emit(ir.Barrier("sub_group_barrier", ir.Scope.WAVE, _ALL_MEMORY, site, scope=ir.Scope.WAVE))
-    elif (reading == 0) == is_likely or (is_likely and _WAVE.search(words)):
+    elif (reading == 0) == is_likely or (is_likely and spans_a_wave):
         builder.emit(ir.Barrier("barrier", ir.Scope.GROUP, _ALL_MEMORY, site))
     kernel.premises.append(f"`{name}` may or may not be a barrier, and touches no shared memory")

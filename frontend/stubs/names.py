@@ -6,59 +6,27 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from lanelint.frontend.stubs import hints
 from lanelint.frontend.stubs.guarded_sizes import keeping_the_work
-from lanelint.frontend.stubs.sizes import WAVE_SIZES, suggested_sizes, words_in
+from lanelint.frontend.stubs.qualifiers import meaning_of, name_builder
+from lanelint.frontend.stubs.sizes import hinted, hints_at, suggested_sizes
+from lanelint.frontend.stubs.types import has_members, inferred_type
 from lanelint.frontend.stubs.usage import Role, Usage
 
 EFFECT = "__lane_effect_"  # with a name after it, a function that stands for that statement
 MOST_NAMES = 200
 MOST_LIBRARIES = 6  # files of the repository that are read first, for their definitions
-MOST_PASSES = 12
+MOST_PASSES = 14
+_IMAGE = re.compile(r"image[123]d\w*_t")
 _SMALLEST_GROUP = 8
-_QUALIFIERS = {
-    "kernel": ("kernel", "__global__"),
-    "global": ("global", ""),
-    "local arg": ("local", ""),
-    "local ptr": ("local", ""),
-    "local": ("local", "__shared__"),
-    "shared": ("local", "__shared__"),
-    "(sh?mem|lds)": ("local", "__shared__"),
-    "constant": ("constant", ""),
-    "device": ("", "__device__"),
-    "inline": ("", "inline"),
-}
-_QUERIES = {
-    "local id": ("get_local_id(0)", "threadIdx.x"),
-    **dict.fromkeys(("tid", "lid", "thread id", "thread idx"), ("get_local_id(0)", "threadIdx.x")),
-    "gid": ("get_global_id(0)", "(blockIdx.x * blockDim.x + threadIdx.x)"),
-    "block id": ("get_group_id(0)", "blockIdx.x"),
-    "lane id": ("get_sub_group_local_id()", "(threadIdx.x % warpSize)"),
-    **dict.fromkeys(("warp id", "wave id"), ("get_sub_group_id()", "(threadIdx.x / warpSize)")),
-    "local size": ("get_local_size(0)", "blockDim.x"),
-    "group id": ("get_group_id(0)", "blockIdx.x"),
-    "num groups": ("get_num_groups(0)", "gridDim.x"),
-    "global id": ("get_global_id(0)", "(blockIdx.x * blockDim.x + threadIdx.x)"),
-    "global size": ("get_global_size(0)", "(gridDim.x * blockDim.x)"),
-}
-_INTEGER_TYPES = (
-    (r"\b(ulong|u(int)?64)\b", "ulong"),
-    (r"\b(long|i(nt)?64)\b", "long"),
-    (r"\b(uchar|byte|u(int)?8)\b", "uchar"),
-    (r"\b(ushort|u(int)?16)\b", "ushort"),
-    (r"\b(uint|unsigned|u(int)?32|flags?|mask)\b", "uint"),
-    (r"\b(int(32)?|index|idx|size|count|offset)\b", "int"),
-)
-_COMPONENTS = re.compile(r"[xyzw]{1,4}|[sS][0-9a-fA-F]+|lo|hi|even|odd")
-_HARMLESS = re.compile(r"\b(unused|maybe unused|print\w*|log|debug|trace|unroll|pragma|nounroll|static assert)\b")
-_DIVIDES_UP = re.compile(r"ceil ?div(ide)?|(i ?)?div(ide)? ?(round )?(up|ceil)|cdiv")
-_ASSERTION = re.compile(r"\b(assert|assume)\b")
 
 
 class Supply(NamedTuple):
     role: Role
     definition: str  # a macro, as after -D, or else a declaration
     premise: str
-    is_size: bool = False
+    is_size: bool = False  # or another choice that a finding must name
+    is_everywhere: bool = False  # it may bear on kernels that have no word of it
 
     @property
     def is_macro(self) -> bool:
@@ -71,7 +39,14 @@ class Supplies:
     def __init__(self, reading: int, *, is_cuda: bool) -> None:
         self.reading = reading
         self.by_name: dict[str, Supply] = {}
+        self.required: set[str] = set()  # macros of which an `#error` asks only that they be defined
+        self.linked: dict[str, str] = {}  # for a function that is only declared, the file that has its body
         self._is_cuda = is_cuda
+
+    def macros(self) -> list[str]:
+        """As after -D. One that is only required stands for itself, so that its uses can tell what it is."""
+        own = {name: each.definition for name, each in self.by_name.items() if each.is_macro}
+        return [*(f"{each}={each}" for each in sorted(self.required - own.keys())), *own.values()]
 
     def add(
         self,
@@ -84,29 +59,32 @@ class Supplies:
         text: str = "",
     ) -> Supply:
         """`text` is that of the file, which may define the name for some other configuration."""
-        role, words = role or usage.role(name), words_in(name)
+        role = role or usage.role(name)
         is_constant = role is Role.VALUE and may_be_macro
         example = re.search(rf"#[ \t]*define[ \t]+{name}[ \t]+(\d+)\s", text) if is_constant else None
         rank = usage.array_rank(name) if is_constant else 0
         # A constant that names a size of the launch must agree with it, which an argument need not.
         names_size = name.isupper() and min(suggested_sizes(name) or (0,)) >= _SMALLEST_GROUP
-        if is_constant and words in _QUERIES and not (is_size or rank):
-            query = _QUERIES[words][self._is_cuda]
+        if is_constant and not (is_size or rank) and (queries := hinted(name, hints.QUERIES)):
+            query = queries[self._is_cuda]
             supply = Supply(role, f"{name}={query}", f"`{name}` stands for `{query}`")
         elif is_constant and (is_size or rank or names_size or example):
             supply = self._size(name, usage, rank, example and int(example[1]))
+        elif may_be_macro and not self._is_cuda and (builtin := _image_access(name, usage, role)):
+            supply = Supply(Role.FUNCTION, f"{name}={builtin}", f"`{name}` stands for `{builtin}`")
         elif role in (Role.FRAGMENT, Role.STATEMENT):
             supply = self._statement(name, role, takes_arguments=usage.takes_arguments(name))
         elif role is Role.QUALIFIER:
-            choices = (pair for word, pair in _QUALIFIERS.items() if re.search(rf"\b{word}\b", words_in(name)))
-            meaning = next(choices, ("", ""))[self._is_cuda]
+            meaning = meaning_of(name, usage, is_cuda=self._is_cuda)
             head = f"{name}(...)" if usage.takes_arguments(name) else name
             supply = Supply(
                 role, f"{head}={meaning}", f"`{name}` stands for {f'`{meaning}`' if meaning else 'nothing'}"
             )
+        elif role is Role.NAME:
+            supply = Supply(role, name_builder(name, usage, is_cuda=self._is_cuda), f"`{name}` names a function")
         elif role is Role.FUNCTION and self._is_cuda and (maker := self._maker(name)):
             supply = Supply(role, f"{name}={maker}", f"`{name}` stands for `{maker}`")
-        elif role is Role.FUNCTION and may_be_macro and _DIVIDES_UP.fullmatch(words):
+        elif role is Role.FUNCTION and may_be_macro and hints_at(name, hints.DIVIDES_UP):
             supply = Supply(role, f"{name}(a,b)=(((a)+(b)-1)/(b))", f"`{name}` divides and rounds up")
         elif role is Role.FUNCTION:
             supply = Supply(role, self._function(name), "")
@@ -117,20 +95,20 @@ class Supplies:
 
     def _size(self, name: str, usage: Usage, rank: int, example: int | None) -> Supply:
         sizes = suggested_sizes(name) or ((256, 128) if rank == 1 else (32, 16))
-        if example is not None and sizes is not WAVE_SIZES:
+        if example is not None and sizes is not hints.WAVE_SIZES:
             sizes = example, example
-        elif rank > 1 and sizes[0] > 32 and "THREAD" not in name.upper():  # the side of a square
+        elif rank > 1 and sizes[0] > 32 and not hints_at(name, hints.COUNTS_THREADS):  # the side of a square
             sizes = 16, 8
         size = sizes[self.reading]
-        if example is None and sizes is not WAVE_SIZES:
+        if example is None and sizes is not hints.WAVE_SIZES:
             size = keeping_the_work(name, size, usage)
         return Supply(Role.VALUE, f"{name}={size}", f"`{name}` is {size}", is_size=True)
 
     def _statement(self, name: str, role: Role, *, takes_arguments: bool) -> Supply:
         head, ending = f"{name}(...)" if takes_arguments else name, ";" * (role is Role.FRAGMENT)
-        if _HARMLESS.search(words_in(name)):
+        if hints_at(name, hints.HARMLESS):
             return Supply(role, f"{head}=", f"`{name}` does nothing that bears on races")
-        if _ASSERTION.search(words_in(name)) and takes_arguments:
+        if hints_at(name, hints.ASSERTION) and takes_arguments:
             return Supply(role, f"{name}(test,...)=__builtin_assume(test){ending}", f"`{name}` is an assertion")
         return Supply(role, f"{head}={EFFECT}{name}({'__VA_ARGS__' * takes_arguments}){ending}", "")
 
@@ -146,11 +124,11 @@ class Supplies:
 
     def _data(self, name: str, usage: Usage, role: Role) -> Supply:
         wide = re.fullmatch(r"(u?(?:char|short|int|long)|half|float)32", name) if role is Role.TYPE else None
-        if wide and not self._is_cuda and usage.members(name, role):  # some vendors' vectors go on past 16
+        if wide and not self._is_cuda and has_members(name, usage):  # some vendors' vectors go on past 16
             return Supply(
                 role, f"typedef {wide[1]} {name} __attribute__((ext_vector_type(32)));", f"`{name}` is a vector"
             )
-        type_ = _inferred_type(name, usage, role, is_cuda=self._is_cuda)
+        type_ = inferred_type(name, usage, role, is_cuda=self._is_cuda)
         if role is Role.TYPE:
             return Supply(role, f"typedef {type_} {name};", f"`{name}` is `{type_}`")
         if role is Role.ARRAY:
@@ -164,28 +142,26 @@ class Supplies:
 
     def reached(self, start: Iterable[str], words_of: Callable[[str], Iterable[str]]) -> list[Supply]:
         """Those among the words, or among the words of whatever they name, however far down."""
-        pending = list(dict.fromkeys(start)) if self.by_name else []
+        pending = list(dict.fromkeys(start)) if self.by_name or self.linked else []
         seen = set(pending)
         for name in pending:
             pending += (news := [each for each in dict.fromkeys(words_of(name)) if each not in seen])
             seen.update(news)
-        return [supply for name, supply in self.by_name.items() if name in seen]
-
-
-def _inferred_type(name: str, usage: Usage, role: Role, *, is_cuda: bool) -> str:
-    spelt = words_in(name)
-    members = {} if f"{name}4" in usage.places or f"{name}3" in usage.places else usage.members(name, role)
-    if not all(map(_COMPONENTS.fullmatch, members)):
-        fields = (
-            f"{'float4' if further == '.' else 'float'} {each}{'[64]' * (further == '[')};"
-            for each, further in members.items()
+        bodies = (
+            Supply(Role.FUNCTION, ";", f"`{name}` is the one in {path}")
+            for name, path in self.linked.items()
+            if name in seen
         )
-        return f"struct {{ {' '.join(fields)} }}"
-    width = re.search(r"(?<=[a-z])(2|3|4|8|16)$", spelt) if role is Role.TYPE else None
-    stem = spelt.removesuffix(width[0]) if width and int(width[0]) <= 4 else spelt
-    named = (type_ for pattern, type_ in _INTEGER_TYPES if re.search(pattern, stem) and role is Role.TYPE)
-    is_integer = usage.holds_integers(name, role) or (role is Role.VALUE and not members)
-    element = next(named, "int" if is_integer and not width else "float")
-    width = None if re.search(r"(int|[iu])(8|16)$", spelt) else width
-    count = int(width[0]) if width else 4 if members else 1
-    return element if count == 1 or (is_cuda and count > 4) else f"{element}{count}"
+        return [*(supply for name, supply in self.by_name.items() if name in seen or supply.is_everywhere), *bodies]
+
+
+def _image_access(name: str, usage: Usage, role: Role) -> str | None:
+    """Hosts choose between the built-ins for `half` and for `float` with a macro, which is called as they are."""
+    calls = [list(usage.arguments(at + 1)) for at in usage.uses(name) if usage[at + 1] == "("]
+    firsts = (usage.uses(usage.text(each[0])) for each in calls)
+    if not calls or not all(any(_IMAGE.fullmatch(usage[at - 1]) for at in each) for each in firsts):
+        return None
+    counts = set(map(len, calls))
+    if role is Role.STATEMENT:
+        return "write_imagef" if counts == {3} else None
+    return "read_imagef" if role is Role.FUNCTION and counts <= {2, 3} else None

@@ -133,7 +133,7 @@ RACY = "kernel void k(global int *out) {\n    out[0] = get_local_id(0);\n}\n"
 )
 def test_kernels_are_found_in_other_kinds_of_file(name, text, line):
     write(name, text)
-    write("plain.cpp", '// kernel void k() {}\nconst char *s = "__global__ void k() {}";\nint main() {}\n')
+    write("plain.cpp", '// kernel void k() {}\nconst char *s = "__global__ void k() {";\nint main() {}\n')
     report = check()
     assert (report.verdicts, [(each["file"], each["line"]) for each in report.findings]) == (["faulty"], [(name, line)])
 

@@ -10,7 +10,7 @@ from lanelint.frontend.cuda.ptx import Ptx
 from lanelint.frontend.hosts.launches import find_launches
 from lanelint.frontend.lowering.builder import Builder
 from lanelint.frontend.lowering.values import registers, scalar
-from lanelint.frontend.source.raw_strings import unwrapped
+from lanelint.frontend.source.strings import unwrapped
 from lanelint.frontend.source.text import start_of
 from lanelint.frontend.stubs.configurations import configurations, dormant_code
 from lanelint.frontend.stubs.names import Supplies
