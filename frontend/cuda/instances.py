@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
 from lanelint.frontend.cuda.dead_code import Guard
 from lanelint.frontend.cuda.template_arguments import assignments, other_types, repaired
-from lanelint.frontend.hosts.launches import Launch
-from lanelint.frontend.hosts.variables import SYMBOL, hole, substituted
-from lanelint.frontend.hosts.words import Parameter
+from lanelint.frontend.hosts import terms
+from lanelint.frontend.hosts.launches import UNKNOWN, Launch, Parameter, hole
+from lanelint.frontend.hosts.relations import expressed, is_divided, relations
+from lanelint.frontend.hosts.terms import Term
+from lanelint.frontend.hosts.type_names import deduce
 from lanelint.frontend.syntax.clang import Node
 from lanelint.model.spans import Span
 
-MOST_INSTANCES = 4
-UNKNOWN = "__lane_unknown"
+MOST_INSTANCES = 4  # with guessed template arguments
 _BOUNDS = "launch bounds "
-_MOST_CONDITIONS = 8
 _FREE_NAME = re.compile(r"(?<![\w.:])[A-Za-z_]\w*")
 _INTEGERS = re.compile(r"(const )?(bool|(unsigned )?(int|long|long long|short))")
 
@@ -50,6 +49,8 @@ class Instance:
     choice: str = ""  # the template arguments, if they were guessed
     largest_group: int | None = None  # as `__launch_bounds__` says
     others: int = 0  # launches of the kernel that are not checked
+    left_out: str = ""  # which those are
+    place: Span | None = None  # of the launch
 
 
 def parameters_of(kernel: Node) -> list[Node]:
@@ -64,7 +65,7 @@ def _launch_bound(kernel: Node) -> str:
     return text[: next((at for at, depth in enumerate(depths) if text[at] == "," and not depth), None)]
 
 
-def _namespaces(kernel: Node) -> list[str]:
+def namespaces_of(kernel: Node) -> list[str]:
     names, scope = [], kernel.parent
     while scope and scope.kind != "TRANSLATION_UNIT":
         names += [scope.name if scope.name.isidentifier() else ""] * (scope.kind == "NAMESPACE")
@@ -72,28 +73,22 @@ def _namespaces(kernel: Node) -> list[str]:
     return names[::-1]
 
 
-def chosen_launches(launches: Sequence[Launch]) -> tuple[list[Launch], int]:
-    """Those to check, and how many are left out. Launches tend to be listed in order of size."""
-    if len(launches) > MOST_INSTANCES:
-        alike: dict[str, list[Launch]] = defaultdict(list)
-        for each in launches:
-            alike[SYMBOL.sub("", repr((each.template_arguments, each.block)))].append(each)
-        launches = [reduce(_in_common, each) for each in alike.values()]
-    if len(launches) > MOST_INSTANCES:
-        return [launches[0], launches[len(launches) // 2], launches[-1]], len(launches) - 3
-    return list(launches), 0
+def _substituted(text: str, values: Mapping[str, str]) -> str:
+    return re.sub(r"\w+", lambda match: values.get(match[0], match[0]), text)
 
 
-def _in_common(first: Launch, second: Launch) -> Launch:
-    def shared(mine: Sequence[str], theirs: Sequence[str]) -> list[str]:
-        return [a if a == b else UNKNOWN for a, b in zip(mine, theirs, strict=False)]
+def _spelt(term: Term) -> str:
+    """Empty if it is known only when the program runs."""
+    return terms.spelling(term, lambda _: None) if terms.is_closed(term) else ""
 
-    return first._replace(
-        grid=shared(first.grid, second.grid),
-        shared=first.shared if first.shared == second.shared else "",
-        arguments=shared(first.arguments, second.arguments) if len(first.arguments) == len(second.arguments) else [],
-        conditions=[each for each in first.conditions if each in second.conditions],
-    )
+
+def _deduced(kernel: Node, launch: Launch, names: Collection[str]) -> dict[str, str]:
+    """The template arguments that the types of the launch's arguments give."""
+    found: dict[str, str] = {}
+    for parameter, given in zip(parameters_of(kernel)[::-1], launch.argument_types[::-1], strict=False):
+        written = re.sub(rf"\b{re.escape(parameter.name)}\s*$", "", parameter.tree.excerpt(parameter.span))
+        found |= deduce(written, given, names)
+    return found if launch.is_aligned_at_end or len(launch.argument_types) == len(parameters_of(kernel)) else {}
 
 
 class Plan:
@@ -113,15 +108,15 @@ class Plan:
         self.tag = tag
         self.is_template = kernel.kind == "FUNCTION_TEMPLATE"
         self._name = kernel.name
-        self._namespaces = _namespaces(kernel)
-        self._launch = launch
+        self._namespaces = namespaces_of(kernel)
+        self.launch = launch
         self._parameters = [(each.name, each.type.spelling) for each in parameters_of(kernel)]
         self._aliases: dict[str, str] = {}  # names that a dispatch macro declares, and the holes that stand for them
         holes = dict(launch.holes)
         self._template_arguments = list(self._arguments_with_holes(kernel, known, holes))
         names = (each.name for each in kernel.children if re.fullmatch("TEMPLATE_.*PARAMETER", each.kind))
-        (self._bound,) = substituted([_launch_bound(kernel)], dict(zip(names, self._template_arguments, strict=False)))
-        used = set(re.findall(r"\w+", repr((self._template_arguments, launch.block))))
+        self._bound = _substituted(_launch_bound(kernel), dict(zip(names, self._template_arguments, strict=False)))
+        used = set(re.findall(r"\w+", repr((self._template_arguments, list(map(_spelt, launch.block))))))
         self._holes = {name: each for name, each in holes.items() if name in used}
         self.tries = assignments(self._holes, members, reading, is_flipped=is_flipped)
         self.origin: Plan | None = None  # of a trial, whose failure costs nothing
@@ -138,25 +133,28 @@ class Plan:
         return other
 
     def _arguments_with_holes(self, kernel: Node, known: Collection[str], holes: dict[str, Parameter]) -> Iterator[str]:
-        stated = self._launch.template_arguments
+        stated = list(map(_spelt, self.launch.template_arguments))
         nodes = [each for each in kernel.children if re.fullmatch("TEMPLATE_.*PARAMETER", each.kind)]
+        deduced = _deduced(kernel, self.launch, [each.name for each in nodes[len(stated) :]])
         for position, node in enumerate(nodes):
-            given, text = "".join(stated[position : position + 1]), node.tree.excerpt(node.span)
-            if "..." in text or (not given and "=" in text):
+            given = stated[position] if position < len(stated) else deduced.get(node.name, "")
+            text = node.tree.excerpt(node.span)
+            if "..." in text or (not given and position >= len(stated) and "=" in text):
                 yield from stated[position:]
                 return
             names = set(_FREE_NAME.findall(given))
             if given and all(each in known or each in holes for each in names):
                 yield given
                 continue
-            name = hole(given if given.isidentifier() and not SYMBOL.match(given) else node.name or str(position))
-            self._aliases |= {given: name} if given.isidentifier() else {}
+            is_alias = given.isidentifier() and given != "__lane_unknown"
+            name = hole(given if is_alias else node.name or str(position))
+            self._aliases |= {given: name} if is_alias else {}
             is_type = node.kind == "TEMPLATE_TYPE_PARAMETER"
             holes.setdefault(name, Parameter(node.name, "class" if is_type else node.type.spelling))
             yield name
 
     def _filled(self, *texts: str) -> list[str]:
-        return substituted(substituted(texts, self._aliases), self.tries[0])
+        return [_substituted(_substituted(each, self._aliases), self.tries[0]) for each in texts]
 
     @property
     def address(self) -> str:
@@ -164,55 +162,45 @@ class Plan:
 
     def _numbers(self) -> Iterator[tuple[str, str]]:
         """The name and text of each constant that the launch may hold."""
-        launch = self._launch
-        yield from ((f"grid_{axis}", text) for axis, text in zip("xyz", launch.grid, strict=False))
-        yield from ((f"block_{axis}", text) for axis, text in zip("xyz", launch.block, strict=False))
-        yield "shared", launch.shared
+        launch = self.launch
+        yield from ((f"grid_{axis}", _spelt(each)) for axis, each in zip("xyz", launch.grid, strict=False))
+        yield from ((f"block_{axis}", _spelt(each)) for axis, each in zip("xyz", launch.block, strict=False))
+        yield "shared", _spelt(launch.shared)
         yield "bound", "" if self._bound.isdecimal() else self._bound
-        yield from ((f"argument_{name}", text) for name, _, text in self._integer_arguments())
-        yield from ((f"holds_{at}", f"bool({text})") for at, text in enumerate(launch.conditions))
+        yield from ((f"argument_{name}", _spelt(each)) for name, _, each in self._integer_arguments())
+        yield from ((f"holds_{at}", _spelt(each)) for at, each in enumerate(launch.conditions))
 
-    def _integer_arguments(self) -> list[tuple[str, str, str]]:
-        given, count = self._launch.arguments, len(self._parameters)
-        given = given[-count:] if self._launch.is_aligned_at_end and len(given) > count else given
-        pairs = (
-            zip(self._parameters, given, strict=False)
-            if not self._launch.is_aligned_at_end or len(given) == count
-            else ()
-        )
-        return [(name, type_, text) for (name, type_), text in pairs if name and _INTEGERS.fullmatch(type_)]
+    def _integer_arguments(self) -> list[tuple[str, str, Term]]:
+        given, count = self.launch.arguments, len(self._parameters)
+        given = given[-count:] if self.launch.is_aligned_at_end and len(given) > count else given
+        is_matched = not self.launch.is_aligned_at_end or len(given) == count
+        pairs = zip(self._parameters, given, strict=False) if is_matched else ()
+        return [(name, type_, value) for (name, type_), value in pairs if name and _INTEGERS.fullmatch(type_)]
+
+    @cached_property
+    def _relations(self) -> list[str]:
+        launch, arguments = self.launch, {name: value for name, _, value in self._integer_arguments()}
+        texts = relations(launch, arguments, lambda axis: f"blockDim.{'xyz'[axis]}")
+        names: dict[Term, Term] = {
+            value: terms.Name(name)
+            for name, value in arguments.items()
+            if not isinstance(value, int) and value != UNKNOWN
+        }
+        for axis, size in zip("xyz", launch.grid, strict=False):
+            if text := str(size) if isinstance(size, int) else expressed(size, names) if axis == "x" else None:
+                texts.append(f"gridDim.{axis} == {text if size in names or text.isdecimal() else f'({text})'}")
+        texts += ["gridDim.x > 1"] * any(map(is_divided, launch.grid[:1]))
+        return texts + [SEVERAL_BLOCKS] * any(not terms.is_closed(each) for each in launch.grid)
 
     def _conditions(self) -> list[str]:
         """Those that speak only of the kernel's arguments and its launch."""
-        launch = self._launch
-        texts = [*launch.conditions]
-        texts += [f"blockDim.{axis} == {text}" for axis, text in zip("xyz", launch.block, strict=False)]
-        passed = {text for _, _, text in self._integer_arguments()}
-        texts += [
-            f"gridDim.{axis} == {text}"
-            for axis, text in zip("xyz", launch.grid, strict=False)
-            if text.isdigit() or (text in passed and axis == "x")
-        ]
-        # A number of blocks that comes from a division is there to be more than one.
-        texts += [
-            "gridDim.x > 1"
-            for text in launch.grid[:1]
-            if SYMBOL.search(text) and re.search("/|div", text, re.IGNORECASE)
-        ]
-        if any(SYMBOL.search(text) and "dim3" not in text for text in launch.grid):
-            texts.append(SEVERAL_BLOCKS)
-        open_ones = [(name, text) for name, _, text in self._integer_arguments() if SYMBOL.search(text)]
-        for name, text in sorted(open_ones, key=lambda each: -len(each[1])):
-            texts = [re.sub(rf"(?<!\w){re.escape(text)}(?!\w)", name, each) for each in texts]
-        names = "|".join(["blockDim", "gridDim", *(name for name, _ in open_ones)])
-        usable = [each for each in self._filled(*texts) if "__lane_" not in each and re.search(rf"\b({names})\b", each)]
-        return usable[-_MOST_CONDITIONS - 5 :]
+        return [each for each in self._filled(*self._relations) if "__lane_" not in each]
 
     def probes(self) -> list[str]:
         """Each on a line of its own. The first names the instance."""
         lines = [f"void __lane_{self.tag}_instance() {{ (void)&{self.address}; }}" if self.is_template else ""]
         for name, text in self._numbers():
-            if text and "__lane_" not in (filled := self._filled(text)[0]):
+            if text and not text.isdecimal() and "__lane_" not in (filled := self._filled(text)[0]):
                 place = "__device__ " * (name == "bound")  # it may call a function that only the device has
                 lines.append(f"{place}constexpr long __lane_{self.tag}_{name} = {filled};")
         for at, text in enumerate(self._conditions()):
@@ -222,14 +210,20 @@ class Plan:
         opening = "".join(f"namespace {each} {{ " for each in self._namespaces)
         return [f"{opening}{line}{' }' * len(self._namespaces)}" if line else "" for line in lines]
 
+    @cached_property
+    def _literals(self) -> dict[str, int]:
+        return {name: int(text) for name, text in self._numbers() if text.isdecimal()}
+
     def _value(self, probes: Mapping[str, Node], name: str) -> int | None:
+        if name in self._literals:
+            return self._literals[name]
         probe = probes.get(f"__lane_{self.tag}_{name}")
         result = probe.value if probe and not probe.is_invalid else None
         return None if result is None else int(result)
 
     def is_dead(self, probes: Mapping[str, Node]) -> bool:
         """Whether a constant condition keeps the launch from happening."""
-        return any(self._value(probes, f"holds_{at}") == 0 for at in range(len(self._launch.conditions)))
+        return any(self._value(probes, f"holds_{at}") == 0 for at in range(len(self.launch.conditions)))
 
     def instance(self, kernel: Node, probes: Mapping[str, Node]) -> Instance | None:
         """`probes` holds those that have no error."""
@@ -254,6 +248,7 @@ class Plan:
             for at, text in enumerate(self._conditions())
             if (function := probes.get(f"__lane_{self.tag}_condition_{at}"))
             and not (block and text.startswith("blockDim")) and not (grid and text.startswith("gridDim"))
+            and values.get(text.partition(" == ")[0]) is None
         ]  # fmt: skip
         return Instance(
             kernel.name,
@@ -266,4 +261,5 @@ class Plan:
             conditions,
             self.address if self.is_template and self.tries[0] else "",
             int(self._bound) if self._bound.isdecimal() else self._value(probes, "bound"),
+            place=self.launch.place if self.launch.block else None,
         )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 
 from lanelint.frontend.cuda.dead_code import Guard
-from lanelint.frontend.hosts.words import Parameter
+from lanelint.frontend.hosts.launches import Parameter
 from lanelint.frontend.stubs.sizes import suggested_sizes
 
 _INTEGER = re.compile(r"(const )?(std::)?(unsigned|int|long|short|char|u?int\d*(_t)?|size_t|auto|signed| )+")

@@ -14,11 +14,13 @@ from lanelint.frontend.cuda.context import PRELUDE_FOLDER, is_builtin
 from lanelint.frontend.cuda.damage import Damage
 from lanelint.frontend.cuda.dead_code import Reach
 from lanelint.frontend.cuda.hidden import Hidden
-from lanelint.frontend.cuda.instances import MOST_INSTANCES, Instance, Plan, chosen_launches, parameters_of
+from lanelint.frontend.cuda.instances import MOST_INSTANCES, Instance, Plan, namespaces_of, parameters_of
 from lanelint.frontend.cuda.parsing import Parsed, Parser
 from lanelint.frontend.cuda.sources import prelude_words
 from lanelint.frontend.cuda.wave_width import FIXED_WORDS, constant_uses
-from lanelint.frontend.hosts.launches import Launch, find_launches
+from lanelint.frontend.hosts.cuda import CudaLaunches
+from lanelint.frontend.hosts.launches import Launch, chosen_launches, describe
+from lanelint.frontend.hosts.terms import Name
 from lanelint.frontend.source.options import SourceOptions
 from lanelint.frontend.source.text import without_comments
 from lanelint.frontend.stubs.names import Supplies, Supply
@@ -42,6 +44,7 @@ class Unit:
     supplies: Supplies
     libraries: list[str]
     amd_wave_size: int | None = None  # at which it was read, if it is HIP for AMD
+    host_definitions: tuple[str, ...] = ()  # of the file that includes this one, as after -D
 
     @cached_property
     def hidden(self) -> Hidden:
@@ -67,6 +70,17 @@ class Unit:
 
 
 def parse_unit(name: str, text: str, options: SourceOptions, *, is_hip: bool = False) -> Unit:
+    unit = _parse(name, text, options, is_hip=is_hip, may_define=True)
+    if isinstance(unit, Unit):
+        return unit
+    again = _parse(name, text, options._replace(defines=(*unit, *options.defines)), is_hip=is_hip, may_define=False)
+    assert isinstance(again, Unit)
+    again.host_definitions = unit
+    return again
+
+
+def _parse(name: str, text: str, options: SourceOptions, *, is_hip: bool, may_define: bool) -> Unit | tuple[str, ...]:
+    """Or the definitions that host code has for the file, with which it must be read again."""
     parser = Parser(name, text, options, is_hip=is_hip)
     parsed = parser.parse_and_mend()
     code = _active_code(parsed.tree, name, text)
@@ -78,6 +92,11 @@ def parse_unit(name: str, text: str, options: SourceOptions, *, is_hip: bool = F
     left_out = {*parser.libraries, *apart}
     is_wanted = partial(_is_wanted, file=name, left_out=left_out, words=set(re.findall(r"\w+", code)))
     search = _Search(parser, parsed, [at for at, each in enumerate(parsed.kernels) if is_wanted(each)], code)
+    if hosts := search.hosts(options, is_hip=is_hip):
+        sizes = [each for each, supply in parser.supplies.by_name.items() if supply.is_size]
+        if may_define and (definitions := hosts.definitions(sizes)):
+            return tuple(f"{each}={value}" for each, value in definitions.items())
+        search.plan(hosts.launches(sizes), hosts.unfinished)
     instances = search.run(first_line=text.count("\n") + 3)
     parsed = search.parsed
     instances += _lost_kernels(parsed.tree, name, code, {kernel.name for kernel in parsed.kernels})
@@ -109,25 +128,40 @@ class _Search:
         self.parsed = parsed
         self._parser = parser
         self._plans: dict[int, list[Plan]] = {}  # by the kernel's position
-        self._left_out: dict[int, int] = {}  # how many launches
+        self._left_out: dict[int, list[Launch]] = {}
+        self._unfinished: Collection[str] = ()
+        self._is_guessed: set[int] = set()
         self._errors: dict[int, SourceError] = {}
         self._failures: dict[int, Exception] = {}
         self._instances: dict[Plan, Instance] = {}  # in the latest tree
         self._work: dict[Plan, set[Span]] = {}
         self._tried: set[tuple[int, Span, bool | None]] = set()  # kernels, with their guards and outcomes
-        kernels = [parsed.kernels[at] for at in wanted]
-        name, texts = parser.sources.name, parser.sources.texts
-        headers = dict.fromkeys(each.file for each in kernels if each.file != name and each.file in texts)
-        self._code = "\n".join([*(_active_code(parsed.tree, each, texts[each]) for each in headers), code])
-        launches: dict[str, list[Launch]] = defaultdict(list)
-        for launch in find_launches(self._code, {each.name for each in kernels}) if kernels else ():
-            launches[launch.kernel].append(launch)
-        known = self._known_names() if launches else set()
+        self._kernels = {at: parsed.kernels[at] for at in wanted}
+        self._code = code
         self._tags = count()
-        for at, kernel in zip(wanted, kernels, strict=True):
+
+    def hosts(self, options: SourceOptions, *, is_hip: bool) -> CudaLaunches | None:
+        if not self._kernels:
+            return None
+        sources, tree = self._parser.sources, self.parsed.tree
+        files = {each.name: each.file for each in self._kernels.values()}
+
+        def skipped(file: str) -> list[range] | None:
+            return tree.skipped_lines(file) if file == sources.name or file in files.values() else None
+
+        return CudaLaunches(sources.name, sources.texts, files, options, self._known, skipped, is_hip=is_hip)
+
+    def plan(self, launches: Sequence[Launch], unfinished: Collection[str]) -> None:
+        self._unfinished = unfinished
+        by_name: dict[str, list[Launch]] = defaultdict(list)
+        for launch in launches:
+            by_name[launch.kernel].append(launch)
+        for at, kernel in self._kernels.items():
             with self._contained(at):
-                has_namesake = sum(each.name == kernel.name for each in kernels) > 1
-                self._plan(at, launches[kernel.name], known, has_namesake=has_namesake)
+                namesakes = [each for each in self._kernels.values() if each.name == kernel.name]
+                own = [each for each in by_name[kernel.name] if kernel in _meant(each, namesakes)]
+                chosen, self._left_out[at] = chosen_launches(own)
+                self._plan(at, chosen)
 
     @contextmanager
     def _contained(self, at: int) -> Iterator[None]:
@@ -137,10 +171,10 @@ class _Search:
         except Exception as error:
             self._failures[at], self._plans[at] = error, []
 
-    def _plan(self, at: int, launches: list[Launch], known: set[str], *, has_namesake: bool) -> None:
-        kernel, reading = self.parsed.kernels[at], self._parser.supplies.reading
-        own = [each for each in launches if not has_namesake or each.fits(len(parameters_of(kernel)))]
-        chosen, self._left_out[at] = chosen_launches(own or [Launch(kernel.name, [], [], [], "", [], [], {})])
+    def _plan(self, at: int, launches: list[Launch]) -> None:
+        kernel, reading, known = self.parsed.kernels[at], self._parser.supplies.reading, self._known
+        chosen = launches or [Launch(Name(kernel.name))]
+        self._is_guessed |= set() if launches else {at}
         is_readable = self.parsed.damage.problem_of(kernel) is None or kernel.kind != "FUNCTION_TEMPLATE"
         self._plans[at] = [
             Plan(next(self._tags), kernel, each, known, self._members, reading) for each in chosen if is_readable
@@ -157,7 +191,8 @@ class _Search:
             )
             self._plans[at].append(other)
 
-    def _known_names(self) -> set[str]:
+    @cached_property
+    def _known(self) -> set[str]:
         declared = (each for each in self.parsed.declarations if not each.kind.startswith(("FIELD", "TEMPLATE_")))
         names = {
             inner.name for each in declared for inner in (each, *(each.children if each.kind == "ENUM_DECL" else ()))
@@ -278,17 +313,34 @@ class _Search:
                 del plan.tries[0]
             else:
                 self._plans[at].remove(plan)
-                self._left_out[at] += instance is None and not plan.origin
+                self._left_out[at] += [plan.launch] * (instance is None and not plan.origin and bool(plan.launch.place))
             is_settled = False
         if not is_settled:
             return None
+        if not instances and at not in self._is_guessed:  # what host code states may need its own headers
+            self._plan(at, [])
+            return None
         for each in instances:
-            each.others = self._left_out[at]
+            each.others, each.left_out = len(self._left_out[at]), describe(self._left_out[at])
+            if kernel.name in self._unfinished:
+                each.others, each.left_out = (
+                    each.others + 1,
+                    each.left_out or "its host code is past the limit on steps",
+                )
         if instances or kernel.kind != "FUNCTION_TEMPLATE":
             return instances or [Instance(kernel.name, kernel.name_span, kernel)]
         error = self._errors.get(at) or self.parsed.damage.problem_of(kernel)
         unknown = SourceError("no template arguments were found with which the kernel compiles", kernel.name_span)
         return [Instance(kernel.name, kernel.name_span, error or unknown)]
+
+
+def _meant(launch: Launch, namesakes: list[Node]) -> list[Node]:
+    """Of the kernels that have its name, those that a launch may mean."""
+    if len(namesakes) == 1:
+        return namesakes
+    fitting = [each for each in namesakes if launch.fits(len(parameters_of(each)))]
+    visible = {"", *launch.scope, *launch.path}
+    return [each for each in fitting if set(namespaces_of(each)) <= visible] or fitting
 
 
 def _lost_kernels(tree: Tree, file: str, code: str, seen: set[str]) -> Iterator[Instance]:

@@ -1,154 +1,264 @@
-"""Finds a kernel's launches and instances in host code, which rarely compiles without its headers."""
+"""A launch as host code states it, the cases that it falls into, and which of them are checked."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterator, Mapping
-from typing import NamedTuple
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial, reduce
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
-from lanelint.frontend.hosts.variables import SYMBOL, Caller, Host, axes, substituted
-from lanelint.frontend.hosts.words import Parameter, Words
+from lanelint.frontend.hosts import terms
+from lanelint.frontend.hosts.terms import Name, Term, Unknown, build, is_a, operands_of, subterms
+from lanelint.model.spans import Span
 
-_LAUNCHER = re.compile(r"(cuda|hip)Launch(Cooperative)?Kernel(GGL)?")
-_CAST = re.compile(r"^(?:\((?:const )?void \*\)|\w+_cast <[^()]*>|&|HIP_KERNEL_NAME)\s*")
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+MOST_LAUNCHES = 8  # of one kernel, that are checked
+_MOST_CASES = 64  # of one launch
+_FEW_LAUNCHES = 4  # past these, those that differ only in their grids and arguments count as one
+_MOST_NAMED = 4
+_HOLE = "__lane_hole_"
+UNKNOWN = Unknown(-1)  # unlike others, it is not the same value wherever it stands
+
+
+def hole(name: str) -> str:
+    """Stands for a template parameter that nobody fills."""
+    return f"{_HOLE}{name}"
+
+
+class Parameter(NamedTuple):
+    name: str
+    type: str  # `class` for a template's type
+    default: Node | None = None
+    is_reference: bool = False
+    is_pack: bool = False
+    is_const: bool = False
 
 
 class Launch(NamedTuple):
-    """Each part is C++. It is valid outside the host's function once its holes are filled, unless it has symbols."""
+    callee: Term
+    place: Span | None = None
+    grid: tuple[Term, ...] = ()  # by axis; in OpenCL, the global size
+    block: tuple[Term, ...] = ()  # empty if this only names an instance, or leaves the size to the driver
+    shared: Term = UNKNOWN
+    arguments: tuple[Term, ...] = ()
+    argument_types: tuple[str, ...] = ()
+    is_aligned_at_end: bool = False  # other things may come before the arguments
+    conditions: tuple[Term, ...] = ()
+    holes: Mapping[str, Parameter] = {}
+    scope: tuple[str, ...] = ()  # the namespaces around the launch
+    options: Term = ""  # of the build, in OpenCL
+    sources: tuple[str, ...] = ()  # the strings and names that its program is made from, in OpenCL
 
-    kernel: str
-    template_arguments: list[str]
-    grid: list[str]  # by axis; empty if this only names an instance
-    block: list[str]
-    shared: str
-    arguments: list[str]  # possibly only the last ones, with `is_aligned_at_end`
-    conditions: list[str]
-    holes: Mapping[str, Parameter]
-    is_aligned_at_end: bool = False
+    @property
+    def path(self) -> list[str]:
+        """The kernel's name, after any namespaces."""
+        name = (operands_of(self.callee, terms.INSTANCE) or (self.callee,))[0]
+        text = name.text if isinstance(name, Name) else terms.literal(name) or ""
+        return text.replace("template ", "").replace(" ", "").split("::")
+
+    @property
+    def kernel(self) -> str:
+        return self.path[-1]
+
+    @property
+    def template_arguments(self) -> tuple[Term, ...]:
+        return operands_of(self.callee, terms.INSTANCE)[1:]
+
+    @property
+    def shape(self) -> tuple[Term, ...]:
+        """What decides which code runs, and on how many work-items in a group."""
+        return self.callee, self.options, *self.block
 
     def fits(self, parameters: int) -> bool:
         """Whether it may launch the overload that has this many parameters."""
         return not self.block or self.is_aligned_at_end or len(self.arguments) == parameters
 
-
-def find_launches(text: str, kernels: Collection[str]) -> list[Launch]:
-    """`text` has its comments, strings and inactive lines blanked."""
-    return _Finder(Words(text), kernels).launches()
-
-
-def _bare(value: str) -> str:
-    """Without the casts, brackets and `&` around a name."""
-    while True:
-        words = Words(value)
-        is_bracketed = words[1] == "(" and words.partner[1] == len(words.words) - 3
-        if (inner := value[1:-1] if is_bracketed else _CAST.sub("", value)) == value:
-            return value
-        value = inner.strip()
-
-
-def _items(text: str) -> list[str]:
-    words = Words(text)
-    return list(map(words.text, words.items(range(1, len(words.words) - 2))))
-
-
-class _Finder:
-    def __init__(self, words: Words, kernels: Collection[str]) -> None:
-        self._words = words
-        self._host = Host(words)
-        self._kernels = kernels
-
-    def launches(self) -> list[Launch]:
-        words = self._words
-        found = [launch for at in words.places["<<<"] for launch in self._with_chevrons(at)]
-        for name in [each for each in words.places if _LAUNCHER.fullmatch(each)]:
-            found += (launch for at in words.places[name] for launch in self._through_runtime(at))
-        mentions = sorted(at for name in self._kernels for at in words.places.get(name, ()))
-        found += (launch for at in mentions for launch in self._through_wrapper(at))
-        # An instance needs no second look for a place that says nothing of its launch.
-        sized = {(each.kernel, *each.template_arguments) for each in found if not _is_vague(each)}
-        kept = [each for each in found if not _is_vague(each) or (each.kernel, *each.template_arguments) not in sized]
-        launched = {each.kernel for each in kept}
-        named = (launch for at in mentions if words[at] not in launched for launch in self._named(at))
-        return list({SYMBOL.sub("", repr(each)): each for each in (*kept, *named)}.values())
-
-    def _values(self, parts: list[range], caller: Caller) -> list[str]:
-        """A parameter pack gives several."""
-        texts = (self._host.value(each, caller) for each in parts)
-        packs = (re.sub(r"^std::forward <.*?>\((.*)\)(?=\.\.\.)", r"\1", each) for each in texts)
-        return [item for each in packs for item in (_items(each[:-3]) if each.endswith("...") else [each])]
-
-    def _launch(self, callee: str, sizes: list[str], arguments: list[str], at: int, caller: Caller) -> Iterator[Launch]:
-        match = re.fullmatch(r"(?:\w*::)*(?:template )?(\w+)\s*(?:<(.*)>)?", _bare(callee))
-        if not match or match[1] not in self._kernels:
-            return
-        conditions = list(dict.fromkeys([*caller.conditions, *self._host.conditions(at, caller)]))
-        equalities = (re.fullmatch(rf"({SYMBOL.pattern}) == ([\w:]+)", each) for each in conditions)
-        known = {each[1]: each[2] for each in equalities if each and not SYMBOL.match(each[2])}
-        grid, block, shared = [*substituted(sizes, known), "", "", ""][:3]
-        yield Launch(
-            match[1],
-            substituted(_items(match[2] or ""), known),
-            axes(grid) if block else [],
-            axes(block) if block else [],
-            shared,
-            substituted(arguments, known),
-            substituted(conditions, known),
-            caller.holes,
+    def changed(self, change: Callable[[Term], Term]) -> Launch:
+        return self._replace(
+            callee=change(self.callee),
+            grid=tuple(map(change, self.grid)),
+            block=tuple(map(change, self.block)),
+            shared=change(self.shared),
+            arguments=tuple(map(change, self.arguments)),
+            conditions=tuple(map(change, self.conditions)),
+            options=change(self.options),
         )
 
-    def _with_chevrons(self, at: int) -> Iterator[Launch]:
-        words = self._words
-        start = words.statement_start(at)
-        while words[start] in ("if", "for", "while", "constexpr", "else", "do", "return", "case", "default"):
-            is_label = words[start] in ("case", "default")
-            start = (
-                words.end_of(start, ":") + 1
-                if is_label
-                else words.partner.get(start + 1, start) + 1
-                if words[start + 1] == "(" and words[start] != "else"
-                else start + 1
-            )
-        end = at + 1
-        while words[end] not in (";", "") and words.words[end : end + 4] != [">", ">", ">", "("]:
-            end = words.partner[end] + 1 if words[end] in ("(", "[", "{") else end + 1
-        for caller in self._host.callers(at) if words[end] == ">" and start < at else ():
-            sizes = self._values(words.items(range(at + 1, end)), caller)
-            callee = self._host.value(range(start, at), caller)
-            yield from self._launch(callee, sizes[:3], self._values(words.inside(end + 3), caller), at, caller)
 
-    def _through_runtime(self, at: int) -> Iterator[Launch]:
-        words = self._words
-        for caller in self._host.callers(at) if words[at + 1] == "(" else ():
-            callee, grid, block, third, fourth, *rest = *self._values(words.inside(at + 1), caller), *[""] * 5
-            if words[at].endswith("GGL"):
-                yield from self._launch(callee, [grid, block, third], rest[:-5], at, caller)
-            else:
-                arguments = map(_bare, _items(third[1:-1])) if third.startswith("{") else ()
-                yield from self._launch(callee, [grid, block, fourth], list(arguments), at, caller)
-
-    def _through_wrapper(self, at: int) -> Iterator[Launch]:
-        """A call that takes a kernel and then two `dim3`s, even inside another object, launches it so."""
-        words, bracket = self._words, self._words.around[at]
-        while words[bracket] == "(" and not words[bracket - 1].isidentifier():
-            bracket = words.around[bracket]
-        if words[bracket] != "(" or _LAUNCHER.fullmatch(words[bracket - 1]) or at not in words.inside(bracket)[0]:
-            return
-        for caller in self._host.callers(at):
-            callee, *rest = self._values(words.inside(bracket), caller)
-            inner = Words(", ".join(rest))
-            sizes = [
-                range(each, inner.partner[each + 1] + 1) for each in inner.places["dim3"] if inner[each + 1] == "("
-            ]
-            sizes = [each for each in sizes if not any(each.start in other[1:] for other in sizes)]
-            if len(sizes) >= 2:
-                launches = self._launch(callee, list(map(inner.text, sizes[:2])), rest, at, caller)
-                yield from (each._replace(is_aligned_at_end=True) for each in launches)
-
-    def _named(self, at: int) -> Iterator[Launch]:
-        end = self._words.after_angles(at + 1)
-        for caller in self._host.callers(at) if end else ():
-            yield from self._launch(self._host.value(range(at, end or at), caller), [], [], at, caller)
+def rests_on_caller(*values: Term) -> bool:
+    return any(
+        (isinstance(each, Unknown) and each.is_parameter) or (isinstance(each, Name) and _HOLE in each.text)
+        for each in subterms(*values)
+    )
 
 
-def _is_vague(launch: Launch) -> bool:
-    return not launch.block or all(SYMBOL.search(each) for each in launch.block)
+def cases(launch: Launch) -> list[Launch]:
+    """One for each kernel, instance, size of group and set of options that it chooses among."""
+    found = list(islice(_cases(launch, lambda each: (each.callee, *each.block)), _MOST_CASES))
+    finer = (each for case in found for each in _cases(case, lambda each: (each.options,)))
+    by_options = list(islice(finer, _FEW_LAUNCHES + 1))
+    return by_options if len(by_options) <= _FEW_LAUNCHES else found
+
+
+def _cases(launch: Launch, parts: Callable[[Launch], Sequence[Term]]) -> Iterator[Launch]:
+    if (settled := _settled(launch)) is None:
+        return
+    tests = (test for each in parts(settled) for test in _tests(each))
+    callee_tests = set(_tests(settled.callee))
+    test = next((each for each in tests if each in callee_tests or _is_free(each, settled.conditions)), None)
+    if test is None:
+        yield settled
+        return
+    for outcome, condition in ((True, test), (False, build("!", test))):
+        case = settled.changed(partial(terms.replaced, values={test: outcome}))
+        yield from _cases(case._replace(conditions=(*case.conditions, condition)), parts)
+
+
+def _tests(term: Term) -> Iterator[Term]:
+    """Those of the choices that stand between a term and a constant."""
+    if choice := operands_of(term, terms.CHOICE):
+        if any(_may_be_known(each) for each in choice[1:]) and not terms.is_closed(term):
+            yield choice[0]
+    elif is_a(term, terms.INSTANCE, terms.JOIN) or (terms.is_computed(term) and _may_be_known(term)):
+        for each in term.operands if isinstance(term, terms.Operation) else ():
+            yield from _tests(each)
+
+
+def _may_be_known(term: Term) -> bool:
+    if choice := operands_of(term, terms.CHOICE):
+        return any(map(_may_be_known, choice[1:]))
+    if isinstance(term, terms.Operation) and terms.is_computed(term):
+        return all(map(_may_be_known, term.operands))
+    return terms.is_closed(term) or terms.is_text(term) or is_a(term, terms.INSTANCE)
+
+
+def _bound(condition: Term) -> tuple[Term, str, int] | None:
+    match condition:
+        case terms.Operation(symbol, (subject, int() as limit), _) if symbol in terms.COMPARISONS:
+            return subject, symbol, limit
+    return None
+
+
+def _is_free(test: Term, conditions: Sequence[Term]) -> bool:
+    """Whether it is plain which of its outcomes the conditions allow. An impossible case gives false findings."""
+    own, bound = set(terms.atoms(test)), _bound(test)
+    related = (each for each in conditions if own.intersection(terms.atoms(each)))
+    return all(bound and (other := _bound(each)) and other[0] == bound[0] for each in related)
+
+
+def _settled(launch: Launch) -> Launch | None:
+    """With what its conditions fix filled in. None if they contradict each other."""
+    for _ in range(2):
+        conditions = [inner for each in launch.conditions for inner in terms.conjuncts(each) if inner is not True]
+        if any(each is False for each in conditions) or not _are_bounds_met(conditions):
+            return None
+        launch = launch._replace(conditions=tuple(dict.fromkeys(conditions)))
+        equal = (operands_of(each, "==") for each in conditions)
+        fixed = {
+            each[0]: each[1] for each in equal if each and terms.is_closed(each[1]) and not terms.is_closed(each[0])
+        }
+        outcomes: dict[Term, Term] = dict.fromkeys(conditions, True) | {build("!", each): False for each in conditions}
+        # `n % 64 == 0` says something of `n`, so it stays a condition.
+        plain = {key: value for key, value in fixed.items() if not terms.is_computed(key) or is_a(key, terms.CHOICE)}
+        kept = [terms.replaced(each, plain) for each in launch.conditions]
+        launch = launch.changed(partial(terms.replaced, values=outcomes | fixed))._replace(conditions=tuple(kept))
+    return None if any(each is False for each in launch.conditions) else launch
+
+
+def _are_bounds_met(conditions: Sequence[Term]) -> bool:
+    bounds: dict[Term, list[tuple[str, int]]] = defaultdict(list)
+    for subject, symbol, limit in filter(None, map(_bound, conditions)):
+        bounds[subject].append((symbol, limit))
+    return all(
+        any(
+            all(terms.COMPARISONS[symbol](near + step, limit) for symbol, limit in own)
+            for _, near in own
+            for step in (0, -1, 1)
+        )
+        for own in bounds.values()
+    )
+
+
+def _gist(*values: Term) -> tuple[object, ...]:
+    """The same for terms that differ only in the numbers of their unknowns."""
+    numbers: dict[Term, int] = {}
+    return tuple(
+        (numbers.setdefault(each, len(numbers)),) if isinstance(each, Unknown | terms.Address)
+        else (each.operator, len(each.operands)) if isinstance(each, terms.Operation)
+        else each
+        for each in subterms(*values)
+    )  # fmt: skip
+
+
+def _known(term: Term) -> Term:
+    if isinstance(term, terms.Operation) and is_a(term, terms.INSTANCE, terms.JOIN):
+        return build(term.operator, *map(_known, term.operands))
+    return term if terms.is_closed(term) or isinstance(term, str) else UNKNOWN
+
+
+def _outline(launch: Launch) -> tuple[object, ...]:
+    return *map(_known, launch.shape), launch.argument_types if not launch.template_arguments else ()
+
+
+def chosen_launches(launches: Sequence[Launch]) -> tuple[list[Launch], list[Launch]]:
+    """Those to check, and those that are left out."""
+    launched = {_known(each.callee) for each in launches if each.block}
+    distinct: dict[object, Launch] = {}
+    for each in launches:
+        if each.block or _known(each.callee) not in launched or each.options:
+            gist = _gist(*each.shape, *each.grid, each.shared, *each.arguments, *each.conditions)
+            distinct.setdefault((gist, each.argument_types), each)
+    found = list(distinct.values())
+    if len(found) > _FEW_LAUNCHES:
+        alike: dict[object, list[Launch]] = defaultdict(list)
+        for each in found:
+            alike[_outline(each)].append(each)
+        found = [reduce(_in_common, each) for each in alike.values()]
+    if len(found) <= MOST_LAUNCHES:
+        return found, []
+    kept = _covering(found)
+    return [each for at, each in enumerate(found) if at in kept], [
+        each for at, each in enumerate(found) if at not in kept
+    ]
+
+
+def _covering(launches: Sequence[Launch]) -> set[int]:
+    """A few launches among which each template argument takes as many of its values as can be."""
+    traits = [set(enumerate(map(_known, (*each.shape[1:], *each.template_arguments)))) for each in launches]
+    # Launches tend to be listed in order of size, so both ends come first.
+    order = sorted(range(len(launches)), key=lambda at: (at not in (0, len(launches) - 1), math.gcd(at, 64) * -1))
+    kept, seen = set[int](), set[tuple[int, Term]]()
+    while len(kept) < MOST_LAUNCHES and traits[best := max(order, key=lambda at: len(traits[at] - seen))] - seen:
+        kept.add(best)
+        seen |= traits[best]
+    return kept
+
+
+def _in_common(first: Launch, second: Launch) -> Launch:
+    def shared(mine: Sequence[Term], theirs: Sequence[Term]) -> tuple[Term, ...]:
+        return tuple(a if a == b else UNKNOWN for a, b in zip(mine, theirs, strict=False))
+
+    return first._replace(
+        grid=shared(first.grid, second.grid),
+        block=shared(first.block, second.block),
+        shared=first.shared if first.shared == second.shared else UNKNOWN,
+        arguments=shared(first.arguments, second.arguments),
+        conditions=tuple(each for each in first.conditions if each in second.conditions),
+    )
+
+
+def describe(launches: Sequence[Launch]) -> str:
+    def text(term: Term) -> str:
+        return terms.spelling(term, lambda _: None).replace(_HOLE, "") if terms.is_closed(term) else "?"
+
+    def one(launch: Launch) -> str:
+        arguments = ", ".join(map(text, launch.template_arguments))
+        name = f"{launch.kernel}<{arguments}>" if arguments else f"groups of {' x '.join(map(text, launch.block))}"
+        return f"{name} at {launch.place.file}:{launch.place.line}" if launch.place else name
+
+    rest = len(launches) - _MOST_NAMED
+    return "; ".join([*map(one, launches[:_MOST_NAMED]), *[f"and {rest} more"] * (rest > 0)])

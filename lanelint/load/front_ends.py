@@ -39,6 +39,8 @@ class Candidate(NamedTuple):
     instance: int = 0  # counted within the kernel
     choice: str = ""  # the template arguments, if they were guessed
     supplied: Sequence[Supply] = ()  # the stand-ins for the undefined names that it uses
+    launch: Span | None = None  # in host code
+    premises: Sequence[str] = ()  # what else was taken from host code
 
 
 class Parsed(NamedTuple):
@@ -95,18 +97,21 @@ def _cuda(file: str, text: str, options: Options, *, is_hip: bool) -> Parsed:
         conditions *= instance.local_size in (None, facts.local_size)
         aliases, size = _buffers_shared(facts.aliases), facts.dynamic_shared
         kernel = lower_instance(unit, instance, aliases, size, conditions, excuses_returns=not options.strict)
+        if instance.left_out:
+            kernel.gaps.insert(0, ir.Gap(f"some of the host's launches were not checked: {instance.left_out}"))
         kernel.body[:0] = _assumptions(kernel, facts.assumptions, optional)
         return kernel
 
     candidates: list[Candidate] = []
     counts: Counter[Span] = Counter()
+    premises = [f"the file that includes this one defines {each}" for each in unit.host_definitions]
     for each in unit.instances:
         is_sane = (
             math.prod(each.local_size or ()) <= LARGEST_GROUP and math.prod(each.num_groups or ()) <= LARGEST_LAUNCH
         )
         arguments = {name: str(value) for name, value in each.arguments.items()}
         host = Facts(each.local_size, each.num_groups, arguments=arguments, dynamic_shared=each.dynamic_shared)
-        about = counts[each.span], each.choice, unit.supplied_to(each)
+        about = counts[each.span], each.choice, unit.supplied_to(each), each.place, premises
         candidates.append(Candidate(each.name, each.span, partial(lower, each), host if is_sane else Facts(), *about))
         counts[each.span] += 1
     comments: list[Comment] = []

@@ -13,7 +13,6 @@ from functools import cache, partial
 from lanelint.config.arguments import bind_arguments
 from lanelint.config.options import LARGEST_GROUP, Facts, Options
 from lanelint.frontend import limits
-from lanelint.frontend.hosts.launch_places import launch_places
 from lanelint.frontend.source.embedded import is_python, kernel_sources, may_compile_kernels
 from lanelint.frontend.source.paths import language_of
 from lanelint.frontend.source.text import decode, read_bytes, read_source
@@ -272,14 +271,14 @@ class _Build:
         premises = (
             *_about_source(unit, source, self._configuration),
             *kernel.premises,
-            *_about_host(host, stated, vocabulary_of(kernel.language)),
+            *source.premises,
+            *_about_host(host, stated, vocabulary_of(kernel.language), source.launch),
         )
         guesses = (*(each.definition for each in source.supplied if each.is_size), *filter(None, [source.choice]))
         target = facts.chosen_targets[0]
         job = Job(self.file, kernel, facts, given, options, directives, target, source.instance, premises, guesses)
         is_hosts_size = host.local_size and not stated.local_size
-        launches = launch_places(self.file, self.text, kernel.name) if is_hosts_size else ()
-        launches = tuple(map(self.relocation.span, launches)) if self.relocation else launches
+        launches = (source.launch,) if source.launch and is_hosts_size else ()
         passed = (name for name in host.arguments if name not in stated.arguments)
         large = tuple(name for name in passed if given.scalars.get(name, 0) > _LARGE_ARGUMENT)
         job.has_guessed_types = any(each.role is Role.TYPE for each in source.supplied)
@@ -297,10 +296,11 @@ def _about_source(unit: Parsed, source: Candidate, configuration: Sequence[str])
         yield f"the instance is {source.choice}"
 
 
-def _about_host(host: Facts, stated: Facts, words: Vocabulary) -> Iterator[str]:
+def _about_host(host: Facts, stated: Facts, words: Vocabulary, launch: Span | None) -> Iterator[str]:
+    at = f" at {launch.file}:{launch.line}" if launch else ""
     if host.local_size and not stated.local_size:
-        yield f"the {words.local_size} is {sizes(host.local_size)}, as the host code launches it"
+        yield f"the {words.local_size} is {sizes(host.local_size)}, as the host code launches it{at}"
     if host.num_groups and not (stated.num_groups or stated.global_size):
-        yield f"the number of {words.group}s is {sizes(host.num_groups)}, as the host code launches it"
+        yield f"the number of {words.group}s is {sizes(host.num_groups)}, as the host code launches it{at}"
     if passed := [f"{name}={value}" for name, value in host.arguments.items() if name not in stated.arguments]:
-        yield f"the host code passes {', '.join(passed)}"
+        yield f"the host code passes {', '.join(passed)}{at}"

@@ -67,7 +67,12 @@ class Relocation:
 
         return unit._replace(
             candidates=[
-                each._replace(span=self.span(each.span), lower=partial(lower, each.lower)) for each in unit.candidates
+                each._replace(
+                    span=self.span(each.span),
+                    lower=partial(lower, each.lower),
+                    launch=each.launch and self.span(each.launch),
+                )
+                for each in unit.candidates
             ],
             comments=[each._replace(span=self.span(each.span)) for each in unit.comments],
             texts={**unit.texts, **self.atlas.texts},

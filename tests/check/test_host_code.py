@@ -35,16 +35,16 @@ def assumptions(host):
     ],
 )
 def test_the_block_size_is_found(host):
-    sizes = [each for each in assumptions(host) if each.startswith("the block size")]
+    sizes = [each.partition(" at ")[0] for each in assumptions(host) if each.startswith("the block size")]
     assert sizes == ["the block size is 96, as the host code launches it"]
 
 
 @pytest.mark.parametrize(
-    "change", ["if (n > 1) size = 64;", "size *= n;", "for (; n; size = 64)", "scanf(0, &size);", "size++;"]
+    "change", ["if (n > 1) size = n;", "size *= n;", "for (; n; size = 64)", "scanf(0, &size);", "size++;"]
 )
 def test_a_size_that_may_have_changed_is_not_read(change):
     host = f"void run(float *x, int n) {{ int size = 96; {change} {{ fill<1><<<1, size>>>(x, n); }} }}"
-    assert "the block size is 96, as the host code launches it" not in assumptions(host)
+    assert not any("as the host code launches it" in each for each in assumptions(host) if "block size" in each)
 
 
 GUARDED = """__global__ void guarded(float *x, int n) {
@@ -84,9 +84,10 @@ def test_a_grid_that_covers_the_data_has_several_blocks(grid, verdict):
 
 
 def test_a_kernel_is_not_proved_if_launches_are_left_out():
-    launches = " ".join(f"fill<{each}><<<1, 64>>>(0, n);" for each in range(5))
+    launches = " ".join(f"fill<{each}><<<1, 64>>>(0, n);" for each in range(10))
     (kernel,) = check_cuda(f"{FILL}void run(int n) {{ {launches} }}").kernels
-    assert (kernel["verdict"], kernel["reason"]) == ("tested", "2 more of the host's launches were not checked")
+    assert kernel["verdict"] == "tested"
+    assert "were not checked: fill<5> at kernel.cu:2; fill<7> at kernel.cu:2" in kernel["reason"]
 
 
 @pytest.mark.parametrize("counts", [(64, 250, 128, 192), (64, 250, 128, 192, 256, 320)])

@@ -1,0 +1,160 @@
+"""Runs the host functions that name a kernel, and then their callers for as long as a launch depends on those."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from lanelint.frontend.hosts import terms
+from lanelint.frontend.hosts.calls import Calls
+from lanelint.frontend.hosts.definitions import File, Function, Program
+from lanelint.frontend.hosts.expressions import OutOfSteps
+from lanelint.frontend.hosts.launches import Launch, cases, rests_on_caller
+from lanelint.frontend.hosts.preprocessing import Translation
+from lanelint.frontend.hosts.search import Neighbourhood
+from lanelint.frontend.hosts.syntax import Node, ancestors, has_qualifier, scope_of
+from lanelint.frontend.hosts.terms import Term
+from lanelint.frontend.source.text import read_source
+from lanelint.model.spans import SourceError
+
+_MOST_FILES = 10  # other than the kernel's own
+_MOST_STEPS = 120_000  # for one checked file
+_STEPS_OF_FUNCTION = 20_000
+_DEEPEST_CALLERS = 4
+_MOST_CALLERS = 12
+_Start = Function | Node  # a node stands outside any function, as an explicit instantiation does
+
+
+class Reader:
+    def __init__(
+        self,
+        file: str,
+        machine: type[Calls],
+        kernels: Collection[str],
+        defines: Sequence[str] = (),
+        folders: Sequence[str] = (),
+        compiled: Collection[str] = (),
+    ) -> None:
+        self.file = file
+        self.unfinished: set[str] = set()  # the kernels whose host code was too long to be read to its end
+        self._machine, self._kernels, self._compiled = machine, kernels, compiled
+        self._defines, self._folders = defines, folders
+        self._programs: dict[str, Program] = {}
+        self._steps = _MOST_STEPS
+
+    @cached_property
+    def neighbourhood(self) -> Neighbourhood:
+        return Neighbourhood(self.file)
+
+    def program(
+        self, file: str, text: str | None = None, skipped: Callable[[str], Sequence[range] | None] = lambda _: None
+    ) -> Program | None:
+        """None if it cannot be read, or too many have been."""
+        key = str(Path(file).resolve())
+        if key not in self._programs and len(self._programs) <= _MOST_FILES:
+            with suppress(SourceError):
+                text = read_source(file) if text is None else text
+                self._programs[key] = Program(
+                    Translation(file, text, self._defines, self._folders, self._kernels, skipped)
+                )
+        return self._programs.get(key)
+
+    def constant(self, program: Program, name: str) -> Term:
+        """The value of a macro or a constant at the end of a host file."""
+        machine = self._machine(program.file(program.name), (), (), _STEPS_OF_FUNCTION)
+        with suppress(OutOfSteps, RecursionError):
+            return machine.value(program.expression(name))
+        return terms.Name(name)
+
+    def launches(self, files: Sequence[File], kernels: Collection[str]) -> list[Launch]:
+        starts: dict[_Start, tuple[File, set[str]]] = {}
+        for file in files:
+            for kernel in sorted(kernels):
+                for start in _starts(file, kernel):
+                    starts.setdefault(start, (file, set()))[1].add(kernel)
+        found: list[tuple[_Start, File, list[Launch]]] = []
+        stored: dict[str, set[Term]] = {}
+        for start, (file, named) in starts.items():
+            machine = self._run(file, start, ())
+            self.unfinished |= named if machine.steps < 0 else set()
+            found.append((start, file, [each for each, _ in machine.launches]))
+            for name, value in machine.stored_kernels().items():
+                stored.setdefault(name, set()).add(value)
+        # A global or a member that holds one kernel is that kernel in every function.
+        outer = {name: values.pop() for name, values in stored.items() if len(values) == 1}
+        users = {each: file for file in files for name in outer for each in _starts(file, name) if each not in starts}
+        for start, file in users.items():
+            found.append((start, file, [each for each, _ in self._run(file, start, (), outer).launches]))
+        launches = (
+            each
+            for start, file, own in found
+            for each in (self._through_callers([start], own, outer) if isinstance(start, Function) else own)
+        )
+        return [case for each in launches for case in cases(each) if case.kernel in kernels]
+
+    def _run(self, file: File, start: _Start, route: Sequence[Function], outer: Mapping[str, Term] = {}) -> Calls:
+        allowed = min(self._steps, _STEPS_OF_FUNCTION)
+        machine = self._machine(file, self._kernels, self._compiled, allowed)
+        machine.route, machine.outer_values = route, dict(outer)
+        try:
+            if isinstance(start, Function):
+                machine.start(start)
+            else:
+                machine.frame.scope = scope_of(start)
+                machine.value(start)
+        except (OutOfSteps, RecursionError):
+            machine.steps = -1
+        self._steps -= allowed - max(machine.steps, 0)
+        return machine
+
+    def _through_callers(self, route: list[Function], own: list[Launch], outer: Mapping[str, Term]) -> list[Launch]:
+        """`own` are the launches that the last function of the route gives when nothing is known of its caller."""
+        function = route[-1]
+        is_shape_open = any(rests_on_caller(*each.shape) for each in own)
+        is_open = any(rests_on_caller(*each.grid, each.shared, *each.arguments) for each in own)
+        hands_on = not own and self._machine.may_return_kernel(function)
+        if not (is_shape_open or is_open or hands_on) or len(route) > _DEEPEST_CALLERS or function.name == "main":
+            return own
+        found: list[Launch] = []
+        is_called = False
+        for callers in self._callers(function, everywhere=is_shape_open):
+            if len(callers) > _MOST_CALLERS and not is_shape_open:
+                return own
+            for start, file in callers.items():
+                machine = self._run(file, start, route, outer)
+                if machine.steps < 0:
+                    return own
+                is_called |= function in machine.entered
+                inner = [each for each, stack in machine.launches if hands_on or set(route) <= set(stack)]
+                is_further = isinstance(start, Function) and start not in route and inner
+                found += self._through_callers([*route, start], inner, outer) if is_further else inner  # type: ignore[list-item]
+            if is_called:
+                break
+        reached = {case.kernel for each in found for case in cases(each)}
+        return found + [each for each in own if not reached.intersection(case.kernel for case in cases(each))]
+
+    def _callers(self, function: Function, *, everywhere: bool) -> Iterator[dict[_Start, File]]:
+        """Those in the function's own program, and then those in each ring of other files."""
+        program = function.file.program
+        files = dict.fromkeys([function.file, program.file(program.name)])
+        yield {each: file for file in files for each in _starts(file, function.name) if each is not function}
+        is_private = function.file.name == program.name and has_qualifier(function.node, "static")
+        seen = {Path(each.name).resolve() for each in files}
+        for ring in self.neighbourhood.mentioning([function.name]) if everywhere and not is_private else ():
+            programs = (self.program(each) for each, data in ring.items() if Path(each).resolve() not in seen)
+            others = (each.file(each.name) for each in programs if each)
+            yield {each: file for file in others for each in _starts(file, function.name)}
+
+
+def _starts(file: File, word: str) -> Iterator[_Start]:
+    for node, function in file.mentions(word):
+        if function:
+            yield function
+        elif node.parent and node.parent.type in ("template_function", "template_type"):
+            owner = next(
+                (each for each in ancestors(node) if each.type.startswith("template_") and each != node.parent), None
+            )
+            if not (owner and owner.type == "template_declaration"):  # a specialisation is no use
+                yield node.parent

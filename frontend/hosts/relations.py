@@ -1,0 +1,64 @@
+"""What a launch ensures of a kernel's arguments and sizes, as conditions in the kernel's own names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+
+from lanelint.frontend.hosts import terms
+from lanelint.frontend.hosts.launches import UNKNOWN, Launch
+from lanelint.frontend.hosts.terms import Name, Term, is_a, operands_of
+
+_MOST_CONDITIONS = 8  # the nearest to the launch
+_LARGEST = 40
+
+
+def relations(launch: Launch, arguments: Mapping[str, Term], block: Callable[[int], str]) -> list[str]:
+    """`arguments` holds the integer ones, and `block` spells the size of a group along an axis."""
+    given = {**arguments, **{block(axis): each for axis, each in enumerate(launch.block)}}
+    given = {name: value for name, value in given.items() if value != UNKNOWN}
+    names: dict[Term, Term] = {}
+    for name, value in given.items():
+        if not isinstance(value, int):
+            names.setdefault(value, Name(name))
+    found = list(filter(None, (expressed(each, names) for each in launch.conditions)))[-_MOST_CONDITIONS:]
+    for name, value in given.items():
+        if name not in arguments or not isinstance(value, int):
+            found += _of_one(name, value, names, is_size=name not in arguments)
+    return list(dict.fromkeys(found))
+
+
+def _of_one(name: str, value: Term, names: Mapping[Term, Term], *, is_size: bool) -> Iterator[str]:
+    others = {term: each for term, each in names.items() if each != Name(name)}
+    if is_size and terms.is_closed(value):
+        yield f"{name} == {terms.spelling(value, lambda _: None)}"
+    elif text := expressed(value, others):
+        yield f"{name} == {_bracketed(text, value, others)}"
+    elif not terms.is_closed(value):
+        if (factor := terms.factor_of(value)) > 1:
+            yield f"{name} % {factor} == 0"
+        for each in operands_of(value, "*"):
+            if each in others or isinstance(each, Name):
+                yield f"{name} % {terms.spelling(others.get(each, each), lambda _: None)} == 0"
+        for each in operands_of(value, "min", "max"):
+            if terms.is_closed(each):
+                yield f"{name} {'<=' if is_a(value, 'min') else '>='} {terms.spelling(each, lambda _: None)}"
+
+
+def _bracketed(text: str, value: Term, names: Mapping[Term, Term]) -> str:
+    return text if value in names or is_a(value, "+", "-", "*", "/", "%", "min", "max") else f"({text})"
+
+
+def expressed(term: Term, names: Mapping[Term, Term]) -> str | None:
+    """None unless it speaks of some of the names, and of nothing else that is unknown."""
+    inner = terms.replaced(term, names)
+    is_about_them = not set(names.values()).isdisjoint(terms.atoms(inner))
+    is_usable = is_about_them and terms.is_closed(inner) and terms.size_of(inner) <= _LARGEST
+    return terms.spelling(inner, lambda _: None) if is_usable else None
+
+
+def is_divided(term: Term) -> bool:
+    """A number of groups that comes from a division is there to be more than one."""
+    return not terms.is_closed(term) and any(
+        is_a(each, "/") or each == "/" or (isinstance(each, Name) and "div" in each.text.lower())
+        for each in terms.subterms(term)
+    )
