@@ -40,7 +40,14 @@ def test_the_block_size_is_found(host):
 
 
 @pytest.mark.parametrize(
-    "change", ["if (n > 1) size = n;", "size *= n;", "for (; n; size = 64)", "scanf(0, &size);", "size++;"]
+    "change",
+    [
+        "while (n--) size += 32;",
+        "size *= n;",
+        "for (; n; size = 64)",
+        "scanf(0, &size);",
+        "int &other = size; other = n;",
+    ],
 )
 def test_a_size_that_may_have_changed_is_not_read(change):
     host = f"void run(float *x, int n) {{ int size = 96; {change} {{ fill<1><<<1, size>>>(x, n); }} }}"

@@ -7,9 +7,10 @@ import pytest
 from support.linting import check_source
 
 from lanelint.frontend.cuda.ptx import Ptx
-from lanelint.frontend.hosts.launches import find_launches
+from lanelint.frontend.hosts.cuda import CudaLaunches
 from lanelint.frontend.lowering.builder import Builder
 from lanelint.frontend.lowering.values import registers, scalar
+from lanelint.frontend.source.options import SourceOptions
 from lanelint.frontend.source.strings import unwrapped
 from lanelint.frontend.source.text import start_of
 from lanelint.frontend.stubs.configurations import configurations, dormant_code
@@ -67,10 +68,15 @@ HOST = """#define GO( N ) k < N > <<< g , b >>> ( x , n )
     void h ( ) { f < 3 > ( 5 , g ) ; }"""
 
 
-def test_damaged_host_code_gives_only_launches_of_the_kernel():
-    assert len(find_launches(HOST, {"k"})) == 3
+def test_damaged_host_code_gives_only_launches_of_the_kernel(tmp_path, monkeypatch):
+    def launches(text):
+        hosts = CudaLaunches("k.cu", {"k.cu": text}, {"k": "k.cu"}, SourceOptions(), (), lambda _: None, is_hip=False)
+        return hosts.launches(())
+
+    monkeypatch.chdir(tmp_path)
+    assert {each.template_arguments for each in launches(HOST) if each.block} == {(2,), (3,)}  # n is 6
     for text in mutants(HOST):
-        assert all(each.kernel == "k" for each in find_launches(text, {"k"}))
+        assert all(each.kernel == "k" for each in launches(text))
 
 
 KERNEL_WORDS = """typedef struct { real x ; \n MORE \n } T ;
