@@ -187,7 +187,9 @@ class Plan:
             if not isinstance(value, int) and value != UNKNOWN
         }
         for axis, size in zip("xyz", launch.grid, strict=False):
-            if text := str(size) if isinstance(size, int) else expressed(size, names) if axis == "x" else None:
+            if limits := terms.operands_of(size, "min"):  # a smaller cap shows the same faults in a shorter replay
+                texts += (f"gridDim.{axis} <= ({text})" for each in limits if (text := expressed(each, names)))
+            elif text := str(size) if isinstance(size, int) else expressed(size, names) if axis == "x" else None:
                 texts.append(f"gridDim.{axis} == {text if size in names or text.isdecimal() else f'({text})'}")
         texts += ["gridDim.x > 1"] * any(map(is_divided, launch.grid[:1]))
         return texts + [SEVERAL_BLOCKS] * any(not terms.is_closed(each) for each in launch.grid)

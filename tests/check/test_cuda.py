@@ -99,7 +99,7 @@ def test_a_hip_launch_is_read_through_local_variables():
     host = "void run() { int n = 128; dim3 block(n); hipLaunchKernelGGL((rotate<int, 128>), 1, block, 0, 0, 0); }"
     (kernel,) = check_cuda(ROTATE + host, name="kernel.hip").kernels
     assert kernel["verdict"] == "proved"
-    assert "the block size is 128, as the host code launches it" in kernel["assumptions"]
+    assert "the block size is 128, as the host code launches it at kernel.hip:7" in kernel["assumptions"]
 
 
 def test_chosen_template_arguments_are_stated():
@@ -165,7 +165,7 @@ def test_a_size_that_may_be_changed_through_a_reference_is_not_read(change, is_r
         "void show(int n) {\n}\nvoid grow(int &n) { n = 8;\n}\n"
         f"void run(float *x) {{ int n = 2; {change} k<<<n, 64>>>(x); }}"
     )
-    assert ("the number of blocks is 2, as the host code launches it" in report.kernels[0]["assumptions"]) == is_read
+    assert any(each.startswith("the number of blocks is 2, as") for each in report.kernels[0]["assumptions"]) == is_read
 
 
 def test_guessed_arguments_neither_divide_by_zero_nor_make_strides_overlap():
