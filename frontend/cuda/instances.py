@@ -13,8 +13,8 @@ from typing import NamedTuple
 from lanelint.frontend.cuda.dead_code import Guard
 from lanelint.frontend.cuda.template_arguments import assignments, other_types, repaired
 from lanelint.frontend.hosts import terms
-from lanelint.frontend.hosts.launches import UNKNOWN, Launch, Parameter, hole
-from lanelint.frontend.hosts.relations import expressed, is_divided, relations
+from lanelint.frontend.hosts.launches import Launch, Parameter, hole
+from lanelint.frontend.hosts.relations import is_divided, relations, size_relations
 from lanelint.frontend.hosts.terms import Term
 from lanelint.frontend.hosts.type_names import deduce
 from lanelint.frontend.syntax.clang import Node
@@ -48,8 +48,7 @@ class Instance:
     conditions: Sequence[Condition] = ()
     choice: str = ""  # the template arguments, if they were guessed
     largest_group: int | None = None  # as `__launch_bounds__` says
-    others: int = 0  # launches of the kernel that are not checked
-    left_out: str = ""  # which those are
+    left_out: str = ""  # the launches of the kernel that are not checked
     place: Span | None = None  # of the launch
 
 
@@ -181,16 +180,7 @@ class Plan:
     def _relations(self) -> list[str]:
         launch, arguments = self.launch, {name: value for name, _, value in self._integer_arguments()}
         texts = relations(launch, arguments, lambda axis: f"blockDim.{'xyz'[axis]}")
-        names: dict[Term, Term] = {
-            value: terms.Name(name)
-            for name, value in arguments.items()
-            if not isinstance(value, int) and value != UNKNOWN
-        }
-        for axis, size in zip("xyz", launch.grid, strict=False):
-            if limits := terms.operands_of(size, "min"):  # a smaller cap shows the same faults in a shorter replay
-                texts += (f"gridDim.{axis} <= ({text})" for each in limits if (text := expressed(each, names)))
-            elif text := str(size) if isinstance(size, int) else expressed(size, names) if axis == "x" else None:
-                texts.append(f"gridDim.{axis} == {text if size in names or text.isdecimal() else f'({text})'}")
+        texts += size_relations(launch.grid, arguments, lambda axis: f"gridDim.{'xyz'[axis]}")
         texts += ["gridDim.x > 1"] * any(map(is_divided, launch.grid[:1]))
         return texts + [SEVERAL_BLOCKS] * any(not terms.is_closed(each) for each in launch.grid)
 

@@ -46,8 +46,6 @@ def lower_instance(
             )
         if instance.largest_group and instance.largest_group > 0:
             kernel.largest_group = "__launch_bounds__", instance.largest_group
-        if instance.others:
-            kernel.gaps.append(ir.Gap(f"{instance.others} more of the host's launches were not checked"))
         lowering = _Lowering(kernel, reading.definition, reading.damage, reading.hidden, addressed)
         lowering.aliases, lowering.dynamic_shared = dict(aliases), dynamic_shared
         lowering.library, lowering.supplies, lowering.functions = unit.library, unit.supplies, []

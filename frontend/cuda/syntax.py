@@ -26,7 +26,7 @@ def cuda_syntax(unit: Unit, file: str) -> Syntax:
     for function in on_device:
         if function.has("host"):
             errors.update(_errors_on_the_host(function))
-    guessed = {each.name for each in unit.instances if each.choice or each.others}
+    guessed = {each.name for each in unit.instances if each.choice or each.left_out}
     return Syntax(
         frozenset(errors),
         {at: name for function in on_device for at, name in _type_names(function)},

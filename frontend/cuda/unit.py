@@ -320,13 +320,9 @@ class _Search:
         if not instances and at not in self._is_guessed:  # what host code states may need its own headers
             self._plan(at, [])
             return None
+        is_cut_short = kernel.name in self._unfinished and at not in self._is_guessed
         for each in instances:
-            each.others, each.left_out = len(self._left_out[at]), describe(self._left_out[at])
-            if kernel.name in self._unfinished:
-                each.others, each.left_out = (
-                    each.others + 1,
-                    each.left_out or "its host code is past the limit on steps",
-                )
+            each.left_out = describe(self._left_out[at]) or "its host code is past the limit on steps" * is_cut_short
         if instances or kernel.kind != "FUNCTION_TEMPLATE":
             return instances or [Instance(kernel.name, kernel.name_span, kernel)]
         error = self._errors.get(at) or self.parsed.damage.problem_of(kernel)

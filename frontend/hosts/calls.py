@@ -47,6 +47,7 @@ class Calls(Statements):
         self.entered: set[Function] = set()
         self.launches: list[tuple[Launch, tuple[Function, ...]]] = []  # each with the calls that are open there
         self.holes: dict[str, Parameter] = {}
+        self._members: dict[str, Term] = {}  # that were given a kernel
         self._stack: list[Function] = []
         self._depth = 0
 
@@ -63,7 +64,19 @@ class Calls(Statements):
     def stored_kernels(self) -> dict[str, Term]:
         """Those that the run has left in globals and members."""
         values = {name: self.state.values.get(cell, 0) for name, cell in self.outer_cells.items()}
-        return {name: value for name, value in values.items() if name.isidentifier() and self.holds_kernel(value)}
+        plain = {name: value for name, value in values.items() if name.isidentifier()} | self._members
+        return {name: value for name, value in plain.items() if self.holds_kernel(value)}
+
+    def assign(self, target: Node | None, value: Term) -> Term:
+        if target and target.type == "field_expression" and self.holds_kernel(value):
+            name = text_of(field(target, "field"))
+            self._members[name] = value if self._members.get(name, value) == value else self.unknown()
+        return super().assign(target, value)
+
+    def part(self, whole: Term, key: Term) -> Term:
+        """A member that holds one kernel does so in every object."""
+        found = super().part(whole, key)
+        return self.outer_values.get(key, found) if isinstance(key, str) and is_a(found, terms.PART) else found
 
     @classmethod
     def may_return_kernel(cls, function: Function) -> bool:
@@ -201,7 +214,7 @@ class Calls(Statements):
         if call.name in ("push_back", "emplace_back") and len(arguments) == 1:
             items = operands_of(whole, terms.LIST)
             longer = build(terms.LIST, *items, *arguments) if is_a(whole, terms.LIST) else None
-            return self.assign(call.receiver, longer or build(terms.CALL, Name(call.name), whole, *arguments))
+            return self.assign(call.receiver, longer or build(terms.APPENDED, whole, *arguments))
         return None
 
     def _other(self, call: Call, path: Sequence[str]) -> Term:
@@ -213,7 +226,7 @@ class Calls(Statements):
         is_of_interest = leads_on or (not call.receiver and (has_variables or not is_discarded))
         declared = self.declarations(call, path) if is_of_interest else []
         function = self._definition(call, declared) if self._depth < _DEEPEST else None
-        if function and leads_on:
+        if function and (leads_on or self.may_return_kernel(function)):
             result = self._enter(function, operands_of(call.callee, terms.INSTANCE)[1:], call)
         elif function and not is_discarded:
             result = self._computed(function, call)

@@ -10,6 +10,7 @@ from lanelint.frontend.hosts.cuda_runtime import CudaHost
 from lanelint.frontend.hosts.definitions import Program
 from lanelint.frontend.hosts.launches import Launch
 from lanelint.frontend.hosts.reader import Reader
+from lanelint.frontend.hosts.search import Neighbourhood
 from lanelint.frontend.source.embedded import is_python
 from lanelint.frontend.source.options import SourceOptions
 from lanelint.frontend.source.text import without_comments
@@ -33,7 +34,9 @@ class CudaLaunches:
         """`kernels` gives the file of each, and `texts` holds all that the compiler has read."""
         macros = (*(_HIP_MACROS if is_hip else _COMPILER_MACROS), *options.target_macros, *options.defines)
         defines = [each for each in macros if not each.startswith("!")]
-        self._reader = reader = Reader(file, CudaHost, kernels, defines, options.include_folders, compiled)
+        self._reader = reader = Reader(
+            Neighbourhood(file), CudaHost, set(kernels), defines, options.include_folders, compiled
+        )
         self._file, self._texts = file, texts
         self._own = reader.program(file, texts[file], skipped_lines)
         self.unfinished = reader.unfinished

@@ -46,7 +46,7 @@ class Expressions(ABC):
         self.outer_values: dict[str, Term] = {}  # of those that other functions have assigned
         self.lambdas: list[tuple[Node, Frame]] = []
         self._numbers = count()
-        self._integers: set[Term] = set()
+        self.integers: set[Term] = set()
         self._compiled = compiled
         self._constants: dict[tuple[File, str, tuple[str, ...]], Term] = {}
 
@@ -84,6 +84,9 @@ class Expressions(ABC):
         self.types[cell] = type_
         self.store(cell, value)
 
+    def outer_cell(self, name: str) -> int:
+        return self.outer_cells.setdefault(name, next(self._numbers))
+
     def store(self, cell: int, value: Term) -> None:
         value = self.convert(value, self.types.get(cell, ""))
         self.state.values[cell] = value if terms.size_of(value) <= _LARGEST_TERM else self.unknown()
@@ -91,11 +94,11 @@ class Expressions(ABC):
     def convert(self, value: Term, type_: str) -> Term:
         if not type_:
             return value
-        if bare(type_) == "dim3" and value in self._integers:
+        if bare(type_) == "dim3" and value in self.integers:
             return build(terms.DIM3, value, 1, 1)
         value = converted(value, type_)
         if integer_type(type_):
-            self._integers.add(value)
+            self.integers.add(value)
         return value
 
     def merge(self, states: Sequence[State], tests: Sequence[Term] = ()) -> State:
@@ -180,7 +183,7 @@ class Expressions(ABC):
                 target = field(node, "argument")
                 return self._address(target) if symbol == "&" else self.pointee(self.value(target))
             case "field_expression" | "subscript_expression":
-                return self._part(self.pointee(self.value(field(node, "argument"))), self._key(node))
+                return self.part(self.pointee(self.value(field(node, "argument"))), self._key(node))
             case "cast_expression":
                 return self.cast(self.value(field(node, "value")), self.type_name(text_of(field(node, "type"))))
             case "compound_literal_expression" | "new_expression":
@@ -241,7 +244,7 @@ class Expressions(ABC):
             return text_of(field(node, "field"))
         return self.value(next(iter(children(field(node, "indices"))), None))
 
-    def _part(self, whole: Term, key: Term) -> Term:
+    def part(self, whole: Term, key: Term) -> Term:
         """An unknown place in a short table is one of its entries."""
         items = operands_of(whole, terms.LIST)
         if 0 < len(items) <= _LONGEST_TABLE and not isinstance(key, int | str):
@@ -282,7 +285,7 @@ class Expressions(ABC):
         if target.type in ("identifier", "qualified_identifier") or text_of(inner) == "this":
             name = text_of(target).removeprefix("this->")
             cell = self.frame.cells.get(name)
-            self.store(self.outer_cells.setdefault(name, next(self._numbers)) if cell is None else cell, value)
+            self.store(self.outer_cell(name) if cell is None else cell, value)
         elif target.type in ("pointer_expression", "field_expression", "subscript_expression"):
             whole, changed = self.value(inner), value
             if target.type != "pointer_expression":

@@ -20,6 +20,7 @@ MOST_LAUNCHES = 8  # of one kernel, that are checked
 _MOST_CASES = 64  # of one launch
 _FEW_LAUNCHES = 4  # past these, those that differ only in their grids and arguments count as one
 _MOST_NAMED = 4
+LOCAL = "local"  # an argument that is so many bytes of local memory
 _HOLE = "__lane_hole_"
 UNKNOWN = Unknown(-1)  # unlike others, it is not the same value wherever it stands
 
@@ -89,11 +90,24 @@ class Launch(NamedTuple):
         )
 
 
+def with_variables(launch: Launch, is_constant: Callable[[str], bool]) -> Launch:
+    """A name that nothing defines is taken for a member or a global, whose value is known only at run time."""
+    values = (*launch.grid, *launch.block, launch.shared, *launch.arguments, *launch.conditions, launch.options)
+    names = dict.fromkeys(each for each in subterms(*values) if isinstance(each, Name) and not is_constant(each.text))
+    variables: dict[Term, Term] = {each: build(terms.VARIABLE, each.text) for each in names}
+    return launch.changed(partial(terms.replaced, values=variables))._replace(callee=launch.callee)
+
+
 def rests_on_caller(*values: Term) -> bool:
-    return any(
-        (isinstance(each, Unknown) and each.is_parameter) or (isinstance(each, Name) and _HOLE in each.text)
-        for each in subterms(*values)
-    )
+    has_hole = any(isinstance(each, Name) and _HOLE in each.text for each in subterms(*values))
+    return has_hole or any(map(_has_parameter, values))
+
+
+def _has_parameter(term: Term) -> bool:
+    """No caller can tell the result of a call that is not followed."""
+    if isinstance(term, terms.Operation):
+        return term.operator != terms.CALL and any(map(_has_parameter, term.operands))
+    return isinstance(term, Unknown) and term.is_parameter
 
 
 def cases(launch: Launch) -> list[Launch]:
@@ -201,7 +215,7 @@ def _known(term: Term) -> Term:
 
 
 def _outline(launch: Launch) -> tuple[object, ...]:
-    return *map(_known, launch.shape), launch.argument_types if not launch.template_arguments else ()
+    return *map(_known, launch.shape), launch.sources, launch.argument_types if not launch.template_arguments else ()
 
 
 def chosen_launches(launches: Sequence[Launch]) -> tuple[list[Launch], list[Launch]]:
@@ -211,7 +225,7 @@ def chosen_launches(launches: Sequence[Launch]) -> tuple[list[Launch], list[Laun
     for each in launches:
         if each.block or _known(each.callee) not in launched or each.options:
             gist = _gist(*each.shape, *each.grid, each.shared, *each.arguments, *each.conditions)
-            distinct.setdefault((gist, each.argument_types), each)
+            distinct.setdefault((gist, each.argument_types, each.sources), each)
     found = list(distinct.values())
     if len(found) > _FEW_LAUNCHES:
         alike: dict[object, list[Launch]] = defaultdict(list)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 
 from lanelint.frontend.hosts import terms
@@ -14,7 +13,7 @@ from lanelint.frontend.hosts.expressions import OutOfSteps
 from lanelint.frontend.hosts.launches import Launch, cases, rests_on_caller
 from lanelint.frontend.hosts.preprocessing import Translation
 from lanelint.frontend.hosts.search import Neighbourhood
-from lanelint.frontend.hosts.syntax import Node, ancestors, has_qualifier, scope_of
+from lanelint.frontend.hosts.syntax import Node, ancestors, declarator_of, field, has_qualifier, scope_of, text_of
 from lanelint.frontend.hosts.terms import Term
 from lanelint.frontend.source.text import read_source
 from lanelint.model.spans import SourceError
@@ -30,23 +29,19 @@ _Start = Function | Node  # a node stands outside any function, as an explicit i
 class Reader:
     def __init__(
         self,
-        file: str,
+        neighbourhood: Neighbourhood,
         machine: type[Calls],
-        kernels: Collection[str],
+        kernels: set[str],
         defines: Sequence[str] = (),
         folders: Sequence[str] = (),
         compiled: Collection[str] = (),
     ) -> None:
-        self.file = file
+        self.neighbourhood, self.kernels = neighbourhood, kernels
         self.unfinished: set[str] = set()  # the kernels whose host code was too long to be read to its end
-        self._machine, self._kernels, self._compiled = machine, kernels, compiled
+        self._machine, self._compiled = machine, compiled
         self._defines, self._folders = defines, folders
         self._programs: dict[str, Program] = {}
         self._steps = _MOST_STEPS
-
-    @cached_property
-    def neighbourhood(self) -> Neighbourhood:
-        return Neighbourhood(self.file)
 
     def program(
         self, file: str, text: str | None = None, skipped: Callable[[str], Sequence[range] | None] = lambda _: None
@@ -57,7 +52,7 @@ class Reader:
             with suppress(SourceError):
                 text = read_source(file) if text is None else text
                 self._programs[key] = Program(
-                    Translation(file, text, self._defines, self._folders, self._kernels, skipped)
+                    Translation(file, text, self._defines, self._folders, self.kernels, skipped)
                 )
         return self._programs.get(key)
 
@@ -83,10 +78,11 @@ class Reader:
             for name, value in machine.stored_kernels().items():
                 stored.setdefault(name, set()).add(value)
         # A global or a member that holds one kernel is that kernel in every function.
-        outer = {name: values.pop() for name, values in stored.items() if len(values) == 1}
+        writers = {name: {each for file in files for each in _writers(file, name)} for name in stored}
+        outer = {name: each.pop() for name, each in stored.items() if len(each) == 1 and writers[name] <= set(starts)}
         users = {each: file for file in files for name in outer for each in _starts(file, name) if each not in starts}
         for start, file in users.items():
-            found.append((start, file, [each for each, _ in self._run(file, start, (), outer).launches]))
+            found.append((start, file, self._with_globals(file, start, outer)))
         launches = (
             each
             for start, file, own in found
@@ -94,9 +90,12 @@ class Reader:
         )
         return [case for each in launches for case in cases(each) if case.kernel in kernels]
 
+    def _with_globals(self, file: File, start: _Start, outer: Mapping[str, Term]) -> list[Launch]:
+        return [each for each, _ in self._run(file, start, (), outer).launches]
+
     def _run(self, file: File, start: _Start, route: Sequence[Function], outer: Mapping[str, Term] = {}) -> Calls:
         allowed = min(self._steps, _STEPS_OF_FUNCTION)
-        machine = self._machine(file, self._kernels, self._compiled, allowed)
+        machine = self._machine(file, self.kernels, self._compiled, allowed)
         machine.route, machine.outer_values = route, dict(outer)
         try:
             if isinstance(start, Function):
@@ -114,7 +113,7 @@ class Reader:
         function = route[-1]
         is_shape_open = any(rests_on_caller(*each.shape) for each in own)
         is_open = any(rests_on_caller(*each.grid, each.shared, *each.arguments) for each in own)
-        hands_on = not own and self._machine.may_return_kernel(function)
+        hands_on = not any(each.block for each in own) and self._machine.may_return_kernel(function)
         if not (is_shape_open or is_open or hands_on) or len(route) > _DEEPEST_CALLERS or function.name == "main":
             return own
         found: list[Launch] = []
@@ -148,10 +147,22 @@ class Reader:
             yield {each: file for file in others for each in _starts(file, function.name)}
 
 
+def _writers(file: File, name: str) -> Iterator[Function]:
+    """The functions that give a global or a member some value other than null."""
+    for node, function in file.mentions(name):
+        target = node.parent if node.parent and node.type == "field_identifier" else node
+        is_assigned = field(target.parent, "left") == target and text_of(field(target.parent, "operator")) == "="
+        if function and is_assigned and text_of(field(target.parent, "right")) not in ("0", "NULL", "nullptr"):
+            yield function
+
+
 def _starts(file: File, word: str) -> Iterator[_Start]:
     for node, function in file.mentions(word):
         if function:
             yield function
+        elif node.type == "string_content":  # in a table of names, or a constant
+            holder = next((each for each in ancestors(node) if each.type == "init_declarator"), None)
+            yield from (each for _, each in file.mentions(declarator_of(holder).name) if each) if holder else ()
         elif node.parent and node.parent.type in ("template_function", "template_type"):
             owner = next(
                 (each for each in ancestors(node) if each.type.startswith("template_") and each != node.parent), None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from lanelint.frontend.hosts import terms
 from lanelint.frontend.hosts.launches import UNKNOWN, Launch
@@ -25,6 +25,22 @@ def relations(launch: Launch, arguments: Mapping[str, Term], block: Callable[[in
         if name not in arguments or not isinstance(value, int):
             found += _of_one(name, value, names, is_size=name not in arguments)
     return list(dict.fromkeys(found))
+
+
+def size_relations(sizes: Sequence[Term], arguments: Mapping[str, Term], size: Callable[[int], str]) -> list[str]:
+    """Of the grid or the global size, which `size` spells along an axis."""
+    given = (each for each in arguments.items() if not isinstance(each[1], int) and each[1] != UNKNOWN)
+    names: dict[Term, Term] = {value: Name(name) for name, value in list(given)[::-1]}
+    found: list[str] = []
+    for axis, value in enumerate(sizes):
+        if isinstance(value, int):
+            found += [f"{size(axis)} == {int(value)}"] * (value > 0)
+        elif value not in names and (limits := operands_of(value, "min")):
+            # A smaller cap shows the same faults in a shorter replay.
+            found += (f"{size(axis)} <= ({text})" for each in limits if (text := expressed(each, names)))
+        elif text := expressed(value, names):
+            found.append(f"{size(axis)} == {text if value in names else f'({text})'}")
+    return found
 
 
 def _of_one(name: str, value: Term, names: Mapping[Term, Term], *, is_size: bool) -> Iterator[str]:

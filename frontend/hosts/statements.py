@@ -77,7 +77,7 @@ class Statements(Expressions):
             self.run(each)
 
     def _after_jump(self, cell: int) -> Term:
-        return self.unknown() if self.types.get(cell) else self.state.values[cell]
+        return self.unknown() if self.types.get(cell) or cell in self.outer_cells.values() else self.state.values[cell]
 
     def leave(self) -> State:
         state, self.state = self.state, State(dict(self.state.values), self.state.conditions, is_reached=False)

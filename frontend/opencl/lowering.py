@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 
 from pycparser import c_ast
 
@@ -57,6 +58,15 @@ def lower_kernel(
         lowering.fail("with its calls inlined, the kernel nests past the limit of the stack")
 
 
+def parameter_types(unit: Unit, source: KernelSource) -> dict[str, Type]:
+    """Empty if one cannot be read."""
+    definition: Node = source.definition
+    with suppress(SourceError):
+        found = _Lowering(unit, Site(source.span)).parameters(definition.decl)
+        return {node.name: declared.type for node, declared in found}
+    return {}
+
+
 class _Lowering(Statements):
     def kernel(
         self,
@@ -80,7 +90,7 @@ class _Lowering(Statements):
             kernel.largest_group = ("amdgpu_flat_work_group_size", most) if most > 0 else None
         kernel.sub_group_size = self._sub_group_size(attributes)
         definition: Node = source.definition
-        parameters = self._parameters(definition.decl)
+        parameters = self.parameters(definition.decl)
         with self.inside(Activation(definition)):
             buffers: dict[str, ir.MemoryObject] = {}
             for node, declared in parameters:
@@ -109,7 +119,7 @@ class _Lowering(Statements):
             self.fail(f"a sub-group cannot have {size} work-items")
         return size
 
-    def _parameters(self, declaration: Node) -> list[tuple[Node, Declared]]:
+    def parameters(self, declaration: Node) -> list[tuple[Node, Declared]]:
         parameters = []
         with self.inside(self.file_scope):
             if not isinstance(declaration.type, c_ast.FuncDecl):
@@ -264,7 +274,7 @@ class _Lowering(Statements):
 
     def _fit(self, definition: Node, arguments: list[Value]) -> int:
         """How well an overload suits the arguments; negative if it does not."""
-        parameters = [declared.type for _, declared in self._parameters(definition.decl)]
+        parameters = [declared.type for _, declared in self.parameters(definition.decl)]
         if len(parameters) != len(arguments):
             return -1
         fits = [_closeness(wanted, given.type) for wanted, given in zip(parameters, arguments, strict=True)]
@@ -280,7 +290,7 @@ class _Lowering(Statements):
             self.fail(f"`{name}` is recursive, which OpenCL does not allow")
         if len(self.activations) > limits.NESTING:
             self.fail(f"calls nest past the limit of {limits.NESTING} levels")
-        parameters = self._parameters(definition.decl)
+        parameters = self.parameters(definition.decl)
         if len(parameters) != len(arguments):
             self.fail(f"`{name}` takes {len(parameters)} arguments, not {len(arguments)}")
         self.builder.spend()

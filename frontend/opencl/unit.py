@@ -67,9 +67,11 @@ class Unit:
         return self.stand_ins.get(name)
 
 
-def parse_unit(name: str, text: str, options: SourceOptions, only: Collection[str] = ()) -> Unit:
-    """With `only`, other kernels may be left out."""
-    supplies, libraries = Supplies(options.reading, is_cuda=False), list[str]()
+def parse_unit(
+    name: str, text: str, options: SourceOptions, only: Collection[str] = (), before: Sequence[str] = ()
+) -> Unit:
+    """With `only`, other kernels may be left out. The host puts the files `before` this one."""
+    supplies, libraries = Supplies(options.reading, is_cuda=False), list(before)
     conditionals = Conditionals(supplies, (*options.defines, *options.target_macros))
     for passes in range(1, MOST_PASSES + 1):
         unit = Unit(Preprocessor(options.include_folders), supplies, libraries)
@@ -83,7 +85,7 @@ def parse_unit(name: str, text: str, options: SourceOptions, only: Collection[st
         if passes == MOST_PASSES or not unit.mender.mend():
             break
         if only:  # every kernel has a say in what the names mean
-            return parse_unit(name, text, options)
+            return parse_unit(name, text, options, (), before)
     read_first = [*takewhile(name.__ne__, unit.preprocessor.texts)]
     borrowed = set(dropwhile(lambda each: each not in libraries, read_first))  # with their own headers
     unit.kernels = [each for each in unit.kernels if each.span.file not in borrowed]

@@ -136,6 +136,13 @@ def _summary(path: Path) -> Summary:
     return Summary("")
 
 
+def scripts_in(folder: Path) -> list[Path]:
+    """The Python files of the folder itself."""
+    with suppress(OSError):
+        return sorted(filter(os.path.isfile, folder.glob("*.py")))
+    return []
+
+
 def library_text(path: str, user: str) -> str:
     """Of a file that includes `user`, only what comes before."""
     text = read_source(path)

@@ -24,7 +24,7 @@ _ABSENT = b"absent"
 
 
 class Consulted(NamedTuple):
-    kind: str  # a `file`, or the `names` or `contents` of all files under a folder
+    kind: str  # a `file`, the `names` or `contents` of all files under a folder, or the `scripts` in one
     path: str
     digest: bytes = b""  # of a file as it was found, if it was read or was not there
 

@@ -15,8 +15,8 @@ from lanelint.config.options import Facts, Options
 from lanelint.frontend.opencl.lowering import lower_kernel
 from lanelint.frontend.opencl.unit import KernelSource, parse_unit
 from lanelint.frontend.source.paths import relative
+from lanelint.load.build_options import split_options, with_build_options
 from lanelint.load.jobs import Job
-from lanelint.load.python.build_options import split_options, with_build_options
 from lanelint.load.relocation import Relocation
 from lanelint.model import ir, walk
 from lanelint.model.spans import SourceError

@@ -13,6 +13,7 @@ from functools import cache, partial
 from lanelint.config.arguments import bind_arguments
 from lanelint.config.options import LARGEST_GROUP, Facts, Options
 from lanelint.frontend import limits
+from lanelint.frontend.hosts.opencl import Hosted
 from lanelint.frontend.source.embedded import is_python, kernel_sources, may_compile_kernels
 from lanelint.frontend.source.paths import language_of
 from lanelint.frontend.source.text import decode, read_bytes, read_source
@@ -20,9 +21,11 @@ from lanelint.frontend.source.traced import Atlas
 from lanelint.frontend.stubs.architectures import other_architectures, rests_on_a_guess
 from lanelint.frontend.stubs.configurations import Branch, Settings, configurations, dormant_code, open_macros
 from lanelint.frontend.stubs.usage import Role
+from lanelint.load.candidates import Candidate, Parsed
 from lanelint.load.containment import contained
-from lanelint.load.front_ends import Candidate, Parsed
+from lanelint.load.hosts import read_host
 from lanelint.load.jobs import Job, skipped, unreadable
+from lanelint.load.opencl import Host
 from lanelint.load.relocation import Relocation
 from lanelint.load.variants import Variants
 from lanelint.model import ir, walk
@@ -49,7 +52,8 @@ def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -
     jobs: list[Job] = []
     for code, language in kernel_sources(file, text, options.language):
         own = options if language is None else replace(options, language=language)
-        jobs += _with_other_configurations(_Build(file, code, own, (), report), own, report)
+        host = cache(partial(read_host, file, None if language is None else text))
+        jobs += _with_other_configurations(_Build(file, code, own, host, (), report), own, report)
     report.sources[file] = text
     return jobs
 
@@ -57,26 +61,33 @@ def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -
 def _jobs_in_python(file: str, data: bytes, options: Options, report: Report) -> list[Job]:
     if len(data) <= limits.FILE_BYTES and not may_compile_kernels(data):
         return []
-    from lanelint.load.python.build_options import with_build_options
+    from lanelint.load.build_options import with_build_options
     from lanelint.load.python.modules import Module
     from lanelint.load.python.sources import Finder
 
     atlas, jobs = Atlas(), list[Job]()
-    for found in dict.fromkeys(each for _, each in Finder(atlas).sources(Module(file, data, atlas))):
+    finder = Finder(atlas)
+    for found in dict.fromkeys([each for _, each in finder.sources(Module(file, data, atlas))]):
         if isinstance(found, SourceError):
             report.kernels += [skipped(None, found.span, found.message)] * (options.share[0] == 0)
             continue
         own = replace(options, language=found.language, source=with_build_options(options.source, found.options))
-        default = _Build(file, found.source.text, own, (), report, Relocation(file, found.source, atlas))
+        host = partial(_given, Hosted(finder.launches[found]))
+        default = _Build(file, found.source.text, own, host, (), report, Relocation(file, found.source, atlas))
         jobs += _with_other_configurations(default, own, report)
     report.sources |= atlas.texts
     return jobs
+
+
+def _given(hosted: Hosted, _: frozenset[str]) -> Hosted:
+    return hosted
 
 
 def _with_other_configurations(default: _Build, options: Options, report: Report) -> list[Job]:
     jobs, failures, dormant = default.jobs, default.failures, default.dormant_code()
     report.errors += default.crashes.errors
     fixed = [re.split(r"\W", each)[0] for each in options.source.defines]
+    fixed += [name for unit in default.variants.units for name in unit.host_macros]
     texts = [text for unit in default.variants.units for text in unit.texts.values()]
     # A header that is forced on every file is the build's own configuration.
     most = 0 if options.source.forced_includes else options.configurations
@@ -98,7 +109,8 @@ def _with_other_configurations(default: _Build, options: Options, report: Report
         defines = tuple(f"{name}={value}" for name, value in settings.items() if value is not None)
         source = options.source._replace(defines=options.source.defines + defines)
         own = Report()
-        build = _Build(default.file, default.text, replace(options, source=source), defines, own, default.relocation)
+        changed = replace(options, source=source)
+        build = _Build(default.file, default.text, changed, default.host, defines, own, default.relocation)
         report.sources |= own.sources
         report.used_flags |= own.used_flags
         report.errors += [each for each in build.crashes.errors if each not in report.errors]
@@ -172,12 +184,13 @@ class _Build:
         file: str,
         text: str,
         options: Options,
+        host: Host,
         configuration: tuple[str, ...],
         report: Report,
         relocation: Relocation | None = None,
     ) -> None:
-        self.file, self.text, self.relocation = file, text, relocation
-        self.variants = variants = Variants(file, text, options, relocation)
+        self.file, self.text, self.host, self.relocation = file, text, host, relocation
+        self.variants = variants = Variants(file, text, options, host, relocation)
         self.failures: list[KernelResult] = [unreadable(file, error) for error in variants.errors]
         self.dormant_code = cache(self._dormant_code)
         self._options = options
@@ -227,7 +240,7 @@ class _Build:
 
     def _read_again(self) -> Variants:
         source = self._options.source._replace(reading=1)
-        return Variants(self.file, self.text, replace(self._options, source=source), self.relocation)
+        return Variants(self.file, self.text, replace(self._options, source=source), self.host, self.relocation)
 
     def _rival(self, source: Candidate, target: Target) -> Job | None:
         for unit, other, targets in self._second_reading().candidates():
@@ -240,6 +253,8 @@ class _Build:
 
     def _job(self, unit: Parsed, source: Candidate) -> Job:
         directives, options, report = self.variants.directives, self._options, self._report
+        if source.version and source.version != options.source.version:
+            options = replace(options, source=options.source._replace(version=source.version))
         if problem := directives.problem(source.span):
             raise UsageError(problem)
         own = directives.own_facts(source.span)
@@ -288,7 +303,6 @@ class _Build:
 
 def _about_source(unit: Parsed, source: Candidate, configuration: Sequence[str]) -> Iterator[str]:
     yield from (f"the missing header `{each}` would change nothing" for each in unit.missing_headers)
-    yield from (f"the host puts {each} before this file" for each in unit.libraries)
     yield from (each.premise for each in source.supplied if each.premise)
     if configuration:
         yield f"one configuration that was checked is {' '.join(f'-D {each}' for each in configuration)}"
@@ -302,5 +316,7 @@ def _about_host(host: Facts, stated: Facts, words: Vocabulary, launch: Span | No
         yield f"the {words.local_size} is {sizes(host.local_size)}, as the host code launches it{at}"
     if host.num_groups and not (stated.num_groups or stated.global_size):
         yield f"the number of {words.group}s is {sizes(host.num_groups)}, as the host code launches it{at}"
+    if host.global_size and not (stated.num_groups or stated.global_size):
+        yield f"the global size is {sizes(host.global_size)}, as the host code launches it{at}"
     if passed := [f"{name}={value}" for name, value in host.arguments.items() if name not in stated.arguments]:
         yield f"the host code passes {', '.join(passed)}{at}"

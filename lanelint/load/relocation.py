@@ -8,7 +8,7 @@ from functools import cache, partial
 
 from lanelint.config.options import Facts
 from lanelint.frontend.source.traced import Atlas, Extent, Traced, line_starts
-from lanelint.load.front_ends import Parsed
+from lanelint.load.candidates import Parsed
 from lanelint.model import ir, walk
 from lanelint.model.spans import Frame, Site, SourceError, Span
 
@@ -70,7 +70,7 @@ class Relocation:
                 each._replace(
                     span=self.span(each.span),
                     lower=partial(lower, each.lower),
-                    launch=each.launch and self.span(each.launch),
+                    launch=self.span(each.launch) if each.launch and unit.is_cuda else each.launch,
                 )
                 for each in unit.candidates
             ],

@@ -10,7 +10,9 @@ from lanelint.config.directives import Directives, stated_facts
 from lanelint.config.options import Facts, Options
 from lanelint.frontend.preprocessor.tokens import Comment, Source, lines
 from lanelint.frontend.source.paths import language_of
-from lanelint.load.front_ends import Candidate, Parsed, parse
+from lanelint.load.candidates import Candidate, Parsed
+from lanelint.load.front_ends import parse
+from lanelint.load.opencl import Host
 from lanelint.load.relocation import Relocation
 from lanelint.model.spans import SourceError, Span, UsageError
 from lanelint.model.targets import Target
@@ -21,8 +23,11 @@ _LOCAL_ATOMICS = ("!cl_khr_local_int32_base_atomics", "!cl_khr_local_int32_exten
 
 
 class Variants:
-    def __init__(self, file: str, text: str, options: Options, relocation: Relocation | None = None) -> None:
+    def __init__(
+        self, file: str, text: str, options: Options, host: Host, relocation: Relocation | None = None
+    ) -> None:
         self._file, self._text, self._options, self._relocation = file, text, options, relocation
+        self._host = host
         self._parsed: dict[tuple[str, ...], Parsed | SourceError] = {}
         # A kernel may exist only for some targets, so directives are read once before the kernels are known.
         comments: list[Comment] = []
@@ -80,7 +85,7 @@ class Variants:
         for macros in missing:
             options = replace(self._options, source=self._options.source._replace(target_macros=macros))
             try:
-                unit = parse(self._file, self._text, options)
+                unit = parse(self._file, self._text, options, self._host)
                 self._parsed[macros] = self._relocation.parsed(unit) if self._relocation else unit
             except SourceError as error:
                 self._parsed[macros] = self._relocation.error(error) if self._relocation else error

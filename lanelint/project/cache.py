@@ -19,7 +19,7 @@ import lanelint
 from lanelint.check.memory import Kept, latest
 from lanelint.config.options import Choices, Options
 from lanelint.frontend import limits
-from lanelint.frontend.source.repository import Repository
+from lanelint.frontend.source.repository import Repository, scripts_in
 from lanelint.frontend.source.text import Consulted, digest_of, present_digest
 from lanelint.model.findings import Report
 from lanelint.project.writing import write_own_file
@@ -116,7 +116,10 @@ class Cache:
         """A digest, and when the files behind it last changed."""
         if kind == "names":
             return _digest_of_value(list(map(str, self._repository(Path(path)).files))), 0
-        stamps = _stamps([path] if kind == "file" else self._repository(Path(path)).files)
+        if kind == "scripts":
+            stamps = _stamps(scripts_in(Path(path)))
+        else:
+            stamps = _stamps([path] if kind == "file" else self._repository(Path(path)).files)
         is_by_contents = kind == "file" and all(each[1] <= limits.FILE_BYTES for each in stamps)
         digest = present_digest(path) if is_by_contents else _digest_of_value(stamps)
         return digest, max((each[-1] for each in stamps), default=0)

@@ -5,17 +5,22 @@ from __future__ import annotations
 import ast
 import importlib.util
 import re
+import shlex
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from lanelint.frontend import limits
+from lanelint.frontend.hosts.launches import UNKNOWN, Launch
+from lanelint.frontend.hosts.terms import JOIN, build
 from lanelint.frontend.source.paths import relative
 from lanelint.frontend.source.text import is_source_file
 from lanelint.frontend.source.traced import Atlas, Traced
-from lanelint.load.python.build_options import split_options
+from lanelint.load.build_options import split_options
 from lanelint.load.python.formatting import TooLong, Value, concatenate, has_hole
+from lanelint.load.python.launches import launches_of
 from lanelint.load.python.modules import Module, argument
 from lanelint.load.python.scopes import Scopes
 from lanelint.load.python.values import Evaluation, TooInvolved
@@ -55,6 +60,7 @@ class Embedded(NamedTuple):
 
 class Finder:
     def __init__(self, atlas: Atlas) -> None:
+        self.launches: dict[Embedded, list[Launch]] = defaultdict(list)  # of the sources so far
         self._atlas = atlas
         self._modules: dict[str, Scopes | None] = {}
 
@@ -83,12 +89,34 @@ class Finder:
                     advice = "`lanelint run` checks it as it is launched" * (compiler.language == "opencl")
                     yield call, SourceError("; ".join(filter(None, (found, advice))), module.span(call))
 
+    def launches_of_file(self, module: Module, name: str) -> list[Launch]:
+        """Of the program that the module makes from the file with this name. It must make no other."""
+        scopes = self._modules[module.file] = Scopes(module)
+        programs = [each for each in module.calls if module.dotted_name(each.func).endswith("Program")]
+        strings = (each.value for each in module.parents if isinstance(each, ast.Constant))
+        files = {Path(each).name for each in strings if isinstance(each, str) and each.endswith(Path(name).suffix)}
+        if len(programs) != 1 or files != {name}:
+            return []
+        evaluation = Evaluation(scopes, self._load, [])
+        with suppress(TooLong, TooInvolved, RecursionError):
+            node = _build_argument(scopes, programs[0])
+            # The text may be changed after it is read, which is like another option.
+            given = evaluation.settled_values(programs[0], [node] if node else []) or [[]]
+            words = (word for each in _strings(given[0]) for word in split_options(each))
+            parts = (part for each in words for part in (UNKNOWN if has_hole(each) else shlex.quote(each), " "))
+            options = build(JOIN, *parts, UNKNOWN)
+            return [each._replace(options=options) for each in launches_of(programs[0], scopes, evaluation)]
+        return []
+
     def _ways(self, scopes: Scopes, call: ast.Call, compiler: _Compiler) -> Iterator[Embedded | str]:
         preferred: list[int] = []
         for _ in range(MOST_WAYS):
             evaluation = Evaluation(scopes, self._load, preferred)
             try:
-                yield _embedded(evaluation, scopes, call, compiler)
+                found = _embedded(evaluation, scopes, call, compiler)
+                if isinstance(found, Embedded) and compiler.language == "opencl":
+                    self.launches[found] += launches_of(call, scopes, evaluation)
+                yield found
             except TooLong:
                 yield f"the source is past the limit of {limits.FILE_BYTES >> 20} MiB"
                 return

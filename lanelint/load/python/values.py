@@ -5,13 +5,23 @@ from __future__ import annotations
 import ast
 import operator
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import takewhile
-from typing import Any
+from typing import Any, TypeVar
 
 from lanelint.frontend.source.traced import Traced
-from lanelint.load.python.formatting import Formatter, Unknown, Value, concatenate, dedented, has_hole, substituted
+from lanelint.load.python.formatting import (
+    Formatter,
+    TooLong,
+    Unknown,
+    Value,
+    concatenate,
+    dedented,
+    has_hole,
+    substituted,
+)
 from lanelint.load.python.modules import position
 from lanelint.load.python.scopes import Function, Scopes, has_parameter
 
@@ -36,9 +46,13 @@ _RELATIONS: dict[type, Callable[[Any, Any], bool]] = {
     ast.NotIn: lambda a, b: a not in b,
 }
 _STEPS = 20_000
+_STEPS_OF_SETTLED = 500
 _DEEPEST_CALL = 16
 _LONGEST_RANGE = 256
 _UNCHANGED = ("str", "list", "tuple", "string.Template", "os.fspath")
+
+
+_Result = TypeVar("_Result")
 
 
 class TooInvolved(Exception):
@@ -74,6 +88,30 @@ class Evaluation:
     def reach(self, node: ast.AST) -> None:
         """Take the branches that lead to it."""
         self._facts |= {ast.dump(each.test): way for each, way in self._scopes.conditions(node)}
+
+    def settled_values(self, place: ast.AST, nodes: Sequence[ast.expr]) -> list[Value] | None:
+        """With no further choice: a value that needs one is unknown. None if the way so far does not lead there."""
+        facts = dict(self._facts)
+        try:
+            for branch, way in self._scopes.conditions(place):
+                if self._settled(partial(self._holds, branch.test)) is (not way):
+                    return None
+            self.reach(place)
+            values = (self._settled(partial(self.value, each)) for each in nodes)
+            return [Unknown("value") if each is None else each for each in values]
+        finally:
+            self._facts = facts
+
+    def _settled(self, work: Callable[[], _Result]) -> _Result | None:
+        choices, steps, active, calls, scopes = self.choices, self._steps, set(self._active), self._calls, self._scopes
+        self.choices, self._steps = dict(choices), _STEPS - _STEPS_OF_SETTLED
+        try:
+            result = work()
+            return result if all(ways < 2 for key, (_, ways) in self.choices.items() if key not in choices) else None
+        except (TooInvolved, TooLong):
+            return None
+        finally:
+            self.choices, self._steps, self._active, self._calls, self._scopes = choices, steps, active, calls, scopes
 
     def _holds(self, test: ast.expr) -> bool:
         if (key := ast.dump(test)) in self._facts:
