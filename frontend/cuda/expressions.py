@@ -93,6 +93,8 @@ class Expressions(Operators):
                 if isinstance(source, InMemory):
                     return read(self.builder, replace(source, type=self.type_of(node.type)))
                 return reinterpret(self.builder, read(self.builder, source), self.type_of(node.type))
+            case "CXX_NEW_EXPR":
+                return self._new(node)
             case "StmtExpr":
                 return self._statement_expression(node)
         self.locate(node)
@@ -111,6 +113,19 @@ class Expressions(Operators):
         self.initialize(place := self.temporary("temporary", type_), node)
         self.begin_life(place)
         return read(self.builder, place) if isinstance(type_, Vector) else place
+
+    def _new(self, node: Node) -> Value:
+        """Only in a given place. Libclang lists that first, and then the initialiser."""
+        operands, type_ = node.operands, self.type_of(node.type)
+        is_placed = operands and operands[0].type.spelling == "void *" and node.type.target.kind != "POINTER"
+        if not is_placed or len(operands) > 2:
+            self.locate(node)
+            self.fail("`new` is not supported, unless it is given a place")
+        pointer = Value(type_, self.frozen(self.value(operands[0])).parts)
+        for initializer in operands[1:]:
+            self.locate(node)
+            self.initialize(self.dereferenced(pointer), initializer)
+        return pointer
 
     def _string(self, node: Node) -> InMemory:
         type_ = self.type_of(node.type)

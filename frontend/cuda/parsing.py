@@ -14,7 +14,8 @@ from lanelint.frontend.cuda.chains import without_long_chains
 from lanelint.frontend.cuda.context import PRELUDE_FOLDER, SUPPLIED_FILE, is_builtin
 from lanelint.frontend.cuda.damage import Damage
 from lanelint.frontend.cuda.linking import files_to_link
-from lanelint.frontend.cuda.sources import Sources, prelude_words
+from lanelint.frontend.cuda.prelude_parts import parts_for, prelude_words
+from lanelint.frontend.cuda.sources import Sources
 from lanelint.frontend.preprocessor.tokens import Source, Token, lines
 from lanelint.frontend.source.options import SourceOptions
 from lanelint.frontend.source.repository import in_order_of_need, library_text, repository_of
@@ -181,7 +182,10 @@ class Parser:
         clashes = (clashes & prelude_words()) - self._redefined
         self.sources.stand_ins |= dict.fromkeys(sorted(missing), "")
         self._redefined |= clashes
-        return bool(missing or clashes)
+        pasted = (match[2] for each in tree.problems if (match := _UNDEFINED.match(each.message)))
+        parts = parts_for(" ".join(pasted)) - self.sources.parts
+        self.sources.parts |= parts
+        return bool(missing or clashes or parts)
 
     def _mend_names(self, tree: Tree, problems: Sequence[Problem]) -> bool:
         undefined: dict[str, Problem] = {}

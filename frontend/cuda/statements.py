@@ -169,7 +169,7 @@ class Statements(Unreadable):
         )
 
     def _range(self, node: Node) -> None:
-        self._refuse_hidden_statement(node)
+        self._hidden_statement(node)
         variable, _, body = node.children[-3:]
         self.locate(node)
         steps = walk_over(self, variable)
@@ -181,10 +181,19 @@ class Statements(Unreadable):
 
         self._loop(node, lambda: self.full(steps.goes_on).only, trip, lambda: self.full(steps.advance))
 
-    def _refuse_hidden_statement(self, node: Node) -> None:
-        if len(self.header(node)) > 1:
-            self.locate(node)
-            self.fail("a statement at the head of a `switch` or of a range `for` is not supported")
+    def _hidden_statement(self, node: Node) -> None:
+        """Libclang hides the one at the head of a `switch` or a range `for`, but shows the uses of its variable."""
+        if len(self.header(node)) == 1:
+            return
+        shown, printed = set(node.walk()), self.activation.function.printed()
+        named = (each.referenced for each in node.walk() if each.kind == "DECL_REF_EXPR")
+        for variable in (each for each in named if each and each.kind == "VAR_DECL" and each not in shown):
+            is_inside = variable.file == node.file and variable.position > node.position
+            if is_inside and not variable.name.startswith("__") and f"({variable.printed()};" in printed:
+                self.statement(variable)
+                return
+        self.locate(node)
+        self.fail("at the head of a `switch` or a range `for`, only the declaration of one variable is supported")
 
     def _loop(
         self,
@@ -201,7 +210,7 @@ class Statements(Unreadable):
             loop.counter = None  # it would mean nothing in a message
 
     def _switch(self, node: Node) -> None:
-        self._refuse_hidden_statement(node)
+        self._hidden_statement(node)
         *declared, subject, body = node.children
         for each in declared:
             self.statement(each)

@@ -16,7 +16,7 @@ from lanelint.frontend.cuda.dead_code import Reach
 from lanelint.frontend.cuda.hidden import Hidden
 from lanelint.frontend.cuda.instances import MOST_INSTANCES, Instance, Plan, namespaces_of, parameters_of
 from lanelint.frontend.cuda.parsing import Parsed, Parser
-from lanelint.frontend.cuda.sources import prelude_words
+from lanelint.frontend.cuda.prelude_parts import prelude_words
 from lanelint.frontend.cuda.wave_width import FIXED_WORDS, constant_uses
 from lanelint.frontend.hosts.cuda import CudaLaunches
 from lanelint.frontend.hosts.launches import Launch, chosen_launches, describe

@@ -25,7 +25,7 @@ _FORGIVEN = re.compile(r"missing '(template|typename)'|use 'template' keyword")
 _FLAGS = (
     "-x cuda --cuda-device-only -nocudainc -nocudalib -std=c++20 -ffreestanding -nostdinc "
     "-ferror-limit=0 -fno-spell-checking -w -Wno-c++11-narrowing -Wno-register -fno-access-control "
-    "-ftemplate-backtrace-limit=0 -fgpu-rdc"
+    "-ftemplate-backtrace-limit=0 -fgpu-rdc -Xclang -fnative-half-arguments-and-returns"
 )
 _FUNCTIONS = ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONSTRUCTOR", "CONVERSION_FUNCTION", "DESTRUCTOR")
 _UNARY = ("", "p++", "p--", "++", "--", "&", "*", "+", "-", "~", "!", "", "", "__extension__", "")

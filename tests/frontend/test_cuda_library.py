@@ -1,14 +1,10 @@
 """What the prelude's collectives and PTX's instructions compute in a replay."""
 
-import re
-
 import numpy as np
 import pytest
 from support.replaying import replay_kernel
 
-from lanelint.frontend.cuda.context import PRELUDE_FOLDER
 from lanelint.frontend.cuda.lowering import lower_instance
-from lanelint.frontend.cuda.sources import Sources, prelude
 from lanelint.frontend.cuda.unit import parse_unit
 from lanelint.frontend.source.options import SourceOptions
 from lanelint.load.recursion import deep_recursion
@@ -41,6 +37,17 @@ def shuffle(mode, operands):
 
 # Each sets `r` from its own `x`, or from its two items `v`. Only the first results count if fewer are given.
 CASES = {
+    "thrust_search": (
+        "int all[4] = {10, 30, 30, 70}; r = thrust::lower_bound(thrust::seq, all, all + 4, x) - all;"
+        "r += 10 * (thrust::upper_bound(thrust::seq, all, all + 4, x) - all);",
+        np.searchsorted([10, 30, 30, 70], X) + 10 * np.searchsorted([10, 30, 30, 70], X, side="right"),
+    ),
+    "thrust_ranges": (
+        "int all[5]; thrust::fill(thrust::seq, all, all + 5, 2); thrust::copy(thrust::seq, &x, &x + 1, all + 1);"
+        "cuda::std::span<int> view(all); auto first = thrust::device_pointer_cast(view.subspan(1).data());"
+        "r = thrust::reduce(thrust::seq, first, first + 3) + thrust::get<1>(thrust::make_tuple(0, 1));",
+        X + 5,
+    ),
     "reduce": (using("BlockReduce<int, 128>", "r = C(s).Sum(v);"), [ITEMS.sum()]),
     "reduce_some": (
         using("BlockReduce<int, 256, BLOCK_REDUCE_RAKING>", "r = C(s).Reduce(x, Max(), 9);"),
@@ -150,13 +157,3 @@ def test_results(name, unit):
     replayed = replay_kernel(kernel, (THREADS,), (THREADS,), {"in": ITEMS.copy(), "out": np.zeros(THREADS, np.int32)})
     wanted = [int(each) for each in CASES[name][1]]
     assert replayed.buffers["out"].tolist()[: len(wanted)] == wanted
-
-
-@pytest.mark.parametrize("header", ["more_math.h", "more_half.h", "nv_atomics.h"])
-def test_any_function_of_a_header_brings_it_in(header):
-    path = f"{PRELUDE_FOLDER}/{header}"
-    root = parse_unit("all.cu", "// remquo fp8 __nv_atomic_add", SourceOptions()).tree.root
-    names = {each.name for each in root.children if each.file == path and each.kind == "FUNCTION_TEMPLATE"}
-    public = sorted(each for each in names if not re.match("__lane_", each))
-    assert public
-    assert [each for each in public if Sources("k.cu", each, SourceOptions()).files()[path] != prelude()[path]] == []

@@ -1,6 +1,6 @@
 // clang's built-ins for AMD GPUs and ROCm's library calls. They mean what they do in OpenCL.
-#include "amd_builtins.h"
-#include "clang_atomics.h"
+#include "amd_builtins.h"  // on demand
+#include "clang_atomics.h"  // on demand
 extern "C" {
 __device__ void __ockl_gws_init(unsigned, unsigned), __ockl_gws_barrier(unsigned, unsigned), __ockl_grid_sync();
 }

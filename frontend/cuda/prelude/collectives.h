@@ -342,4 +342,3 @@ template <class T, int X, int Algorithm = BLOCK_SCAN_RAKING, int Y = 1, int Z = 
 };
 }  // namespace cub
 namespace hipcub = cub;
-#include "exchanges.h"

@@ -20,17 +20,5 @@ template <class T> struct optional {
     const T *operator->() const { return &held; }
     T value_or(T other) const { return is_set ? held : other; }
 };
-
-template <class... T> struct tuple;
-template <class A> struct tuple<A> { A first; };
-template <class A, class B> struct tuple<A, B> { A first; B second; };
-template <class A, class B, class C> struct tuple<A, B, C> { A first; B second; C third; };
-template <class A, class B, class C, class D> struct tuple<A, B, C, D> { A first; B second; C third; D fourth; };
-template <class... T> tuple<T...> make_tuple(T... parts) { return {parts...}; }
-template <size_t At, class T> auto &get(T &&parts) {
-    if constexpr (At == 0) return parts.first;
-    else if constexpr (At == 1) return parts.second;
-    else if constexpr (At == 2) return parts.third;
-    else return parts.fourth;
-}
+using __lane_tuples::tuple;
 }  // namespace std

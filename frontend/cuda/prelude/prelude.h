@@ -40,21 +40,24 @@ template <class T> T __lane_anything();
 #include "standard.h"
 #include "vectors.h"
 #include "math.h"
-#include "more_math.h"
+#include "more_math.h"  // on demand
 #include "constants.h"
 #include "half.h"
-#include "more_half.h"
+#include "more_half.h"  // on demand
 #include "synchronization.h"
-#include "nv_atomics.h"
+#include "nv_atomics.h"  // on demand
 #include "groups.h"
-#include "collectives.h"
+#include "collectives.h"  // on demand
+#include "exchanges.h"  // on demand
 #include "resources.h"
-#include "matrices.h"
-#include "copies.h"
-#include "containers.h"
-#include "tensors.h"
-#include "complex.h"
-#include "cupy.h"
+#include "matrices.h"  // on demand
+#include "copies.h"  // on demand
+#include "tuples.h"  // on demand
+#include "algorithms.h"  // on demand
+#include "containers.h"  // on demand
+#include "tensors.h"  // on demand
+#include "complex.h"  // on demand
+#include "cupy.h"  // on demand, for cupy/complex pycuda-complex
 #pragma clang force_cuda_host_device end
 #include "amd.h"
 #include "runtime.h"

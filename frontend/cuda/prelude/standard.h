@@ -62,6 +62,7 @@ extern "C" int printf(const char *, ...);
 extern "C" void *memcpy(void *, const void *, size_t);
 extern "C" void *memset(void *, int, size_t);
 typedef struct __lane_file FILE;
+void *operator new(size_t, void *place) noexcept;
 
 namespace std {
 using ::size_t, ::ptrdiff_t, ::uintptr_t, ::intptr_t, ::int8_t, ::int16_t, ::int32_t, ::int64_t;
@@ -90,6 +91,7 @@ __LANE_TEST(is_unsigned) __LANE_TEST(is_pointer) __LANE_TEST(is_void) __LANE_TES
     template <class T> struct name { using type = builtin(T); };
 __LANE_CHANGE(remove_cv, __remove_cv) __LANE_CHANGE(remove_const, __remove_const) __LANE_CHANGE(decay, __decay)
 __LANE_CHANGE(remove_reference, __remove_reference_t) __LANE_CHANGE(remove_pointer, __remove_pointer)
+__LANE_CHANGE(remove_cvref, __remove_cvref) __LANE_CHANGE(remove_extent, __remove_extent)
 __LANE_CHANGE(make_unsigned, __make_unsigned) __LANE_CHANGE(make_signed, __make_signed)
 template <bool, class T = void> struct enable_if {};
 template <class T> struct enable_if<true, T> { using type = T; };
@@ -104,12 +106,18 @@ template <class T> T &&declval();
 template <class T> constexpr T &&forward(remove_reference_t<T> &value) { return (T &&)value; }
 template <class T> constexpr remove_reference_t<T> &&move(T &&value) { return (remove_reference_t<T> &&)value; }
 template <class T, class U> constexpr T exchange(T &held, U &&value) { T old = move(held); held = forward<U>(value); return old; }
+template <class To, class From> constexpr To bit_cast(const From &value) { return __builtin_bit_cast(To, value); }
+template <class T> constexpr T *addressof(T &value) { return &value; }
 template <class T> void swap(T &a, T &b) { T kept = move(a); a = move(b); b = move(kept); }
 template <class T> constexpr T min(T a, T b) { return b < a ? b : a; }
 template <class T> constexpr T max(T a, T b) { return a < b ? b : a; }
 template <class T> constexpr T clamp(T x, T low, T high) { return min(max(x, low), high); }
 template <class A, class B> constexpr bool is_convertible_v = __is_convertible(A, B);
 template <class A, class B> constexpr bool is_base_of_v = __is_base_of(A, B);
+template <class A, class B> struct is_convertible : bool_constant<__is_convertible(A, B)> {};
+template <class A, class B> struct is_base_of : bool_constant<__is_base_of(A, B)> {};
+template <class A, class B> using common_type_t = __decay(decltype(true ? declval<A>() : declval<B>()));
+template <class A, class B> struct common_type { using type = common_type_t<A, B>; };
 template <class...> using void_t = void;
 template <class T> using underlying_type_t = __underlying_type(T);
 template <class T, T... Values> struct integer_sequence { static constexpr size_t size() { return sizeof...(Values); } };
@@ -142,16 +150,28 @@ template <class T, size_t N> constexpr T *end(T (&all)[N]) { return all + N; }
 template <class T, size_t N> constexpr size_t size(const T (&)[N]) { return N; }
 template <class> struct tuple_size;
 template <size_t, class> struct tuple_element;
-template <class T = void> struct plus { template <class U> constexpr U operator()(U a, U b) const { return a + b; } };
-template <class T = void> struct less { template <class U> constexpr bool operator()(U a, U b) const { return a < b; } };
-template <class T = void> struct greater { template <class U> constexpr bool operator()(U a, U b) const { return b < a; } };
-template <class A, class B> struct pair { A first; B second; };
+#define __LANE_FUNCTOR(name, Result, result) \
+    template <class T = void> struct name { constexpr Result operator()(const T &a, const T &b) const { return result; } }; \
+    template <> struct name<void> { template <class A, class B> constexpr auto operator()(A a, B b) const { return result; } };
+__LANE_FUNCTOR(plus, T, a + b) __LANE_FUNCTOR(less, bool, a < b) __LANE_FUNCTOR(greater, bool, b < a)
+__LANE_FUNCTOR(multiplies, T, a * b) __LANE_FUNCTOR(equal_to, bool, a == b)
+template <class A, class B> struct pair {
+    using first_type = A;
+    using second_type = B;
+    A first;
+    B second;
+    template <class C, class D> constexpr operator pair<C, D>() const { return {C(first), D(second)}; }
+};
 template <class A, class B> constexpr pair<A, B> make_pair(A first, B second) { return {first, second}; }
 template <class T, size_t N> struct array {
     T items[N];
     constexpr T &operator[](size_t at) { return items[at]; }
     constexpr const T &operator[](size_t at) const { return items[at]; }
     constexpr T *data() { return items; }
+    constexpr const T *data() const { return items; }
+    constexpr T &front() { return items[0]; }
+    constexpr T &back() { return items[N - 1]; }
+    constexpr void fill(const T &value) { for (size_t at = 0; at < N; at++) items[at] = value; }
     constexpr T *begin() { return items; }
     constexpr T *end() { return items + N; }
     constexpr const T *begin() const { return items; }
@@ -182,6 +202,5 @@ namespace cuda {
 namespace std { using namespace ::std; }
 template <class A, class B> constexpr auto ceil_div(A a, B b) { return (a + b - 1) / b; }
 template <class A, class B> constexpr auto round_up(A a, B b) { return ceil_div(a, b) * b; }
-template <class = void> struct maximum { template <class T> constexpr T operator()(T a, T b) const { return a < b ? b : a; } };
-template <class = void> struct minimum { template <class T> constexpr T operator()(T a, T b) const { return b < a ? b : a; } };
+__LANE_FUNCTOR(maximum, T, a < b ? b : a) __LANE_FUNCTOR(minimum, T, b < a ? b : a)
 }  // namespace cuda
