@@ -52,15 +52,17 @@ class Budget:
     terms_with_unrolling: int = 12_000
 
     # A proof.
-    proof_terms: int = 40_000
+    proof_terms: int = 80_000
     access_pairs: int = 200_000
     barrier_looks: int = 15_000  # to see whether one lies between two accesses
     failures_per_subject: int = 3
+    undecided_per_subject: int = 1
+    effort_without_proof: float = 0.3  # of `query_units`, once the solver can only propose faults
     overruns: int = 8
     proof_units: int = 1_500_000
     kernel_units: int = 1_500_000  # past these, a proof gets an eighth
     input_units: int = 1_000_000  # for choosing the usual inputs
-    query_units: int = 200_000
+    query_units: int = 100_000
     bit_query_units: int = 1_500_000
     script_characters: int = 60_000
 
@@ -74,6 +76,9 @@ class Budget:
             trip_steps=2_000_000,
             proof_terms=UNLIMITED,
             barrier_looks=100_000,
+            undecided_per_subject=self.failures_per_subject,
+            effort_without_proof=1,
+            query_units=200_000,
             proof_units=4_000_000,
             kernel_units=UNLIMITED,
             script_characters=UNLIMITED,

@@ -10,6 +10,7 @@ from lanelint.analysis.proof.ordering import Ordering
 from lanelint.analysis.proof.shortcuts import Lanes, forced_equal, never_overlap
 from lanelint.analysis.symbolic.summary import Record, Repetition, Summary, Sync, Touch
 from lanelint.analysis.terms import integers, logic
+from lanelint.analysis.terms.arrays import DIVISIONS
 from lanelint.analysis.terms.nodes import (
     Bool,
     Int,
@@ -207,7 +208,8 @@ class Obligations:
         distance = sub(first.offset, other(second.offset))
         mine = summary.context(first, first.offset, *conditions)
         theirs = [other.condition(each) for each in summary.context(second, second.offset, *conditions)]
-        conditions = [*conditions, _overlap(distance, a.size, b.size), *mine, *theirs]
+        divisors = (logic.ne(each, 0) for each in _divisors(first.offset, other(second.offset)))
+        conditions = [*conditions, _overlap(distance, a.size, b.size), *mine, *theirs, *divisors]
         if logic.all_of(conditions) is False:
             return
         conditions += self._ticket_facts(
@@ -285,6 +287,17 @@ class Obligations:
             conditions = [outside, *self._summary.context(touch, touch.offset)]
             if self._lanes.may_hold(conditions):
                 yield self._obligation(touch.memory, "", conditions, Rewriter({}), touch)
+
+
+def _divisors(*offsets: Int) -> Iterator[Term]:
+    """What was certainly divided by to compute them. A proof takes for granted that none is zero."""
+    pending, seen = list(offsets), set[Term]()
+    while pending:
+        if is_a(term := pending.pop(), "sum", "product", *DIVISIONS) and term not in seen:
+            seen.add(term)
+            pending += term.operands
+            if term.operation in DIVISIONS and isinstance(divisor := term.operands[1], Term):
+                yield divisor
 
 
 def _is_a_rise(amount: Int, type_: Scalar) -> bool:

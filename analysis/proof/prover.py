@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
+from lanelint.analysis.proof.algebra import consequences
 from lanelint.analysis.proof.obligations import Obligation, Obligations
 from lanelint.analysis.smt.solver import Solver
 from lanelint.analysis.symbolic.printer import can_be_spelt
 from lanelint.analysis.symbolic.summary import Guard, Premise, Summary, Touch
+from lanelint.analysis.terms import logic
 from lanelint.analysis.terms.nodes import Bool
 from lanelint.analysis.terms.rewriting import WrapResolver
 from lanelint.model import ir
@@ -24,6 +27,8 @@ class Assumption(NamedTuple):
 
 # From the conditions of an obligation to the assumptions that may discharge it, the likeliest first.
 Offer: TypeAlias = Callable[[Sequence[Bool]], list[Assumption]]
+# Whether conditions can hold under some assumptions; None if that is left open.
+_Decision: TypeAlias = Callable[[Sequence[Bool], Sequence[Assumption]], bool | None]
 
 
 class Failure(NamedTuple):
@@ -53,6 +58,8 @@ class Prover:
             if can_be_spelt(each.holds) and not each.loops and each.holds is not True
         ]
         self.needed: dict[str, Assumption] = {}
+        self._simplified: dict[Bool, Bool] = {}
+        self._effort = 1.0
 
     @property
     def assumes_no_overflow(self) -> bool:
@@ -70,64 +77,81 @@ class Prover:
     def failures(self, offer: Offer = lambda _: [], settled: Collection[object] = ()) -> Iterator[Failure]:
         """With none, the kernel is proved. Objects and barriers that are `settled` are not looked at; it may grow."""
         for gap in dict.fromkeys(self.summary.gaps):
+            self._effort = self._budget.effort_without_proof
             yield Failure(Reason(Cause.UNREADABLE, gap))
         for source in self.obligations():
-            failed = 0
+            failed = undecided = 0
             for obligation in source:
                 is_settled = obligation.subject in settled
-                if failed == self._budget.failures_per_subject or (
-                    is_settled and isinstance(obligation.subject, ir.MemoryObject)
-                ):
+                if failed == self._budget.failures_per_subject or undecided == self._budget.undecided_per_subject:
+                    break
+                if is_settled and isinstance(obligation.subject, ir.MemoryObject):
                     break
                 if not is_settled and (failure := self.discharge(obligation, offer)):
-                    failed += 1
+                    failed, undecided = failed + 1, undecided + (not failure.conditions)
+                    self._effort = self._budget.effort_without_proof
                     yield failure
 
     def discharge(self, obligation: Obligation, offer: Offer) -> Failure | None:
+        """Algebra comes before the solver, and the assumptions that are made already before new ones."""
         conditions = [*obligation.conditions, *self.premises]
-        possible = self._solver.ask(conditions).possible
-        if possible is not False and obligation.differ is not True:
-            conditions.append(obligation.differ)
-            possible = self._solver.ask(conditions).possible
+        if self._by_algebra(conditions, []) is False:
+            return None
+        whole = [*conditions, obligation.differ]
+        offered = offer(whole)
+        made = [each for each in offered if each.text in self.needed]
+        made = [] if self._evasive(obligation, made) else made
+        if self._by_algebra(conditions, made) is False:
+            return None
+        if self._assume(obligation, conditions, offered, self._by_algebra)[0] is False:
+            return None
+        if self._by_solver(conditions, made) is False:
+            return None
+        possible, offered = self._assume(obligation, whole, offered, self._by_solver)
         if possible is False:
             return None
-        if offered := offer(conditions):
-            possible = self._is_possible(conditions, offered)
-        while offered and possible is False:
-            needed = self._fewest(conditions, offered)
-            if (evasive := self._evasive(obligation, needed)) is None:
-                self.needed |= {each.text: each for each in needed}
-                return None
-            offered = [each for each in offered if each is not evasive]
-            possible = self._is_possible(conditions, offered)
         if possible is None:
             return Failure(Reason(Cause.BUDGET, f"the solver could not decide {obligation.description}"), obligation)
         reason = Reason(Cause.UNPROVED, f"it could not be proved {obligation.description}")
-        return Failure(reason, obligation, [*conditions, *(each.condition for each in offered)])
+        return Failure(reason, obligation, [*whole, *(each.condition for each in offered)])
 
-    def _is_possible(self, conditions: Sequence[Bool], assumptions: Sequence[Assumption]) -> bool | None:
-        return self._solver.ask([*conditions, *(each.condition for each in assumptions)]).possible
+    def _assume(
+        self, obligation: Obligation, conditions: Sequence[Bool], offered: list[Assumption], decide: _Decision
+    ) -> tuple[bool | None, list[Assumption]]:
+        """Whether the conditions can hold under the assumptions that are fair, and which those are."""
+        while (possible := decide(conditions, offered)) is False:
+            made = [each for each in offered if each.text in self.needed]
+            needed = made + _fewest(made, [each for each in offered if each not in made], partial(decide, conditions))
+            if (evasive := self._evasive(obligation, needed)) is None:
+                self.needed |= {each.text: each for each in needed}
+                break
+            offered = [each for each in offered if each is not evasive]
+        return possible, offered
 
-    def _fewest(self, conditions: Sequence[Bool], offered: list[Assumption]) -> list[Assumption]:
-        known = [each for each in offered if each.text in self.needed]
-        if known and self._is_possible(conditions, known) is False:
-            return known
-        needed = offered
-        for assumption in reversed(offered):
-            fewer = [each for each in needed if each is not assumption]
-            if assumption.text not in self.needed and self._is_possible(conditions, fewer) is False:
-                needed = fewer
-        return needed
+    def _consequences(self, conditions: Sequence[Bool], assumptions: Sequence[Assumption]) -> Bool:
+        formula = logic.all_of([*conditions, *(each.condition for each in assumptions)])
+        if formula not in self._simplified:
+            self._solver.check_time()
+            self._simplified[formula] = logic.all_of(consequences([formula]))
+        return self._simplified[formula]
+
+    def _by_algebra(self, conditions: Sequence[Bool], assumptions: Sequence[Assumption]) -> bool | None:
+        return False if self._consequences(conditions, assumptions) is False else None
+
+    def _by_solver(self, conditions: Sequence[Bool], assumptions: Sequence[Assumption]) -> bool | None:
+        return self._solver.ask([self._consequences(conditions, assumptions)], effort=self._effort).possible
 
     def _evasive(self, obligation: Obligation, needed: Sequence[Assumption]) -> Assumption | None:
         """An assumption that only avoids the fault by keeping the code from running."""
         for record in obligation.records if needed else ():
             conditions = self.summary.context(record)
-            for assumption in needed:
-                conditions.append(assumption.condition)
-                if self._solver.ask(conditions).possible is False:
-                    return assumption
+            if self._can_run(conditions, needed):
+                continue
+            return next(each for at, each in enumerate(needed) if not self._can_run(conditions, needed[: at + 1]))
         return None
+
+    def _can_run(self, conditions: Sequence[Bool], assumptions: Sequence[Assumption]) -> bool:
+        return self._solver.ask([*conditions, *(each.condition for each in assumptions)]).possible is not False
 
     def uncontended_atomics(self) -> Iterator[UncontendedAtomic]:
         """Only of use once the kernel is proved, so that atomics can meet nothing but each other."""
@@ -136,5 +160,18 @@ class Prover:
             if not (atomics := tuple(dict.fromkeys(each.access for each in touches))):
                 continue
             contentions = self._obligations.races(memory, among_atomics=True)
-            if all(self._solver.ask([*each.conditions, *self.premises]).possible is False for each in contentions):
+            if all(self._by_solver([*each.conditions, *self.premises], []) is False for each in contentions):
                 yield UncontendedAtomic(memory, atomics)
+
+
+def _fewest(
+    kept: list[Assumption], offered: list[Assumption], is_possible: Callable[[list[Assumption]], bool | None]
+) -> list[Assumption]:
+    """Some of `offered` that still rule a fault out beside `kept`, of which none can be spared. Earlier ones win."""
+    if not offered or is_possible(kept) is False:
+        return []
+    if len(offered) == 1:
+        return offered
+    early, late = offered[: len(offered) // 2], offered[len(offered) // 2 :]
+    of_late = _fewest(kept + early, late, is_possible)
+    return _fewest(kept + of_late, early, is_possible) + of_late

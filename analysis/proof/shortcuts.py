@@ -3,36 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import reduce
 from math import gcd
 
 import numpy as np
 
 from lanelint.analysis.symbolic.summary import Summary, Touch
+from lanelint.analysis.terms.arrays import DIVISIONS, SAFE, computed, is_computable
 from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, bounds, from_polynomial, has_role, polynomial, sub
 from lanelint.model.launch import triple, unravel
 from lanelint.model.scalars import Values
-
-_SAFE = 1 << 61
-_ON_LANES: dict[str, Callable[..., Values]] = {
-    "product": lambda *operands: reduce(np.multiply, operands),
-    "times": np.multiply,
-    "div": np.floor_divide,
-    "mod": np.mod,
-    "rem": np.fmod,
-    "quot": lambda a, b: (a - np.fmod(a, b)) // b,
-    "power": lambda exponent: 1 << np.maximum(exponent, 0),
-    "and": np.bitwise_and,
-    "or": np.bitwise_or,
-    "xor": np.bitwise_xor,
-    "min": np.minimum,
-    "ite": np.where,
-    "le": lambda value: value <= 0,
-    "eq": lambda value: value == 0,
-    "not": np.logical_not,
-    "all": lambda *operands: reduce(np.logical_and, operands),
-    "any": lambda *operands: reduce(np.logical_or, operands),
-}
 
 
 def never_overlap(distance: Int, first_size: int, second_size: int) -> bool:
@@ -80,27 +59,23 @@ class Lanes:
 
     def value(self, term: Int) -> Values | None:
         if not isinstance(term, Term):
-            return term if abs(term) < _SAFE else None
+            return term if abs(term) < SAFE else None
         if term not in self._values:
             self._values[term] = self._compute(term)
         return self._values[term]
 
     def _compute(self, term: Term) -> Values | None:
-        if max(-term.low, term.high) >= _SAFE or term.operation == "symbol":
+        if max(-term.low, term.high) >= SAFE or term.operation == "symbol":
             return None
         operands: list[Values] = [self.value(each) for each in term.operands]
         if any(each is None for each in operands):
             return None
-        if term.operation == "sum":
-            return sum(scale * each for scale, each in zip(term.detail[0], operands, strict=True)) + term.detail[1]
         if term.operation == "call":
             found = [(term.detail.table or {}).get(at) for at in np.ravel(operands[:1]).tolist()]
             return None if None in found or len(found) != len(self._lanes) else np.array(found)
-        if term.operation not in _ON_LANES or (
-            term.operation in ("div", "mod", "quot", "rem") and np.min(operands[1]) <= 0
-        ):
+        if not is_computable(term) or (term.operation in DIVISIONS and np.min(operands[1]) <= 0):
             return None
-        return _ON_LANES[term.operation](*operands)
+        return computed(term, operands)
 
     def _running(self, conditions: Iterable[Bool]) -> Values:
         runs = np.ones(len(self._lanes), bool)

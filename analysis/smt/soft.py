@@ -11,7 +11,7 @@ from lanelint.analysis.terms import logic
 from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, factors, subterms, unknowns
 from lanelint.analysis.terms.rewriting import Rewriter
 
-_EFFORT = 0.25
+_EFFORT = 0.5
 _MOST_UNDECIDED = 6
 _PINS = (4, 32, 256)
 

@@ -61,6 +61,12 @@ class Solver:
         else:
             self.units_left = budget.proof_units if self.spent < budget.kernel_units else budget.proof_units // 8
 
+    def check_time(self) -> float:
+        """The seconds that are left."""
+        if (seconds := self._deadline - time.monotonic()) <= 0:
+            raise OutOfTime
+        return seconds
+
     def ask(
         self, conditions: Iterable[Bool], wanted: Sequence[Term] = (), *, effort: float = 1, roughly: bool = False
     ) -> Answer:
@@ -97,9 +103,7 @@ class Solver:
         return answer
 
     def _check(self, encoding: IntegerEncoding, formula: Bool, wanted: Sequence[Term], units: int) -> Answer:
-        seconds = self._deadline - time.monotonic()
-        if seconds <= 0:
-            raise OutOfTime
+        seconds = self.check_time()
         if self.units_left <= 0:
             return Answer(None)
         z3 = self._z3

@@ -69,6 +69,8 @@ def mod(value: Int, divisor: Int) -> Int:
         most = max(0, bounds(divisor)[1] - 1)
         return make("mod", (value, divisor), 0, min(high, most) if low >= 0 else most)
     rest = _split(_without_wraps(value, divisor), divisor)[1]
+    if is_a(rest, "mod") and isinstance(outer := rest.operands[1], int) and outer > 0 and outer % divisor == 0:
+        return mod(rest.operands[0], divisor)
     low, high = bounds(rest)
     if low // divisor == high // divisor:
         return sub(rest, low // divisor * divisor)

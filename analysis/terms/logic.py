@@ -147,6 +147,11 @@ def ite(condition: Bool, chosen: Int, other: Int) -> Int:
         return chosen if condition else other
     if chosen == other:
         return chosen
+    if (then := _as_truth(chosen)) is not None and (otherwise := _as_truth(other)) is not None:
+        if isinstance(then, Term) and not isinstance(otherwise, Term):  # what `&&` and `||` are lowered to
+            return as_number(implies(condition, then) if otherwise else all_of([condition, then]))
+        if isinstance(otherwise, Term) and not isinstance(then, Term):
+            return ite(negate(condition), other, chosen)
     if condition.operation == "le":  # `a < b ? a : b` keeps its bounds as a minimum
         difference, tested = sub(chosen, other), condition.operands[0]
         if sub(tested, difference) in (0, 1):
@@ -155,6 +160,16 @@ def ite(condition: Bool, chosen: Int, other: Int) -> Int:
             return maximum(chosen, other)
     (a, b), (c, d) = bounds(chosen), bounds(other)
     return make("ite", (condition, chosen, other), min(a, c), max(b, d))
+
+
+def _as_truth(value: Int) -> Bool | None:
+    """The condition under which it is 1, if it is 0 otherwise."""
+    if not isinstance(value, Term):
+        return bool(value) if value in (0, 1) else None
+    if value.operation == "ite" and value.operands[1:] in ((1, 0), (0, 1)):
+        condition = as_condition(value.operands[0])
+        return condition if value.operands[1] else negate(condition)
+    return None
 
 
 def minimum(left: Int, right: Int) -> Int:

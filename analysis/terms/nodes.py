@@ -36,6 +36,7 @@ class Unknown:
     about: object = None
     table: Mapping[int, int] | None = None  # values that a function of one argument is known to have
     number: int = 0
+    is_twin: bool = False  # it belongs to the second of two work-items
 
 
 class Term:
@@ -102,7 +103,9 @@ class Pool:
 
     def twin(self, symbol: Term) -> Term:
         original = symbol.detail
-        return self.symbol(original.name, original.role, original.low, original.high, original.about)
+        twin = self.symbol(original.name, original.role, original.low, original.high, original.about)
+        twin.detail.is_twin = True
+        return twin
 
     def call(self, function: Unknown, *arguments: Int) -> Int:
         if function.table and isinstance(arguments[0], int) and arguments[0] in function.table:

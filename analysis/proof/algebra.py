@@ -1,0 +1,142 @@
+"""Draws the consequences of some conditions without a solver. For most obligations, one of them is `False`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from lanelint.analysis.proof.digits import Window, digits, equal_remainders, window
+from lanelint.analysis.proof.enumeration import Enumeration, is_theirs
+from lanelint.analysis.proof.inequalities import Contradiction, Inequalities
+from lanelint.analysis.proof.simplifier import Simplifier
+from lanelint.analysis.terms import logic
+from lanelint.analysis.terms.nodes import Bool, Int, Term, by_age, factors, is_a, polynomial, sub
+from lanelint.analysis.terms.polynomials import Monomial, Polynomial, as_term, atoms, expanded, scaled
+from lanelint.analysis.terms.rewriting import Rewriter
+
+_ROUNDS = 8
+_Facts = dict[Term, None]
+
+
+def consequences(conditions: Iterable[Bool]) -> list[Bool]:
+    """Simpler conditions, which can hold together if the given ones can. `[False]` refutes those."""
+    try:
+        facts = _conjuncts(conditions)
+        for _ in range(_ROUNDS):
+            known = Inequalities(_inequalities(facts))
+            following = _next_round(facts, known)
+            if following.keys() == facts.keys():
+                break
+            facts = following
+        else:
+            known = Inequalities(_inequalities(facts))
+        if Enumeration(known).refutes([each for each, _ in _windows(facts)], list(facts)):
+            return [False]
+    except Contradiction:
+        return [False]
+    return list(facts)
+
+
+def _conjuncts(conditions: Iterable[Bool]) -> _Facts:
+    facts: _Facts = {}
+    for condition in conditions:
+        for part in logic.conjuncts(condition):
+            if not isinstance(part, Term) or (part.opposite is not None and part.opposite in facts):
+                raise Contradiction
+            facts[part] = None
+    return facts
+
+
+def _inequalities(facts: _Facts) -> Iterator[Polynomial]:
+    for fact in facts:
+        if fact.operation in ("le", "eq"):
+            yield (value := expanded(fact.operands[0]))
+            if fact.operation == "eq":
+                yield scaled(value, -1)
+
+
+def _next_round(facts: _Facts, known: Inequalities) -> _Facts:
+    """Each step waits until those before it have nothing left to do, since it may then be needless."""
+    if solved := _solved(facts):
+        limits = (logic.all_of([logic.le(x.low, value), logic.le(value, x.high)]) for x, value in solved.items())
+        return _conjuncts([*map(Rewriter(solved).condition, facts), *limits])
+    simplifier = Simplifier(known, facts)
+    simpler = _conjuncts([*map(simplifier.fact, facts), *_signs(facts, known)])
+    if any(each not in facts and each.operation in ("le", "eq") for each in simpler):
+        return simpler
+    news: list[Bool] = []
+    for whole, sources in _windows(simpler):
+        parts = list(digits(whole, known))
+        for source in sources:
+            del simpler[source]
+        for part in parts:
+            news += _conditions(part)
+            if pair := equal_remainders(part):
+                news.append(_recombined(*pair, simplifier, known))
+    return _conjuncts([*simpler, *news])
+
+
+def _solved(facts: _Facts) -> dict[Term, Int]:
+    """The symbols that equal an older one or nothing, plus a constant."""
+    solved: dict[Term, Int] = {}
+    named: set[Term] = set()
+    for fact in facts:
+        if fact.operation != "eq":
+            continue
+        monomials = polynomial(fact.operands[0])[0]
+        is_plain = all(each.operation == "symbol" and abs(scale) == 1 for each, scale in monomials.items())
+        if is_plain and len(monomials) <= 2 and named.isdisjoint(monomials):
+            symbol = max(monomials, key=by_age)
+            solved[symbol] = sub(symbol, as_term(scaled(expanded(fact.operands[0]), monomials[symbol])))
+            named.update(monomials)
+    return solved
+
+
+def _signs(facts: _Facts, known: Inequalities) -> Iterator[Bool]:
+    """What is neither zero nor negative is positive, and so are such factors of it."""
+    for fact in facts:
+        if fact.operation == "not" and is_a(equation := fact.operands[0], "eq"):
+            value = equation.operands[0]
+            for part in factors(value) if isinstance(value, Term) else ():
+                if known.interval_of(part)[0] == 0:
+                    yield logic.le(1, part)
+
+
+def _windows(facts: _Facts) -> list[tuple[Window, list[Term]]]:
+    """The differences between the two work-items that are bounded on both sides, each with the facts that say so."""
+    found: list[tuple[Window, list[Term]]] = []
+    limits: dict[frozenset[tuple[Monomial, int]], tuple[int, Term]] = {}  # the highest that each may be
+    for fact in facts:
+        if fact.operation not in ("le", "eq") or not is_theirs(fact):
+            continue
+        value = expanded(fact.operands[0])
+        if all(map(is_theirs, atoms(value))) and len(value) - (() in value) < 2:
+            continue
+        if fact.operation == "eq":
+            found.append((window(value), [fact]))
+            continue
+        high = -value.pop((), 0)
+        key = frozenset(value.items())
+        if opposite := limits.pop(frozenset(scaled(value, -1).items()), None):
+            found.append((window(value, -opposite[0], high), [opposite[1], fact]))
+        elif key not in limits or high < limits[key][0]:
+            limits[key] = high, fact
+    return found
+
+
+def _conditions(part: Window) -> Sequence[Bool]:
+    value = as_term(part.value)
+    return (
+        [logic.eq(value, part.low)]
+        if part.low == part.high
+        else [logic.le(part.low, value), logic.le(value, part.high)]
+    )
+
+
+def _recombined(first: Term, second: Term, simplifier: Simplifier, known: Inequalities) -> Bool:
+    """Two numbers with equal remainders are equal, if their quotients are."""
+    divisor = first.operands[1]
+    if known.proves_less({}, expanded(divisor)):
+        apart = expanded(sub(*(simplifier.div(each.operands[0], divisor) for each in (first, second))))
+        if known.proves(apart) and known.proves(scaled(apart, -1)):
+            return logic.eq(first.operands[0], second.operands[0])
+    return True
