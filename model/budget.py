@@ -59,6 +59,8 @@ class Budget:
     undecided_per_subject: int = 1
     effort_without_proof: float = 0.3  # of `query_units`, once the solver can only propose faults
     overruns: int = 8
+    algebra_steps: int = 250  # for one question
+    algebra_steps_in_vain: int = 2_000  # for all that it leaves open; past these, the solver is asked at once
     proof_units: int = 1_500_000
     kernel_units: int = 1_500_000  # past these, a proof gets an eighth
     input_units: int = 1_000_000  # for choosing the usual inputs
@@ -76,6 +78,8 @@ class Budget:
             trip_steps=2_000_000,
             proof_terms=UNLIMITED,
             barrier_looks=100_000,
+            algebra_steps=1_000,
+            algebra_steps_in_vain=20_000,
             undecided_per_subject=self.failures_per_subject,
             effort_without_proof=1,
             query_units=200_000,

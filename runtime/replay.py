@@ -29,6 +29,7 @@ from lanelint.runtime.memory.storage import Stop, Storage, make_storage
 BATCH_ITEMS = 1 << 15  # enough to hide the interpreter's own cost, and few enough to stay in cache
 _BATCH_BYTES = 32 << 20
 _WARM_BYTES = 24 << 20
+_SHORT_REPLAY = 1 << 26  # steps of single work-items, whose whole log fits in memory
 _UNWEIGHED = 1 << 62
 
 
@@ -52,6 +53,7 @@ class Outcome:
     steps: int = 0  # of the last batch
     work: int = 0  # those, and what scheduling and the search for races cost
     is_skimmed: bool = False
+    is_sampled: bool = False  # a long log was searched only in part, so more races may have been passed over
     has_undefined: bool = False  # some value was undefined, whether or not it was used
     has_strays: bool = False  # some access went through a pointer to no known object
 
@@ -69,11 +71,12 @@ def replay(
     np.empty(_WARM_BYTES, np.uint8)
     machine = Machine(program.survey, scenario, target)
     launch, hazards, coverage = scenario.launch, machine.hazards, Coverage()
-    races = RaceDetector(program.survey, launch, target, hazards, machine.charge)
-    machine.events = Broadcast([races, BoundsChecker(launch, hazards), TaintChecker(launch, hazards), coverage])
-    outcome = Outcome(scenario, [], coverage, machine.storages, machine.ledger)
     total = launch.group_count if scenario.groups is None else len(scenario.groups)
     together = total if program.survey.waits_for_groups else _groups_in_batch(program, launch)
+    is_bounded = total <= together and allowance.steps * allowance.lanes_per_step <= _SHORT_REPLAY
+    races = RaceDetector(program.survey, launch, target, hazards, machine.charge, is_bounded=is_bounded)
+    machine.events = Broadcast([races, BoundsChecker(launch, hazards), TaintChecker(launch, hazards), coverage])
+    outcome = Outcome(scenario, [], coverage, machine.storages, machine.ledger)
     with np.errstate(all="ignore"):
         try:
             for start in range(0, total, together):
@@ -91,6 +94,7 @@ def replay(
         machine.events.close(ir.Space.LOCAL)
         machine.events.close(ir.Space.GLOBAL)
     outcome.is_skimmed, outcome.has_undefined = allowance.skims, machine.is_tainted
+    outcome.is_sampled = races.is_sampled
     outcome.steps = allowance.steps - machine.steps_left
     outcome.work = outcome.steps + machine.overhead + races.work
     outcome.hazards, outcome.has_strays = list(hazards.values()), bool(machine.strays)

@@ -12,28 +12,48 @@ from lanelint.analysis.terms import logic
 from lanelint.analysis.terms.nodes import Bool, Int, Term, by_age, factors, is_a, polynomial, sub
 from lanelint.analysis.terms.polynomials import Monomial, Polynomial, as_term, atoms, expanded, scaled
 from lanelint.analysis.terms.rewriting import Rewriter
+from lanelint.model.budget import Budget
 
 _ROUNDS = 8
+_FACTS_FOR_A_STEP = 2
 _Facts = dict[Term, None]
 
 
-def consequences(conditions: Iterable[Bool]) -> list[Bool]:
-    """Simpler conditions, which can hold together if the given ones can. `[False]` refutes those."""
-    try:
-        facts = _conjuncts(conditions)
-        for _ in range(_ROUNDS):
-            known = Inequalities(_inequalities(facts))
-            following = _next_round(facts, known)
+class Algebra:
+    """Its steps are those of the searches for inequalities, and a few for each round."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.steps = 0
+        self._budget = budget
+        self._results: dict[Bool, Bool] = {}
+        self._steps_in_vain = 0
+
+    def consequence(self, formula: Bool) -> Bool:
+        """A simpler formula, which can hold if this one can."""
+        if formula not in self._results:
+            before, has_room = self.steps, self._steps_in_vain < self._budget.algebra_steps_in_vain
+            try:
+                result = logic.all_of(self._simplified(formula)) if has_room else formula
+            except Contradiction:
+                result = False
+            self._steps_in_vain += 0 if result is False else self.steps - before
+            self._results[formula] = result
+        return self._results[formula]
+
+    def _simplified(self, formula: Bool) -> _Facts:
+        facts, limit = _conjuncts([formula]), self.steps + self._budget.algebra_steps
+        for rounds in range(_ROUNDS, -1, -1):
+            known = Inequalities(_inequalities(facts), limit - self.steps)
+            try:
+                following = _next_round(facts, known) if rounds else facts
+            finally:
+                self.steps += known.steps + len(facts) // _FACTS_FOR_A_STEP
             if following.keys() == facts.keys():
                 break
             facts = following
-        else:
-            known = Inequalities(_inequalities(facts))
         if Enumeration(known).refutes([each for each, _ in _windows(facts)], list(facts)):
-            return [False]
-    except Contradiction:
-        return [False]
-    return list(facts)
+            raise Contradiction
+        return facts
 
 
 def _conjuncts(conditions: Iterable[Bool]) -> _Facts:

@@ -26,7 +26,7 @@ from lanelint.analysis.terms.polynomials import (
 
 Interval = tuple[int, int]
 
-_STEPS = 60  # of one search
+_STEPS = 24  # of one search
 _MOST_MONOMIALS = 40
 _PASSES = 2  # over the facts, to narrow the intervals
 
@@ -40,9 +40,10 @@ def is_varying(atom: Term) -> bool:
 
 
 class Inequalities:
-    def __init__(self, facts: Iterable[Polynomial]) -> None:
-        """Each of the `facts` is at most zero. May raise `Contradiction`."""
+    def __init__(self, facts: Iterable[Polynomial], most_steps: int) -> None:
+        """Each of the `facts` is at most zero. Past `most_steps`, only intervals count. May raise `Contradiction`."""
         self.steps = 0
+        self._most_steps = most_steps
         self._limit = 0
         self._narrowed: dict[Term, Interval] = {}
         self._intervals: dict[Term, Interval] = {}
@@ -126,7 +127,7 @@ class Inequalities:
             return high <= 0
         key = frozenset(value.items())
         if key not in self._known:
-            self._limit = self.steps + _STEPS
+            self._limit = min(self.steps + _STEPS, self._most_steps)
             self._known[key] = self._search(value, frozenset())
         return self._known[key]
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from lanelint.analysis.proof.algebra import consequences
+from lanelint.analysis.proof.algebra import Algebra
 from lanelint.analysis.proof.obligations import Obligation, Obligations
 from lanelint.analysis.smt.solver import Solver
 from lanelint.analysis.symbolic.printer import can_be_spelt
@@ -58,7 +58,7 @@ class Prover:
             if can_be_spelt(each.holds) and not each.loops and each.holds is not True
         ]
         self.needed: dict[str, Assumption] = {}
-        self._simplified: dict[Bool, Bool] = {}
+        self.algebra = Algebra(budget)
         self._effort = 1.0
 
     @property
@@ -129,11 +129,8 @@ class Prover:
         return possible, offered
 
     def _consequences(self, conditions: Sequence[Bool], assumptions: Sequence[Assumption]) -> Bool:
-        formula = logic.all_of([*conditions, *(each.condition for each in assumptions)])
-        if formula not in self._simplified:
-            self._solver.check_time()
-            self._simplified[formula] = logic.all_of(consequences([formula]))
-        return self._simplified[formula]
+        self._solver.check_time()
+        return self.algebra.consequence(logic.all_of([*conditions, *(each.condition for each in assumptions)]))
 
     def _by_algebra(self, conditions: Sequence[Bool], assumptions: Sequence[Assumption]) -> bool | None:
         return False if self._consequences(conditions, assumptions) is False else None

@@ -75,5 +75,5 @@ def replay_everyone(context: Context, scenario: Scenario) -> Exhaustive | None:
         stores = (dependence.owners[touch.access] for touch in (hazard.first, hazard.second))
         return all(is_known(origin) for each in stores for origin in dependence.of_inputs(each))
 
-    is_whole = not (outcome.stopped or outcome.broken or outcome.has_strays)
+    is_whole = not (outcome.stopped or outcome.broken or outcome.has_strays or outcome.is_sampled)
     return Exhaustive(outcome, is_whole and all(map(is_harmless, outcome.hazards)))

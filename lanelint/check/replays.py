@@ -110,6 +110,7 @@ class Replays:
         outcome.hazards = [each for each in outcome.hazards if not self._rests_on_values(each)]
         outcome.hazards += filter(self._rests_on_values, whole.hazards)
         outcome.stopped = outcome.stopped or whole.stopped
+        outcome.is_sampled |= whole.is_sampled
         if not self._whole_steps and not whole.stopped:
             self._whole_steps = min(whole.steps, self._budget.replay_steps)
         races = (each for each in whole.hazards if isinstance(each, Race) and not each.same_value)

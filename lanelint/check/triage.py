@@ -96,7 +96,7 @@ class Triage:
             found = self._faults_of(other, suspect.roles)
             if fault.identity in found:
                 recurs = True
-            elif found <= known and other.stopped and not outcome.stopped:
+            elif found <= known and (other.is_sampled or (other.stopped and not outcome.stopped)):
                 is_cut_short = True
             elif found <= known:
                 return Excused(suspect, inputs.text), inputs

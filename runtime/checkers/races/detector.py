@@ -34,9 +34,12 @@ class RaceDetector(Listener):
         target: Target,
         hazards: dict[Hashable, Hazard],
         charge: Callable[[int], None],
+        *,
+        is_bounded: bool,
     ) -> None:
         """`charge` takes the steps that handshakes cost from the replay's budget."""
         self._charge = charge
+        self._is_bounded = is_bounded
         self._judge = Judge(survey.accesses, launch, target, hazards, has_finer_ordering=survey.has_finer_ordering)
         self.watched = survey.may_race
         self._kinds = {memory.fence_flags for memory in survey.may_race}
@@ -57,6 +60,10 @@ class RaceDetector(Listener):
     def work(self) -> int:
         return self._judge.work
 
+    @property
+    def is_sampled(self) -> bool:
+        return self._judge.is_sampled
+
     def _handshake_work(self) -> int:
         return sum(each.work for each in self._judge.handshakes.values())
 
@@ -69,7 +76,7 @@ class RaceDetector(Listener):
         self._arrived = self._time
         for storage in storages:
             if storage.memory in self.watched and storage.memory not in self._traces:
-                self._traces[storage.memory] = Trace(storage, self._judge)
+                self._traces[storage.memory] = Trace(storage, self._judge, is_bounded=self._is_bounded)
         for handshakes in self._judge.handshakes.values():
             handshakes.begin_batch(layout.item)
         zeros = dict.fromkeys(self._kinds, 0)

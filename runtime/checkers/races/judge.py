@@ -45,6 +45,8 @@ class Judge:
         self.copies: dict[int, Copy] = {}
         self.handshakes: dict[int, Handshakes] = {}  # by fence flags
         self.abandoned: dict[int, int] = {}  # groups that diverged, and when
+        self.plainly_racy: set[ir.MemoryObject] = set()  # with a race between waves that is not benign
+        self.is_sampled = False  # more races on those objects, or more benign ones, may have been passed over
         self._accesses = accesses
         self._numbers = {access: number for number, access in enumerate(accesses)}
         self._volatile = np.array([access.volatile or access.mode.is_atomic for access in accesses], bool)
@@ -99,6 +101,8 @@ class Judge:
             self.writes[each.access] & ~self.atomic[each.access] & ~self._updates[each.access] for each in (a, b)
         ]
         same_value = plain_stores[0] & plain_stores[1] & ((a.value == b.value) | self._is_nan(a) & self._is_nan(b))
+        if (races & ~same_value & ~same_wave).any():
+            self.plainly_racy.add(storage.memory)
         same_instant = a.time == b.time
         passed = same_group & (b.barrier > a.time)
         kinds = a.access, b.access, same_group, same_wave, same_instant, same_value, fenced, passed

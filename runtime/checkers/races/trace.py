@@ -5,6 +5,7 @@ A quick scan finds the cells that two work-items share with a write. Only those 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from functools import reduce
 from itertools import chain, compress
@@ -25,12 +26,15 @@ from lanelint.runtime.checkers.races.pairs import (
     neighbouring_pairs,
     representatives,
 )
+from lanelint.runtime.checkers.races.sampling import disputed, sample
 from lanelint.runtime.checkers.races.stacking import Stack, stacks
 from lanelint.runtime.checkers.races.tabulating import Tabulator
 from lanelint.runtime.lanes import active
 from lanelint.runtime.memory.storage import Storage
 
 FOLD_AT = 2 << 20  # logged positions; past this and the object's own size, the log is reduced
+SAMPLED_FROM = 1 << 14  # accesses to cells that another work-item writes
+_TABULATED_AT_ONCE = 1 << 20
 _SEARCHED_AT_ONCE = 1 << 18  # rows; the search needs several times their memory
 _EVENT_COST = 64  # what an event's own memory counts for, in positions
 _STEPS_FOR_AN_EVENT, _ROWS_FOR_A_STEP = 4, 30
@@ -38,7 +42,9 @@ _NOBODY = -1
 
 
 class Trace:
-    def __init__(self, storage: Storage, judge: Judge) -> None:
+    def __init__(self, storage: Storage, judge: Judge, *, is_bounded: bool) -> None:
+        """A log that the replay's budget keeps short is never folded."""
+        self._fold_at = math.inf if is_bounded else FOLD_AT
         self._storage = storage
         self._judge = judge
         self._events: list[Event] = []
@@ -49,7 +55,7 @@ class Trace:
     def log(self, event: Event) -> None:
         self._events.append(event)
         self._logged += event.layout.size * self._width(event) + _EVENT_COST
-        if self._logged > FOLD_AT and self._logged > 8 * len(self._storage.data) + self._carried_count():
+        if self._logged > self._fold_at and self._logged > 8 * len(self._storage.data) + self._carried_count():
             self._fold()
 
     def _carried_count(self) -> int:
@@ -60,15 +66,33 @@ class Trace:
 
     def close(self) -> None:
         """Report the races so far and forget the accesses: nothing later can race with them."""
-        if (contested := self._contested()) is not None:
-            self._search(self._rows(contested))
+        self._report()
         self._events, self._carried, self._logged = [], None, 0
+
+    def _report(self) -> None:
+        if not (shared := self._shared()):
+            return
+        contested, count = np.zeros(len(self._storage.data), bool), sum(map(len, shared))
+        for cells in shared:
+            contested[cells] = True
+        events = self._touching(contested)
+        if count >= SAMPLED_FROM and self._carried is None:
+            self._search(self._rows(*sample(events, contested, self._cells_of)))
+            is_racy = self._storage.memory in self._judge.plainly_racy
+            rest = contested & (not is_racy and disputed(events, len(contested), self._cells_of))
+            self._judge.is_sampled |= not np.array_equal(rest, contested)
+            contested = rest
+        cells, parts = np.flatnonzero(contested), 1 + count // _TABULATED_AT_ONCE
+        for part in np.array_split(cells, parts) if len(cells) else ():
+            chosen = np.zeros_like(contested)
+            chosen[part] = True
+            self._search(self._rows(events, chosen))
 
     def _fold(self) -> None:
         """Report the races so far, and keep only enough rows to find those with later accesses."""
-        contested, rows = self._contested(), self._rows(None)
-        if contested is not None:
-            self._search(rows.pick(contested[rows.cell]))
+        self._report()
+        if (rows := self._rows(self._events, None)) is None:
+            return
         # A group's earlier intervals now matter only to other groups.
         groups = classes(rows.item // self._judge.group_size)
         latest = np.zeros(groups.max() + 1, np.int64)
@@ -88,8 +112,11 @@ class Trace:
         for part in range(self._width(event)):
             yield self._storage.locate(stack.index + part if part else stack.index, owner, stack.mask)
 
-    def _contested(self) -> Values | None:
-        """For each cell, whether it may have a race; None if none may."""
+    def _cells_of(self, event: Event) -> Iterator[Values]:
+        return self._cells(Stack([event], event.index, event.mask))
+
+    def _shared(self) -> list[Values]:
+        """The cells that may have a race, with repeats."""
         modes = {event.access.mode for event in self._events}
         is_local = self._storage.memory.space is ir.Space.LOCAL
         narrowest = min((event.access.scope for event in self._events), default=ir.Scope.DEVICE)
@@ -97,16 +124,12 @@ class Trace:
             ir.Scope.GROUP if is_local else ir.Scope.DEVICE
         )
         if self._carried is None and (all_atomic or not any(mode.writes for mode in modes)):
-            return None
+            return []
         # Groups that all do the same need no separate look.
         alike = is_local and self._carried is None and all(map(_is_same_in_every_group, self._events))
         if alike and not self._scan(first_group_only=True):
-            return None
-        found = self._scan(first_group_only=False)
-        contested = np.zeros(len(self._storage.data), bool)
-        for cells in found:
-            contested[cells] = True
-        return contested if found else None
+            return []
+        return self._scan(first_group_only=False)
 
     def _touches(self, *, writes: bool, first_group_only: bool) -> Iterator[list[Values]]:
         if rows := self._carried:
@@ -136,18 +159,19 @@ class Trace:
             self._owners[cells] = _NOBODY
         return found
 
-    def _rows(self, contested: Values | None) -> Rows:
+    def _rows(self, events: list[Event], contested: Values | None) -> Rows | None:
         tables = []
         if carried := self._carried:
             tables.append(carried if contested is None else carried.pick(contested[carried.cell]))
-        self._judge.work += _STEPS_FOR_AN_EVENT * len(self._events)
+        self._judge.work += _STEPS_FOR_AN_EVENT * len(events)
         tabulator = Tabulator(self._storage.memory.fence_flags, self._judge.group_size)
-        for event in self._events if contested is None else self._touching(contested):
+        for event in events:
             access = self._judge.number(event.access)
-            for part, cells in enumerate(self._cells(Stack([event], event.index, event.mask))):
+            for part, cells in enumerate(self._cells_of(event)):
                 chosen = np.True_ if contested is None else contested[cells]
                 tabulator.add(event, access, part, cells, chosen if event.mask is None else chosen & event.mask)
-        return concatenate([*tables, *map(self._judge.without_echoes, tabulator.rows())])
+        tables += map(self._judge.without_echoes, tabulator.rows())
+        return concatenate(tables) if any(len(each.cell) for each in tables) else None
 
     def _touching(self, contested: Values) -> list[Event]:
         """At least the events that touch a contested cell, in order."""
@@ -160,7 +184,9 @@ class Trace:
             found += compress(stack.events, (hits & stack.mask).any(axis=(1, 2)))
         return sorted(found, key=attrgetter("time"))
 
-    def _search(self, rows: Rows) -> None:
+    def _search(self, rows: Rows | None) -> None:
+        if rows is None:
+            return
         self._judge.work += len(rows.cell) // _ROWS_FOR_A_STEP
         for part in by_cells(rows, _SEARCHED_AT_ONCE):
             self._search_cells(part)
