@@ -13,7 +13,9 @@ UNLIMITED = 1 << 62
 @dataclass(frozen=True)
 class Budget:
     # A file and a kernel.
-    file_steps: int = 2_000_000  # past these, each kernel gets only one instance
+    file_steps: int = 1_000_000  # past these, each kernel gets only one instance
+    instance_statements: int = 3_000  # of a kernel's instances; past these, no more are lowered
+    unproved_instance_steps: int = 50_000  # of those that end without a proof; past these, no more are checked
     kernel_steps: int = 100_000  # of replays and symbolic runs; past these, each launch gets one short replay
     launches: int = 8  # shapes of a group that are tried
     terms_per_step: int = 2
@@ -73,6 +75,8 @@ class Budget:
         return replace(
             self,
             file_steps=UNLIMITED,
+            instance_statements=UNLIMITED,
+            unproved_instance_steps=UNLIMITED,
             kernel_steps=UNLIMITED,
             slice_steps=self.replay_steps,
             trip_steps=2_000_000,

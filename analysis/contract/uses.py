@@ -73,6 +73,7 @@ class Uses:
         self.caller = caller
         self.shared = shared
         self.plain = WithoutWraps()
+        self._highest: dict[tuple[Int, tuple[Bool, ...]], Int | None] = {}
         self._numbers = {each.detail: each for each in summary.arguments.values() if each.detail.about.type.is_integer}
         self.bounds = [
             Bound(guard, term, arguments, guard.branch in caller.dependence.loop_exits)
@@ -96,7 +97,9 @@ class Uses:
 
     def highest(self, value: Int, record: Record) -> Int | None:
         """An estimate of the most that `value` can be where `record` runs."""
-        return highest(self.plain(value), self._limits(record), self.summary)
+        if (key := (value, record.path)) not in self._highest:
+            self._highest[key] = highest(self.plain(value), self._limits(record), self.summary)
+        return self._highest[key]
 
     def lowest(self, value: Int, record: Record) -> Int | None:
         return lowest(self.plain(value), self._limits(record), self.summary)

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from lanelint.analysis.proof.digits import Window, digits, equal_remainders, window
 from lanelint.analysis.proof.enumeration import Enumeration, is_theirs
-from lanelint.analysis.proof.inequalities import Contradiction, Inequalities
 from lanelint.analysis.proof.simplifier import Simplifier
 from lanelint.analysis.terms import logic
+from lanelint.analysis.terms.inequalities import Contradiction, Inequalities, inequalities_in
 from lanelint.analysis.terms.nodes import Bool, Int, Term, by_age, factors, is_a, polynomial, sub
-from lanelint.analysis.terms.polynomials import Monomial, Polynomial, as_term, atoms, expanded, scaled
+from lanelint.analysis.terms.polynomials import Monomial, as_term, atoms, expanded, scaled
 from lanelint.analysis.terms.rewriting import Rewriter
 from lanelint.model.budget import Budget
 
@@ -43,7 +43,7 @@ class Algebra:
     def _simplified(self, formula: Bool) -> _Facts:
         facts, limit = _conjuncts([formula]), self.steps + self._budget.algebra_steps
         for rounds in range(_ROUNDS, -1, -1):
-            known = Inequalities(_inequalities(facts), limit - self.steps)
+            known = Inequalities(inequalities_in(facts), limit - self.steps)
             try:
                 following = _next_round(facts, known) if rounds else facts
             finally:
@@ -64,14 +64,6 @@ def _conjuncts(conditions: Iterable[Bool]) -> _Facts:
                 raise Contradiction
             facts[part] = None
     return facts
-
-
-def _inequalities(facts: _Facts) -> Iterator[Polynomial]:
-    for fact in facts:
-        if fact.operation in ("le", "eq"):
-            yield (value := expanded(fact.operands[0]))
-            if fact.operation == "eq":
-                yield scaled(value, -1)
 
 
 def _next_round(facts: _Facts, known: Inequalities) -> _Facts:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from math import gcd
 from typing import NamedTuple
 
-from lanelint.analysis.proof.inequalities import Contradiction, Inequalities, is_varying
+from lanelint.analysis.terms.inequalities import Contradiction, Inequalities, is_varying
 from lanelint.analysis.terms.nodes import Term
 from lanelint.analysis.terms.polynomials import ONE, Monomial, Polynomial, divided, plus, scaled
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lanelint.analysis.proof.digits import Window
-from lanelint.analysis.proof.inequalities import Inequalities
 from lanelint.analysis.terms.arrays import DIVISIONS, SAFE, computed, is_computable
+from lanelint.analysis.terms.inequalities import Inequalities
 from lanelint.analysis.terms.nodes import Int, Term, by_age
 from lanelint.analysis.terms.polynomials import Monomial, Polynomial
 from lanelint.model.scalars import Values

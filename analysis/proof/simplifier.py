@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Container
 
-from lanelint.analysis.proof.inequalities import Inequalities
 from lanelint.analysis.terms import integers, logic
+from lanelint.analysis.terms.inequalities import Inequalities
 from lanelint.analysis.terms.nodes import Bool, Int, Term, is_a, mul, sub
 from lanelint.analysis.terms.polynomials import (
     ONE,
@@ -55,6 +55,8 @@ class Simplifier(Rewriter):
                     return (self.div if term.operation in ("div", "quot") else self.mod)(*operands)
             case "sum":
                 return self._with_remainders(rebuild(term, operands))
+            case _:
+                pass
         return rebuild(term, operands)
 
     def _at_most(self, left: Int, right: Int) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from lanelint.analysis.smt.lemmas import is_nonlinear
 from lanelint.analysis.smt.solver import Answer, Solver
 from lanelint.analysis.terms import logic
+from lanelint.analysis.terms.inequalities import intervals_refute
 from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, factors, subterms, unknowns
 from lanelint.analysis.terms.rewriting import Rewriter
 
@@ -46,8 +47,10 @@ class Wishes:
 
     def _ask(self, wish: Bool, pins: Mapping[Term, int]) -> bool | None:
         conditions = map(Rewriter(pins).condition, (*self.granted, wish))
+        if intervals_refute(formula := logic.all_of(conditions)):
+            return False
         answer = self._solver.ask(
-            conditions, [each for each in self._wanted if each not in pins], effort=_EFFORT, roughly=self._roughly
+            [formula], [each for each in self._wanted if each not in pins], effort=_EFFORT, roughly=self._roughly
         )
         if answer.possible:
             self.granted.append(wish)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from lanelint.analysis.symbolic.summary import Summary
 from lanelint.analysis.terms.nodes import Int, Role, Term, factors, from_polynomial, polynomial
 
+_UNSPELT = ~(Role.ARGUMENT | Role.SIZE)
 _INFIX = {"div": "/", "quot": "/", "mod": "%", "rem": "%", "and": "&", "or": "|", "xor": "^", "times": "*"}
 
 
@@ -62,4 +63,4 @@ def _sum(value: Term, summary: Summary) -> str:
 
 def can_be_spelt(value: Int) -> bool:
     """Whether it speaks only of the arguments and the launch."""
-    return not isinstance(value, Term) or all(each.role in (Role.ARGUMENT, Role.SIZE) for each in value.unknowns)
+    return not isinstance(value, Term) or not value.roles & _UNSPELT

@@ -8,21 +8,23 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum
 from operator import attrgetter
 from typing import Any, TypeAlias, TypeGuard, cast
 
 
-class Role(Enum):
-    LOCAL_ID = auto()
-    GROUP_ID = auto()
-    SIZE = auto()  # of the launch
-    ARGUMENT = auto()
-    TRIP = auto()
-    CARRIED = auto()  # a variable at the start of a trip, until its loop is summarised
-    INPUT = auto()  # a function: what a buffer holds at an offset
-    TICKET = auto()  # a function: what an atomic increment returns
-    OTHER = auto()  # a function about which nothing more is known
+class Role(IntEnum):
+    """Each is a bit, so that a term can hold all of its roles in one number."""
+
+    LOCAL_ID = 1
+    GROUP_ID = 2
+    SIZE = 4  # of the launch
+    ARGUMENT = 8
+    TRIP = 16
+    CARRIED = 32  # a variable at the start of a trip, until its loop is summarised
+    INPUT = 64  # a function: what a buffer holds at an offset
+    TICKET = 128  # a function: what an atomic increment returns
+    OTHER = 256  # a function about which nothing more is known
 
 
 @dataclass(eq=False)
@@ -39,10 +41,25 @@ class Unknown:
     is_twin: bool = False  # it belongs to the second of two work-items
 
 
+_NO_UNKNOWNS = frozenset[Unknown]()
+
+
 class Term:
     """A set of terms has another order in every run, so it is sorted `by_age` wherever order matters."""
 
-    __slots__ = ("depth", "detail", "high", "low", "number", "operands", "operation", "opposite", "pool", "unknowns")
+    __slots__ = (
+        "depth",
+        "detail",
+        "high",
+        "low",
+        "number",
+        "operands",
+        "operation",
+        "opposite",
+        "pool",
+        "roles",
+        "unknowns",
+    )
 
     def __init__(self, pool: Pool, operation: str, operands: tuple[Int, ...], detail: Any, low: int, high: int) -> None:
         self.pool = pool
@@ -53,12 +70,15 @@ class Term:
         self.high = high
         self.number = len(pool.terms)
         self.opposite: Bool | None = None  # of a condition, once it has been asked for
-        depth, found = 0, frozenset((detail,) if isinstance(detail, Unknown) else ())
+        depth, roles, found = 0, 0, _NO_UNKNOWNS
+        if isinstance(detail, Unknown):
+            roles, found = int(detail.role), frozenset((detail,))
         for each in operands:
             if isinstance(each, Term):
-                depth = max(depth, each.depth)
+                depth, roles = max(depth, each.depth), roles | each.roles
                 found = each.unknowns if found <= each.unknowns else found | each.unknowns
         self.depth: int = depth + 1
+        self.roles: int = roles
         self.unknowns: frozenset[Unknown] = found
 
     def __bool__(self) -> bool:
@@ -122,7 +142,7 @@ def unknowns(*values: Int) -> frozenset[Unknown]:
 
 
 def has_role(value: Int, *roles: Role) -> bool:
-    return isinstance(value, Term) and any(each.role in roles for each in value.unknowns)
+    return isinstance(value, Term) and value.roles & sum(roles) != 0
 
 
 def is_a(value: Int, *operations: str) -> TypeGuard[Term]:

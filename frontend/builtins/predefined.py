@@ -8,10 +8,10 @@ import numpy as np
 
 from lanelint.frontend.builtins.amd_catalogue import RESOURCE
 from lanelint.frontend.lowering.c_types import Image, Type, Vector
+from lanelint.frontend.source.options import VERSIONS
 from lanelint.model import ir
 from lanelint.model.scalars import BOOL, DOUBLE, FLOAT, INT, LONG, NUMBERS, UINT, ULONG
 
-VERSIONS = {"CL1.0": 100, "CL1.1": 110, "CL1.2": 120, "CL2.0": 200, "CL3.0": 300, "CL3.1": 310}
 VECTOR_WIDTHS = (2, 3, 4, 8, 16)
 EVENT = LONG
 

@@ -52,10 +52,6 @@ def is_builtin(node: Node) -> bool:
     return node.file.startswith(PRELUDE_FOLDER) or not node.file
 
 
-class NeedsAddress(Exception):
-    """A variable that was kept in registers turns out to need memory, so the lowering starts again."""
-
-
 class Closure(NamedTuple):
     """What a lambda's body sees of the function that made it."""
 
@@ -79,6 +75,7 @@ class Activation:
 
 
 class Context(Inliner[Activation], ABC):
+    is_void = False  # a variable in registers has turned out to need memory, so this run only looks for more such
     is_patched = False  # whether the source was rewritten, so that unknown types may stand in it
 
     def __init__(self, kernel: ir.Kernel, function: Node, damage: Damage, hidden: Hidden, addressed: set[Node]) -> None:
@@ -218,7 +215,7 @@ class Context(Inliner[Activation], ABC):
                 return replace(chosen, pointer=select(operand.condition, chosen.pointer, other.pointer))
             case InRegisters() if operand.variables and operand.variables[0] in self.owners:
                 self.addressed.add(self.owners[operand.variables[0]])
-                raise NeedsAddress
+                self.is_void = True
         return spill(self.builder, read(self.builder, operand))
 
     def temporary(self, name: str, type_: Type) -> InMemory:

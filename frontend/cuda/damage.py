@@ -45,6 +45,8 @@ class Damage:
         self._tree = tree
         self._declarations = declarations
         self._sound: set[Node] = set()
+        self._words: dict[str, list[str]] = {}
+        self._behind_macros: dict[str, list[tuple[str, str]]] = {}
         self._problems: dict[str, list[Problem]] = defaultdict(list)  # by file, in order
         self.problems = sorted(map(_in_the_program, tree.problems), key=lambda each: each.span)
         for problem in self.problems:
@@ -96,13 +98,22 @@ class Damage:
         text = without_comments(self._tree.excerpt(declaration.span)) if self._broken else ""
         found: dict[tuple[str, ...], Problem | None] = {}
         for match in _NAME.finditer(text):
+            if match[2] not in self._broken and match[2] not in self.macros:
+                continue
             if (key := match.groups()) not in found:
-                bodies = (self.macros.get(each, "") for each in sorted(reachable([match[2]], self.words_of_macro)))
-                uses = [key, *_NAME.findall(without_comments(" ".join(bodies)))] if match[2] in self.macros else [key]
+                uses = [key, *self._broken_behind(match[2])] if match[2] in self.macros else [key]
                 problems = (self._problem_behind(name, selector, declaration, text) for selector, name in uses)
                 found[key] = next(filter(None, problems), None)
             if problem := found[key]:
                 yield match, problem
+
+    def _broken_behind(self, macro: str) -> list[tuple[str, str]]:
+        """The broken names that it leads to, each with what selects it."""
+        if macro not in self._behind_macros:
+            bodies = (self.macros.get(each, "") for each in sorted(reachable([macro], self.words_of_macro)))
+            names = _NAME.findall(without_comments(" ".join(bodies)))
+            self._behind_macros[macro] = [each for each in dict.fromkeys(names) if each[1] in self._broken]
+        return self._behind_macros[macro]
 
     def _problem_behind(self, name: str, selector: str | None, user: Node, text: str) -> Problem | None:
         for owner, is_function, problem in self._broken.get(name, ()) if name != user.name else ():
@@ -135,7 +146,9 @@ class Damage:
 
     def words_of(self, name: str) -> list[str]:
         """Those in every declaration and macro of this name."""
-        return re.findall(r"\w+", self._text_of(name))
+        if name not in self._words:
+            self._words[name] = list(dict.fromkeys(re.findall(r"\w+", self._text_of(name))))
+        return self._words[name]
 
     def specializes(self, template: str, class_name: str) -> bool:
         return any(

@@ -11,17 +11,26 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from lanelint.frontend.cuda.dead_code import Guard
-from lanelint.frontend.cuda.template_arguments import assignments, other_types, repaired
+from lanelint.frontend.cuda.template_arguments import (
+    UNKNOWN_TYPE,
+    assignments,
+    meeting,
+    other_types,
+    repaired,
+    type_by_use,
+)
 from lanelint.frontend.hosts import terms
 from lanelint.frontend.hosts.launches import Launch, Parameter, hole
 from lanelint.frontend.hosts.relations import is_divided, relations, size_relations
 from lanelint.frontend.hosts.terms import Term
 from lanelint.frontend.hosts.type_names import deduce
+from lanelint.frontend.source.text import without_comments
 from lanelint.frontend.syntax.clang import Node
-from lanelint.model.spans import Span
+from lanelint.model.spans import SourceError, Span
 
 MOST_INSTANCES = 4  # with guessed template arguments
 _BOUNDS = "launch bounds "
+_MOST_FAILED_ASSERTIONS = 4
 _FREE_NAME = re.compile(r"(?<![\w.:])[A-Za-z_]\w*")
 _INTEGERS = re.compile(r"(const )?(bool|(unsigned )?(int|long|long long|short))")
 
@@ -50,6 +59,21 @@ class Instance:
     largest_group: int | None = None  # as `__launch_bounds__` says
     left_out: str = ""  # the launches of the kernel that are not checked
     place: Span | None = None  # of the launch
+    probe: str = ""  # a line that asks for the instance, if that compiles only once its source is patched
+
+
+def instance_in(probe: Node, name: str | None) -> Node | None:
+    """The definition that a probe asks for."""
+    named = (each.referenced for each in probe.walk() if each.kind == "DECL_REF_EXPR")
+    found = (each.definition for each in named if each and each.name == name)
+    return next((each for each in found if each and each.body), None)
+
+
+def _signature(kernel: Node, name: str) -> str:
+    """A template with the kernel's parameters. Its type picks the kernel from among overloads."""
+    parameters = (each.printed("SuppressInitializers") for each in parameters_of(kernel))
+    head = ", ".join(each.printed() for each in kernel.children if re.fullmatch("TEMPLATE_.*PARAMETER", each.kind))
+    return " ".join(f"template <{head}> void {name}({', '.join(parameters)});".split())
 
 
 def parameters_of(kernel: Node) -> list[Node]:
@@ -81,6 +105,14 @@ def _spelt(term: Term) -> str:
     return terms.spelling(term, lambda _: None) if terms.is_closed(term) else ""
 
 
+def _kind_of(parameter: Node, kernel: Node) -> str:
+    if parameter.kind != "TEMPLATE_TYPE_PARAMETER":
+        return parameter.type.spelling
+    return (
+        type_by_use(parameter.name, without_comments(kernel.tree.excerpt(kernel.span))) if parameter.name else "class"
+    )
+
+
 def _deduced(kernel: Node, launch: Launch, names: Collection[str]) -> dict[str, str]:
     """The template arguments that the types of the launch's arguments give."""
     found: dict[str, str] = {}
@@ -103,8 +135,12 @@ class Plan:
         reading: int,
         *,
         is_flipped: bool = False,
+        is_overloaded: bool = False,
     ) -> None:
         self.tag = tag
+        self.failure: SourceError | None = None  # why it is left until its source is patched
+        self._overloaded = kernel if is_overloaded else None
+        self._failed_assertions = 0
         self.is_template = kernel.kind == "FUNCTION_TEMPLATE"
         self._name = kernel.name
         self._namespaces = namespaces_of(kernel)
@@ -131,6 +167,32 @@ class Plan:
         other.tag, other.tries, other.origin = tag, [self.tries[0] | each for each in changes], self
         return other
 
+    def move_on(self, assertion: str) -> bool:
+        """To the next try, if there is one. `assertion` is the condition of a `static_assert` that has failed."""
+        failed = self.tries.pop(0)
+        self._failed_assertions += bool(assertion)
+        if assertion and self._failed_assertions <= _MOST_FAILED_ASSERTIONS:
+            self.tries[:0] = [failed | each for each in meeting(assertion, self._holes, failed)]
+        if self.tries:
+            return True
+        self.tries = [failed]
+        return False
+
+    def deferred(self, failure: SourceError, *, has_wrong_types: bool) -> Plan:
+        """The present try, to be read once what fails in it is patched."""
+        other = copy(self)
+        types = (name for name, each in self._holes.items() if has_wrong_types and each.type.startswith("class"))
+        other.failure, other.tries = failure, [self.tries[0] | dict.fromkeys(types, UNKNOWN_TYPE)]
+        return other
+
+    @property
+    def unknown_types(self) -> list[str]:
+        return [self._holes[name].name for name, value in self.tries[0].items() if value == UNKNOWN_TYPE]
+
+    @property
+    def is_deferred(self) -> bool:
+        return bool(self.failure or self.unknown_types)
+
     def _arguments_with_holes(self, kernel: Node, known: Collection[str], holes: dict[str, Parameter]) -> Iterator[str]:
         stated = list(map(_spelt, self.launch.template_arguments))
         nodes = [each for each in kernel.children if re.fullmatch("TEMPLATE_.*PARAMETER", each.kind)]
@@ -142,14 +204,15 @@ class Plan:
                 yield from stated[position:]
                 return
             names = set(_FREE_NAME.findall(given))
+            if given in holes and holes[given].type.startswith(("class", "typename")):
+                holes[given] = holes[given]._replace(type=_kind_of(node, kernel))
             if given and all(each in known or each in holes for each in names):
                 yield given
                 continue
-            is_alias = given.isidentifier() and given != "__lane_unknown"
+            is_alias = given.isidentifier() and given != UNKNOWN_TYPE
             name = hole(given if is_alias else node.name or str(position))
             self._aliases |= {given: name} if is_alias else {}
-            is_type = node.kind == "TEMPLATE_TYPE_PARAMETER"
-            holes.setdefault(name, Parameter(node.name, "class" if is_type else node.type.spelling))
+            holes.setdefault(name, Parameter(node.name, _kind_of(node, kernel)))
             yield name
 
     def _filled(self, *texts: str) -> list[str]:
@@ -190,7 +253,7 @@ class Plan:
 
     def probes(self) -> list[str]:
         """Each on a line of its own. The first names the instance."""
-        lines = [f"void __lane_{self.tag}_instance() {{ (void)&{self.address}; }}" if self.is_template else ""]
+        lines = [self._instance_probe() if self.is_template and not self.is_deferred else ""]
         for name, text in self._numbers():
             if text and not text.isdecimal() and "__lane_" not in (filled := self._filled(text)[0]):
                 place = "__device__ " * (name == "bound")  # it may call a function that only the device has
@@ -199,8 +262,18 @@ class Plan:
             words = set(_FREE_NAME.findall(text))
             parameters = ", ".join(f"{type_} {name}" for name, type_, _ in self._integer_arguments() if name in words)
             lines.append(f"__device__ bool __lane_{self.tag}_condition_{at}({parameters}) {{ return {text}; }}")
-        opening = "".join(f"namespace {each} {{ " for each in self._namespaces)
-        return [f"{opening}{line}{' }' * len(self._namespaces)}" if line else "" for line in lines]
+        return [self._in_namespaces(line) if line else "" for line in lines]
+
+    def _instance_probe(self) -> str:
+        head, address = f"void __lane_{self.tag}_instance()", f"&{self.address}"
+        if self._overloaded:
+            like = f"__lane_{self.tag}_signature"
+            head = f"{_signature(self._overloaded, like)} {head}"
+            address = f"static_cast<decltype(&{like}{self.address.removeprefix(self._name)})>({address})"
+        return f"{head} {{ (void){address}; }}"
+
+    def _in_namespaces(self, line: str) -> str:
+        return "".join(f"namespace {each} {{ " for each in self._namespaces) + line + " }" * len(self._namespaces)
 
     @cached_property
     def _literals(self) -> dict[str, int]:
@@ -219,12 +292,16 @@ class Plan:
 
     def instance(self, kernel: Node, probes: Mapping[str, Node]) -> Instance | None:
         """`probes` holds those that have no error."""
-        definition: Node | None = kernel
-        if self.is_template:
+        definition: Node | SourceError | None = kernel if kernel.body else None
+        if names := self.unknown_types:
+            text = f"nothing says what `{'` or `'.join(names)}` is; name an instance with --instance"
+            definition = SourceError(text, kernel.name_span)
+        elif self.failure:
+            definition = self.failure
+        elif self.is_template:
             probe = probes.get(f"__lane_{self.tag}_instance")
-            named = (each.referenced for each in (probe.walk() if probe else ()) if each.kind == "DECL_REF_EXPR")
-            definition = next((each.definition for each in named if each and each.name == kernel.name), None)
-        if definition is None or definition.body is None:
+            definition = probe and instance_in(probe, kernel.name)
+        if definition is None:
             return None
 
         def extents(role: str) -> tuple[int, ...] | None:
@@ -251,7 +328,8 @@ class Plan:
             self._value(probes, "shared") or None,
             {name: value for name, value in values.items() if value is not None},
             conditions,
-            self.address if self.is_template and self.tries[0] else "",
+            self.address.replace(UNKNOWN_TYPE, "?") if self.is_template and self.tries[0] else "",
             int(self._bound) if self._bound.isdecimal() else self._value(probes, "bound"),
             place=self.launch.place if self.launch.block else None,
+            probe=self._in_namespaces(self._instance_probe()) if self.is_deferred else "",
         )

@@ -8,7 +8,6 @@ from contextlib import suppress
 
 from lanelint.frontend.builtins.amd_inline import is_amd_assembly, lower_inline
 from lanelint.frontend.cuda.calls import Calls
-from lanelint.frontend.cuda.context import NeedsAddress
 from lanelint.frontend.cuda.damage import Damaged
 from lanelint.frontend.cuda.instances import SEVERAL_BLOCKS, Condition, Instance
 from lanelint.frontend.cuda.ptx import Ptx
@@ -54,10 +53,13 @@ def lower_instance(
         lowering.may_patch = reading.may_patch
         try:
             lowering.run(conditions)
-        except NeedsAddress:
+        except SourceError as error:
+            if not lowering.is_void:
+                if not isinstance(error, Damaged):
+                    raise
+                reading.patch(error)
             continue
-        except Damaged as error:
-            reading.patch(error)
+        if lowering.is_void:
             continue
         if not asks_wave_size:
             kernel.implied_wave_size = unit.amd_wave_size

@@ -118,7 +118,8 @@ class _Round:
             if not (types or names):
                 for problem in problems or self._damage.broken_mentions(function):
                     self._patch_around(problem, function)
-        return (self.patches, self.members) != (self._before.patches, self._before.members)
+        lacks_type = not self._before.rounds and any(_TYPE in each.message for each in self._damage.problems)
+        return lacks_type or (self.patches, self.members) != (self._before.patches, self._before.members)
 
     def _function_at(self, span: Span) -> Node | None:
         return next((each for each in self._functions if each.body and _holds(each.body.span, span)), None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from lanelint.frontend.cuda.instances import Instance
+from lanelint.frontend.cuda.instances import Instance, instance_in
 from lanelint.frontend.cuda.parsing import Parsed
 from lanelint.frontend.cuda.unit import Unit
 from lanelint.frontend.cuda.unreadable import Notes
@@ -16,7 +16,8 @@ from lanelint.model.spans import SourceError
 if TYPE_CHECKING:
     from lanelint.frontend.cuda.patches import Patched
 
-_unpatched: WeakKeyDictionary[Unit, Patched] = WeakKeyDictionary()  # a file's kernels share their rounds
+# A file's kernels share their rounds, and so do its deferred instances.
+_unpatched: WeakKeyDictionary[Unit, dict[bool, Patched]] = WeakKeyDictionary()
 
 
 class Reading:
@@ -28,7 +29,7 @@ class Reading:
         self._first_error: SourceError | None = None
         if isinstance(instance.definition, Node):
             self.definition = instance.definition
-        elif isinstance(instance.definition, SourceError) and self._is_lost():
+        elif isinstance(instance.definition, SourceError) and (instance.probe or self._is_lost()):
             self.patch(instance.definition)
         else:
             raise instance.definition
@@ -40,9 +41,15 @@ class Reading:
     def _start(self) -> Patched:
         from lanelint.frontend.cuda.patches import Patched  # few files need its parser
 
-        if self._unit not in _unpatched:
-            _unpatched[self._unit] = Patched(Parsed(self._unit.tree))
-        return _unpatched[self._unit]
+        unit, is_deferred = self._unit, bool(self._instance.probe)
+        starts = _unpatched.setdefault(unit, {})
+        if is_deferred not in starts:
+            tree = unit.tree
+            if is_deferred:  # in a tree of their own, their errors cost the other instances nothing
+                text = "\n".join([tree.texts[unit.file], *(each.probe for each in unit.instances if each.probe)])
+                tree = tree.with_texts(tree.texts | {unit.file: text})
+            starts[is_deferred] = Patched(Parsed(tree))
+        return starts[is_deferred]
 
     def gaps(self) -> list[ir.Gap]:
         """A patched type may change what the kernel means, though no statement shows it."""
@@ -67,6 +74,9 @@ class Reading:
 
     def _definition_in(self, parsed: Parsed) -> Node | None:
         instance, original = self._instance, self._start().parsed
+        if instance.probe:
+            probes = (each for each in parsed.declarations if f" {each.name}()" in instance.probe and each.body)
+            return next((instance_in(each, instance.name) for each in probes), None)
         for kernel in parsed.kernels:
             is_there = (kernel.name, kernel.name_span[:2]) == (instance.name, instance.span[:2])
             if is_there and kernel.kind == "FUNCTION_DECL":

@@ -4,21 +4,46 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 
 from lanelint.frontend.cuda.dead_code import Guard
 from lanelint.frontend.hosts.launches import Parameter
+from lanelint.frontend.preprocessor.conditions import holds
+from lanelint.frontend.preprocessor.tokens import tokenize
 from lanelint.frontend.stubs.sizes import suggested_sizes
+from lanelint.model.spans import SourceError
 
 _INTEGER = re.compile(r"(const )?(std::)?(unsigned|int|long|short|char|u?int\d*(_t)?|size_t|auto|signed| )+")
 _INDEX = re.compile(r"idx|id_?t|idtype|index|int|offset|size|count|key", re.IGNORECASE)
 _TYPES = ("double", "half", "__half", "__nv_bfloat16", "float", "int", "unsigned", "long", "short", "char")
 _BY_SIZE = {1: "char", 2: "half", 4: "float", 8: "double"}
+UNKNOWN_TYPE = "__lane_unknown"
+_OBJECT, _VECTOR, _POINTER = "class with members", "class with lanes", "class with elements"
+_SIZES = (8, 16, 32, 64, 128, 256, 4, 2, 1, 512, 1024)
 _MOST_REPAIRS = 2  # for one guard; the second serves if the first does not compile
+
+
+def type_by_use(name: str, code: str) -> str:
+    """What the code does with a template's type says what kind it is. A number if it says nothing."""
+    variables = "|".join(re.findall(rf"\b{name}\b[\s&]+(\w+)", code)) or name
+    elements = "|".join(re.findall(rf"\b{name}\s*(?:const\s*)?\*[\w\s]*?(\w+)\s*[,)=;]", code)) or name
+    value = rf"(?<![\w.])(?:(?:{variables})|(?:{elements})\s*\[[^][]*\])\s*"
+    is_called = re.search(rf"(?<![\w.])(?<!{name} )(?:{variables})\s*\(", code) and variables != name
+    if is_called or re.search(rf"\b{name}\s*::|{value}(\.(?![xyzw]\b)|->)", code):
+        return _OBJECT
+    if re.search(rf"{value}\.", code):
+        return _VECTOR
+    is_indexed = re.search(rf"(?<![\w.])(?<!{name} )(?:{variables})\s*\[", code) and variables != name
+    return _POINTER if is_indexed and not re.search(rf"\b{name}\s+\w+\s*\[", code) else "class"
 
 
 def _choices(parameter: Parameter, members: Callable[[str], Sequence[str]]) -> tuple[str, Sequence[str]]:
     """The parameter's kind, and values for it with the likeliest first."""
+    if parameter.type == _OBJECT:
+        return "type", (*members(f"class {parameter.name}")[:1], UNKNOWN_TYPE)
+    if parameter.type in (_VECTOR, _POINTER):
+        return "type", ("float4", "int4", "float2") if parameter.type == _VECTOR else ("float *", "int *")
     if parameter.type.startswith(("class", "typename")):
         numbers = ("int", "unsigned", "long") if _INDEX.search(parameter.name) else ("float", "int", "half")
         return "type", (*members(f"class {parameter.name}")[:1], *numbers)
@@ -76,3 +101,33 @@ def other_types(guard: Guard, holes: Mapping[str, Parameter], guesses: Mapping[s
         types += [_BY_SIZE[each] for each in guard.constants if each in _BY_SIZE]
     asked = [name for name, each in holes.items() if each.type.startswith(("class", "typename")) and each.name in words]
     return [{name: each} for name in asked for each in (*types, "int", "double") if each != guesses[name]][:1]
+
+
+def meeting(assertion: str, holes: Mapping[str, Parameter], guesses: Mapping[str, str]) -> list[dict[str, str]]:
+    """Changes to `guesses` that may meet a failed `static_assert`, given the text of its condition."""
+    words = re.findall(r"\w+", assertion)
+    types = [each for each in words if each.replace("nv_", "__nv_") in _TYPES or each in _TYPES]
+    types += [_BY_SIZE[int(each)] for each in words if "sizeof" in words and each.isdecimal() and int(each) in _BY_SIZE]
+    # A helper may know the argument by another name.
+    named = [name for name, each in holes.items() if each.name in words] or list(holes)
+    changes = [
+        {name: each}
+        for name in named
+        for each in (types[:1] if holes[name].type.startswith(("class", "typename")) else ())
+        if each != guesses[name]
+    ]
+    known = {each.name: guesses[name] for name, each in holes.items()}
+    for name in (each for each in named if guesses[each].isdecimal() and holes[each].name in words):
+        sizes = map(str, (*(each for each in words if each.isdecimal()), *_SIZES))
+        fitting = (each for each in sizes if each != "0" and _holds(assertion, known | {holes[name].name: each}))
+        changes += ({name: each} for each in islice(fitting, 1))
+    return changes[:_MOST_REPAIRS]
+
+
+def _holds(condition: str, values: Mapping[str, str]) -> bool:
+    """False if it names anything else."""
+    text = re.sub(r"\w+", lambda word: values.get(word[0], word[0]), condition)
+    with suppress(SourceError):
+        if not re.search(r"\b[A-Za-z_]", text) and (tokens := tokenize("", text)):
+            return holds(tokens[0], tokens, lambda _: False)
+    return False

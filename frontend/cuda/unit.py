@@ -11,15 +11,16 @@ from functools import cached_property, partial
 from itertools import count
 
 from lanelint.frontend.cuda.context import PRELUDE_FOLDER, is_builtin
-from lanelint.frontend.cuda.damage import Damage
+from lanelint.frontend.cuda.damage import Damage, explained
 from lanelint.frontend.cuda.dead_code import Reach
 from lanelint.frontend.cuda.hidden import Hidden
 from lanelint.frontend.cuda.instances import MOST_INSTANCES, Instance, Plan, namespaces_of, parameters_of
 from lanelint.frontend.cuda.parsing import Parsed, Parser
 from lanelint.frontend.cuda.prelude_parts import prelude_words
+from lanelint.frontend.cuda.template_arguments import UNKNOWN_TYPE
 from lanelint.frontend.cuda.wave_width import FIXED_WORDS, constant_uses
 from lanelint.frontend.hosts.cuda import CudaLaunches
-from lanelint.frontend.hosts.launches import Launch, chosen_launches, describe
+from lanelint.frontend.hosts.launches import Launch, chosen_launches, describe, instance_text, named_instance
 from lanelint.frontend.hosts.terms import Name
 from lanelint.frontend.source.options import SourceOptions
 from lanelint.frontend.source.text import without_comments
@@ -30,12 +31,15 @@ from lanelint.model.spans import SourceError, Span
 _KERNEL = re.compile(r"\b__global__\b(?:\s|\w+\s*\([^()]*\)(?=\s*[\w])|[\w:])*?(\w+)\s*\((?![^()]*\)\s*\w+\s*\()")
 _DEFINED = re.compile(r"(?:#\s*define\s+|\b__device__\b[^(){};=]*?\b(?=\w+\s*\())(\w+)")
 _KEYWORDS = ("true", "false", "const", "signed", "sizeof", "nullptr", "typename", "decltype", "static_cast")
+_MISSING = re.compile(r"undeclared|unknown type|no template named")
+_NO_NUMBER = re.compile(r"reference base type|called object type|prior to '::'|subscripted value")
 _MOST_ROUNDS = 3  # of trials; a guard may hide another
 _MOST_TRIALS = 2  # for one kernel in a round
 
 
 @dataclass(eq=False, repr=False)
 class Unit:
+    file: str
     tree: Tree
     damage: Damage
     library: dict[str, Node]
@@ -96,7 +100,7 @@ def _parse(name: str, text: str, options: SourceOptions, *, is_hip: bool, may_de
         sizes = [each for each, supply in parser.supplies.by_name.items() if supply.is_size]
         if may_define and (definitions := hosts.definitions(sizes)):
             return tuple(f"{each}={value}" for each, value in definitions.items())
-        search.plan(hosts.launches(sizes), hosts.unfinished)
+        search.plan(_with_stated(hosts.launches(sizes), options.instances), hosts.unfinished)
     instances = search.run(first_line=text.count("\n") + 3)
     parsed = search.parsed
     instances += _lost_kernels(parsed.tree, name, code, {kernel.name for kernel in parsed.kernels})
@@ -107,7 +111,21 @@ def _parse(name: str, text: str, options: SourceOptions, *, is_hip: bool, may_de
     macros = dict(each.partition("=")[::2] for each in options.target_macros)
     width = macros.get("__AMDGCN_WAVEFRONT_SIZE", "")
     wave_size = int(width) if is_hip and width.isdecimal() else None
-    return Unit(parsed.tree, parsed.damage, library, instances, missing, parser.supplies, parser.libraries, wave_size)
+    return Unit(
+        name, parsed.tree, parsed.damage, library, instances, missing, parser.supplies, parser.libraries, wave_size
+    )
+
+
+def _with_stated(launches: Sequence[Launch], instances: Sequence[str]) -> list[Launch]:
+    """Those that the user names replace a kernel's others. Each keeps the launches that are spelt like it."""
+    stated = {each.replace(" ", ""): Launch(named_instance(each)) for each in instances}
+    names = {each.kernel for each in stated.values()}
+    found = [each for each in launches if each.kernel not in names]
+    for text, bare in stated.items():
+        found += [
+            each for each in launches if each.kernel in names and instance_text(each).replace(" ", "") == text
+        ] or [bare]
+    return found
 
 
 def _is_wanted(kernel: Node, *, file: str, left_out: Collection[str], words: Collection[str]) -> bool:
@@ -132,6 +150,7 @@ class _Search:
         self._unfinished: Collection[str] = ()
         self._is_guessed: set[int] = set()
         self._errors: dict[int, SourceError] = {}
+        self._last_resorts: dict[int, Plan] = {}
         self._failures: dict[int, Exception] = {}
         self._instances: dict[Plan, Instance] = {}  # in the latest tree
         self._work: dict[Plan, set[Span]] = {}
@@ -176,20 +195,12 @@ class _Search:
         chosen = launches or [Launch(Name(kernel.name))]
         self._is_guessed |= set() if launches else {at}
         is_readable = self.parsed.damage.problem_of(kernel) is None or kernel.kind != "FUNCTION_TEMPLATE"
-        self._plans[at] = [
-            Plan(next(self._tags), kernel, each, known, self._members, reading) for each in chosen if is_readable
-        ]
-        if len(self._plans[at]) == 1 and "true" in self._plans[at][0].tries[0].values():  # a flag was guessed
-            other = Plan(
-                next(self._tags),
-                kernel,
-                chosen[0],
-                known,
-                self._members,
-                reading,
-                is_flipped=True,
-            )
-            self._plans[at].append(other)
+        namesakes = (each for each in self.parsed.declarations if each.name == kernel.name and each.is_function)
+        is_overloaded = len({each.first_declaration for each in namesakes}) > 1
+        plan = partial(Plan, known=known, members=self._members, reading=reading, is_overloaded=is_overloaded)
+        self._plans[at] = plans = [plan(next(self._tags), kernel, each) for each in chosen if is_readable]
+        if len(plans) == 1 and "true" in plans[0].tries[0].values():  # a flag was guessed
+            plans.append(plan(next(self._tags), kernel, chosen[0], is_flipped=True))
 
     @cached_property
     def _known(self) -> set[str]:
@@ -200,15 +211,16 @@ class _Search:
         builtin = {each.name for each in self.parsed.tree.root.children if is_builtin(each)}
         basic = {"void", "bool", "char", "short", "int", "long", "float", "double", "unsigned", *_KEYWORDS}
         macros = self._parser.defined_macros() - {each for each in prelude_words() if len(each) < 6}
-        return names | builtin | basic | macros | set(self._parser.supplies.by_name)
+        return (names | builtin | basic | macros | set(self._parser.supplies.by_name)) - {UNKNOWN_TYPE}
 
     def _members(self, type_: str) -> Sequence[str]:
         """An enum's values, with those first that the code names; the functions of a pointer's type; or, for
         `class NAME`, the classes whose names hold that one."""
         name, nodes = re.split(r"\W+", type_.strip())[-1], self.parsed.declarations
         if type_.startswith("class "):
-            classes = (each.name for each in nodes if each.kind in ("STRUCT_DECL", "CLASS_DECL") and each.children)
-            return [each for each in classes if len(name) > 3 and name.lower() in each.lower()]
+            classes = (each for each in nodes if each.kind in ("STRUCT_DECL", "CLASS_DECL") and each.children)
+            spellings = (each.type.spelling for each in classes if len(name) > 3 and name.lower() in each.name.lower())
+            return [each for each in spellings if re.fullmatch(r"[\w:]+", each)]
         for enum in (each for each in nodes if each.kind == "ENUM_DECL" and each.name == name):
             values = sorted((each.name for each in enum.children), key=lambda each: each not in self._code)
             return [f"{enum.type.spelling}::{each}" for each in values]
@@ -222,7 +234,7 @@ class _Search:
         judged: set[Plan] = set()
         for round_ in count():
             for at, plans in self._plans.items():
-                news = [each for each in plans if each not in judged and each.tries[0]]
+                news = [each for each in plans if each not in judged and each.tries[0] and not each.is_deferred]
                 judged.update(news)
                 with self._contained(at):
                     self._judge(at, news, may_try=round_ < _MOST_ROUNDS)
@@ -302,23 +314,15 @@ class _Search:
                 instances.append(instance)
                 self._instances[plan] = instance
                 continue
-            if problem:
-                self._errors.setdefault(
-                    at,
-                    SourceError(
-                        f"{problem.message}, in {plan.address}", problem.span if problem.causes else kernel.name_span
-                    ),
-                )
-            if len(plan.tries) > 1 and not (problem and re.search("undeclared|unknown type", problem.message)):
-                del plan.tries[0]
-            else:
-                self._plans[at].remove(plan)
-                self._left_out[at] += [plan.launch] * (instance is None and not plan.origin and bool(plan.launch.place))
+            self._after_failure(at, plan, problem, is_dead=instance is not None)
             is_settled = False
         if not is_settled:
             return None
         if not instances and at not in self._is_guessed:  # what host code states may need its own headers
             self._plan(at, [])
+            return None
+        if not instances and at in self._last_resorts:
+            self._plans[at] = [self._last_resorts.pop(at)]
             return None
         is_cut_short = kernel.name in self._unfinished and at not in self._is_guessed
         for each in instances:
@@ -328,6 +332,31 @@ class _Search:
         error = self._errors.get(at) or self.parsed.damage.problem_of(kernel)
         unknown = SourceError("no template arguments were found with which the kernel compiles", kernel.name_span)
         return [Instance(kernel.name, kernel.name_span, error or unknown)]
+
+    def _after_failure(self, at: int, plan: Plan, problem: Problem | None, *, is_dead: bool) -> None:
+        """An error is patched at once, unless it may be the fault of a guess."""
+        plans, assertion = self._plans[at], ""
+        if problem and not is_dead:
+            place = problem.span if problem.causes else self.parsed.kernels[at].name_span
+            error = SourceError(f"{explained(problem)}, in {plan.address}", place)
+            self._errors.setdefault(at, error)
+            if problem.message.startswith("static assertion failed"):
+                assertion = _condition_at(problem.span, self.parsed.tree)
+            elif problem.causes and not plan.origin:
+                deferred = plan.deferred(error, has_wrong_types=bool(_NO_NUMBER.search(problem.message)))
+                if _MISSING.search(problem.message) or not plan.tries[0]:
+                    plans[plans.index(plan)] = deferred
+                    return
+                self._last_resorts.setdefault(at, deferred)
+        if not plan.move_on(assertion):
+            plans.remove(plan)
+            self._left_out[at] += [plan.launch] * (not is_dead and not plan.origin and bool(plan.launch.place))
+
+
+def _condition_at(place: Span, tree: Tree) -> str:
+    """Of a `static_assert`, from where it starts."""
+    rest = without_comments(tree.excerpt(place._replace(end_line=place.line + 8, end_column=1 << 12)))
+    return re.sub(r"^static_assert\s*\(|(,\s*)?\)\s*$", "", rest.partition(";")[0]).strip()
 
 
 def _meant(launch: Launch, namesakes: list[Node]) -> list[Node]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from pathlib import Path
 
 from lanelint.frontend.hosts.cuda_runtime import CudaHost
 from lanelint.frontend.hosts.definitions import Program
@@ -13,6 +12,7 @@ from lanelint.frontend.hosts.reader import Reader
 from lanelint.frontend.hosts.search import Neighbourhood
 from lanelint.frontend.source.embedded import is_python
 from lanelint.frontend.source.options import SourceOptions
+from lanelint.frontend.source.repository import resolved
 from lanelint.frontend.source.text import without_comments
 
 _COMPILER_MACROS = ("__cplusplus=202002L", "__CUDACC__", "__NVCC__")
@@ -49,16 +49,16 @@ class CudaLaunches:
             self._search({name for name, home in kernels.items() if home == file and name not in launched})
 
     def _search(self, kernels: set[str]) -> None:
-        own, namesakes = Path(self._file).resolve(), set[str]()
+        own, namesakes = resolved(self._file), set[str]()
         for ring in self._reader.neighbourhood.mentioning(kernels) if kernels else ():
-            others = {name: data for name, data in ring.items() if Path(name).resolve() != own}
+            others = {name: data for name, data in ring.items() if resolved(name) != own}
             defined = {name: _kernels_defined(data, kernels) for name, data in others.items()}
             namesakes.update(*defined.values())
             found: list[Launch] = []
             for name, data in others.items():
                 named = {each for each in kernels - defined[name] if _is_used(each, data)}
                 if program := self._reader.program(name) if named else None:
-                    includes = any(Path(each).resolve() == own for each in program.translation.texts)
+                    includes = any(resolved(each) == own for each in program.translation.texts)
                     launches = self._reader.launches(
                         [program.file(program.name)], named if includes else named - namesakes
                     )

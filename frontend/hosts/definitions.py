@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 from lanelint.frontend.hosts.preprocessing import Translation
@@ -25,6 +24,7 @@ from lanelint.frontend.hosts.syntax import (
     scope_of,
     text_of,
 )
+from lanelint.frontend.source.repository import resolved
 from lanelint.frontend.source.text import blanked
 from lanelint.model.spans import Span
 
@@ -76,7 +76,7 @@ class Function:
 
     def is_same_as(self, other: Function) -> bool:
         """A header is read once for each file that includes it."""
-        is_same_file = Path(self.file.name).resolve() == Path(other.file.name).resolve()
+        is_same_file = resolved(self.file.name) == resolved(other.file.name)
         return is_same_file and (self.node.start_point, self.name) == (other.node.start_point, other.name)
 
     def takes(self, count: int) -> bool:

@@ -66,6 +66,12 @@ class Launch(NamedTuple):
         return self.path[-1]
 
     @property
+    def kernels(self) -> list[str]:
+        """All that it chooses among."""
+        ways = operands_of(self.callee, terms.CHOICE)[1:]
+        return [name for each in ways for name in Launch(each).kernels] or [self.kernel]
+
+    @property
     def template_arguments(self) -> tuple[Term, ...]:
         return operands_of(self.callee, terms.INSTANCE)[1:]
 
@@ -265,13 +271,28 @@ def _in_common(first: Launch, second: Launch) -> Launch:
     )
 
 
-def describe(launches: Sequence[Launch]) -> str:
-    def text(term: Term) -> str:
-        return terms.spelling(term, lambda _: None).replace(_HOLE, "") if terms.is_closed(term) else "?"
+def _text(term: Term) -> str:
+    return terms.spelling(term, lambda _: None).replace(_HOLE, "") if terms.is_closed(term) else "?"
 
+
+def instance_text(launch: Launch) -> str:
+    return f"{launch.kernel}<{', '.join(map(_text, launch.template_arguments))}>"
+
+
+def named_instance(text: str) -> Term:
+    """From a kernel's name with its template arguments."""
+    name, _, rest = text.removesuffix(">").partition("<")
+    arguments, depth = [""], 0
+    for sign in rest:
+        depth += (sign in "<(") - (sign in ">)")
+        arguments[-1:] = [arguments[-1], ""] if sign == "," and not depth else [arguments[-1] + sign]
+    return build(terms.INSTANCE, Name(name.strip()), *(Name(each.strip()) for each in arguments if each.strip()))
+
+
+def describe(launches: Sequence[Launch]) -> str:
     def one(launch: Launch) -> str:
-        arguments = ", ".join(map(text, launch.template_arguments))
-        name = f"{launch.kernel}<{arguments}>" if arguments else f"groups of {' x '.join(map(text, launch.block))}"
+        sizes = " x ".join(map(_text, launch.block))
+        name = instance_text(launch) if launch.template_arguments else f"the size {sizes}"
         return f"{name} at {launch.place.file}:{launch.place.line}" if launch.place else name
 
     rest = len(launches) - _MOST_NAMED

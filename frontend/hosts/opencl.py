@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from lanelint.frontend.hosts.launches import Launch
 from lanelint.frontend.hosts.search import Neighbourhood
-from lanelint.frontend.source.repository import OPENCL_SUFFIXES
+from lanelint.frontend.source.repository import OPENCL_SUFFIXES, resolved
 
 if TYPE_CHECKING:
     from lanelint.frontend.hosts.reader import Reader
@@ -42,13 +41,13 @@ class _Search:
         self.found: list[Launch] = []
         self.texts: list[str] = []
         self.reader: Reader | None = None
-        self._file, self._path, self._host_text = file, Path(file).resolve(), host_text
+        self._file, self._path, self._host_text = file, resolved(file), host_text
         self._neighbourhood = Neighbourhood(file)
 
     def look_around(self, kernels: set[str]) -> None:
         namesakes: set[str] = set()
         for ring in self._neighbourhood.mentioning(kernels):
-            others = {name: data for name, data in ring.items() if Path(name).resolve() != self._path}
+            others = {name: data for name, data in ring.items() if resolved(name) != self._path}
             defined = {name: {each.decode() for each in _KERNEL.findall(data)} for name, data in others.items()}
             namesakes.update(*defined.values())
             # A file that also names this one is the likelier host, and the number of files is limited.
@@ -75,7 +74,7 @@ class _Search:
         names_this = re.search(rf"\b{re.escape(self._path.name)}\b", text)
         for launch in self.reader.launches([program.file(program.name)], kernels):
             files = dict(self._files(launch, host))
-            paths = [Path(each).resolve() for each in files.values()]
+            paths = [resolved(each) for each in files.values()]
             is_ours = self._path in paths or host == self._file
             if is_ours or (not files and (names_this or launch.kernel not in namesakes)):
                 self.found.append(launch._replace(sources=tuple(self._before(launch, files))))
@@ -96,7 +95,7 @@ class _Search:
     def _before(self, launch: Launch, files: Mapping[str, str]) -> Iterator[str]:
         earlier: list[str] = []
         for word in launch.sources:
-            if word in files and Path(files[word]).resolve() == self._path:
+            if word in files and resolved(files[word]) == self._path:
                 yield from dict.fromkeys(earlier)
                 return
             earlier += [files[word]] if word in files else []

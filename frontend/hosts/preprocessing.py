@@ -15,7 +15,7 @@ from typing import NamedTuple
 from lanelint.frontend.preprocessor.conditions import holds
 from lanelint.frontend.preprocessor.macros import Macros
 from lanelint.frontend.preprocessor.tokens import Token, spell, tokenize
-from lanelint.frontend.source.repository import repository_of
+from lanelint.frontend.source.repository import repository_of, resolved
 from lanelint.frontend.source.text import blanked, is_source_file, read_source, remembered
 from lanelint.model.spans import SourceError
 
@@ -158,9 +158,9 @@ class Translation:
     def _find(self, header: str, includer: str, *, is_quoted: bool) -> str | None:
         if "." not in header:
             return None
-        repository, folder = repository_of(includer), Path(includer).resolve().parent
-        above = (str(each) for each in folder.parents if each.is_relative_to(repository.root))
-        for each in (str(folder), *self._folders, *above):
+        repository = repository_of(includer)
+        own, *above = _folders_around(resolved(includer).parent, repository.root)
+        for each in (own, *self._folders, *above):
             if os.path.isfile(path := f"{each}/{header}") and is_source_file(path := os.path.relpath(path)):  # noqa: PTH113
                 return path
         is_own = is_quoted or (repository.root / "include" / header).is_file()
@@ -199,6 +199,11 @@ class Translation:
                         pieces += [code[at : word.start()], text, " ", "\n" * use.count("\n")]
                         at = word.start() + len(use)
         return "".join([*pieces, code[at:]])
+
+
+@remembered
+def _folders_around(folder: Path, root: Path) -> list[str]:
+    return [str(folder), *(str(each) for each in folder.parents if each.is_relative_to(root))]
 
 
 def _apply(macros: Macros, name: str, definition: str | None) -> None:

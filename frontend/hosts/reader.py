@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from lanelint.frontend.hosts import terms
 from lanelint.frontend.hosts.calls import Calls
@@ -15,6 +14,7 @@ from lanelint.frontend.hosts.preprocessing import Translation
 from lanelint.frontend.hosts.search import Neighbourhood
 from lanelint.frontend.hosts.syntax import Node, ancestors, declarator_of, field, has_qualifier, scope_of, text_of
 from lanelint.frontend.hosts.terms import Term
+from lanelint.frontend.source.repository import resolved
 from lanelint.frontend.source.text import read_source
 from lanelint.model.spans import SourceError
 
@@ -47,7 +47,7 @@ class Reader:
         self, file: str, text: str | None = None, skipped: Callable[[str], Sequence[range] | None] = lambda _: None
     ) -> Program | None:
         """None if it cannot be read, or too many have been."""
-        key = str(Path(file).resolve())
+        key = str(resolved(file))
         if key not in self._programs and len(self._programs) <= _MOST_FILES:
             with suppress(SourceError):
                 text = read_source(file) if text is None else text
@@ -131,8 +131,8 @@ class Reader:
                 found += self._through_callers([*route, start], inner, outer) if is_further else inner  # type: ignore[list-item]
             if is_called:
                 break
-        reached = {case.kernel for each in found for case in cases(each)}
-        return found + [each for each in own if not reached.intersection(case.kernel for case in cases(each))]
+        reached = {kernel for each in found for kernel in each.kernels}
+        return found + [each for each in own if reached.isdisjoint(each.kernels)]
 
     def _callers(self, function: Function, *, everywhere: bool) -> Iterator[dict[_Start, File]]:
         """Those in the function's own program, and then those in each ring of other files."""
@@ -140,9 +140,9 @@ class Reader:
         files = dict.fromkeys([function.file, program.file(program.name)])
         yield {each: file for file in files for each in _starts(file, function.name) if each is not function}
         is_private = function.file.name == program.name and has_qualifier(function.node, "static")
-        seen = {Path(each.name).resolve() for each in files}
+        seen = {resolved(each.name) for each in files}
         for ring in self.neighbourhood.mentioning([function.name]) if everywhere and not is_private else ():
-            programs = (self.program(each) for each, data in ring.items() if Path(each).resolve() not in seen)
+            programs = (self.program(each) for each, data in ring.items() if resolved(each) not in seen)
             others = (each.file(each.name) for each in programs if each)
             yield {each: file for file in others for each in _starts(file, function.name)}
 

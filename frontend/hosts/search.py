@@ -7,11 +7,10 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 from lanelint.frontend import limits
-from lanelint.frontend.source.repository import SOURCE_SUFFIXES, Repository, repository_of
+from lanelint.frontend.source.repository import SOURCE_SUFFIXES, Repository, repository_of, resolved
 from lanelint.frontend.source.text import consult
 
 _MOST_ENTRIES = 6_000  # of folders
@@ -81,7 +80,7 @@ class Neighbourhood:
     """
 
     def __init__(self, file: str) -> None:
-        repository, folder = repository_of(file), Path(file).resolve().parent
+        repository, folder = repository_of(file), resolved(file).parent
         self._index = _index_of(repository)
         self._folders = [each for each in (folder, *folder.parents) if each.is_relative_to(repository.root)]
         self._rings: list[dict[str, bytes]] = []
@@ -113,7 +112,7 @@ class Neighbourhood:
 
     def file_ending_in(self, endings: Sequence[tuple[str, ...]], near: str) -> str | None:
         """Among the rings so far, by the first ending that some path has. None if two are as near."""
-        place = Path(near).resolve()
+        place = resolved(near)
         for ending in endings:
             tail = os.sep.join(("", *ending))  # noqa: PTH118 (only text is compared)
             paths = [each for ring in self._rings for each in ring if each.endswith(tail)]

@@ -91,12 +91,17 @@ def build(symbol: str, *operands: Term) -> Term:
 
 
 def replaced(term: Term, values: Mapping[Term, Term]) -> Term:
-    if isinstance(term, int | float | str):
-        return term
-    if term in values or not isinstance(term, Operation):
-        return values.get(term, term)
-    operands = tuple(replaced(each, values) for each in term.operands)
-    return term if operands == term.operands else build(term.operator, *operands)
+    return _replaced(term, values, set(map(size_of, values))) if values else term
+
+
+def _replaced(term: Term, values: Mapping[Term, Term], sizes: set[int]) -> Term:
+    """Hashing a term takes as long as it is large, so only those of the right `sizes` are looked up."""
+    if not isinstance(term, Operation):
+        return term if isinstance(term, int | float | str) else values.get(term, term)
+    if term.size in sizes and term in values:
+        return values[term]
+    operands = [_replaced(each, values, sizes) for each in term.operands]
+    return term if all(map(operator.is_, operands, term.operands)) else build(term.operator, *operands)
 
 
 def factor_of(term: Term) -> int:

@@ -95,6 +95,8 @@ def vector_of(parts: Sequence[ir.Expr]) -> Value:
 
 
 def layout(builder: Builder, type_: Type) -> list[ir.Leaf]:
+    if isinstance(type_, Scalar):
+        return [ir.Leaf(0, type_, "")]
     if isinstance(type_, Struct) and type_.fields is None:
         builder.fail(f"`{type_}` is not defined")
     found = list(islice(leaves(type_), limits.VALUE_SCALARS + 1))

@@ -38,7 +38,7 @@ class Repository:
             folders[:] = (
                 [] if is_foreign else sorted(each for each in folders if not each.startswith((".", "node_modules")))
             )
-            named = (Path(folder, each) for each in sorted(names) if Path(each).suffix.lower() in SOURCE_SUFFIXES)
+            named = (Path(folder, each) for each in sorted(names) if each[each.rfind(".") :].lower() in SOURCE_SUFFIXES)
             found += filter(os.path.isfile, named)  # reading a pipe would never end
         return found
 
@@ -58,7 +58,7 @@ class Repository:
             consult("contents", str(self.root))
             matches.sort(key=lambda each: not _summary(each).is_for_device)
         nearest = _nearest_first(matches, includer)
-        return next((os.path.relpath(each) for each in nearest if each != Path(includer).resolve()), None)
+        return next((os.path.relpath(each) for each in nearest if each != resolved(includer)), None)
 
     def definitions(
         self, names: Mapping[str, int | None], user: str, seen: Collection[str], *, is_cuda: bool
@@ -69,7 +69,7 @@ class Repository:
         """
         if includer := self._includer(names, user, seen, is_cuda=is_cuda):
             return includer
-        own, folder = (CUDA_SUFFIXES if is_cuda else OPENCL_SUFFIXES), Path(user).resolve().parent
+        own, folder = (CUDA_SUFFIXES if is_cuda else OPENCL_SUFFIXES), resolved(user).parent
         headers = (each for each in self.files if each.suffix in HEADER_SUFFIXES and (is_cuda or each.parent == folder))
         best: tuple[tuple[int, int], Path] | None = None
         for path in self._mentioning(names, user, seen, [*self._ending_in(own), *headers]):
@@ -96,7 +96,7 @@ class Repository:
 
     def body_of(self, function: str, user: str, seen: Collection[str], *, is_cuda: bool) -> str | None:
         """The device file that defines a function. Of several that are as near, the build may link any."""
-        folder = Path(user).resolve().parent
+        folder = resolved(user).parent
         files = self._mentioning([function], user, seen, self._ending_in(CUDA_SUFFIXES if is_cuda else OPENCL_SUFFIXES))
         first, second, *_ = [*islice((each for each in files if _summary(each).links(function)), 2), None, None]
         is_tied = first and second and _shared_length(first, folder) == _shared_length(second, folder)
@@ -108,7 +108,7 @@ class Repository:
     def _mentioning(self, names: Iterable[str], user: str, seen: Collection[str], files: list[Path]) -> Iterator[Path]:
         """Nearest first."""
         consult("contents", str(self.root))
-        taken = {Path(each).resolve() for each in (user, *seen)}
+        taken = {resolved(each) for each in (user, *seen)}
         searched = _nearest_first([each for each in files if each not in taken], user)[:_MOST_SEARCHED]
         return (path for path in searched if any(name in _summary(path).text for name in names))
 
@@ -117,7 +117,7 @@ def _is_sibling(path: Path, user: str) -> bool:
     """As `gemm_part1.cl` is of `gemm_part2.cl`, or `gemm.cl` of `gemm_fast.cl`."""
     first, second = path.stem, Path(user).stem
     is_earlier_part = first < second and first.rstrip("0123456789") == second.rstrip("0123456789")
-    return path.parent == Path(user).resolve().parent and (is_earlier_part or second.startswith(f"{first}_"))
+    return path.parent == resolved(user).parent and (is_earlier_part or second.startswith(f"{first}_"))
 
 
 def _shared_length(path: Path, folder: Path) -> int:
@@ -125,7 +125,7 @@ def _shared_length(path: Path, folder: Path) -> int:
 
 
 def _nearest_first(paths: Iterable[Path], other: str) -> list[Path]:
-    folder = Path(other).resolve().parent
+    folder = resolved(other).parent
     return sorted(paths, key=lambda path: (-_shared_length(path, folder), len(path.parts)))
 
 
@@ -151,7 +151,7 @@ def library_text(path: str, user: str) -> str:
 
 def in_order_of_need(files: Sequence[str]) -> list[str]:
     """Each after those whose definitions it uses."""
-    names = {each: _summary(Path(each).resolve()) for each in files}
+    names = {each: _summary(resolved(each)) for each in files}
     needs = {each: [other for other in files if names[each].mentioned & names[other].defined] for each in files}
     try:
         return list(TopologicalSorter(needs).static_order())
@@ -164,14 +164,28 @@ def _repository(root: Path) -> Repository:
     return Repository(root)
 
 
+@cache
+def _resolved(working_folder: str, name: str) -> Path:
+    return Path(working_folder, name).resolve()
+
+
+def resolved(name: str) -> Path:
+    """Without links. Thousands of includes ask about the same few folders."""
+    return _resolved(os.getcwd(), name)  # noqa: PTH109 (a Path costs more than the answer)
+
+
 def repository_of(file: str) -> Repository:
     """Outside git, the working folder stands in for the repository, if it holds the file."""
-    folder = Path(file).resolve().parent
-    outside = Path.cwd() if folder.is_relative_to(Path.cwd()) else folder
+    return _repository_around(resolved(file).parent, resolved("."))
+
+
+@cache
+def _repository_around(folder: Path, working_folder: Path) -> Repository:
+    outside = working_folder if folder.is_relative_to(working_folder) else folder
     return _repository(next((each for each in (folder, *folder.parents) if (each / ".git").exists()), outside))
 
 
 def forget_repositories() -> None:
     """For a process that outlives changes to the files."""
-    _repository.cache_clear()
-    _summary.cache_clear()
+    for each in _repository, _repository_around, _resolved, _summary:
+        each.cache_clear()

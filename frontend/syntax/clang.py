@@ -11,12 +11,13 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NamedTuple
 
 from clang import cindex
 
 from lanelint.frontend.source.text import is_source_file, read_bytes, read_source
+from lanelint.model.caching import once
 from lanelint.model.spans import Span
 
 _KEEP_GOING, _RECORD_DIRECTIVES = 0x200, 0x01
@@ -116,7 +117,7 @@ class Tree:
         self._command = name, flags, language
         self._lines: dict[str, list[str]] = {}
         self._names: dict[int | None, str] = {None: ""}  # by the address of clang's record of the file
-        self._nodes: dict[int, list[Node]] = {}
+        self._nodes: dict[tuple[int, int], Node] = {}
         try:
             index = cindex.Index.create()
             arguments, options = [*language.split(), *flags], _KEEP_GOING | _RECORD_DIRECTIVES
@@ -142,7 +143,7 @@ class Tree:
             error.spelling, span, tuple(text for text, _ in notes), tuple(self.span(at, at) for at in causes)
         )
 
-    @cached_property
+    @once
     def indexed_uses(self) -> list[Node]:
         """Every call of a constructor and every mention of a member. Only the indexer shows those implied by braces."""
         cursors = []
@@ -187,12 +188,10 @@ class Tree:
         cursor._tu = self._unit
         if not _kind(cursor._kind_id)[1]:
             return Node(self, cursor)
-        known = self._nodes.setdefault(cindex.conf.lib.clang_hashCursor(cursor), [])
-        for each in known:
-            if cindex.conf.lib.clang_equalCursors(each.cursor, cursor):
-                return each
-        known.append(Node(self, cursor))
-        return known[-1]
+        key = cursor._kind_id, cursor.data[0]  # all that libclang compares of two declarations of one tree
+        if key not in self._nodes:
+            self._nodes[key] = Node(self, cursor)
+        return self._nodes[key]
 
     def _lines_of(self, file: str) -> list[str]:
         if file not in self._lines:
@@ -236,7 +235,7 @@ class TypeInfo:
         if self.kind == "UNEXPOSED" and re.fullmatch(r"(const |volatile )*__bf16", self.spelling):
             self.kind = "BFLOAT16"  # libclang has this kind, but never gives it
 
-    @cached_property
+    @once
     def spelling(self) -> str:
         return str(self._type.spelling)
 
@@ -244,15 +243,15 @@ class TypeInfo:
     def is_reference(self) -> bool:
         return self.kind in ("LVALUEREFERENCE", "RVALUEREFERENCE")
 
-    @cached_property
+    @once
     def is_const(self) -> bool:
         return bool(self._type.is_const_qualified())
 
-    @cached_property
+    @once
     def is_volatile(self) -> bool:
         return bool(self._type.is_volatile_qualified())
 
-    @cached_property
+    @once
     def target(self) -> TypeInfo:
         """Of a pointer, reference, array, vector or enum."""
         if self.kind == "ENUM":
@@ -277,7 +276,7 @@ class TypeInfo:
         """Size and alignment; negative if the type is incomplete."""
         return self._type.get_size(), self._type.get_align()
 
-    @cached_property
+    @once
     def declaration(self) -> Node:
         return self._tree.node(self._type.get_declaration())
 
@@ -313,21 +312,21 @@ class Node:
         """Tells tokens apart even within one expansion of a macro."""
         return int(self.cursor.location.int_data)
 
-    @cached_property
+    @once
     def children(self) -> list[Node]:
         cursors: list[Any] = []
         cindex.conf.lib.clang_visitChildren(self.cursor, _collect, cursors)
         return list(map(self.tree.node, cursors))
 
-    @cached_property
+    @once
     def operands(self) -> list[Node]:
         return [each for each in self.children if each.is_expression]
 
-    @cached_property
+    @once
     def name(self) -> str:
         return str(cindex._CXString.from_result(cindex.conf.lib.clang_getCursorSpelling(self.cursor)))
 
-    @cached_property
+    @once
     def type(self) -> TypeInfo:
         return TypeInfo(self.tree, cindex.conf.lib.clang_getCursorType(self.cursor))
 
@@ -336,15 +335,15 @@ class Node:
         """Of its type without qualifiers, with typedefs and template parameters left as they are."""
         return str(_function("getUnqualifiedType", cindex.Type, cindex.Type)(self.cursor.type).spelling)
 
-    @cached_property
+    @once
     def result_type(self) -> TypeInfo:
         return TypeInfo(self.tree, self.cursor.result_type)
 
-    @cached_property
+    @once
     def file(self) -> str:
         return self.tree.place(cindex.conf.lib.clang_getCursorLocation(self.cursor)).file
 
-    @cached_property
+    @once
     def span(self) -> Span:
         extent = cindex.conf.lib.clang_getCursorExtent(self.cursor)
         return self.tree.span(extent.start, extent.end)
@@ -361,11 +360,11 @@ class Node:
             else self.tree.node(cursor)
         )
 
-    @cached_property
+    @once
     def referenced(self) -> Node | None:
         return self._other(cindex.conf.lib.clang_getCursorReferenced(self.cursor))
 
-    @cached_property
+    @once
     def definition(self) -> Node | None:
         return self._other(self.cursor.get_definition())
 
@@ -373,24 +372,24 @@ class Node:
     def first_declaration(self) -> Node:
         return self.tree.node(self.cursor.canonical)
 
-    @cached_property
+    @once
     def parent(self) -> Node | None:
         return self._other(self.cursor.semantic_parent)
 
-    @cached_property
+    @once
     def arguments(self) -> list[Node]:
         """Of a call; of a function, its parameters."""
         return [self.tree.node(each) for each in self.cursor.get_arguments()]
 
-    @cached_property
+    @once
     def initializer(self) -> Node | None:
         return self._other(_function("Cursor_getVarDeclInitializer", cindex.Cursor, cindex.Cursor)(self.cursor))
 
-    @cached_property
+    @once
     def body(self) -> Node | None:
         return next((each for each in reversed(self.children) if each.kind == "COMPOUND_STMT"), None)
 
-    @cached_property
+    @once
     def unary_operator(self) -> str:
         return _UNARY[_function("getCursorUnaryOperatorKind", ctypes.c_int, cindex.Cursor)(self.cursor)]
 
@@ -398,20 +397,20 @@ class Node:
     def is_function(self) -> bool:
         return self.kind in _FUNCTIONS
 
-    @property
+    @once
     def is_invalid(self) -> bool:
         return bool(_function("isInvalidDeclaration", ctypes.c_uint, cindex.Cursor)(self.cursor))
 
-    @property
+    @once
     def is_static(self) -> bool:
         """Whether a variable outlives the call that declares it."""
         return bool(_function("Cursor_hasVarDeclGlobalStorage", ctypes.c_int, cindex.Cursor)(self.cursor) == 1)
 
-    @cached_property
+    @once
     def is_constexpr(self) -> bool:
         return bool(re.search(r"\bconst(expr|eval)\b", self.printed("TerseOutput", "SuppressInitializers")))
 
-    @cached_property
+    @once
     def has_initializer(self) -> bool:
         """Of a member. Its other operands, such as the length of an array, look the same."""
         return self.printed("SuppressInitializers") != self.printed()
@@ -424,20 +423,23 @@ class Node:
     def bit_width(self) -> int | None:
         return int(self.cursor.get_bitfield_width()) if self.cursor.is_bitfield() else None
 
-    @property
+    @once
     def is_extern(self) -> bool:
         return bool(self.cursor.storage_class.name == "EXTERN")
 
     def has(self, attribute: str) -> bool:
         """`attribute` is global, device, shared or constant."""
-        kind = f"CUDA{attribute.upper()}_ATTR"
-        return any(each.kind == kind for each in self.children)
+        return f"CUDA{attribute.upper()}_ATTR" in self._kinds_of_children
+
+    @once
+    def _kinds_of_children(self) -> set[str]:
+        return {each.kind for each in self.children}
 
     def says(self, question: str) -> bool:
         """One of libclang's predicates on a declaration, such as `default_method` or `bitfield`."""
         return bool(getattr(self.cursor, f"is_{question}")())
 
-    @cached_property
+    @once
     def value(self) -> float | None:
         """The value of a constant. Side effects are ignored, so the caller must know that there are none."""
         handle = ctypes.c_void_p

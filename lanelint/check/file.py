@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -14,12 +13,12 @@ from lanelint.check.memory import Kept, Memory
 from lanelint.check.merging import merge_results
 from lanelint.check.portable import Portable, portable
 from lanelint.config.directives import Directives
-from lanelint.config.options import LARGEST_GROUP, Options
+from lanelint.config.options import Options
 from lanelint.frontend.source.includers import is_header
 from lanelint.frontend.source.paths import language_of
 from lanelint.frontend.source.text import start_of
 from lanelint.load.containment import contained
-from lanelint.load.jobs import Job
+from lanelint.load.jobs import Job, left_out, urgency
 from lanelint.load.loading import read_jobs
 from lanelint.load.recursion import deep_recursion
 from lanelint.model import ir, walk
@@ -29,7 +28,6 @@ from lanelint.model.spans import Span
 from lanelint.rules import unused_ignore
 
 Watcher = Callable[[Report], object]
-_LEFT_OUT = "an instance was left out: the budget for the file was used up"
 _SHARES = 5  # of the time left, that a kernel may take for each one of a kernel that waits
 
 
@@ -90,14 +88,19 @@ class _Queue:
         if self._watch:
             self._watch(self._report)
         options, waiting = self._options, set(self._positions)
-        spent, started = Counter[int](), set[object]()
+        spent, unproved = Counter[int](), dict[object, int]()  # by lot, and by kernel
         for at, job in enumerate(self._jobs):
             waiting.discard(job.kernel.span)
             lot, kernel = options.lot_of(job.kernel.name), (job.kernel.span, job.target.name)
-            is_affordable = kernel not in started or spent[lot] <= job.budget.file_steps // options.lots
+            is_affordable = kernel not in unproved or (
+                spent[lot] <= job.budget.file_steps // options.lots
+                and unproved[kernel] <= job.budget.unproved_instance_steps
+            )
             seconds = (deadline - time.monotonic()) * _SHARES / (_SHARES + len(waiting))
-            spent[lot] += self._run(at, seconds, is_affordable=is_affordable)
-            started.add(kernel)
+            effort = self._run(at, seconds, is_affordable=is_affordable)
+            is_proved = at in self._results and self._results[at].verdict is Verdict.PROVED
+            spent[lot] += effort
+            unproved[kernel] = unproved.get(kernel, 0) + (0 if is_proved else effort)
             self._announce(at)
         for at, seconds in list(self._late.items()):  # the quick ones may have left time over
             if (left := deadline - time.monotonic()) > 2 * seconds > 0:
@@ -117,7 +120,7 @@ class _Queue:
                 self._results[at] = own.result(twin)
                 return 0
             if not is_affordable:
-                self._results[at] = own.result(own.checked(lambda each: each.result([], _LEFT_OUT)))
+                self._results[at] = own.result(own.checked(lambda each: each.result([], left_out([job.instance]))))
                 return 0
             recalled = self._recalled(own)
             kept = recalled or own.checked(lambda each: check_job(each, deadline))
@@ -160,13 +163,11 @@ def _by_urgency(jobs: list[Job]) -> list[Job]:
     """If time runs out, it is best spent on one instance of each kernel, and on the kernels that cooperate."""
     turns: dict[Span, Iterator[int]] = defaultdict(count)
 
-    def urgency(job: Job) -> tuple[bool, bool, int]:
+    def rank(job: Job) -> tuple[bool, bool, int]:
         turn = next(turns[job.kernel.span])
         return turn > 0, not walk.contains(job.kernel.body, ir.Barrier), turn
 
-    # Instances with few work-items hide the most, and hosts tend to list the most general one last.
-    by_size = sorted(jobs, key=lambda job: (-math.prod(job.local_size or (LARGEST_GROUP,)), -job.instance))
-    return sorted(by_size, key=urgency)
+    return sorted(sorted(jobs, key=lambda job: urgency(job.local_size, job.instance)), key=rank)
 
 
 def _check_assembly(

@@ -73,6 +73,7 @@ def jobs_in(file: str, options: Options, report: Report) -> list[Job]:
     jobs = list(read_jobs(relative(file), None, options, report))
     if not jobs:
         wanted = f" named {' or '.join(options.kernels)}" if options.kernels else ""
+        wanted += "".join(f" with an instance {each}" for each in options.facts.numbered_instances if each)
         reasons = [f"{each.span.file}: {each.reason}" for each in report.kernels]
         raise UsageError(next(iter(reasons), f"{file} has no kernel{wanted}"))
     return jobs

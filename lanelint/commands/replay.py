@@ -61,7 +61,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max-steps", type=positive, default=DEFAULT_STEPS, metavar="N", help="the budget that ends an endless loop"
     )
-    parser.add_argument("--instance", type=int, default=0, metavar="N", help="which instance of a CUDA kernel, from 0")
     add_flag(parser, "strict", help="do not excuse a CUDA thread that returns before a barrier")
     add_launch_flags(parser)
     add_source_flags(parser)
@@ -84,10 +83,14 @@ def run(flags: argparse.Namespace) -> int:
     options, project, report = options_from(flags), read_flags(Project, flags), Report()
     with deep_recursion(), recording() as consulted:
         consult_files_named_in(options)
-        jobs = [each for each in jobs_in(flags.file, options, report) if each.instance == flags.instance]
+        number = [0, *options.facts.numbered_instances][-1]
+        options = replace(
+            options, facts=replace(options.facts, instances=(*options.facts.named_instances, str(number)))
+        )
+        jobs = [each for each in jobs_in(flags.file, options, report) if each.instance == number]
         guard_inputs(flags, consulted)
         if not jobs:
-            raise UsageError(f"there is no instance {flags.instance}")
+            raise UsageError(f"there is no instance {number}")
         if len(names := dict.fromkeys(each.kernel.name for each in jobs)) > 1:
             raise UsageError(f"choose one kernel with --kernel: {', '.join(names)}")
         results = []

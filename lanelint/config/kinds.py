@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
-from lanelint.frontend.builtins.predefined import VERSIONS
+from lanelint.frontend.source.options import VERSIONS
 from lanelint.frontend.source.paths import relative
 from lanelint.frontend.source.text import consult, is_source_file
 from lanelint.model.spans import UsageError
@@ -114,6 +114,14 @@ def choice(*choices: _T) -> Kind[_T]:
     return _one("|".join(map(str, choices)), chosen)._replace(from_toml=chosen)
 
 
+def _instance(text: str, _: Path) -> list[str]:
+    if not re.fullmatch(r"[0-9]{1,9}|\w+ ?<[\w :,<>()*&.+/-]*>", text, re.ASCII):
+        raise UsageError(
+            f"expected a number, or a kernel with its template arguments as in `sum<float, 8>`, not `{text}`"
+        )
+    return [text]
+
+
 def sizes(most: int, unit: str) -> Kind[tuple[int, ...]]:
     def parse(text: str, _: Path) -> tuple[int, ...]:
         try:
@@ -207,6 +215,7 @@ SECONDS = _number("SECONDS", "a positive number of seconds", lambda number: numb
 OPENCL_VERSION = _one("VERSION", _opencl_version, _literal)
 FILE = _one("FILE", lambda text, folder: folder / text)
 
+INSTANCES: Kind[tuple[str, ...]] = _many("N|NAME<ARGS>", _instance, lambda value: list(map(_numeral, _listed(value))))
 CONDITIONS: Kind[tuple[str, ...]] = _many("EXPR", lambda text, _: [text])
 NAMES: Kind[tuple[str, ...]] = _many("NAME", lambda text, _: [text])
 RULES: Kind[tuple[str, ...]] = _many("RULES", lambda text, _: check_rule_names(text))

@@ -60,6 +60,10 @@ class Facts:
         "aliases", "--alias", kinds.ALIASES,
         "two pointer arguments are one buffer", group="launch", merge=appends,
     )  # fmt: skip
+    instances: tuple[str, ...] = setting(
+        "instances", "--instance", kinds.INSTANCES,
+        "only this instance of a kernel: its number, or its name with template arguments", group="launch", merge=unites,
+    )  # fmt: skip
     targets: tuple[Target, ...] = setting(
         "targets", "--target", kinds.TARGETS,
         "an architecture, a product or a .toml file of models (default: portable); repeatable", group="hardware",
@@ -91,6 +95,14 @@ class Facts:
             *(f"--alias {a}={b}" for a, b in self.aliases),
             *(f"--assume {text}" for text in self.assumptions),
         ]
+
+    @property
+    def numbered_instances(self) -> list[int]:
+        return [int(each) for each in self.instances if each.isdecimal()]
+
+    @property
+    def named_instances(self) -> list[str]:
+        return [each for each in self.instances if not each.isdecimal()]
 
     @property
     def chosen_targets(self) -> tuple[Target, ...]:

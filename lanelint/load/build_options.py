@@ -5,8 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterable
 
-from lanelint.frontend.builtins.predefined import VERSIONS
-from lanelint.frontend.source.options import SourceOptions
+from lanelint.frontend.source.options import VERSIONS, SourceOptions
 
 _SPELLINGS = {"-D": "-D", "--define-macro": "-D", "-I": "-I", "--include-path": "-I"}
 

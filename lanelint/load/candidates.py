@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from lanelint.config.options import Facts
+from lanelint.frontend.hosts.opencl import Hosted
 from lanelint.frontend.preprocessor.tokens import Comment
 from lanelint.frontend.stubs.names import Supply
 from lanelint.frontend.syntax.declarations import Syntax
 from lanelint.model import ir
 from lanelint.model.spans import SourceError, Span
+
+Host: TypeAlias = Callable[[frozenset[str]], Hosted]  # takes the names of an OpenCL file's kernels
 
 
 class Candidate(NamedTuple):

@@ -6,8 +6,6 @@ import re
 from collections.abc import Collection, Sequence
 
 from lanelint.config.options import Facts
-from lanelint.frontend.opencl.lowering import lower_kernel
-from lanelint.frontend.opencl.unit import parse_unit
 from lanelint.frontend.source.options import SourceOptions
 from lanelint.model import ir, walk
 from lanelint.model.spans import Site
@@ -20,6 +18,9 @@ _GRID = frozenset(("gridDim", "get_num_groups", "get_global_size"))
 def lowered_conditions(kernel: ir.Kernel, texts: Sequence[str], optional: Collection[str]) -> list[ir.Statement]:
     if not texts:
         return []
+    from lanelint.frontend.opencl.lowering import lower_kernel  # most CUDA files have no other use for it
+    from lanelint.frontend.opencl.unit import parse_unit
+
     parameters = ", ".join(
         f"{each.type} {each.name}"
         for each in kernel.arguments

@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING
 from lanelint.config.options import LARGEST_GROUP, LARGEST_LAUNCH, Facts, Options
 from lanelint.frontend.preprocessor.tokens import Comment, Source, lines
 from lanelint.frontend.source.paths import language_of
-from lanelint.load.candidates import Candidate, Parsed, about_libraries, buffers_shared
+from lanelint.load.candidates import Candidate, Host, Parsed, about_libraries, buffers_shared
 from lanelint.load.conditions import is_overruled, lowered_conditions
-from lanelint.load.opencl import Host, parse_opencl
 from lanelint.model import ir
 from lanelint.model.spans import SourceError, Span
 
@@ -26,13 +25,15 @@ def parse(file: str, text: str, options: Options, host: Host) -> Parsed:
     """`host` is for OpenCL. The launches of CUDA and HIP are read with the file, which gives their templates."""
     language = language_of(file, options.language)
     if language == "opencl":
+        from lanelint.load.opencl import parse_opencl  # each front end is slow to load
+
         return parse_opencl(file, text, options, host)
     return _cuda(file, text, options, is_hip=language == "hip")
 
 
 def _cuda(file: str, text: str, options: Options, *, is_hip: bool) -> Parsed:
     from lanelint.frontend.cuda.context import PRELUDE_FOLDER
-    from lanelint.frontend.cuda.lowering import lower_instance  # libclang is slow to load
+    from lanelint.frontend.cuda.lowering import lower_instance
     from lanelint.frontend.cuda.syntax import cuda_syntax
     from lanelint.frontend.cuda.unit import parse_unit
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,9 +11,8 @@ from functools import cached_property
 
 from lanelint.config.arguments import Given, argument_texts
 from lanelint.config.directives import Directives
-from lanelint.config.options import Facts, Options
-from lanelint.frontend.builtins.predefined import VERSIONS
-from lanelint.frontend.source.options import SourceOptions
+from lanelint.config.options import LARGEST_GROUP, Facts, Options
+from lanelint.frontend.source.options import VERSIONS, SourceOptions
 from lanelint.frontend.source.text import start_of
 from lanelint.frontend.syntax.declarations import Syntax
 from lanelint.load.results import is_ignored, result_of
@@ -148,6 +148,7 @@ class Job:
         words += ["--strict"] * (self.options.strict and self.kernel.language == "cuda")
         flags = [
             *([("--instance", str(self.instance))] if self.instance else []),
+            *(("--instance", each) for each in self.options.facts.named_instances),
             *([("--language", self.options.language)] if self.options.language else []),
             *([("--dynamic-shared", str(size))] if (size := self.options.facts.dynamic_shared) is not None else []),
             *(("--arg", f"{name}={text}") for name, text in arguments.items()),
@@ -181,6 +182,17 @@ def skipped(name: str | None, span: Span, cause: SourceError | str) -> KernelRes
         where = f"line {cause.span.line}" if cause.span.file == span.file else f"{cause.span.file}:{cause.span.line}"
         cause = f"{where}: {cause.message}"
     return KernelResult(name, span, Verdict.SKIPPED, cause)
+
+
+def urgency(local_size: Sequence[int] | None, instance: int) -> tuple[int, int]:
+    """Instances with few work-items hide the most, and hosts tend to list the most general one last."""
+    return -math.prod(local_size or (LARGEST_GROUP,)), -instance
+
+
+def left_out(instances: Sequence[int]) -> str:
+    numbers = ", ".join(map(str, sorted(instances)))
+    subject = f"instances {numbers} were" if len(instances) > 1 else f"instance {numbers} was"
+    return f"{subject} left out, since the budget for instances was used up; --instance checks one alone"
 
 
 def unreadable(file: str, error: SourceError) -> KernelResult:

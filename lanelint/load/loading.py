@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
+from itertools import groupby
 
 from lanelint.config.arguments import bind_arguments
 from lanelint.config.options import LARGEST_GROUP, Facts, Options
@@ -21,11 +22,10 @@ from lanelint.frontend.source.traced import Atlas
 from lanelint.frontend.stubs.architectures import other_architectures, rests_on_a_guess
 from lanelint.frontend.stubs.configurations import Branch, Settings, configurations, dormant_code, open_macros
 from lanelint.frontend.stubs.usage import Role
-from lanelint.load.candidates import Candidate, Parsed
+from lanelint.load.candidates import Candidate, Host, Parsed
 from lanelint.load.containment import contained
 from lanelint.load.hosts import read_host
-from lanelint.load.jobs import Job, skipped, unreadable
-from lanelint.load.opencl import Host
+from lanelint.load.jobs import Job, left_out, skipped, unreadable, urgency
 from lanelint.load.relocation import Relocation
 from lanelint.load.variants import Variants
 from lanelint.model import ir, walk
@@ -204,9 +204,9 @@ class _Build:
             report.warnings += [f"{file}: the header `{each}` was not found" for each in unit.missing_headers]
         self.jobs: list[Job] = []
         self.crashes = Report()
-        for unit, source, targets in variants.candidates():
-            with contained(self.crashes, source.name, source.span):
-                self.jobs += self._jobs(unit, source, targets)
+        wanted = (each for each in variants.candidates() if self._is_wanted(each[1]))
+        for _, instances in groupby(wanted, key=lambda each: (id(each[0]), each[1].span)):
+            self.jobs += self._within_budget(list(instances))
         self.failures += self.crashes.kernels
         blamed = {kernel.reason for kernel in self.failures}
         unexplained = (skipped(None, error.span, error) for unit in variants.units for error in unit.suspects)
@@ -220,12 +220,31 @@ class _Build:
         lines = set.intersection(*(set(each.skipped_lines) for each in units)) if units else set()
         return dormant_code(self.text, lines, is_cuda=any(each.is_cuda for each in units))
 
+    def _is_wanted(self, source: Candidate) -> bool:
+        options, (share, shares) = self._options, self._options.share
+        is_named = source.name is None or not options.kernels or source.name in options.kernels
+        numbers = options.facts.numbered_instances or self.variants.stated(source.span).numbered_instances
+        is_chosen = not numbers or source.instance in numbers
+        return is_named and is_chosen and options.lot_of(source.name) % shares == share
+
+    def _within_budget(self, instances: list[tuple[Parsed, Candidate, list[Target]]]) -> list[Job]:
+        """Of one kernel."""
+        jobs, statements, others = list[Job](), 0, list[int]()
+        for unit, source, targets in sorted(
+            instances, key=lambda each: urgency(each[1].host.local_size, each[1].instance)
+        ):
+            if jobs and statements > jobs[0].budget.instance_statements:
+                others.append(source.instance)
+                continue
+            with contained(self.crashes, source.name, source.span):
+                own = list(self._jobs(unit, source, targets))
+                statements += sum(1 for job in own[:1] for _ in walk.statements(job.kernel.body))
+                jobs += own
+        for kernel in dict.fromkeys(job.kernel for job in jobs) if others else ():
+            kernel.gaps.append(ir.Gap(left_out(others)))
+        return sorted(jobs, key=lambda job: job.instance)
+
     def _jobs(self, unit: Parsed, source: Candidate, targets: list[Target]) -> Iterator[Job]:
-        if source.name is not None and self._options.kernels and source.name not in self._options.kernels:
-            return
-        share, shares = self._options.share
-        if self._options.lot_of(source.name) % shares != share:
-            return
         try:
             job = self._job(unit, source)
         except SourceError as error:

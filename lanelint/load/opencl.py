@@ -5,14 +5,12 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import TypeAlias
 
 from lanelint.config.directives import has_directive
 from lanelint.config.options import LARGEST_GROUP, LARGEST_LAUNCH, Facts, Options
-from lanelint.frontend.builtins.predefined import VERSIONS
 from lanelint.frontend.hosts.builds import Build, build_of
 from lanelint.frontend.hosts.launches import LOCAL, Launch, chosen_launches, describe, with_variables
 from lanelint.frontend.hosts.opencl import Hosted
@@ -22,16 +20,15 @@ from lanelint.frontend.lowering.c_types import Pointer, Type
 from lanelint.frontend.opencl.lowering import lower_kernel, parameter_types
 from lanelint.frontend.opencl.syntax import opencl_syntax
 from lanelint.frontend.opencl.unit import KernelSource, Unit, parse_unit
-from lanelint.frontend.source.options import SourceOptions
+from lanelint.frontend.source.options import VERSIONS, SourceOptions
 from lanelint.frontend.stubs.names import Supply
 from lanelint.frontend.stubs.usage import Role
-from lanelint.load.candidates import Candidate, Parsed, about_libraries, buffers_shared
+from lanelint.load.candidates import Candidate, Host, Parsed, about_libraries, buffers_shared
 from lanelint.load.conditions import ensured_by_host, is_overruled
 from lanelint.model import ir
 from lanelint.model.scalars import Scalar
 from lanelint.model.spans import SourceError
 
-Host: TypeAlias = Callable[[frozenset[str]], Hosted]  # takes the names of the kernels
 _MOST_BUILDS = 12  # of one file
 _MOST_LOCAL_BYTES = 1 << 24
 _DEFAULT = re.compile(r"#\s*(?:ifndef\s+|if\s*!\s*defined[\s(]*)(\w+)[\s)]*#\s*define\s+\1\b[ \t]*\S")

@@ -10,9 +10,8 @@ from lanelint.config.directives import Directives, stated_facts
 from lanelint.config.options import Facts, Options
 from lanelint.frontend.preprocessor.tokens import Comment, Source, lines
 from lanelint.frontend.source.paths import language_of
-from lanelint.load.candidates import Candidate, Parsed
+from lanelint.load.candidates import Candidate, Host, Parsed
 from lanelint.load.front_ends import parse
-from lanelint.load.opencl import Host
 from lanelint.load.relocation import Relocation
 from lanelint.model.spans import SourceError, Span, UsageError
 from lanelint.model.targets import Target
@@ -37,9 +36,11 @@ class Variants:
         file_facts, own_facts = stated_facts(comments)
         file_facts = file_facts.over(options.launches.of_file)
         own_facts += [facts for _, facts in options.launches.of_kernels]
+        named = (name for each in (options.facts, file_facts, *own_facts) for name in each.named_instances)
+        self._source = options.source._replace(instances=tuple(dict.fromkeys(named)))
         self._parse_for([file_facts, *(each.over(file_facts) for each in own_facts)])
         self.directives = self._directives()
-        if self._parse_for([self._stated(each.span) for unit in self.units for each in unit.candidates]):
+        if self._parse_for([self.stated(each.span) for unit in self.units for each in unit.candidates]):
             self.directives = self._directives()
 
     @property
@@ -56,11 +57,11 @@ class Variants:
         for macros, unit in self._parsed.items():
             for candidate in unit.candidates if isinstance(unit, Parsed) else ():
                 assert isinstance(unit, Parsed)
-                chosen = self._targets(self._stated(candidate.span))
+                chosen = self._targets(self.stated(candidate.span))
                 if targets := [each for each in chosen if self._macros(each) == macros]:
                     yield unit, candidate, targets
 
-    def _stated(self, kernel: Span) -> Facts:
+    def stated(self, kernel: Span) -> Facts:
         return self.directives.own_facts(kernel).over(self.directives.file_facts())
 
     def _targets(self, stated: Facts) -> tuple[Target, ...]:
@@ -83,7 +84,7 @@ class Variants:
         wanted = dict.fromkeys(self._macros(target) for facts in stated for target in self._targets(facts))
         missing = [macros for macros in wanted if macros not in self._parsed]
         for macros in missing:
-            options = replace(self._options, source=self._options.source._replace(target_macros=macros))
+            options = replace(self._options, source=self._source._replace(target_macros=macros))
             try:
                 unit = parse(self._file, self._text, options, self._host)
                 self._parsed[macros] = self._relocation.parsed(unit) if self._relocation else unit

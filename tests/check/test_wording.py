@@ -43,7 +43,6 @@ def test_no_cuda_finding_has_an_opencl_word(path):
     assert with_opencl_words(texts) == []
 
 
-@pytest.mark.xfail(reason="the launch's assumptions and guesses are in OpenCL's words", strict=True)
 def test_no_cuda_assumption_reason_or_guess_has_an_opencl_word():
     reports = list(map(report_on, _FILES))
     texts = [text for report in reports for each in report.kernels for text in (each["reason"], *each["assumptions"])]

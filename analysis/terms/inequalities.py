@@ -8,8 +8,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from lanelint.analysis.terms import logic
 from lanelint.analysis.terms.integers import HIGHEST_POWER
-from lanelint.analysis.terms.nodes import Int, Role, Term, has_role
+from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, has_role, is_a
 from lanelint.analysis.terms.polynomials import (
     ONE,
     Monomial,
@@ -39,6 +40,23 @@ def is_varying(atom: Term) -> bool:
     return has_role(atom, Role.LOCAL_ID, Role.GROUP_ID, Role.TRIP)
 
 
+def inequalities_in(conditions: Iterable[Bool]) -> Iterator[Polynomial]:
+    """What those that are comparisons keep at or below zero."""
+    for condition in conditions:
+        if is_a(condition, "le", "eq"):
+            yield (value := expanded(condition.operands[0]))
+            if condition.operation == "eq":
+                yield scaled(value, -1)
+
+
+def intervals_refute(formula: Bool) -> bool:
+    try:
+        Inequalities(inequalities_in(logic.conjuncts(formula)), most_steps=0)
+    except Contradiction:
+        return True
+    return False
+
+
 class Inequalities:
     def __init__(self, facts: Iterable[Polynomial], most_steps: int) -> None:
         """Each of the `facts` is at most zero. Past `most_steps`, only intervals count. May raise `Contradiction`."""
@@ -53,7 +71,7 @@ class Inequalities:
         ordered = sorted(facts, key=len)
         for fact in ordered * _PASSES:
             self._narrow(fact)
-        for fact in ordered:
+        for fact in ordered if most_steps > 0 else ():
             if self.interval(fact)[1] > 0:  # or the intervals say it all
                 for atom in atoms(fact):
                     self._facts[atom].append(fact)
