@@ -121,6 +121,7 @@ def _run_batch(program: Program, machine: Machine, group_ids: Values, allowance:
             machine.storages[memory] = make_storage(
                 memory, machine.scenario, instances.get(memory.space, 1), is_written=is_written
             )
+            machine.storages[memory].charge = machine.charge
     machine.events.begin_batch(layout, machine.storages.values())
     machine.steps_left, machine.weighs_steps = allowance.steps, allowance.lanes_per_step != _UNWEIGHED
     everyone = Cohort(layout, present(launch, layout), _first_registers(program, machine, layout))

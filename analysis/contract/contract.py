@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 
 from lanelint.analysis.contract.assertions import at_the_corners
 from lanelint.analysis.contract.caller import Caller
@@ -65,7 +65,14 @@ class Contract:
         assumptions = [each for clause in clauses for each in clause.assumptions(uses)]
         granted += exercise.offer([each.condition for each in assumptions])
         self.offered = [each for each, is_granted in zip(limits + assumptions, granted, strict=True) if is_granted]
-        self.usual = exercise.example(num_groups)
+        self._num_groups = num_groups
+
+    @cached_property
+    def usual(self) -> Example:
+        self._solver.renew(is_for_inputs=True)
+        example = self._exercise.example(self._num_groups)
+        self._solver.renew()
+        return example
 
     @property
     def terms(self) -> int:

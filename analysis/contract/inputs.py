@@ -62,7 +62,8 @@ class Exercise:
         self.strides = {each for each in self._numbers if each.detail.name in uses.roles.strides}
         self.strides -= set(_numbers(summary, premises))
         self._late: list[Bool] = []
-        self._usual = self._fresh = self.wishes
+        self._fresh = self.wishes
+        self._usual: Wishes | None = None
         self._is_needed = bool(self._numbers or premises)
         if self.wishes.answer.possible:
             self.wishes.grant_each([logic.le(1, each) for each in divisors_in(values)])
@@ -148,7 +149,9 @@ class Exercise:
         early = iter(self.wishes.grant_each([each for each, late in zip(conditions, is_late, strict=True) if not late]))
         self.wishes.grant_each(list(islice(self._whole_groups(), _MOST_WISHES)))
         self._late = [each for each, late in zip(conditions, is_late, strict=True) if late]
-        self._usual, granted = self._settled(0)
+        granted: Iterator[bool] = iter(())
+        if self._late:
+            self._usual, granted = self._settled(0)
         return [next(granted) if late else next(early) for late in is_late]
 
     def _whole_groups(self) -> Iterator[Bool]:
@@ -177,7 +180,7 @@ class Exercise:
         """With loops that make this many trips, if they can."""
         if not self._is_needed or not self.wishes.answer.possible:
             return Example(num_groups)
-        wishes = self._settled(trips)[0] if trips else self._usual
+        wishes = self._settled(trips)[0] if trips or not self._usual else self._usual
         example = _example(self._summary, wishes.answer, self._numbers)
         # A size is this large only if the solver gave up on making it small.
         huge = (each.detail.name for each in self._numbers if abs(wishes.answer.value(each)) > _ARGUMENT_LIMITS[-1])

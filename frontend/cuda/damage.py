@@ -162,11 +162,7 @@ class Damage:
             found[node.name] += [node] * (node.kind != "NAMESPACE")
         return found
 
-    def problem_of(self, kernel: Node) -> SourceError | None:
-        """What keeps a template from being instantiated. An error in its body does not, since it is patched later."""
-        return self._error_in(kernel) if kernel.is_invalid or kernel.body is None else None
-
-    def _error_in(self, declaration: Node) -> SourceError | None:
+    def error_in(self, declaration: Node) -> SourceError | None:
         if not self._problems or declaration in self._sound:
             return None
         if problem := next(self._problems_of(declaration), None):
@@ -175,7 +171,7 @@ class Damage:
         return None
 
     def check(self, declaration: Node) -> None:
-        if error := self._error_in(declaration):
+        if error := self.error_in(declaration):
             raise error
 
     def in_device_code(self) -> list[Problem]:

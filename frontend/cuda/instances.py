@@ -139,6 +139,7 @@ class Plan:
     ) -> None:
         self.tag = tag
         self.failure: SourceError | None = None  # why it is left until its source is patched
+        self.last_problem: object = None  # if it recurs with the next try, the guess is not at fault
         self._overloaded = kernel if is_overloaded else None
         self._failed_assertions = 0
         self.is_template = kernel.kind == "FUNCTION_TEMPLATE"

@@ -36,6 +36,7 @@ _MISSING = re.compile(r"'(.+)' file not found")
 _ONCE = re.compile(r"#\s*pragma\s+once")
 _UNDEFINED = re.compile(r"(unknown type name|use of undeclared identifier) '(\w+)'")
 _NOT_IN_SCOPE = re.compile(r"no (?:template|type) named '(?P<name>\w+)'(?: in namespace '(?P<namespace>[\w:]+)')?$")
+_NO_MEMBER = re.compile(r"no \w+ named '(\w+)' in namespace '([\w:]+)'")
 _UNDECLARED_SCOPE = re.compile(r"use of undeclared identifier '(?P<name>\w+)'")
 _LONGEST_SIGNATURE = 80  # lines
 _LAST_LINE = limits.FILE_BYTES
@@ -183,7 +184,8 @@ class Parser:
         self.sources.stand_ins |= dict.fromkeys(sorted(missing), "")
         self._redefined |= clashes
         pasted = (match[2] for each in tree.problems if (match := _UNDEFINED.match(each.message)))
-        parts = parts_for(" ".join(pasted)) - self.sources.parts
+        aliased = (f"{match[2]}::{match[1]}" for each in tree.problems if (match := _NO_MEMBER.match(each.message)))
+        parts = parts_for(" ".join([*pasted, *aliased])) - self.sources.parts
         self.sources.parts |= parts
         return bool(missing or clashes or parts)
 

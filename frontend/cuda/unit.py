@@ -19,7 +19,7 @@ from lanelint.frontend.cuda.parsing import Parsed, Parser
 from lanelint.frontend.cuda.prelude_parts import prelude_words
 from lanelint.frontend.cuda.template_arguments import UNKNOWN_TYPE
 from lanelint.frontend.cuda.wave_width import FIXED_WORDS, constant_uses
-from lanelint.frontend.hosts.cuda import CudaLaunches
+from lanelint.frontend.hosts.cuda import CudaLaunches, cuda_launches
 from lanelint.frontend.hosts.launches import Launch, chosen_launches, describe, instance_text, named_instance
 from lanelint.frontend.hosts.terms import Name
 from lanelint.frontend.source.options import SourceOptions
@@ -168,7 +168,7 @@ class _Search:
         def skipped(file: str) -> list[range] | None:
             return tree.skipped_lines(file) if file == sources.name or file in files.values() else None
 
-        return CudaLaunches(sources.name, sources.texts, files, options, self._known, skipped, is_hip=is_hip)
+        return cuda_launches(sources.name, sources.texts, files, options, self._known, skipped, is_hip=is_hip)
 
     def plan(self, launches: Sequence[Launch], unfinished: Collection[str]) -> None:
         self._unfinished = unfinished
@@ -194,12 +194,13 @@ class _Search:
         kernel, reading, known = self.parsed.kernels[at], self._parser.supplies.reading, self._known
         chosen = launches or [Launch(Name(kernel.name))]
         self._is_guessed |= set() if launches else {at}
-        is_readable = self.parsed.damage.problem_of(kernel) is None or kernel.kind != "FUNCTION_TEMPLATE"
         namesakes = (each for each in self.parsed.declarations if each.name == kernel.name and each.is_function)
         is_overloaded = len({each.first_declaration for each in namesakes}) > 1
         plan = partial(Plan, known=known, members=self._members, reading=reading, is_overloaded=is_overloaded)
-        self._plans[at] = plans = [plan(next(self._tags), kernel, each) for each in chosen if is_readable]
-        if len(plans) == 1 and "true" in plans[0].tries[0].values():  # a flag was guessed
+        self._plans[at] = plans = [plan(next(self._tags), kernel, each) for each in chosen]
+        if kernel.kind == "FUNCTION_TEMPLATE" and (error := self.parsed.damage.error_in(kernel)):
+            self._plans[at] = [each.deferred(error, has_wrong_types=False) for each in plans]
+        elif len(plans) == 1 and "true" in plans[0].tries[0].values():  # a flag was guessed
             plans.append(plan(next(self._tags), kernel, chosen[0], is_flipped=True))
 
     @cached_property
@@ -329,7 +330,7 @@ class _Search:
             each.left_out = describe(self._left_out[at]) or "its host code is past the limit on steps" * is_cut_short
         if instances or kernel.kind != "FUNCTION_TEMPLATE":
             return instances or [Instance(kernel.name, kernel.name_span, kernel)]
-        error = self._errors.get(at) or self.parsed.damage.problem_of(kernel)
+        error = self._errors.get(at) or self.parsed.damage.error_in(kernel)
         unknown = SourceError("no template arguments were found with which the kernel compiles", kernel.name_span)
         return [Instance(kernel.name, kernel.name_span, error or unknown)]
 
@@ -344,7 +345,8 @@ class _Search:
                 assertion = _condition_at(problem.span, self.parsed.tree)
             elif problem.causes and not plan.origin:
                 deferred = plan.deferred(error, has_wrong_types=bool(_NO_NUMBER.search(problem.message)))
-                if _MISSING.search(problem.message) or not plan.tries[0]:
+                is_repeated, plan.last_problem = plan.last_problem == problem[:2], problem[:2]
+                if _MISSING.search(problem.message) or not plan.tries[0] or is_repeated:
                     plans[plans.index(plan)] = deferred
                     return
                 self._last_resorts.setdefault(at, deferred)

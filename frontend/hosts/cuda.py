@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
+from weakref import WeakKeyDictionary
 
 from lanelint.frontend.hosts.cuda_runtime import CudaHost
 from lanelint.frontend.hosts.definitions import Program
@@ -12,7 +13,7 @@ from lanelint.frontend.hosts.reader import Reader
 from lanelint.frontend.hosts.search import Neighbourhood
 from lanelint.frontend.source.embedded import is_python
 from lanelint.frontend.source.options import SourceOptions
-from lanelint.frontend.source.repository import resolved
+from lanelint.frontend.source.repository import Repository, repository_of, resolved
 from lanelint.frontend.source.text import without_comments
 
 _COMPILER_MACROS = ("__cplusplus=202002L", "__CUDACC__", "__NVCC__")
@@ -92,6 +93,26 @@ class CudaLaunches:
             for launch in launches
         ]
         return [each for each in self._found if not any(each is other for other in foreign)]
+
+
+_latest: WeakKeyDictionary[Repository, tuple[object, CudaLaunches]] = WeakKeyDictionary()
+
+
+def cuda_launches(
+    file: str,
+    texts: Mapping[str, str],
+    kernels: Mapping[str, str],
+    options: SourceOptions,
+    compiled: Collection[str],
+    skipped_lines: Callable[[str], Sequence[range] | None],
+    *,
+    is_hip: bool,
+) -> CudaLaunches:
+    """A second reading of a file, with other guesses for what is undefined, has the same host code."""
+    repository, key = repository_of(file), (file, texts[file], kernels, options._replace(reading=0), is_hip)
+    if repository not in _latest or _latest[repository][0] != key:
+        _latest[repository] = key, CudaLaunches(file, texts, kernels, options, compiled, skipped_lines, is_hip=is_hip)
+    return _latest[repository][1]
 
 
 def _kernels_defined(data: bytes, kernels: Collection[str]) -> set[str]:

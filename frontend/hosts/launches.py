@@ -227,8 +227,11 @@ def _outline(launch: Launch) -> tuple[object, ...]:
 def chosen_launches(launches: Sequence[Launch]) -> tuple[list[Launch], list[Launch]]:
     """Those to check, and those that are left out."""
     launched = {_known(each.callee) for each in launches if each.block}
+    stated = {each.place for each in launches if each.block and not rests_on_caller(*each.shape)}
     distinct: dict[object, Launch] = {}
     for each in launches:
+        if each.place in stated and rests_on_caller(each.callee):  # a template that nothing uses leads there
+            continue
         if each.block or _known(each.callee) not in launched or each.options:
             gist = _gist(*each.shape, *each.grid, each.shared, *each.arguments, *each.conditions)
             distinct.setdefault((gist, each.argument_types, each.sources), each)

@@ -48,7 +48,7 @@ class Machine:
         return work_item_at(self.scenario.launch, layout, position)
 
     def charge(self, steps: int) -> None:
-        """For a listener's work."""
+        """For a listener's work, or a storage's."""
         if self.weighs_steps:
             self.steps_left -= steps
 

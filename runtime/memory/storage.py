@@ -6,6 +6,8 @@ A *cell* is a position in `data`, which holds every instance.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from lanelint.model import ir
@@ -17,6 +19,9 @@ from lanelint.runtime.memory.contents import Contents
 _PAGE_BITS = 6
 _PAGE = 1 << _PAGE_BITS
 _OWNER_SHIFT = 43  # page numbers stay below this many bits, with their sign
+_NEAR_PAGES = 1 << 14
+_LAST_NEAR = np.uint64(_NEAR_PAGES - 1)
+_STEPS_FOR_NEW_PAGES, _PAGES_FOR_A_STEP, _KEYS_FOR_A_STEP = 12, 4, 2048
 _DENSE_BYTES = 64 << 20
 PAGED_BYTES = 256 << 20
 
@@ -36,6 +41,7 @@ class Storage:
         if memory.space is ir.Space.LOCAL and memory.initial is None:
             self.unwritten = np.ones(len(data), bool)
         self.taint: Values | None = None
+        self.charge: Callable[[int], None] = lambda steps: None  # for work that the access itself does not show
         self._starts_of: tuple[Values | None, Values] = None, 0  # the last owners, and where their instances start
 
     def owner(self, layout: Layout) -> Values | None:
@@ -94,9 +100,16 @@ class Paged(Storage):
         self._keys = np.array([np.iinfo(np.int64).max])  # sorted, and ended by a sentinel
         self._starts = np.zeros(1, np.int64)
         self._pages: list[Values] = []
+        self._near = np.full(_NEAR_PAGES, -1)  # where the first pages start, for a lookup with no search
         self._used = 0
 
     def locate(self, index: Values, owner: Values | None, mask: Values | None) -> Values:
+        if owner is None:
+            starts = self._near.take(np.minimum((index >> _PAGE_BITS).view(np.uint64), _LAST_NEAR).view(np.int64))
+            if np.minimum.reduce(starts, None) >= 0:
+                return starts + (index & _PAGE - 1)
+            if mask is not None and not np.count_nonzero((starts < 0) & mask):
+                return np.maximum(starts, 0) + (index & _PAGE - 1)
         keys = index >> _PAGE_BITS & (1 << _OWNER_SHIFT) - 1
         if owner is not None:
             keys = keys | owner << _OWNER_SHIFT
@@ -126,7 +139,10 @@ class Paged(Storage):
         at = self._keys.searchsorted(keys)
         self._keys = np.insert(self._keys, at, keys)
         self._starts = np.insert(self._starts, at, np.arange(start, end, _PAGE))
+        is_near = keys < _NEAR_PAGES - 1  # the last entry stands for all the others, and stays empty
+        self._near[keys[is_near]] = np.arange(start, end, _PAGE)[is_near]
         self._pages.append(pages)
+        self.charge(_STEPS_FOR_NEW_PAGES + len(keys) // _PAGES_FOR_A_STEP + len(self._keys) // _KEYS_FOR_A_STEP)
         self._used = end
 
     def index_of(self, cell: int) -> int:
