@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -167,6 +168,8 @@ def fit_to_premises(
     kernel: ir.Kernel, launch: Launch, target: Target, known: Mapping[str, float], solver: Solver
 ) -> tuple[Triple, Triple]:
     """The local size and number of groups that are nearest to the launch's and meet the kernel's assertions."""
+    last = max(at for at, each in enumerate(kernel.body) if walk.contains([each], ir.Assume))
+    kernel = replace(kernel, body=kernel.body[: last + 1])  # they tend to come first
     with suppress(TooLarge):
         summary = summarize(kernel, Shape((None, None, None), (None, None, None), launch.dimensions), target, known)
         sizes = [*summary.local_size, *summary.num_groups]
