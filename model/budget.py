@@ -46,7 +46,7 @@ class Budget:
 
     # Symbolic execution.
     statements: int = 60_000
-    terms: int = 400_000
+    terms: int = 200_000
     unrolled_trips: int = 64
     unrolled_trips_under_guards: int = 12
     statements_per_unrolling: int = 6_000

@@ -33,6 +33,10 @@ class Clause:
         """Inputs that meet it. If their replay is clean and covers as much code, the fault is excused."""
         return ()
 
+    def doubt(self, suspect: Suspect) -> str | None:
+        """Why no inputs can be made that are known to meet it, if it applies. The fault is then undecided."""
+        return None
+
     def broken_by(self, suspect: Suspect) -> str | None:
         """Its text, if the fault is the very thing that it rules out."""
         return None

@@ -98,7 +98,8 @@ def _factor_bound(factor: Term, limits: Sequence[Int], summary: Summary, *, uppe
     if factor.operation in ("mod", "rem") and can_be_spelt(operands[1]):
         return sub(operands[1], 1)
     if factor.operation in ("div", "quot") and can_be_spelt(operands[1]):
-        bound = highest(operands[0], limits, summary)
+        others = [each for each in limits if factor not in polynomial(each)[0]]  # those would lead back here
+        bound = highest(operands[0], others, summary)
         return None if bound is None else rebuild(factor, (bound, operands[1]))
     if factor.operation == "min":
         return next(filter(can_be_spelt, operands), None)

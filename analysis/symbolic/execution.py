@@ -9,6 +9,7 @@ from typing import TypeAlias, assert_never
 from lanelint.analysis.domains.dependence import steering_variables
 from lanelint.analysis.listings.barriers import outlasted_barriers
 from lanelint.analysis.symbolic.evaluation import Environment, Evaluator, Holder
+from lanelint.analysis.symbolic.lifetimes import Lifetimes
 from lanelint.analysis.symbolic.memory import Memory
 from lanelint.analysis.symbolic.recurrences import Carried, Recurrences
 from lanelint.analysis.symbolic.summary import (
@@ -33,6 +34,7 @@ from lanelint.model.scalars import LONG, UINT, Scalar
 from lanelint.model.targets import Target
 
 _MOST_TRIPS = 1 << 48
+_VARIABLES_FOR_A_STATEMENT = 40  # that are merged
 
 
 @dataclass
@@ -70,6 +72,7 @@ class _Execution:
         self._evaluator = Evaluator(summary)
         self._memory = Memory(summary, self._evaluator)
         self._steering = steering_variables(summary.kernel)
+        self._lifetimes = Lifetimes(summary.kernel)
         self._loops: tuple[Repetition, ...] = ()
         self._endless: set[tuple[ir.Loop, int]] = set()  # those that unrolling did not finish
         self._outlasted = outlasted_barriers(summary.kernel, summary.target)
@@ -94,9 +97,9 @@ class _Execution:
                 case ir.Block():
                     inner: Exits = []
                     end = self.run(statement.body, state.given(True), inner)
-                    state = self._join(statement.label, state, [end] if end else [], inner, exits)
+                    state = self._join(statement, state, [end] if end else [], inner, exits)
                 case ir.Loop():
-                    state = self._join(statement.label, state, [], self._loop(statement, state), exits)
+                    state = self._join(statement, state, [], self._loop(statement, state), exits)
                 case ir.Retire():
                     # It counts as arriving everywhere, so it goes on with the rest; but it makes no more accesses.
                     state.facts += (Fact(None, logic.negate(logic.all_of(state.path))),)
@@ -118,17 +121,32 @@ class _Execution:
         escaped = len(exits)
         arms = (statement.then, condition), (statement.otherwise, logic.negate(condition))
         ends = [end for arm, taken in arms if (end := self.run(arm, state.given(taken), exits))]
-        return self._merge(state, ends, is_everyone=len(exits) == escaped)
+        return self._merge(statement, state, ends, is_everyone=len(exits) == escaped)
 
-    def _join(self, label: ir.Label, entry: State, ends: list[State], inner: Exits, exits: Exits) -> State | None:
-        outward = [each for each in inner if each[0] is not label]
+    def _join(
+        self, block: ir.Block | ir.Loop, entry: State, ends: list[State], inner: Exits, exits: Exits
+    ) -> State | None:
+        outward = [each for each in inner if each[0] is not block.label]
         exits += outward
-        return self._merge(entry, ends + [state for to, state in inner if to is label], is_everyone=not outward)
+        ends = ends + [state for to, state in inner if to is block.label]
+        return self._merge(block, entry, ends, is_everyone=not outward)
 
-    def _merge(self, entry: State, ends: Sequence[State], *, is_everyone: bool) -> State | None:
-        """`is_everyone` says that whoever came in at `entry` leaves through one of `ends`."""
+    def _forget_dead(self, state: State, after: ir.Statement) -> None:
+        state.environment = {
+            holder: value
+            for holder, value in state.environment.items()
+            if not isinstance(holder, ir.Var) or self._lifetimes.outlives(holder, after)
+        }
+
+    def _merge(
+        self, statement: ir.Statement, entry: State, ends: Sequence[State], *, is_everyone: bool
+    ) -> State | None:
+        """`is_everyone` says that whoever came into the statement at `entry` leaves through one of `ends`."""
         if not ends:
             return None
+        for end in ends:
+            self._work += len(end.environment) // _VARIABLES_FOR_A_STATEMENT
+            self._forget_dead(end, statement)
         common = tuple(each for each in ends[0].path if all(each in end.path for end in ends[1:]))
         conditions = [logic.all_of(each for each in end.path if each not in common) for end in ends]
         environment = ends[-1].environment
@@ -188,7 +206,7 @@ class _Execution:
         symbols = {
             holder: pool.symbol("carried", Role.CARRIED, _type_of(holder).lowest, _type_of(holder).highest)
             for holder in _changed_in(loop, self._summary.kernel.idle)
-            if holder.name or holder in entry.environment
+            if holder in entry.environment or (holder.name and not self._is_local_to(loop, holder))
         }
         outer = self._loops, evaluator.trips
         self._loops, evaluator.trips = (*self._loops, repetition), (*evaluator.trips, trip)
@@ -209,6 +227,7 @@ class _Execution:
             symbol in recurrences.irregular for holder, symbol in symbols.items() if holder in self._steering
         )
         for _, state in exits:
+            self._forget_dead(state, loop)
             recurrences.solve_for(*state.environment.values(), *state.path, *(fact.condition for fact in state.facts))
         solved = Rewriter(recurrences.solved)
         for record in records:
@@ -218,6 +237,9 @@ class _Execution:
         repetition.terms = repetition.goes_on, _reached(trip, repetition.goes_on)
         exits = [(label, _rewritten(state, solved)) for label, state in exits]
         return self._after(repetition, entry, exits), is_regular
+
+    def _is_local_to(self, loop: ir.Loop, holder: Holder) -> bool:
+        return isinstance(holder, ir.Var) and self._lifetimes.is_inside(holder, loop)
 
     def _after(self, repetition: Repetition, entry: State, exits: Exits) -> Exits:
         """The exits as they are in the last trip. A loop that is entered is taken to end."""

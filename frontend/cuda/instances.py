@@ -20,7 +20,7 @@ from lanelint.frontend.cuda.template_arguments import (
     type_by_use,
 )
 from lanelint.frontend.hosts import terms
-from lanelint.frontend.hosts.launches import Launch, Parameter, hole
+from lanelint.frontend.hosts.launches import UNKNOWN, Launch, Parameter, hole
 from lanelint.frontend.hosts.relations import is_divided, relations, size_relations
 from lanelint.frontend.hosts.terms import Term
 from lanelint.frontend.hosts.type_names import deduce
@@ -35,14 +35,12 @@ _FREE_NAME = re.compile(r"(?<![\w.:])[A-Za-z_]\w*")
 _INTEGERS = re.compile(r"(const )?(bool|(unsigned )?(int|long|long long|short))")
 
 
-SEVERAL_BLOCKS = "gridDim.x + gridDim.y + gridDim.z > 3"  # a grid that is computed is there to be more than one
-
-
 class Condition(NamedTuple):
     """Something that host code ensures, as a function of some of the kernel's parameters."""
 
     text: str
     function: Node
+    defined: str = ""  # the parameter whose value the function gives, if the condition is such an equation
 
 
 @dataclass(eq=False, repr=False)
@@ -105,6 +103,10 @@ def _spelt(term: Term) -> str:
     return terms.spelling(term, lambda _: None) if terms.is_closed(term) else ""
 
 
+def _is_computed_size(size: Term, arguments: Mapping[str, Term]) -> bool:
+    return terms.is_a(size, "*", "+") or (size != UNKNOWN and size in arguments.values())
+
+
 def _kind_of(parameter: Node, kernel: Node) -> str:
     if parameter.kind != "TEMPLATE_TYPE_PARAMETER":
         return parameter.type.spelling
@@ -145,6 +147,7 @@ class Plan:
         self.is_template = kernel.kind == "FUNCTION_TEMPLATE"
         self._name = kernel.name
         self._namespaces = namespaces_of(kernel)
+        self._words_of_body = set(re.findall(r"\w+", kernel.tree.excerpt(kernel.body.span) if kernel.body else ""))
         self.launch = launch
         self._parameters = [(each.name, each.type.spelling) for each in parameters_of(kernel)]
         self._aliases: dict[str, str] = {}  # names that a dispatch macro declares, and the holes that stand for them
@@ -245,12 +248,23 @@ class Plan:
         launch, arguments = self.launch, {name: value for name, _, value in self._integer_arguments()}
         texts = relations(launch, arguments, lambda axis: f"blockDim.{'xyz'[axis]}")
         texts += size_relations(launch.grid, arguments, lambda axis: f"gridDim.{'xyz'[axis]}")
-        texts += ["gridDim.x > 1"] * any(map(is_divided, launch.grid[:1]))
-        return texts + [SEVERAL_BLOCKS] * any(not terms.is_closed(each) for each in launch.grid)
+        # A grid that is computed is there to be more than one. One that is only handed on may always be 1.
+        sizes = {axis: each for axis, each in zip("xyz", launch.grid, strict=False) if not terms.is_closed(each)}
+        computed = (axis for axis, each in sizes.items() if is_divided(each) or _is_computed_size(each, arguments))
+        return texts + [f"gridDim.{axis} > 1" for axis in computed][:1]
 
     def _conditions(self) -> list[str]:
         """Those that speak only of the kernel's arguments and its launch."""
         return [each for each in self._filled(*self._relations) if "__lane_" not in each]
+
+    def _defined_by(self, condition: str) -> str:
+        """As `step` is by `step == pitch * h`. The kernel then computes it, so that any other inputs meet that too."""
+        name, _, value = condition.partition(" == ")
+        others, parameters = set(_FREE_NAME.findall(value)), {each for each, _, _ in self._integer_arguments()}
+        is_product = re.fullmatch(r"[\w *()]+", value) and len(others) > 1
+        is_source = not any(each.partition(" == ")[0] in others for each in self._relations)
+        is_used = name in parameters and {name, *others} <= parameters & self._words_of_body
+        return name if is_product and is_source and is_used and name not in others else ""
 
     def probes(self) -> list[str]:
         """Each on a line of its own. The first names the instance."""
@@ -260,9 +274,11 @@ class Plan:
                 place = "__device__ " * (name == "bound")  # it may call a function that only the device has
                 lines.append(f"{place}constexpr long __lane_{self.tag}_{name} = {filled};")
         for at, text in enumerate(self._conditions()):
+            defined = self._defined_by(text)
+            result, text = ("auto", text.partition(" == ")[2]) if defined else ("bool", text)
             words = set(_FREE_NAME.findall(text))
             parameters = ", ".join(f"{type_} {name}" for name, type_, _ in self._integer_arguments() if name in words)
-            lines.append(f"__device__ bool __lane_{self.tag}_condition_{at}({parameters}) {{ return {text}; }}")
+            lines.append(f"__device__ {result} __lane_{self.tag}_condition_{at}({parameters}) {{ return {text}; }}")
         return [self._in_namespaces(line) if line else "" for line in lines]
 
     def _instance_probe(self) -> str:
@@ -314,7 +330,7 @@ class Plan:
         block, grid = extents("block"), extents("grid")
         values = {name: self._value(probes, f"argument_{name}") for name, _ in self._parameters}
         conditions = [
-            Condition(text, function)
+            Condition(text, function, self._defined_by(text))
             for at, text in enumerate(self._conditions())
             if (function := probes.get(f"__lane_{self.tag}_condition_{at}"))
             and not (block and text.startswith("blockDim")) and not (grid and text.startswith("gridDim"))

@@ -9,7 +9,7 @@ from contextlib import suppress
 from lanelint.frontend.builtins.amd_inline import is_amd_assembly, lower_inline
 from lanelint.frontend.cuda.calls import Calls
 from lanelint.frontend.cuda.damage import Damaged
-from lanelint.frontend.cuda.instances import SEVERAL_BLOCKS, Condition, Instance
+from lanelint.frontend.cuda.instances import Condition, Instance
 from lanelint.frontend.cuda.ptx import Ptx
 from lanelint.frontend.cuda.readings import Reading
 from lanelint.frontend.cuda.unit import Unit
@@ -74,11 +74,17 @@ class _Lowering(Calls):
     def run(self, conditions: Sequence[Condition]) -> None:
         function = self.activation.function
         self.damage.check(function)
+        values: dict[str, Value] = {}
         for position, parameter in enumerate(function.arguments):
             self.locate(parameter)
-            type_ = self.type_of(parameter.type)
-            type_ = Pointer(type_.element) if isinstance(type_, Array) else type_
-            given: Operand = self.argument(parameter.name or f"argument{position}", type_)
+            name, type_ = parameter.name or f"argument{position}", self.type_of(parameter.type)
+            values[name] = self.argument(name, Pointer(type_.element) if isinstance(type_, Array) else type_)
+        for each in (each for each in conditions if each.defined):
+            sources: list[Operand] = [values[inner.name] for inner in each.function.arguments]
+            values[each.defined] = self.frozen(read(self.builder, self.invoke(each.function, None, sources)))
+            self.kernel.premises += (f"{each.text}, as the host code ensures",)
+        for parameter, given in zip(function.arguments, values.values(), strict=True):
+            self.locate(parameter)
             self.define(
                 parameter, self.pointee(read(self.builder, given), parameter) if parameter.type.is_reference else given
             )
@@ -89,7 +95,7 @@ class _Lowering(Calls):
         self.expose_statics(body)
         inputs = (value for each in walk.statements(body) for value in walk.inputs(each))
         used = {each for each in walk.subexpressions(*inputs) if isinstance(each, ir.Argument | ir.Query)}
-        for condition in conditions:
+        for condition in (each for each in conditions if not each.defined):
             self._assume(condition, used)
         self.kernel.body, self.kernel.objects = self.builder.body + body, self.builder.objects
 
@@ -123,15 +129,17 @@ class _Lowering(Calls):
         return read(self.builder, self.invoke(self.library[name], None, arguments))
 
 
+def _is_group_id(value: ir.Argument | ir.Query) -> bool:
+    return isinstance(value, ir.Query) and value.ask is ir.Ask.GROUP_ID
+
+
 def _is_news(text: str, used: set[ir.Argument | ir.Query]) -> bool:
     """Whether a condition on the launch says more than the contract would assume anyway."""
     axis = re.match(r"(block|grid)Dim\.([xyz])", text)
     if axis is None:
         return True
-    if text == SEVERAL_BLOCKS:
-        return not any(isinstance(each, ir.Query) and each.ask is ir.Ask.GROUP_ID for each in used)
     asks = (ir.Ask.LOCAL_ID, ir.Ask.LOCAL_SIZE) if axis[1] == "block" else (ir.Ask.GROUP_ID,)
     is_asked = any(ir.Query(ask, "xyz".index(axis[2])) in used for ask in asks)
-    if axis[1] == "grid" and ">" in text:
-        return not is_asked
+    if axis[1] == "grid" and text.endswith("> 1"):
+        return not is_asked and (axis[2] == "x" or not any(_is_group_id(each) for each in used))
     return is_asked or bool(re.fullmatch(r"\S+ == (?!1$)\d+", text))

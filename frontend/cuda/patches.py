@@ -100,13 +100,16 @@ class _Round:
         self._before = before
         self._damage: Damage = before.parsed.damage
         self._functions = [each for each in before.parsed.declarations if each.is_function and each.body]
+        self._by_file: dict[str, list[Node]] = defaultdict(list)
+        for each in self._functions:
+            self._by_file[each.span.file].append(each)
         self.patches = {file: list(each) for file, each in before.patches.items()}
         self.members = dict(before.members)
 
     def run(self) -> bool:
         """One error often follows from another, so those wait that a patch of a name may settle."""
         by_function: dict[Node | None, list[Problem]] = defaultdict(list)
-        for problem in self._damage.problems:
+        for problem in {each[:2]: each for each in self._damage.problems}.values():  # once for all instances
             if problem.span.file in self._before.original.texts and not problem.span.file.startswith(PRELUDE_FOLDER):
                 by_function[self._function_at(problem.span)].append(problem)
         types = [each for each in by_function.pop(None, []) if self._patch_name(each, None)]
@@ -122,7 +125,7 @@ class _Round:
         return lacks_type or (self.patches, self.members) != (self._before.patches, self._before.members)
 
     def _function_at(self, span: Span) -> Node | None:
-        return next((each for each in self._functions if each.body and _holds(each.body.span, span)), None)
+        return next((each for each in self._by_file[span.file] if each.body and _holds(each.body.span, span)), None)
 
     def _part(self, problem: Problem) -> tuple[Layout, Part]:
         layout = self._before.layout(problem.span.file)

@@ -227,11 +227,13 @@ def _outline(launch: Launch) -> tuple[object, ...]:
 def chosen_launches(launches: Sequence[Launch]) -> tuple[list[Launch], list[Launch]]:
     """Those to check, and those that are left out."""
     launched = {_known(each.callee) for each in launches if each.block}
-    stated = {each.place for each in launches if each.block and not rests_on_caller(*each.shape)}
+    stated = {(each.place, each.callee) for each in launches if each.block and not rests_on_caller(*each.shape)}
+    places = {place for place, _ in stated}
     distinct: dict[object, Launch] = {}
     for each in launches:
-        if each.place in stated and rests_on_caller(each.callee):  # a template that nothing uses leads there
-            continue
+        is_generic = each.place in places and rests_on_caller(each.callee)
+        if is_generic or ((each.place, each.callee) in stated and rests_on_caller(*each.block)):
+            continue  # a function that nothing calls leads there, and so do others that say more
         if each.block or _known(each.callee) not in launched or each.options:
             gist = _gist(*each.shape, *each.grid, each.shared, *each.arguments, *each.conditions)
             distinct.setdefault((gist, each.argument_types, each.sources), each)

@@ -23,6 +23,8 @@ _MOST_STEPS = 120_000  # for one checked file
 _STEPS_OF_FUNCTION = 20_000
 _DEEPEST_CALLERS = 4
 _MOST_CALLERS = 12
+_CALLERS_FOR_TEMPLATES = 2  # levels; code that is generic further up leads only to tests
+_SHARES = 6  # of the steps that are left, that one launch may take for each one of a launch that waits
 _Start = Function | Node  # a node stands outside any function, as an explicit instantiation does
 
 
@@ -83,11 +85,13 @@ class Reader:
         users = {each: file for file in files for name in outer for each in _starts(file, name) if each not in starts}
         for start, file in users.items():
             found.append((start, file, self._with_globals(file, start, outer)))
-        launches = (
-            each
-            for start, file, own in found
-            for each in (self._through_callers([start], own, outer) if isinstance(start, Function) else own)
-        )
+        launches: list[Launch] = []
+        for at, (start, _, own) in enumerate(found):
+            # The callers of the first kernels must leave steps for those of the others.
+            reserve = self._steps - self._steps * _SHARES // (_SHARES + len(found) - at - 1)
+            self._steps -= reserve
+            launches += self._through_callers([start], own, outer) if isinstance(start, Function) else own
+            self._steps += reserve
         return [case for each in launches for case in cases(each) if case.kernel in kernels]
 
     def _with_globals(self, file: File, start: _Start, outer: Mapping[str, Term]) -> list[Launch]:
@@ -111,7 +115,8 @@ class Reader:
     def _through_callers(self, route: list[Function], own: list[Launch], outer: Mapping[str, Term]) -> list[Launch]:
         """`own` are the launches that the last function of the route gives when nothing is known of its caller."""
         function = route[-1]
-        is_shape_open = any(rests_on_caller(*each.shape) for each in own)
+        is_shape_open = any(rests_on_caller(*each.block, each.options) for each in own)
+        is_shape_open |= len(route) <= _CALLERS_FOR_TEMPLATES and any(rests_on_caller(each.callee) for each in own)
         is_open = any(rests_on_caller(*each.grid, each.shared, *each.arguments) for each in own)
         hands_on = not any(each.block for each in own) and self._machine.may_return_kernel(function)
         if not (is_shape_open or is_open or hands_on) or len(route) > _DEEPEST_CALLERS or function.name == "main":
@@ -119,13 +124,13 @@ class Reader:
         found: list[Launch] = []
         is_called = False
         for callers in self._callers(function, everywhere=is_shape_open):
-            if len(callers) > _MOST_CALLERS and not is_shape_open:
+            if self._steps <= 0 or (len(callers) > _MOST_CALLERS and not is_shape_open):
                 return own
             for start, file in callers.items():
                 machine = self._run(file, start, route, outer)
                 if machine.steps < 0:
                     return own
-                is_called |= function in machine.entered
+                is_called |= isinstance(start, Function) and function in machine.entered
                 inner = [each for each, stack in machine.launches if hands_on or set(route) <= set(stack)]
                 is_further = isinstance(start, Function) and start not in route and inner
                 found += self._through_callers([*route, start], inner, outer) if is_further else inner  # type: ignore[list-item]

@@ -86,7 +86,9 @@ class Conditionals:
         premise = f"`{name}` is {'defined' if value is None else value}, so that the conditionals let the file compile"
         is_guess = is_chosen or value is not None
         definition = f"{name}={1 if value is None else value}"
-        self._supplies.by_name[name] = Supply(Role.VALUE, definition, premise, is_size=is_guess, is_everywhere=True)
+        self._supplies.by_name[name] = Supply(
+            Role.VALUE, definition, premise, is_size=is_guess, is_everywhere=True, is_for_conditionals=True
+        )
 
     def _is_in_code(self, name: str) -> bool:
         mention = re.compile(rf"^(?![ \t]*#[ \t]*(?!define)\w).*\b{name}\b", re.MULTILINE)

@@ -27,6 +27,7 @@ class Supply(NamedTuple):
     premise: str
     is_size: bool = False  # or another choice that a finding must name
     is_everywhere: bool = False  # it may bear on kernels that have no word of it
+    is_for_conditionals: bool = False  # but is no guess behind their findings
 
     @property
     def is_macro(self) -> bool:
@@ -152,7 +153,13 @@ class Supplies:
             for name, path in self.linked.items()
             if name in seen
         )
-        return [*(supply for name, supply in self.by_name.items() if name in seen or supply.is_everywhere), *bodies]
+        own = (supply for name, supply in self.by_name.items() if name in seen)
+        around = (supply for name, supply in self.by_name.items() if supply.is_everywhere and name not in seen)
+        return [
+            *own,
+            *(each._replace(is_size=each.is_size and not each.is_for_conditionals) for each in around),
+            *bodies,
+        ]
 
 
 def _image_access(name: str, usage: Usage, role: Role) -> str | None:

@@ -10,6 +10,7 @@ from lanelint.analysis.contract.contract import Contract
 from lanelint.analysis.domains.dependence import Dependence
 from lanelint.analysis.smt.solver import Solver
 from lanelint.analysis.symbolic.summary import Shape
+from lanelint.analysis.terms.nodes import TooLarge
 from lanelint.check.replays import Replays
 from lanelint.check.scenarios import Scenarios
 from lanelint.check.unread import UnreadCode
@@ -32,14 +33,22 @@ class Context:
         self.replays = Replays(job, self.caller, deadline)
         self.solver = Solver(job.budget, deadline)
         self._searches: set[str] = set()
+        self._is_too_large = False
 
     def contract(self, shape: Shape, num_groups: Triple) -> Contract:
         """May raise `TooLarge`."""
         job = self.job
         self.solver.renew(is_for_inputs=True)
-        contract = Contract(
-            self.caller, self.clauses, shape, num_groups, job.target, job.given.scalars, self.solver, job.budget
-        )
+        if self._is_too_large:
+            raise TooLarge
+        try:
+            contract = Contract(
+                self.caller, self.clauses, shape, num_groups, job.target, job.given.scalars, self.solver, job.budget
+            )
+        except TooLarge:
+            self._is_too_large = True  # another shape will not make it much smaller
+            self.replays.steps += job.budget.statements
+            raise
         self.solver.renew()
         self.replays.steps += contract.terms // job.budget.terms_per_step
         return contract

@@ -101,7 +101,9 @@ def _with_source_guesses(finding: Finding, job: Job) -> Finding:
         texts.append(f"in the configuration {' '.join(f'-D {each}' for each in job.configuration)}")
     if guesses := job.guesses_near(finding):
         more = f" and {len(guesses) - _MOST_NAMED} more" if len(guesses) > _MOST_NAMED else ""
-        texts.append(f"this rests on guessing {', '.join(guesses[:_MOST_NAMED])}{more}; settle it with -D or a launch")
+        remedy = "--instance" if all("<" in each for each in guesses) else "-D or a launch"
+        texts.append(f"this rests on guessing {', '.join(guesses[:_MOST_NAMED])}{more}; settle it with {remedy}")
+        finding = replace(finding, guess=finding.guess and finding.guess.replace("this rests", "it also rests", 1))
     if not texts or finding.level is Level.NOTE:
         return finding
     return replace(finding, level=Level.WARNING, guess="; ".join(filter(None, (*texts, finding.guess))))

@@ -99,7 +99,9 @@ class Scenarios:
         launch = job.launch(guess.local_size, several)._replace(dimensions=self._dimensions(guess))
         if self._asserts_launch() and not (job.local_size and self.grid_is_declared):
             local_size, num_groups = fit_to_premises(job.kernel, launch, job.target, job.given.scalars, solver)
-            launch = job.launch(job.local_size or local_size, num_groups)._replace(dimensions=launch.dimensions)
+            used = (axis + 1 for axis in range(3) if local_size[axis] * num_groups[axis] > 1)
+            dimensions = max((launch.dimensions, *used))
+            launch = job.launch(job.local_size or local_size, num_groups)._replace(dimensions=dimensions)
             axes = [axis for axis in range(3) if axis in axes or launch.num_groups[axis] > 1]
         if self.grid_is_declared or guess.num_groups:
             return Candidate(launch, Shape.of(launch), guess)

@@ -102,6 +102,8 @@ class Triage:
                 return Excused(suspect, inputs.text), inputs
         if is_cut_short and not recurs:
             return Undecided(suspect, "the budget ran out while other inputs were tried"), None
+        if why := next(filter(None, (each.doubt(suspect) for each in self._context.clauses)), None):
+            return Undecided(suspect, why), None
         return Standing(suspect, recurs), None
 
     def _candidates(self, suspect: Suspect, held: Inputs | None) -> Iterator[Inputs]:

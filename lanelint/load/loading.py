@@ -38,6 +38,7 @@ from lanelint.model.vocabulary import Vocabulary, vocabulary_of
 from lanelint.rules.describe import sizes
 
 _LARGE_ARGUMENT = 1000
+_MOST_FAILED = 2  # instances of one kernel
 
 
 def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -> list[Job]:
@@ -228,20 +229,22 @@ class _Build:
         return is_named and is_chosen and options.lot_of(source.name) % shares == share
 
     def _within_budget(self, instances: list[tuple[Parsed, Candidate, list[Target]]]) -> list[Job]:
-        """Of one kernel."""
-        jobs, statements, others = list[Job](), 0, list[int]()
-        for unit, source, targets in sorted(
-            instances, key=lambda each: urgency(each[1].host.local_size, each[1].instance)
-        ):
-            if jobs and statements > jobs[0].budget.instance_statements:
-                others.append(source.instance)
-                continue
+        """Of one kernel. It is skipped only if no instance can be read."""
+        pending = sorted(instances, key=lambda each: urgency(each[1].host.local_size, each[1].instance))
+        jobs, statements, known, failed = list[Job](), 0, len(self.failures), dict[int, KernelResult]()
+        while pending and len(failed) < _MOST_FAILED and not (jobs and statements > jobs[0].budget.instance_statements):
+            unit, source, targets = pending.pop(-1 if failed else 0)  # if the first was too large, the last may not be
             with contained(self.crashes, source.name, source.span):
                 own = list(self._jobs(unit, source, targets))
                 statements += sum(1 for job in own[:1] for _ in walk.statements(job.kernel.body))
+                failed |= {} if own else {source.instance: self.failures[-1]}
                 jobs += own
-        for kernel in dict.fromkeys(job.kernel for job in jobs) if others else ():
-            kernel.gaps.append(ir.Gap(left_out(others)))
+        gaps = [f"instance {number} was not checked: {each.reason}" for number, each in failed.items()]
+        gaps += [left_out([each.instance for _, each, _ in pending])] if pending else []
+        for kernel in dict.fromkeys(job.kernel for job in jobs):
+            kernel.gaps += map(ir.Gap, gaps)
+        if jobs:
+            del self.failures[known:]
         return sorted(jobs, key=lambda job: job.instance)
 
     def _jobs(self, unit: Parsed, source: Candidate, targets: list[Target]) -> Iterator[Job]:

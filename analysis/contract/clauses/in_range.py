@@ -7,7 +7,8 @@ for (int k = label[i - 1] + 1; k <= label[i]; k++) first[k] = i;    // rising(la
 ```
 
 An overrun whose address depends on an undeclared argument or buffer is thus the caller's to avoid. Declare the input
-with `--arg` to have it checked.
+with `--arg` to have it checked. Where the starts and lengths of the groups' ranges come from several lists or fields, a
+race between their stores is undecided.
 """
 
 from __future__ import annotations
@@ -27,6 +28,7 @@ from lanelint.model.launch import ZEROS, Fill
 
 _TEXT = "the caller's indices fit what they index"
 _SORTED_LABELS = Fill("rising", 8, repeats=16)  # with gaps and repeats, and well below the length of their list
+_GROUP_IDS = ir.Ask.GROUP_ID, ir.Ask.GLOBAL_ID
 _SHORT_RANGE = 17
 _ROOMY_ROW = 1 << 16
 
@@ -65,6 +67,18 @@ class InRange(Clause):
             fills = dict.fromkeys(suspect.lists, Fill("rising", length))
             for ranges in launch.group_count, launch.group_count * launch.group_size:
                 yield Inputs(text, rows | dict.fromkeys(ends, length * ranges), fills)
+
+    def doubt(self, suspect: Suspect) -> str | None:
+        """One list of offsets can be made to rise. Starts and lengths from several places cannot be made to agree."""
+        fault, origins = suspect.fault, suspect.caller.dependence.of_addresses(suspect.statements)
+        are_stores = all(each.mode is ir.Mode.WRITE and not each.is_update for each in fault.accesses)
+        is_by_group = any(isinstance(each, ir.Query) and each.ask in _GROUP_IDS for each in origins)
+        if fault.kind is not Kind.RACE_ACROSS_GROUPS or not (are_stores and is_by_group):
+            return None
+        fields = sum(leaf.type.is_integer for each in suspect.lists for leaf in each.leaves)
+        if fields < 2 or suspect.placing.isdisjoint(suspect.lists):
+            return None
+        return f"the ranges in {' and '.join(f'`{each.name}`' for each in suspect.lists)} may keep the stores apart"
 
     def broken_by(self, suspect: Suspect) -> str | None:
         fault = suspect.fault

@@ -16,7 +16,7 @@ from lanelint.model.scalars import Values
 from lanelint.runtime.checkers.races.views import Views
 
 _ATOMICS_OF = 1 << 60  # added to a work-item's key
-_EXCHANGES_FOR_A_STEP, _ENTRIES_FOR_A_STEP = 2, 40
+_EXCHANGES_FOR_A_STEP, _ENTRIES_FOR_A_STEP = 1, 10
 
 
 class _Released(NamedTuple):
