@@ -77,11 +77,18 @@ class Uses:
         self._numbers = {each.detail: each for each in summary.arguments.values() if each.detail.about.type.is_integer}
         self.bounds = [
             Bound(guard, term, arguments, guard.branch in caller.dependence.loop_exits)
-            for guard in summary.all(Guard)
-            for term in _comparisons(self.plain(guard.condition))
+            for guard, term in self._own_comparisons()
             if has_role(term, Role.LOCAL_ID, Role.GROUP_ID, Role.TRIP) and not has_role(term, Role.INPUT, Role.OTHER)
             if (arguments := self._compared_in(term))
         ]
+
+    def _own_comparisons(self) -> Iterator[tuple[Guard, Term]]:
+        """In `a && b`, `a` has a branch of its own, and is not also counted for the branch on the whole."""
+        seen: set[Term] = set()
+        for guard in self.summary.all(Guard):
+            terms = list(_comparisons(condition := self.plain(guard.condition)))
+            yield from ((guard, each) for each in terms if each not in seen or not is_a(condition, "all", "any"))
+            seen.update(terms)
 
     def _compared_in(self, comparison: Term) -> list[Term]:
         """The arguments that are the comparison's limit, and not part of a counter."""

@@ -20,7 +20,7 @@ from lanelint.frontend.cuda.template_arguments import (
     type_by_use,
 )
 from lanelint.frontend.hosts import terms
-from lanelint.frontend.hosts.launches import UNKNOWN, Launch, Parameter, hole
+from lanelint.frontend.hosts.launches import Launch, Parameter, hole
 from lanelint.frontend.hosts.relations import is_divided, relations, size_relations
 from lanelint.frontend.hosts.terms import Term
 from lanelint.frontend.hosts.type_names import deduce
@@ -101,10 +101,6 @@ def _substituted(text: str, values: Mapping[str, str]) -> str:
 def _spelt(term: Term) -> str:
     """Empty if it is known only when the program runs."""
     return terms.spelling(term, lambda _: None) if terms.is_closed(term) else ""
-
-
-def _is_computed_size(size: Term, arguments: Mapping[str, Term]) -> bool:
-    return terms.is_a(size, "*", "+") or (size != UNKNOWN and size in arguments.values())
 
 
 def _kind_of(parameter: Node, kernel: Node) -> str:
@@ -248,10 +244,10 @@ class Plan:
         launch, arguments = self.launch, {name: value for name, _, value in self._integer_arguments()}
         texts = relations(launch, arguments, lambda axis: f"blockDim.{'xyz'[axis]}")
         texts += size_relations(launch.grid, arguments, lambda axis: f"gridDim.{'xyz'[axis]}")
-        # A grid that is computed is there to be more than one. One that is only handed on may always be 1.
-        sizes = {axis: each for axis, each in zip("xyz", launch.grid, strict=False) if not terms.is_closed(each)}
-        computed = (axis for axis, each in sizes.items() if is_divided(each) or _is_computed_size(each, arguments))
-        return texts + [f"gridDim.{axis} > 1" for axis in computed][:1]
+        # A grid that is not constant is there to be more than one.
+        texts += ["gridDim.x >= 2"] * any(map(is_divided, launch.grid[:1]))
+        axes = [axis for axis, each in zip("xyz", launch.grid, strict=False) if not terms.is_closed(each)]
+        return texts + [f"gridDim.{axis} > 1" for axis in axes[:1]]
 
     def _conditions(self) -> list[str]:
         """Those that speak only of the kernel's arguments and its launch."""

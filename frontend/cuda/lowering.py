@@ -129,10 +129,6 @@ class _Lowering(Calls):
         return read(self.builder, self.invoke(self.library[name], None, arguments))
 
 
-def _is_group_id(value: ir.Argument | ir.Query) -> bool:
-    return isinstance(value, ir.Query) and value.ask is ir.Ask.GROUP_ID
-
-
 def _is_news(text: str, used: set[ir.Argument | ir.Query]) -> bool:
     """Whether a condition on the launch says more than the contract would assume anyway."""
     axis = re.match(r"(block|grid)Dim\.([xyz])", text)
@@ -141,5 +137,7 @@ def _is_news(text: str, used: set[ir.Argument | ir.Query]) -> bool:
     asks = (ir.Ask.LOCAL_ID, ir.Ask.LOCAL_SIZE) if axis[1] == "block" else (ir.Ask.GROUP_ID,)
     is_asked = any(ir.Query(ask, "xyz".index(axis[2])) in used for ask in asks)
     if axis[1] == "grid" and text.endswith("> 1"):
-        return not is_asked and (axis[2] == "x" or not any(_is_group_id(each) for each in used))
+        return not any(isinstance(each, ir.Query) and each.ask is ir.Ask.GROUP_ID for each in used)
+    if axis[1] == "grid" and ">" in text:
+        return not is_asked
     return is_asked or bool(re.fullmatch(r"\S+ == (?!1$)\d+", text))

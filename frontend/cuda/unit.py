@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import count
 
 from lanelint.frontend.cuda.context import PRELUDE_FOLDER, is_builtin
@@ -20,12 +20,20 @@ from lanelint.frontend.cuda.prelude_parts import prelude_words
 from lanelint.frontend.cuda.template_arguments import UNKNOWN_TYPE
 from lanelint.frontend.cuda.wave_width import FIXED_WORDS, constant_uses
 from lanelint.frontend.hosts.cuda import CudaLaunches, cuda_launches
-from lanelint.frontend.hosts.launches import Launch, chosen_launches, describe, instance_text, named_instance
+from lanelint.frontend.hosts.launches import (
+    Launch,
+    chosen_launches,
+    describe,
+    instance_text,
+    named_instance,
+    rests_on_caller,
+)
 from lanelint.frontend.hosts.terms import Name
 from lanelint.frontend.source.options import SourceOptions
 from lanelint.frontend.source.text import without_comments
 from lanelint.frontend.stubs.names import Supplies, Supply
 from lanelint.frontend.syntax.clang import Node, Problem, Tree
+from lanelint.model.dataflow import reachable
 from lanelint.model.spans import SourceError, Span
 
 _KERNEL = re.compile(r"\b__global__\b(?:\s|\w+\s*\([^()]*\)(?=\s*[\w])|[\w:])*?(\w+)\s*\((?![^()]*\)\s*\w+\s*\()")
@@ -94,8 +102,7 @@ def _parse(name: str, text: str, options: SourceOptions, *, is_hip: bool, may_de
         each for each in texts if each in options.checked_apart and not any(name in texts[each] for name in defined)
     )
     left_out = {*parser.libraries, *apart}
-    is_wanted = partial(_is_wanted, file=name, left_out=left_out, words=set(re.findall(r"\w+", code)))
-    search = _Search(parser, parsed, [at for at, each in enumerate(parsed.kernels) if is_wanted(each)], code)
+    search = _Search(parser, parsed, _wanted(parsed, name, left_out, set(re.findall(r"\w+", code))), code)
     if hosts := search.hosts(options, is_hip=is_hip):
         sizes = [each for each, supply in parser.supplies.by_name.items() if supply.is_size]
         if may_define and (definitions := hosts.definitions(sizes)):
@@ -128,8 +135,16 @@ def _with_stated(launches: Sequence[Launch], instances: Sequence[str]) -> list[L
     return found
 
 
-def _is_wanted(kernel: Node, *, file: str, left_out: Collection[str], words: Collection[str]) -> bool:
-    return kernel.file == file or kernel.file not in left_out or kernel.name in words
+def _wanted(parsed: Parsed, file: str, left_out: Collection[str], words: set[str]) -> dict[int, bool]:
+    """The kernels to check by position. True for a header's template that counts only in the instances it is given."""
+    reached, wanted = cache(lambda: reachable(words, parsed.damage.words_of)), {}
+    for at, kernel in enumerate(parsed.kernels):
+        is_template = kernel.kind == "FUNCTION_TEMPLATE"
+        if kernel.file == file or kernel.name in words:
+            wanted[at] = False
+        elif kernel.file not in left_out and (not is_template or kernel.name in reached()):
+            wanted[at] = is_template
+    return wanted
 
 
 def _active_code(tree: Tree, file: str, text: str) -> str:
@@ -142,7 +157,7 @@ def _active_code(tree: Tree, file: str, text: str) -> str:
 class _Search:
     """Tries template arguments for every launch at once, until clang accepts them or they run out."""
 
-    def __init__(self, parser: Parser, parsed: Parsed, wanted: list[int], code: str) -> None:
+    def __init__(self, parser: Parser, parsed: Parsed, wanted: Mapping[int, bool], code: str) -> None:
         self.parsed = parsed
         self._parser = parser
         self._plans: dict[int, list[Plan]] = {}  # by the kernel's position
@@ -156,6 +171,7 @@ class _Search:
         self._work: dict[Plan, set[Span]] = {}
         self._tried: set[tuple[int, Span, bool | None]] = set()  # kernels, with their guards and outcomes
         self._kernels = {at: parsed.kernels[at] for at in wanted}
+        self._is_borrowed = wanted
         self._code = code
         self._tags = count()
 
@@ -179,8 +195,10 @@ class _Search:
             with self._contained(at):
                 namesakes = [each for each in self._kernels.values() if each.name == kernel.name]
                 own = [each for each in by_name[kernel.name] if kernel in _meant(each, namesakes)]
-                chosen, self._left_out[at] = chosen_launches(own)
-                self._plan(at, chosen)
+                own = [each for each in own if not (self._is_borrowed[at] and rests_on_caller(each.callee))]
+                if own or not self._is_borrowed[at]:
+                    chosen, self._left_out[at] = chosen_launches(own)
+                    self._plan(at, chosen)
 
     @contextmanager
     def _contained(self, at: int) -> Iterator[None]:

@@ -47,7 +47,15 @@ def inferred_type(name: str, usage: Usage, role: Role, *, is_cuda: bool) -> str:
     named = hinted(name.removesuffix(suffix[0]) if suffix else name, hints.INTEGER_TYPES) if role is Role.TYPE else None
     is_integer = evidence is _Evidence.MUST_BE_INTEGER or (evidence is _Evidence.MEETS_INTEGERS and count == 1)
     element = named or ("int" if is_integer or (role is Role.VALUE and not members) else "float")
-    return element if count == 1 or (is_cuda and count > 4) else f"{element.removeprefix('signed ')}{count}"
+    return (
+        _in_any_language(element)
+        if count == 1 or (is_cuda and count > 4)
+        else f"{element.removeprefix('signed ')}{count}"
+    )
+
+
+def _in_any_language(number: str) -> str:
+    return "unsigned char" if number == "uchar" else number
 
 
 def library_type(name: str, usage: Usage, *, is_template: bool) -> str | None:
@@ -55,7 +63,7 @@ def library_type(name: str, usage: Usage, *, is_template: bool) -> str | None:
     values = _Values(usage, name, Role.TYPE)
     members = values.members(has_pointers=True)
     if not (members or is_template) and values.evidence() in (_Evidence.MEETS_INTEGERS, _Evidence.MUST_BE_INTEGER):
-        return hinted(name, hints.INTEGER_TYPES) or "int"
+        return _in_any_language(hinted(name, hints.INTEGER_TYPES) or "int")
     return f"struct {{ {' '.join(members.values())} }}" if any("*" in each for each in members.values()) else None
 
 

@@ -116,7 +116,9 @@ def test_a_guard_that_the_stated_macros_reach_still_stops_the_file():
 
 
 def test_a_race_under_a_solved_macro_names_it_and_can_be_replayed():
-    (finding,) = check_source(f"#if N != 2\n#error bad N\n#endif\n{FLIP % ''}").findings
+    guard = "#if N != 2\n#error bad N\n#endif\n"
+    assert check_source(guard + FLIP % "").findings[0]["level"] == "error"
+    (finding,) = check_source(guard + FLIP % "if (N < 2) return;").findings
     assert (finding["level"], "N=2" in finding["message"]) == ("warning", True)
     assert lanelint(*shlex.split(finding["witness"]["command"])[1:], "--output-format", "json").rules == ["local-race"]
 

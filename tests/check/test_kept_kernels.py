@@ -166,7 +166,7 @@ def test_a_recalled_result_counts_against_the_budget_of_the_file(checked, monkey
     monkeypatch.setattr(jobs, "BUDGET", Budget(file_steps=0))
     for lines in range(2):
         write("a.cu", "\n" * lines + instances("x[threadIdx.x] = N;"))
-        assert "the budget for the file" in check().kernels[0]["reason"]
+        assert "the budget for instances" in check().kernels[0]["reason"]
     assert checked == ["k"]
 
 

@@ -43,7 +43,7 @@ TWINS = {
                     for (int r = 0; r < 2; r++) history[slot * slot_stride + column * 64 + r * 32 + threadIdx.x] = v;
             }
         }
-        void launch(float *h, int n, dim3 g) { k<<<g, dim3(32, 4)>>>(h, h + n, n, n, n, n); }""",
+        void launch(float *h, int *n, dim3 g) { k<<<g, dim3(32, 4)>>>(h, h + *n, n[1], n[2], n[3], n[4]); }""",
         ("r * 32 + threadIdx.x]", "r * 32 + threadIdx.x / 2]"),
         "global-race",
     ),

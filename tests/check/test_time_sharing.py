@@ -38,7 +38,7 @@ def test_past_the_budget_of_a_file_each_kernel_gets_one_instance(tmp_path, monke
     monkeypatch.setattr(jobs, "BUDGET", Budget(file_steps=0))
     hard, racy = check_source(SOURCE, name="kernel.cu").kernels
     assert (hard["verdict"], racy["verdict"]) == ("tested", "faulty")
-    assert "the budget for the file" in hard["reason"]
+    assert "the budget for instances" in hard["reason"]
 
 
 @pytest.mark.parametrize(
