@@ -457,6 +457,7 @@ class Kernel:
     collective_size: tuple[int, ...] | None = None  # of the group that a library's collective was instantiated for
     aliases: dict[str, str] = field(default_factory=dict)  # pointer arguments that share another's object
     language: str = "opencl"
+    is_helper: bool = False  # a device function, which is checked through a made-up caller
     premises: list[str] = field(default_factory=list)  # what the reading of the source assumed
     idle: frozenset[Statement] = frozenset()  # those that bear on no race, if leaving them out saves much
     blind: frozenset[Store] = frozenset()  # the stores whose values are then not known

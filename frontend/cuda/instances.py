@@ -15,6 +15,7 @@ from lanelint.frontend.cuda.template_arguments import (
     UNKNOWN_TYPE,
     assignments,
     meeting,
+    number_by_use,
     other_types,
     repaired,
     type_by_use,
@@ -57,6 +58,7 @@ class Instance:
     largest_group: int | None = None  # as `__launch_bounds__` says
     left_out: str = ""  # the launches of the kernel that are not checked
     place: Span | None = None  # of the launch
+    is_helper: bool = False
     probe: str = ""  # a line that asks for the instance, if that compiles only once its source is patched
 
 
@@ -104,11 +106,10 @@ def _spelt(term: Term) -> str:
 
 
 def _kind_of(parameter: Node, kernel: Node) -> str:
-    if parameter.kind != "TEMPLATE_TYPE_PARAMETER":
-        return parameter.type.spelling
-    return (
-        type_by_use(parameter.name, without_comments(kernel.tree.excerpt(kernel.span))) if parameter.name else "class"
-    )
+    code = without_comments(kernel.tree.excerpt(kernel.span)) if parameter.name else ""
+    if parameter.kind == "TEMPLATE_TYPE_PARAMETER":
+        return type_by_use(parameter.name, code)
+    return number_by_use(parameter.name, parameter.type.spelling, code)
 
 
 def _deduced(kernel: Node, launch: Launch, names: Collection[str]) -> dict[str, str]:
@@ -142,6 +143,7 @@ class Plan:
         self._failed_assertions = 0
         self.is_template = kernel.kind == "FUNCTION_TEMPLATE"
         self._name = kernel.name
+        self._place = "" if kernel.has("global") else "__device__ "  # of a function that may name it
         self._namespaces = namespaces_of(kernel)
         self._words_of_body = set(re.findall(r"\w+", kernel.tree.excerpt(kernel.body.span) if kernel.body else ""))
         self.launch = launch
@@ -204,7 +206,7 @@ class Plan:
                 yield from stated[position:]
                 return
             names = set(_FREE_NAME.findall(given))
-            if given in holes and holes[given].type.startswith(("class", "typename")):
+            if given in holes and _kind_of(node, kernel) != node.type.spelling:
                 holes[given] = holes[given]._replace(type=_kind_of(node, kernel))
             if given and all(each in known or each in holes for each in names):
                 yield given
@@ -278,7 +280,7 @@ class Plan:
         return [self._in_namespaces(line) if line else "" for line in lines]
 
     def _instance_probe(self) -> str:
-        head, address = f"void __lane_{self.tag}_instance()", f"&{self.address}"
+        head, address = f"{self._place}void __lane_{self.tag}_instance()", f"&{self.address}"
         if self._overloaded:
             like = f"__lane_{self.tag}_signature"
             head = f"{_signature(self._overloaded, like)} {head}"

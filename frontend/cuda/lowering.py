@@ -9,13 +9,14 @@ from contextlib import suppress
 from lanelint.frontend.builtins.amd_inline import is_amd_assembly, lower_inline
 from lanelint.frontend.cuda.calls import Calls
 from lanelint.frontend.cuda.damage import Damaged
+from lanelint.frontend.cuda.helpers import PREMISE
 from lanelint.frontend.cuda.instances import Condition, Instance
 from lanelint.frontend.cuda.ptx import Ptx
 from lanelint.frontend.cuda.readings import Reading
 from lanelint.frontend.cuda.unit import Unit
 from lanelint.frontend.cuda.wave_width import stores_whole_ballot
 from lanelint.frontend.lowering.c_types import Array, Pointer
-from lanelint.frontend.lowering.values import Operand, Value, read, scalar
+from lanelint.frontend.lowering.values import Operand, Value, read, registers, scalar
 from lanelint.frontend.passes import finish
 from lanelint.frontend.stubs.usage import Role
 from lanelint.frontend.syntax.clang import Node
@@ -43,13 +44,15 @@ def lower_instance(
             kernel.gaps.append(
                 ir.Gap("a type that it uses is not defined; pass the definition with -D, -I or --include")
             )
+        if instance.is_helper:
+            kernel.is_helper, kernel.premises = True, [PREMISE]
         if instance.largest_group and instance.largest_group > 0:
             kernel.largest_group = "__launch_bounds__", instance.largest_group
         lowering = _Lowering(kernel, reading.definition, reading.damage, reading.hidden, addressed)
         lowering.aliases, lowering.dynamic_shared = dict(aliases), dynamic_shared
         lowering.library, lowering.supplies, lowering.functions = unit.library, unit.supplies, []
         lowering.asks_wave_size, lowering.excuses_returns = asks_wave_size, excuses_returns
-        lowering.notes, lowering.is_patched = reading.notes, bool(reading.notes.by_number)
+        lowering.notes, lowering.is_patched = reading.notes, reading.is_patched
         lowering.may_patch = reading.may_patch
         try:
             lowering.run(conditions)
@@ -74,6 +77,7 @@ class _Lowering(Calls):
     def run(self, conditions: Sequence[Condition]) -> None:
         function = self.activation.function
         self.damage.check(function)
+        self.activation.result = registers(self.builder, self.type_of(function.result_type))
         values: dict[str, Value] = {}
         for position, parameter in enumerate(function.arguments):
             self.locate(parameter)

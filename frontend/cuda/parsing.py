@@ -59,13 +59,20 @@ def declarations(container: Node) -> Iterator[Node]:
 
 
 class Parsed:
-    def __init__(self, tree: Tree, borrowed: Collection[str] = ()) -> None:
+    def __init__(self, tree: Tree, borrowed: Collection[str] = (), helpers: Collection[str] = ()) -> None:
+        """`helpers` are the device functions that count as kernels."""
         self.tree = tree
         self.declarations = list(declarations(tree.root))
-        functions = (each for each in self.declarations if each.kind in ("FUNCTION_DECL", "FUNCTION_TEMPLATE"))
-        kernels = (each for each in functions if each.has("global") and (each.body or each.is_invalid))
+        self._functions = [each for each in self.declarations if each.kind in ("FUNCTION_DECL", "FUNCTION_TEMPLATE")]
+        kernels = (each for each in self._functions if each.has("global") and (each.body or each.is_invalid))
         self.kernels = [each for each in kernels if each.file not in borrowed]
         self.damage = Damage(tree, self.declarations)
+        self.helpers: Collection[str] = ()
+        self.add_helpers(helpers)
+
+    def add_helpers(self, names: Collection[str]) -> None:
+        self.helpers = names
+        self.kernels += (each for each in self._functions if each.name in names and each.has("device") and each.body)
 
 
 class Parser:
@@ -73,6 +80,7 @@ class Parser:
         self.sources = Sources(name, text, options)
         self.supplies = Supplies(options.reading, is_cuda=True)
         self.libraries: list[str] = []  # files of the repository that are read first, for their definitions
+        self.helpers: set[str] = set()  # the device functions that count as kernels
         self._options = options
         self._conditionals = Conditionals(self.supplies, (*options.defines, *options.target_macros))
         self.supplies.by_name |= language_switches(self.sources.texts.values(), options.defines, is_hip=is_hip)
@@ -121,7 +129,7 @@ class Parser:
             files[name := f"{PRELUDE_FOLDER}/start.cu"] = "\n"
         includes = (word for each in first for word in ("-include", each))
         try:
-            return Parsed(Tree(name, files, [*self._flags, *includes]), self._borrowed)
+            return Parsed(Tree(name, files, [*self._flags, *includes]), self._borrowed, self.helpers)
         except OSError as error:
             raise SourceError(f"clang cannot read the file: {error}", start_of(self.sources.name)) from None
 

@@ -90,7 +90,7 @@ class Patched:
         if self.rounds == _MOST_ROUNDS or not round_.run():
             return None
         try:
-            return Patched(Parsed(self.original.with_texts(round_.texts())), self, round_)
+            return Patched(Parsed(self.original.with_texts(round_.texts()), helpers=self.parsed.helpers), self, round_)
         except OSError:
             return None
 

@@ -48,8 +48,13 @@ class Reading:
             if is_deferred:  # in a tree of their own, their errors cost the other instances nothing
                 text = "\n".join([tree.texts[unit.file], *(each.probe for each in unit.instances if each.probe)])
                 tree = tree.with_texts(tree.texts | {unit.file: text})
-            starts[is_deferred] = Patched(Parsed(tree))
+            helpers = [each.name or "" for each in unit.instances if each.is_helper]
+            starts[is_deferred] = Patched(Parsed(tree, helpers=helpers))
         return starts[is_deferred]
+
+    @property
+    def is_patched(self) -> bool:
+        return self._patched is not None
 
     def gaps(self) -> list[ir.Gap]:
         """A patched type may change what the kernel means, though no statement shows it."""

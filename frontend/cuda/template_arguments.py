@@ -20,28 +20,42 @@ _TYPES = ("double", "half", "__half", "__nv_bfloat16", "float", "int", "unsigned
 _BY_SIZE = {1: "char", 2: "half", 4: "float", 8: "double"}
 UNKNOWN_TYPE = "__lane_unknown"
 _OBJECT, _VECTOR, _POINTER = "class with members", "class with lanes", "class with elements"
+_REGISTERS = "count of registers"
 _SIZES = (8, 16, 32, 64, 128, 256, 4, 2, 1, 512, 1024)
 _MOST_REPAIRS = 2  # for one guard; the second serves if the first does not compile
 
 
 def type_by_use(name: str, code: str) -> str:
     """What the code does with a template's type says what kind it is. A number if it says nothing."""
-    variables = "|".join(re.findall(rf"\b{name}\b[\s&]+(\w+)", code)) or name
-    elements = "|".join(re.findall(rf"\b{name}\s*(?:const\s*)?\*[\w\s]*?(\w+)\s*[,)=;]", code)) or name
-    value = rf"(?<![\w.])(?:(?:{variables})|(?:{elements})\s*\[[^][]*\])\s*"
-    is_called = re.search(rf"(?<![\w.])(?<!{name} )(?:{variables})\s*\(", code) and variables != name
-    if is_called or re.search(rf"\b{name}\s*::|{value}(\.(?![xyzw]\b)|->)", code):
-        return _OBJECT
-    if re.search(rf"{value}\.", code):
-        return _VECTOR
-    is_indexed = re.search(rf"(?<![\w.])(?<!{name} )(?:{variables})\s*\[", code) and variables != name
-    return _POINTER if is_indexed and not re.search(rf"\b{name}\s+\w+\s*\[", code) else "class"
+    variables = _any_of(re.findall(rf"\b{name}\b[\s&]+(\w+)", code))
+    pointers = _any_of(re.findall(rf"\b{name}\s*(?:const\s*)?\*[\w\s]*?(\w+)\s*[,)=;]", code))
+    use = rf"(?<![\w.])(?<!{name} )"  # and not the declaration
+    selected = rf"{use}(?:{variables}|{pointers}\s*\[[^][]*\])\s*(?:\.|->)|{use}{pointers}\s*->|\b{name}\s*::"
+    members = set(re.findall(rf"(?:{selected})\s*(?:template\s+)?(\w+)", code))
+    members |= {"operator()"} if re.search(rf"{use}{variables}\s*\(", code) else set()
+    if members:
+        return _VECTOR if members <= set("xyzw") else " ".join([_OBJECT, *sorted(members)])
+    is_array = re.search(rf"\b{name}\s+\w+\s*\[", code)
+    return _POINTER if re.search(rf"{use}{variables}\s*\[", code) and not is_array else "class"
+
+
+def _any_of(names: Sequence[str]) -> str:
+    return f"(?:{'|'.join(names)})" if names else "(?!)"
+
+
+def number_by_use(name: str, type_: str, code: str) -> str:
+    """The length of a thread's own array counts registers, whatever it is called."""
+    declaration = re.compile(rf"[^=(]*\w\s+\w+\s*\[\s*{name}\s*\]\s*($|[=,])")
+    statements = (each for each in re.split("[;{}]", code) if name in each and not re.search("__shared__|return", each))
+    return _REGISTERS if _INTEGER.fullmatch(type_) and any(map(declaration.match, statements)) else type_
 
 
 def _choices(parameter: Parameter, members: Callable[[str], Sequence[str]]) -> tuple[str, Sequence[str]]:
     """The parameter's kind, and values for it with the likeliest first."""
-    if parameter.type == _OBJECT:
-        return "type", (*members(f"class {parameter.name}")[:1], UNKNOWN_TYPE)
+    if parameter.type == _REGISTERS:
+        return "size", ("4", "2", "8", "32")
+    if parameter.type.startswith(_OBJECT):
+        return "type", (*members(f"class {parameter.name}{parameter.type.removeprefix(_OBJECT)}")[:1], UNKNOWN_TYPE)
     if parameter.type in (_VECTOR, _POINTER):
         return "type", ("float4", "int4", "float2") if parameter.type == _VECTOR else ("float *", "int *")
     if parameter.type.startswith(("class", "typename")):

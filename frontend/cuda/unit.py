@@ -13,12 +13,14 @@ from itertools import count
 from lanelint.frontend.cuda.context import PRELUDE_FOLDER, is_builtin
 from lanelint.frontend.cuda.damage import Damage, explained
 from lanelint.frontend.cuda.dead_code import Reach
+from lanelint.frontend.cuda.helpers import uncalled_helpers
 from lanelint.frontend.cuda.hidden import Hidden
 from lanelint.frontend.cuda.instances import MOST_INSTANCES, Instance, Plan, namespaces_of, parameters_of
 from lanelint.frontend.cuda.parsing import Parsed, Parser
 from lanelint.frontend.cuda.prelude_parts import prelude_words
 from lanelint.frontend.cuda.template_arguments import UNKNOWN_TYPE
 from lanelint.frontend.cuda.wave_width import FIXED_WORDS, constant_uses
+from lanelint.frontend.hosts import terms
 from lanelint.frontend.hosts.cuda import CudaLaunches, cuda_launches
 from lanelint.frontend.hosts.launches import (
     Launch,
@@ -96,6 +98,8 @@ def _parse(name: str, text: str, options: SourceOptions, *, is_hip: bool, may_de
     parser = Parser(name, text, options, is_hip=is_hip)
     parsed = parser.parse_and_mend()
     code = _active_code(parsed.tree, name, text)
+    parser.helpers = uncalled_helpers(name, parsed.declarations, parsed.kernels, parsed.damage)
+    parsed.add_helpers(parser.helpers)
     # A header is another program once this file defines a macro or a function that it uses.
     defined, texts = set(_DEFINED.findall(code)), parser.sources.texts
     apart = (
@@ -139,11 +143,10 @@ def _wanted(parsed: Parsed, file: str, left_out: Collection[str], words: set[str
     """The kernels to check by position. True for a header's template that counts only in the instances it is given."""
     reached, wanted = cache(lambda: reachable(words, parsed.damage.words_of)), {}
     for at, kernel in enumerate(parsed.kernels):
-        is_template = kernel.kind == "FUNCTION_TEMPLATE"
-        if kernel.file == file or kernel.name in words:
-            wanted[at] = False
-        elif kernel.file not in left_out and (not is_template or kernel.name in reached()):
-            wanted[at] = is_template
+        is_template, is_own = kernel.kind == "FUNCTION_TEMPLATE", kernel.file == file
+        is_included = kernel.file not in left_out and (not is_template or is_own or kernel.name in reached())
+        if is_own or (kernel.has("global") and (kernel.name in words or is_included)):
+            wanted[at] = is_template and not is_own
     return wanted
 
 
@@ -179,7 +182,7 @@ class _Search:
         if not self._kernels:
             return None
         sources, tree = self._parser.sources, self.parsed.tree
-        files = {each.name: each.file for each in self._kernels.values()}
+        files = {each.name: each.file for each in self._kernels.values() if each.has("global")}
 
         def skipped(file: str) -> list[range] | None:
             return tree.skipped_lines(file) if file == sources.name or file in files.values() else None
@@ -195,10 +198,17 @@ class _Search:
             with self._contained(at):
                 namesakes = [each for each in self._kernels.values() if each.name == kernel.name]
                 own = [each for each in by_name[kernel.name] if kernel in _meant(each, namesakes)]
-                own = [each for each in own if not (self._is_borrowed[at] and rests_on_caller(each.callee))]
+                own = list(filter(self._is_given, own)) if self._is_borrowed[at] else own
                 if own or not self._is_borrowed[at]:
                     chosen, self._left_out[at] = chosen_launches(own)
                     self._plan(at, chosen)
+
+    def _is_given(self, launch: Launch) -> bool:
+        """Whether the checked file makes it, or says which instance it is."""
+        is_own = launch.place is None or launch.place.file == self._parser.sources.name
+        return is_own or (
+            terms.is_closed(launch.callee) and not rests_on_caller(launch.callee) and bool(launch.template_arguments)
+        )
 
     @contextmanager
     def _contained(self, at: int) -> Iterator[None]:
@@ -234,11 +244,15 @@ class _Search:
 
     def _members(self, type_: str) -> Sequence[str]:
         """An enum's values, with those first that the code names; the functions of a pointer's type; or, for
-        `class NAME`, the classes whose names hold that one."""
+        `class NAME MEMBERS`, the classes with those members, and of them those whose names hold that one."""
         name, nodes = re.split(r"\W+", type_.strip())[-1], self.parsed.declarations
         if type_.startswith("class "):
-            classes = (each for each in nodes if each.kind in ("STRUCT_DECL", "CLASS_DECL") and each.children)
-            spellings = (each.type.spelling for each in classes if len(name) > 3 and name.lower() in each.name.lower())
+            _, name, *members = type_.split()
+            classes = [each for each in nodes if each.kind in ("STRUCT_DECL", "CLASS_DECL") and each.children]
+            fitting = [each for each in classes if {inner.name for inner in each.children}.issuperset(members)]
+            named = [each for each in fitting if len(name) > 3 and name.lower() in each.name.lower()]
+            is_told_apart = len(fitting) == 1 or set(members) - {"operator()"}
+            spellings = (each.type.spelling for each in named or (fitting if members and is_told_apart else ()))
             return [each for each in spellings if re.fullmatch(r"[\w:]+", each)]
         for enum in (each for each in nodes if each.kind == "ENUM_DECL" and each.name == name):
             values = sorted((each.name for each in enum.children), key=lambda each: each not in self._code)
@@ -345,9 +359,12 @@ class _Search:
             return None
         is_cut_short = kernel.name in self._unfinished and at not in self._is_guessed
         for each in instances:
+            each.is_helper = not kernel.has("global")
             each.left_out = describe(self._left_out[at]) or "its host code is past the limit on steps" * is_cut_short
-        if instances or kernel.kind != "FUNCTION_TEMPLATE":
-            return instances or [Instance(kernel.name, kernel.name_span, kernel)]
+        if instances or not kernel.has("global"):
+            return instances
+        if kernel.kind != "FUNCTION_TEMPLATE":
+            return [Instance(kernel.name, kernel.name_span, kernel)]
         error = self._errors.get(at) or self.parsed.damage.error_in(kernel)
         unknown = SourceError("no template arguments were found with which the kernel compiles", kernel.name_span)
         return [Instance(kernel.name, kernel.name_span, error or unknown)]

@@ -19,6 +19,7 @@ from lanelint.model.scalars import Scalar
 from lanelint.model.spans import SourceError
 
 _LARGEST_COPY = 512  # bytes of an object that is read, where its address would say that it may change
+_UNNAMED_TYPE = "nothing says what a type of the template is; name an instance with --instance"
 _PATCH = "__lane_patch_"
 _WRAPPERS = ("UNEXPOSED_EXPR", "PAREN_EXPR", "CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR")
 _JUMPS = ("RETURN_STMT", "BREAK_STMT", "CONTINUE_STMT", "GOTO_STMT")
@@ -35,6 +36,11 @@ class Note(NamedTuple):
 class Notes(NamedTuple):
     by_number: Sequence[Note] = ()
     by_line: Mapping[tuple[str, int], Note] = {}
+
+    @property
+    def first(self) -> Note:
+        """With no patch, the unknown type has come as a template's argument."""
+        return self.by_number[0] if self.by_number else Note(_UNNAMED_TYPE, "", Use.VALUE)
 
     @staticmethod
     def function_name(number: int) -> str:
@@ -91,7 +97,7 @@ class Unreadable(Expressions):
             return self.notes.by_number[int(function.name.removeprefix(_PATCH))]
         places = [node, *filter(None, map(_root, arguments[:1]))]
         near = (self.notes.by_line.get((each.span.file, each.span.line)) for each in places[::-1])
-        origin = next(filter(None, near), self.notes.by_number[0])
+        origin = next(filter(None, near), self.notes.first)
         if function.kind == "CONSTRUCTOR":
             return Note(origin.cause, origin.words, Use.VALUE if len(arguments) else Use.OPERATOR)
         if function.kind == "VAR_DECL" or (function.name.startswith("operator") and function.name != "operator()"):

@@ -10,8 +10,8 @@ from lanelint.frontend.hosts.cuda_runtime import CudaHost
 from lanelint.frontend.hosts.definitions import Program
 from lanelint.frontend.hosts.launches import Launch
 from lanelint.frontend.hosts.reader import Reader
-from lanelint.frontend.hosts.search import Neighbourhood
 from lanelint.frontend.source.embedded import is_python
+from lanelint.frontend.source.neighbourhood import Neighbourhood
 from lanelint.frontend.source.options import SourceOptions
 from lanelint.frontend.source.repository import Repository, repository_of, resolved
 from lanelint.frontend.source.text import without_comments

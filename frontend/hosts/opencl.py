@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from lanelint.frontend.hosts.launches import Launch
-from lanelint.frontend.hosts.search import Neighbourhood
+from lanelint.frontend.source.neighbourhood import Neighbourhood
 from lanelint.frontend.source.repository import OPENCL_SUFFIXES, resolved
 
 if TYPE_CHECKING:

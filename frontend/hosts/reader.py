@@ -11,9 +11,9 @@ from lanelint.frontend.hosts.definitions import File, Function, Program
 from lanelint.frontend.hosts.expressions import OutOfSteps
 from lanelint.frontend.hosts.launches import Launch, cases, rests_on_caller
 from lanelint.frontend.hosts.preprocessing import Translation
-from lanelint.frontend.hosts.search import Neighbourhood
 from lanelint.frontend.hosts.syntax import Node, ancestors, declarator_of, field, has_qualifier, scope_of, text_of
 from lanelint.frontend.hosts.terms import Term
+from lanelint.frontend.source.neighbourhood import Neighbourhood
 from lanelint.frontend.source.repository import resolved
 from lanelint.frontend.source.text import read_source
 from lanelint.model.spans import SourceError

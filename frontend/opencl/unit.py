@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import dropwhile, pairwise, takewhile
 from typing import NamedTuple
 
@@ -17,10 +18,12 @@ from lanelint.frontend.preprocessor.directives import Preprocessor
 from lanelint.frontend.preprocessor.macros import PREDEFINED_FILE
 from lanelint.frontend.preprocessor.tokens import Token, site_of, tokenize
 from lanelint.frontend.source.kernels import KERNEL_KEYWORDS
+from lanelint.frontend.source.neighbourhood import Neighbourhood
 from lanelint.frontend.source.options import SourceOptions
 from lanelint.frontend.source.repository import library_text
 from lanelint.frontend.source.text import read_source
 from lanelint.frontend.stubs.conditionals import Conditionals
+from lanelint.frontend.stubs.constants import passed_value
 from lanelint.frontend.stubs.names import MOST_PASSES, Supplies, Supply
 from lanelint.frontend.stubs.usage import Role
 from lanelint.model.spans import SourceError, Span
@@ -71,7 +74,8 @@ def parse_unit(
     name: str, text: str, options: SourceOptions, only: Collection[str] = (), before: Sequence[str] = ()
 ) -> Unit:
     """With `only`, other kernels may be left out. The host puts the files `before` this one."""
-    supplies, libraries = Supplies(options.reading, is_cuda=False), list(before)
+    passed = partial(passed_value, neighbourhood=Neighbourhood(name))
+    supplies, libraries = Supplies(options.reading, passed, is_cuda=False), list(before)
     conditionals = Conditionals(supplies, (*options.defines, *options.target_macros))
     for passes in range(1, MOST_PASSES + 1):
         unit = Unit(Preprocessor(options.include_folders), supplies, libraries)

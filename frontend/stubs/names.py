@@ -37,8 +37,10 @@ class Supply(NamedTuple):
 class Supplies:
     """Each reading makes other guesses at sizes, and at whether a statement is a barrier."""
 
-    def __init__(self, reading: int, *, is_cuda: bool) -> None:
+    def __init__(self, reading: int, passed: Callable[[str], int | None] = lambda _: None, *, is_cuda: bool) -> None:
+        """`passed` gives the value that the host seems to have for a size."""
         self.reading = reading
+        self._passed = passed
         self.by_name: dict[str, Supply] = {}
         self.required: set[str] = set()  # macros of which an `#error` asks only that they be defined
         self.linked: dict[str, str] = {}  # for a function that is only declared, the file that has its body
@@ -70,7 +72,7 @@ class Supplies:
             query = queries[self._is_cuda]
             supply = Supply(role, f"{name}={query}", f"`{name}` stands for `{query}`")
         elif is_constant and (is_size or rank or names_size or example):
-            supply = self._size(name, usage, rank, example and int(example[1]))
+            supply = self._size(name, usage, rank, int(example[1]) if example else self._passed(name))
         elif may_be_macro and not self._is_cuda and (builtin := _image_access(name, usage, role)):
             supply = Supply(Role.FUNCTION, f"{name}={builtin}", f"`{name}` stands for `{builtin}`")
         elif role in (Role.FRAGMENT, Role.STATEMENT):

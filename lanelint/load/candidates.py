@@ -28,6 +28,7 @@ class Candidate(NamedTuple):
     supplied: Sequence[Supply] = ()  # the stand-ins for the undefined names that it uses
     launch: Span | None = None  # in host code
     premises: Sequence[str] = ()  # what else its reading assumed
+    is_helper: bool = False  # no kernel, and so not listed if it cannot be read
     version: int | None = None  # of OpenCL C, if the host's build gives it
 
 

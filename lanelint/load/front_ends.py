@@ -59,7 +59,7 @@ def _cuda(file: str, text: str, options: Options, *, is_hip: bool) -> Parsed:
         arguments = {name: str(value) for name, value in each.arguments.items()}
         host = Facts(each.local_size, each.num_groups, arguments=arguments, dynamic_shared=each.dynamic_shared)
         host = host if is_sane else Facts()
-        about = counts[each.span], each.choice, unit.supplied_to(each), each.place, premises
+        about = counts[each.span], each.choice, unit.supplied_to(each), each.place, premises, each.is_helper
         candidates.append(Candidate(each.name, each.span, partial(lower, each, host), host, *about))
         counts[each.span] += 1
     comments: list[Comment] = []

@@ -243,7 +243,7 @@ class _Build:
         gaps += [left_out([each.instance for _, each, _ in pending])] if pending else []
         for kernel in dict.fromkeys(job.kernel for job in jobs):
             kernel.gaps += map(ir.Gap, gaps)
-        if jobs:
+        if jobs or instances[0][1].is_helper:
             del self.failures[known:]
         return sorted(jobs, key=lambda job: job.instance)
 

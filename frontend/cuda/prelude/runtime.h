@@ -1,5 +1,8 @@
 // The runtime's and libraries' types, which programs keep in the structs that their kernels take.
-typedef struct __lane_handle *cudaStream_t, *cudaEvent_t, *cudaArray_t, *cudaGraph_t, *cudaGraphExec_t, *hipStream_t,
+// Libraries repeat these two typedefs, so they have the toolkit's tags.
+typedef struct CUstream_st *cudaStream_t;
+typedef struct CUevent_st *cudaEvent_t;
+typedef struct __lane_handle *cudaArray_t, *cudaGraph_t, *cudaGraphExec_t, *hipStream_t,
     *hipEvent_t, *cublasHandle_t, *cublasLtHandle_t, *cusparseHandle_t, *CUcontext, *CUstream, *CUmodule, *CUfunction;
 typedef int cudaError_t, hipError_t, CUresult, CUdevice, cublasStatus_t, cufftHandle;
 typedef unsigned long long CUdeviceptr, CUtexObject, CUsurfObject, cudaGraphConditionalHandle;
