@@ -6,6 +6,7 @@ import re
 
 # Nearly every proof makes these, so a report states them once for a run.
 NO_OVERLAP = "pointer arguments do not overlap"
+BY_HOST = ", as the host code ensures"  # ends the text of a condition
 NO_OVERFLOW = "indices and counters do not overflow"
 USUAL = (NO_OVERLAP, NO_OVERFLOW)
 

@@ -14,6 +14,7 @@ UNLIMITED = 1 << 62
 class Budget:
     # A file and a kernel.
     file_steps: int = 1_000_000  # past these, each kernel gets only one instance
+    file_statements: int = 30_000  # that are lowered; past these, each kernel gets only one instance
     instance_statements: int = 3_000  # of a kernel's instances; past these, no more are lowered
     unproved_instance_steps: int = 50_000  # of those that end without a proof; past these, no more are checked
     kernel_steps: int = 100_000  # of replays and symbolic runs; past these, each launch gets one short replay
@@ -75,6 +76,7 @@ class Budget:
         return replace(
             self,
             file_steps=UNLIMITED,
+            file_statements=UNLIMITED,
             instance_statements=UNLIMITED,
             unproved_instance_steps=UNLIMITED,
             kernel_steps=UNLIMITED,

@@ -21,6 +21,7 @@ from lanelint.frontend.passes import finish
 from lanelint.frontend.stubs.usage import Role
 from lanelint.frontend.syntax.clang import Node
 from lanelint.model import ir, walk
+from lanelint.model.assumptions import BY_HOST
 from lanelint.model.spans import Site, SourceError
 from lanelint.model.targets.facts import WIDEST_WAVE
 
@@ -86,7 +87,7 @@ class _Lowering(Calls):
         for each in (each for each in conditions if each.defined):
             sources: list[Operand] = [values[inner.name] for inner in each.function.arguments]
             values[each.defined] = self.frozen(read(self.builder, self.invoke(each.function, None, sources)))
-            self.kernel.premises += (f"{each.text}, as the host code ensures",)
+            self.kernel.premises += [each.text + BY_HOST]
         for parameter, given in zip(function.arguments, values.values(), strict=True):
             self.locate(parameter)
             self.define(
@@ -115,7 +116,7 @@ class _Lowering(Calls):
                     self.builder, self.invoke(condition.function, None, [scalar(by_name[each]) for each in names])
                 )
             if all(isinstance(each, ir.Assign) for each in effects):
-                text = f"{condition.text}, as the host code ensures"
+                text = condition.text + BY_HOST
                 self.builder.body += [*effects, ir.Assume(holds.only, text, Site(self.kernel.span))]
 
     def assembly(self, node: Node) -> None:

@@ -81,6 +81,7 @@ class Parser:
         self.supplies = Supplies(options.reading, is_cuda=True)
         self.libraries: list[str] = []  # files of the repository that are read first, for their definitions
         self.helpers: set[str] = set()  # the device functions that count as kernels
+        self._lines = without_comments(text).split("\n")
         self._options = options
         self._conditionals = Conditionals(self.supplies, (*options.defines, *options.target_macros))
         self.supplies.by_name |= language_switches(self.sources.texts.values(), options.defines, is_hip=is_hip)
@@ -155,9 +156,9 @@ class Parser:
         is_macro = match and match[1] == "unknown type name" and match[2].isupper()
         if match and is_macro and marks_kernels(match[2], self._usage(problem.span.file)):
             return True
-        *above, own = without_comments(self.sources.texts[problem.span.file]).split("\n")[: problem.span.line]
-        before = "\n".join([*above[-_LONGEST_SIGNATURE:], own[: problem.span.column]])
-        return "__global__" in re.split("[;{}]", before)[-1]
+        *above, own = self._lines[max(problem.span.line - _LONGEST_SIGNATURE, 0) : problem.span.line] or [""]
+        before = "\n".join([*above, own[: problem.span.column]])
+        return "__global__" in before[max(map(before.rfind, ";{}")) + 1 :]
 
     def _pass_guards(self, tree: Tree, problems: Sequence[Problem]) -> bool:
         """An `#error` of a header that the kernels do not suffer from is the host's own business."""

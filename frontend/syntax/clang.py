@@ -128,12 +128,21 @@ class Tree:
             if os.path.normpath(header := each.include.name) not in self.texts and is_source_file(header):
                 read_bytes(header)  # its name came from a macro, and the cache must know that it was read
         self.root = self.node(self._unit.cursor)
-        errors = (each for each in self._unit.diagnostics if each.severity >= cindex.Diagnostic.Error)
+        errors = (each for each in self._diagnostics() if each.severity >= cindex.Diagnostic.Error)
         self.problems = [self._problem(each) for each in errors if not _FORGIVEN.match(each.spelling)]
 
     def with_texts(self, files: Mapping[str, str]) -> Tree:
         name, flags, language = self._command
         return Tree(name, files, flags, language)
+
+    def _diagnostics(self) -> Iterator[Any]:
+        """Asked for one by one, libclang makes the whole set again for each."""
+        handle = ctypes.c_void_p
+        found = _function("getDiagnosticSetFromTU", handle, cindex.TranslationUnit)(self._unit)
+        for at in range(_function("getNumDiagnosticsInSet", ctypes.c_uint, handle)(found)):
+            yield cindex.Diagnostic(
+                _function("getDiagnosticInSet", cindex.c_object_p, handle, ctypes.c_uint)(found, at)
+            )
 
     def _problem(self, error: Any) -> Problem:
         notes = [(each.spelling, each) for each in error.children]

@@ -28,6 +28,7 @@ from lanelint.model.spans import Span
 from lanelint.rules import unused_ignore
 
 Watcher = Callable[[Report], object]
+_SPARED = 0.25  # of a file's time, that reading it leaves for the checks
 _SHARES = 5  # of the time left, that a kernel may take for each one of a kernel that waits
 
 
@@ -42,7 +43,7 @@ def check_file(
         if language_of(file, options.language) == "amdgcn":
             directives = _check_assembly(file, data, options, report, deadline)
         else:
-            jobs = read_jobs(file, data, options, report)
+            jobs = read_jobs(file, data, replace(options, deadline=deadline - options.seconds * _SPARED), report)
             _Queue(jobs, options, report, memory, watch).run(deadline)
             directives = [job.directives for job in jobs]
     report.is_cut_short |= time.monotonic() > deadline

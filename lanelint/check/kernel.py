@@ -20,6 +20,7 @@ from lanelint.check.shapes import Shapes
 from lanelint.frontend.source.paths import language_of
 from lanelint.load.jobs import Job
 from lanelint.model import ir
+from lanelint.model.assumptions import BY_HOST
 from lanelint.model.faults import Kind
 from lanelint.model.findings import KernelResult
 from lanelint.model.launch import Scenario
@@ -32,6 +33,8 @@ _USUAL_GROUP = 256
 def check_job(job: Job, deadline: float) -> KernelResult:
     # 1. Search the launches that fit the kernel, and triage each fault against the contract.
     checked = _check(job, deadline)
+    if checked.skipped and checked.skipped.cause is Cause.NO_INPUTS and (plainer := _without_host_conditions(job)):
+        checked = _check(job := plainer, deadline)
 
     # 2. Where the source itself was guessed at, try the faults under the other guess.
     if checked.confirmed and (job.guesses or job.kernel.is_guessed) and (rival := job.rival()):
@@ -78,6 +81,12 @@ def _check(job: Job, deadline: float) -> Checked:
         if job.large_arguments and _has_unseen_barriers(context, chosen[0]):
             checked.confirmed += _with_smaller_arguments(checked, deadline)
     return checked
+
+
+def _without_host_conditions(job: Job) -> Job | None:
+    """They may be at odds with a guess, and a kernel is better checked for too many launches than for none."""
+    body = [each for each in job.kernel.body if not (isinstance(each, ir.Assume) and each.text.endswith(BY_HOST))]
+    return replace(job, kernel=replace(job.kernel, body=body)) if len(body) < len(job.kernel.body) else None
 
 
 def _why_nothing_ran(context: Context, searches: list[Search]) -> Reason:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from lanelint.config.options import Facts
 from lanelint.frontend.source.options import SourceOptions
 from lanelint.model import ir, walk
+from lanelint.model.assumptions import BY_HOST
 from lanelint.model.spans import Site
 
 _CUDA_SIZES = {"blockDim": "get_local_size", "gridDim": "get_num_groups"}
@@ -66,5 +67,5 @@ def ensured_by_host(kernel: ir.Kernel, texts: Sequence[str]) -> list[ir.Statemen
     body = lowered_conditions(kernel, texts, texts)
     for each in body:
         if isinstance(each, ir.Assume):
-            each.text += ", as the host code ensures"
+            each.text += BY_HOST
     return body

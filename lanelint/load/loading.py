@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import re
+import time
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -32,6 +34,7 @@ from lanelint.model import ir, walk
 from lanelint.model.assumptions import declared_order
 from lanelint.model.findings import KernelResult, Report
 from lanelint.model.printer import format_kernel
+from lanelint.model.reasons import OUT_OF_TIME, Cause
 from lanelint.model.spans import SourceError, Span, UsageError
 from lanelint.model.targets import Target
 from lanelint.model.vocabulary import Vocabulary, vocabulary_of
@@ -107,6 +110,9 @@ def _with_other_configurations(default: _Build, options: Options, report: Report
     distinct = {_gist(each): each for each in jobs} if chosen else {}
     unread = {each.span for each in failures}
     for settings in chosen:
+        if time.monotonic() > options.deadline:  # its code is then listed as unchecked
+            report.is_cut_short = True
+            break
         defines = tuple(f"{name}={value}" for name, value in settings.items() if value is not None)
         source = options.source._replace(defines=options.source.defines + defines)
         own = Report()
@@ -114,6 +120,7 @@ def _with_other_configurations(default: _Build, options: Options, report: Report
         build = _Build(default.file, default.text, changed, default.host, defines, own, default.relocation)
         report.sources |= own.sources
         report.used_flags |= own.used_flags
+        report.is_cut_short |= own.is_cut_short
         report.errors += [each for each in build.crashes.errors if each not in report.errors]
         jobs += [each for each in build.jobs if distinct.setdefault(_gist(each), each) is each]
         lost = {each.span for each in build.failures}
@@ -197,6 +204,7 @@ class _Build:
         self._options = options
         self._configuration = configuration
         self._report = report
+        self._statements = Counter[int]()  # that were lowered, by lot
         self._second_reading = cache(self._read_again)
         report.errors += variants.directives.errors
         report.warnings += variants.directives.warnings
@@ -232,13 +240,19 @@ class _Build:
         """Of one kernel. It is skipped only if no instance can be read."""
         pending = sorted(instances, key=lambda each: urgency(each[1].host.local_size, each[1].instance))
         jobs, statements, known, failed = list[Job](), 0, len(self.failures), dict[int, KernelResult]()
-        while pending and len(failed) < _MOST_FAILED and not (jobs and statements > jobs[0].budget.instance_statements):
+        lot = self._options.lot_of(instances[0][1].name)
+        if time.monotonic() > self._options.deadline:
+            self._report.is_cut_short, source = True, instances[0][1]
+            self.failures.append(replace(skipped(source.name, source.span, OUT_OF_TIME.text), cause=Cause.CLOCK))
+            return []
+        while pending and len(failed) < _MOST_FAILED and not (jobs and self._is_spent(jobs[0], statements, lot)):
             unit, source, targets = pending.pop(-1 if failed else 0)  # if the first was too large, the last may not be
             with contained(self.crashes, source.name, source.span):
                 own = list(self._jobs(unit, source, targets))
                 statements += sum(1 for job in own[:1] for _ in walk.statements(job.kernel.body))
                 failed |= {} if own else {source.instance: self.failures[-1]}
                 jobs += own
+        self._statements[lot] += statements
         gaps = [f"instance {number} was not checked: {each.reason}" for number, each in failed.items()]
         gaps += [left_out([each.instance for _, each, _ in pending])] if pending else []
         for kernel in dict.fromkeys(job.kernel for job in jobs):
@@ -246,6 +260,13 @@ class _Build:
         if jobs or instances[0][1].is_helper:
             del self.failures[known:]
         return sorted(jobs, key=lambda job: job.instance)
+
+    def _is_spent(self, job: Job, statements: int, lot: int) -> bool:
+        budget = job.budget
+        return (
+            statements > budget.instance_statements
+            or self._statements[lot] > budget.file_statements // job.options.lots
+        )
 
     def _jobs(self, unit: Parsed, source: Candidate, targets: list[Target]) -> Iterator[Job]:
         try:
