@@ -162,7 +162,9 @@ class Inequalities:
         ranked = sorted(atoms(value), key=lambda each: (is_varying(each), each.depth, each.number), reverse=True)
         chosen = ranked[:1] if is_varying(ranked[0]) else ranked
         options = [option for atom in chosen for option in self._without(atom, value, used)]
-        for rest, fact in sorted(options, key=lambda option: (option[1] is None, len(option[0]))):
+        # A bound that only drops a part is as good a guess as a fact. Others are mostly the limits of a type.
+        options.sort(key=lambda each: (each[1] is None and not each[0].items() <= value.items(), len(each[0])))
+        for rest, fact in options:
             if self._search(rest, used if fact is None else used | {id(fact)}):
                 return True
         return ranked[0].operation in ("min", "ite") and all(

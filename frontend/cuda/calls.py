@@ -23,7 +23,7 @@ from lanelint.frontend.cuda.statements import Statements, returned_variable
 from lanelint.frontend.lowering.arithmetic import cast
 from lanelint.frontend.lowering.assertions import lower_assertion
 from lanelint.frontend.lowering.builder import const, is_invariant
-from lanelint.frontend.lowering.c_types import Array, Pointer, Struct, Type
+from lanelint.frontend.lowering.c_types import Array, Pointer, Struct, Type, leaves
 from lanelint.frontend.lowering.unread import may_synchronize
 from lanelint.frontend.lowering.values import NOTHING, InMemory, Operand, Value, read, registers, scalar, write
 from lanelint.frontend.stubs.effects import scramble, unknown_statement, unknown_value
@@ -135,7 +135,7 @@ class Calls(Statements):
                 self.fail("a pointer to a generic lambda is not supported")
         definition = function.definition
         if definition is None or definition.body is None:
-            return self._into(into, self._bodiless(function, arguments))
+            return self._into(into, self._bodiless(function, this, arguments))
         type_ = self.type_of(definition.result_type)
         if self.is_plain(type_):
             return self._into(into, self._inline(definition, this, arguments, None))
@@ -271,7 +271,7 @@ class Calls(Statements):
             self.builder.emit(ir.Opaque((), "", self.builder.site, printed))
         return scalar(const(len(arguments) - 1, INT))
 
-    def _bodiless(self, function: Node, arguments: list[Operand]) -> Operand:
+    def _bodiless(self, function: Node, this: InMemory | None, arguments: list[Operand]) -> Operand:
         name, type_ = function.name, self.type_of(function.result_type)
         if not is_builtin(function):
             self.damage.check(function)  # an error may have cost it its body
@@ -292,11 +292,8 @@ class Calls(Statements):
             result = intrinsic(Call(self.builder, name, values), type_, self.kernel)
             return cast(self.builder, result, type_)
         by_reference = any(each.type.is_reference and not each.type.target.is_const for each in function.arguments)
-        if (
-            by_reference
-            or any(part.type is POINTER for value in values for part in value.parts)
-            or function.kind != "FUNCTION_DECL"
-        ):
+        has_state = this is not None and any(True for _ in leaves(this.type))  # unlike most functors
+        if by_reference or has_state or any(part.type is POINTER for value in values for part in value.parts):
             self.fail(f"`{name}` can reach memory but has no body; pass its definition with -I or --include")
         return unknown_value(self.builder, name, type_)
 

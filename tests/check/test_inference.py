@@ -308,3 +308,9 @@ def test_a_build_command_is_read_as_its_compiler_would(entry, defines, folders, 
     write("inner.rsp", '-D "INNER=a b"')
     write("compile_commands.json", json.dumps([{"directory": ".", "file": "src/k.cu"} | entry]))
     assert Builds().source_options("src/k.cu", SourceOptions())[:3] == (defines, folders, forced)
+
+
+def test_a_size_that_the_host_passes_takes_the_value_of_its_constant():
+    Path("host.cpp").write_text('const int SLOTS = 96;\nauto options = describe("SLOTS", SLOTS);\n')
+    source = "kernel void k(global int *x) { local int s[SLOTS]; s[get_local_id(0)] = 1; }"
+    assert "`SLOTS` is 96" in assumed(check_source(source))

@@ -165,7 +165,9 @@ def harmful(races):
     return {memory for memory, _, _, same_value in races if not same_value}
 
 
-@pytest.mark.parametrize("names", ["plain", "folded", "batched paged", "batched seldom-folded", "split"])
+@pytest.mark.parametrize(
+    "names", ["plain", "folded", "batched paged", "batched seldom-folded", "split tabulated-in-parts"]
+)
 @seeded(70)
 @given(programs("barrier"))
 def test_every_racing_pair_of_statements_is_found(names, program):

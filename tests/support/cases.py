@@ -131,6 +131,7 @@ def differences(case):
         found.append(f"expected {case.verdict}, not {kernel['verdict']}: {kernel.get('reason')}")
     if case.verdict == "unproved":
         return found
+    found += (f"not assumed: {each}" for each in case.assumptions if each not in kernel["assumptions"])
     for mark in case.marks:
         if not any(map(mark.fits, findings)):
             found.append(f"missing: {'|'.join(mark.rules)} at line {mark.line}")

@@ -15,6 +15,7 @@ _SETTINGS = {
     "batched": [(replay, "BATCH_ITEMS", 12)],
     "folded": [(trace, "FOLD_AT", 0), (trace, "_EVENT_COST", 1 << 20)],  # after every access
     "seldom-folded": [(trace, "FOLD_AT", 0), (trace, "_EVENT_COST", 1 << 11)],
+    "tabulated-in-parts": [(trace, "_TABULATED_AT_ONCE", 8)],
     "split": [(trace, "_SEARCHED_AT_ONCE", 16)],
 }
 
