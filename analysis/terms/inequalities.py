@@ -163,7 +163,7 @@ class Inequalities:
         chosen = ranked[:1] if is_varying(ranked[0]) else ranked
         options = [option for atom in chosen for option in self._without(atom, value, used)]
         # A bound that only drops a part is as good a guess as a fact. Others are mostly the limits of a type.
-        options.sort(key=lambda each: (each[1] is None and not each[0].items() <= value.items(), len(each[0])))
+        options.sort(key=lambda each: (each[1] is None and not each[0].items() <= value.items(), _size(each[0])))
         for rest, fact in options:
             if self._search(rest, used if fact is None else used | {id(fact)}):
                 return True
@@ -220,6 +220,10 @@ class Inequalities:
             yield plus(plus(rest, right, -1), ONE)
             if atom.operation == "mod" and self.interval(left)[0] >= 0:
                 yield plus(itself, left, -1)
+
+
+def _size(value: Polynomial) -> tuple[int, int]:
+    return sum(each.operation != "symbol" for each in atoms(value)), len(value)
 
 
 def _replaced(value: Polynomial, atom: Term, other: Polynomial) -> Polynomial:
