@@ -53,6 +53,8 @@ class Questions:
         self.local_axes = self._axes(Ask.LOCAL_ID) or self._axes(Ask.GLOBAL_ID) or self._axes(Ask.LINEAR_ID)
         if self._axes(Ask.LINEAR_ID) and 0 in self._axes(Ask.GLOBAL_ID):  # the lanes of a wave lie along this axis
             self.local_axes = sorted({0, *self.local_axes})
+        if not self.local_axes and walk.contains(kernel.body, ir.Barrier):  # it is meant for several work-items
+            self.local_axes = [0]
         self.dimensions = 1 + max((*self.local_axes, *self.group_axes), default=0)
         # Such a kernel sees only its global id, so any way of grouping it is the same.
         self.ignores_groups = not cooperates and not self._axes(

@@ -128,14 +128,14 @@ def _parse(name: str, text: str, options: SourceOptions, *, is_hip: bool, may_de
 
 
 def _with_stated(launches: Sequence[Launch], instances: Sequence[str]) -> list[Launch]:
-    """Those that the user names replace a kernel's others. Each keeps the launches that are spelt like it."""
+    """Those that the user names replace a kernel's others. Each keeps the launches that begin like it."""
     stated = {each.replace(" ", ""): Launch(named_instance(each)) for each in instances}
     names = {each.kernel for each in stated.values()}
     found = [each for each in launches if each.kernel not in names]
     for text, bare in stated.items():
-        found += [
-            each for each in launches if each.kernel in names and instance_text(each).replace(" ", "") == text
-        ] or [bare]
+        alike = re.compile(re.escape(text.removesuffix(">")) + "([<>,]|$)")
+        own = (each for each in launches if each.kernel == bare.kernel)
+        found += [each for each in own if alike.match(instance_text(each).replace(" ", ""))] or [bare]
     return found
 
 

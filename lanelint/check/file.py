@@ -43,7 +43,8 @@ def check_file(
         if language_of(file, options.language) == "amdgcn":
             directives = _check_assembly(file, data, options, report, deadline)
         else:
-            jobs = read_jobs(file, data, replace(options, deadline=deadline - options.seconds * _SPARED), report)
+            spared = max(0, deadline - time.monotonic()) * _SPARED
+            jobs = read_jobs(file, data, replace(options, deadline=deadline - spared), report)
             _Queue(jobs, options, report, memory, watch).run(deadline)
             directives = [job.directives for job in jobs]
     report.is_cut_short |= time.monotonic() > deadline

@@ -7,6 +7,7 @@ import time
 from dataclasses import replace
 from itertools import islice
 
+from lanelint.analysis.contract.clauses.made_up_caller import steering_arguments
 from lanelint.analysis.contract.clauses.wave_width import other_widths
 from lanelint.analysis.smt.solver import OutOfTime
 from lanelint.check.context import Context
@@ -76,6 +77,9 @@ def _check(job: Job, deadline: float) -> Checked:
             checked.confirmed.append(Confirmed(ruling.suspect.fault, guesses_behind(ruling, search, shapes, context)))
         if reason := search.found.reason:
             checked.reasons += [reason.adding(each) for each in islice(unfenced_barriers(job), 1)] or [reason]
+    if names := steering_arguments(context.caller):
+        text = f"no kernel here calls it, and a caller may give each thread another `{names[0]}`"
+        checked.reasons.append(Reason(Cause.UNPROVED, text))
     if chosen:
         _check_hardware(checked, context, chosen[0])
         if job.large_arguments and _has_unseen_barriers(context, chosen[0]):

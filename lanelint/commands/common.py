@@ -112,6 +112,8 @@ def deliver(
     unused = [f"`{flag}` applies to no kernel" for flag in wanted if flag not in report.used_flags]
     found = {kernel.name for kernel in report.kernels}
     report.errors += [f"no kernel is named `{name}`" for name in options.kernels if name not in found]
+    unmatched = [each for each in options.facts.instances if f"--instance {each}" not in report.used_flags]
+    report.errors += [f"no kernel has the instance `{each}`" for each in unmatched if not report.errors]
     for warning in dict.fromkeys(report.warnings + unused):
         tell("warning", warning)
     for error in dict.fromkeys(report.errors):

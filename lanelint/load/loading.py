@@ -234,6 +234,8 @@ class _Build:
         is_named = source.name is None or not options.kernels or source.name in options.kernels
         numbers = options.facts.numbered_instances or self.variants.stated(source.span).numbered_instances
         is_chosen = not numbers or source.instance in numbers
+        chosen = (each for each in options.facts.instances if _is_chosen_by(each, source))
+        self._report.used_flags |= {f"--instance {each}" for each in chosen}
         return is_named and is_chosen and options.lot_of(source.name) % shares == share
 
     def _within_budget(self, instances: list[tuple[Parsed, Candidate, list[Target]]]) -> list[Job]:
@@ -342,6 +344,12 @@ class _Build:
         job.has_guessed_types = any(each.role is Role.TYPE for each in source.supplied)
         job.syntax, job.sources = unit.syntax, unit.texts
         return replace(job, configuration=self._configuration, large_arguments=large, launches=launches)
+
+
+def _is_chosen_by(instance: str, source: Candidate) -> bool:
+    if instance.isdecimal():
+        return int(instance) == source.instance
+    return source.name in (None, instance.partition("<")[0].rpartition("::")[2].strip())
 
 
 def _about_source(unit: Parsed, source: Candidate, configuration: Sequence[str]) -> Iterator[str]:

@@ -29,9 +29,17 @@ def test_a_named_instance_replaces_the_others(where):
     assert lanelint(*shlex.split(finding["witness"]["command"])[1:], "--output-format", "json").rules == ["global-race"]
 
 
-def test_a_named_instance_keeps_the_launch_that_is_spelt_like_it():
-    (kernel,) = check_cuda(SHIFT, "--instance", "shift<float,128>").kernels
+@pytest.mark.parametrize("instance", ["shift<float,128>", "shift<float>"])
+def test_a_named_instance_keeps_the_launches_that_begin_like_it(instance):
+    (kernel,) = check_cuda(SHIFT, "--instance", instance).kernels
     assert any(each.startswith("the block size is 64, as the host code") for each in kernel["assumptions"])
+
+
+@pytest.mark.parametrize("instance", ["2", "shfit<float, 64>"])
+def test_an_instance_that_no_kernel_has_is_an_error(instance):
+    Path("a.cu").write_text(SHIFT)
+    done = lanelint("check", "a.cu", "--instance", instance)
+    assert (done.status, f"no kernel has the instance `{instance}`" in done.err) == (2, True)
 
 
 def test_an_instance_that_is_no_name_with_arguments_is_refused():
@@ -119,10 +127,17 @@ def test_a_helper_that_no_kernel_calls_is_checked():
     [
         "__device__ void put(int at) { __shared__ int s[64]; s[at] = threadIdx.x; __syncthreads(); }",
         "__device__ void put(int &own) { __syncthreads(); own = threadIdx.x; }",
+        "__device__ void wait(float v) { if (v > 0) __syncthreads(); }",
     ],
 )
 def test_a_helper_is_not_blamed_for_arguments_that_may_differ_between_threads(helper):
     assert check_cuda(helper).verdicts == ["tested"]
+
+
+@pytest.mark.parametrize("qualifier", ["__device__", "__global__"])
+def test_code_with_a_barrier_is_run_by_several_threads_although_it_asks_for_no_id(qualifier):
+    source = f"{qualifier} void total() {{ __shared__ int s; s = 0; __syncthreads(); s += 1; }}"
+    assert check_cuda(source).rules == ["lost-update"]
 
 
 def test_a_functor_with_no_body_and_no_state_gives_an_unknown_value():

@@ -8,12 +8,13 @@ __device__ float total(float v) { __shared__ float part[32]; ... }
 ```
 
 A real caller may give each thread other arguments. So only a fault is reported that is in the function's own shared
-memory or barriers, and whose addresses and guards owe nothing to an argument. A function that cannot be read is not
-listed.
+memory or barriers, and whose addresses and guards owe nothing to an argument. Where a number that it is passed bears on a
+barrier or an access, the function is not proved. One that cannot be read is not listed.
 """
 
 from __future__ import annotations
 
+from lanelint.analysis.contract.caller import Caller
 from lanelint.analysis.contract.clause import Clause
 from lanelint.analysis.contract.suspect import Suspect
 from lanelint.model import ir
@@ -32,6 +33,18 @@ class MadeUpCaller(Clause):
             return "it is in memory that a caller may prepare or divide"
         steering = suspect.placing | (caller.dependence.influences(suspect.guards) & caller.inputs)
         return "it depends on arguments that may differ from thread to thread" if steering else None
+
+
+def steering_arguments(caller: Caller) -> list[str]:
+    """Those of a helper for which a proof would need the same value in every thread."""
+    if not caller.kernel.is_helper:
+        return []
+    dependence = caller.dependence
+    barriers = (each for each in dependence.statements if isinstance(each, ir.Barrier | ir.Collective))
+    accesses = list(dependence.owners.values())
+    guards = {guard for each in (*barriers, *accesses) for guard in dependence.guards[each]}
+    origins = dependence.of_addresses(accesses) | dependence.influences(guards)
+    return [each.name for each in caller.numbers if each in origins]
 
 
 CLAUSE = MadeUpCaller()

@@ -1,1 +1,0 @@
-kernel void k(global int *out) { int id = get_global_id(0); for (int t = 0; t < 400; t++) { out[(id + t * 300) % 4096] = 7 + (t == 211 && id == 613); } }
