@@ -8,8 +8,8 @@ __device__ float total(float v) { __shared__ float part[32]; ... }
 ```
 
 A real caller may give each thread other arguments. So only a fault is reported that is in the function's own shared
-memory or barriers, and whose addresses and guards owe nothing to an argument. Where a number that it is passed bears on a
-barrier or an access, the function is not proved. One that cannot be read is not listed.
+memory or barriers, and whose addresses and guards owe nothing to an argument. Where a number that it is passed bears
+on a barrier or an access, the function is not proved. One that cannot be read is not listed.
 """
 
 from __future__ import annotations
