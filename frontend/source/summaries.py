@@ -79,9 +79,11 @@ class Summary:
     def suits(self, name: str, arguments: int | None) -> bool:
         """Whether it defines the name, and not just as a function with another number of arguments."""
         functions = self._functions(name) if name in self.defined and arguments else []
-        return name in self.defined and (
-            not functions or any(each[0].count(",") + 1 == arguments for each in functions)
-        )
+        fitting = (each[0].count(",") + 1 == arguments or self._has_conditionals(each) for each in functions)
+        return name in self.defined and (not functions or any(fitting))
+
+    def _has_conditionals(self, function: re.Match[str]) -> bool:
+        return "#" in self._code[function.start() : function.end()]
 
 
 def is_cpp_code(code: str) -> bool:

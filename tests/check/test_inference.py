@@ -167,6 +167,11 @@ def test_a_function_with_other_arguments_is_not_the_one_that_is_called():
     assert check_source(FLIP % "meet(1);").verdicts == ["proved"]
 
 
+def test_a_function_whose_parameters_have_conditionals_may_take_any_number():
+    write("a.cl", f"void meet(int a\n#ifdef WIDE\n, int b\n#endif\n) {{ {BARRIER} }}\n")
+    assert check_source(FLIP % "meet(1);").verdicts == ["proved"]
+
+
 @pytest.mark.parametrize(("waits", "verdict"), [(True, "proved"), (False, "faulty")])
 @pytest.mark.parametrize("suffix", ["cl", "cu"])
 def test_a_body_is_sought_in_the_other_device_files(suffix, waits, verdict):

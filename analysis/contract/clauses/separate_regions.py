@@ -29,6 +29,7 @@ from lanelint.model import ir
 from lanelint.model.launch import Fill
 
 _LONG_RANGE = 4099
+_BATCH = 1_000_003  # a prime, so that the rows of two batches do not line up
 _UNEVEN_RANGES = 8
 _LIST_LENGTH = 1 << 20
 
@@ -50,7 +51,8 @@ class SeparateRegions(Clause):
         if not lists:
             return
         room = dict.fromkeys(_capacities(suspect), _LIST_LENGTH << 4)
-        for step in 17, group_size, _LONG_RANGE:
+        # A list with an entry for each group places whole batches, which may be large.
+        for step in *[_BATCH] * _is_by_group(suspect), 17, group_size, _LONG_RANGE:
             text = " and ".join(f"rising({each.name}, {step})" for each in lists)
             yield Inputs(text, room, dict.fromkeys(lists, Fill("rising", step)))
         text = " and ".join(f"rising({each.name})" for each in lists)
@@ -62,6 +64,14 @@ class SeparateRegions(Clause):
             apart = {each: Fill("rising", 1, start=at * _LIST_LENGTH) for at, each in enumerate(lists)}
             text = f"{' and '.join(f'`{each.name}`' for each in lists)} name different elements"
             yield Inputs(text, dict.fromkeys(suspect.strides, _LIST_LENGTH << 6), apart)
+
+
+def _is_by_group(suspect: Suspect) -> bool:
+    dependence = suspect.caller.dependence
+    loads = (each for each in dependence.owners if not set(suspect.lists).isdisjoint(each.objects))
+    origins = {origin for each in loads for origin in dependence.of_address(each) if isinstance(origin, ir.Query)}
+    is_length = suspect.caller.trip_counts.intersection(suspect.lists)
+    return not is_length and {each.ask for each in origins} == {ir.Ask.GROUP_ID}
 
 
 def _capacities(suspect: Suspect) -> list[ir.Argument]:
