@@ -118,7 +118,8 @@ class Paged(Storage):
         if mask is not None:
             missing = missing & mask
         if np.count_nonzero(missing):
-            self._allocate(np.unique(np.broadcast_to(keys, missing.shape)[missing]))
+            # Without the counts, NumPy imports its masked arrays, which takes longer than a small replay.
+            self._allocate(np.unique(np.broadcast_to(keys, missing.shape)[missing], return_counts=True)[0])
             at = self._keys.searchsorted(keys)
         return self._starts[at] + (index & _PAGE - 1)
 
