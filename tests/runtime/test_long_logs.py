@@ -1,8 +1,14 @@
 """A long log is sampled, and that hides neither a race nor the one store that differs."""
 
+import pytest
 from support.linting import check_source
 
 LAUNCH = "--local-size", "256", "--num-groups", "4"
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 def rules(body):
