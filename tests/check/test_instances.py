@@ -128,6 +128,7 @@ def test_a_helper_that_no_kernel_calls_is_checked():
         "__device__ void put(int at) { __shared__ int s[64]; s[at] = threadIdx.x; __syncthreads(); }",
         "__device__ void put(int &own) { __syncthreads(); own = threadIdx.x; }",
         "__device__ void wait(float v) { if (v > 0) __syncthreads(); }",
+        "__device__ void wait(const float &v) { if (v > 0) __syncthreads(); }",
     ],
 )
 def test_a_helper_is_not_blamed_for_arguments_that_may_differ_between_threads(helper):

@@ -8,7 +8,7 @@ __device__ float total(float v) { __shared__ float part[32]; ... }
 ```
 
 A real caller may give each thread other arguments. So only a fault is reported that is in the function's own shared
-memory or barriers, and whose addresses and guards owe nothing to an argument. Where a number that it is passed bears
+memory or barriers, and whose addresses and guards owe nothing to an argument. Where a value that it is handed bears
 on a barrier or an access, the function is not proved. One that cannot be read is not listed.
 """
 
@@ -44,7 +44,8 @@ def steering_arguments(caller: Caller) -> list[str]:
     accesses = list(dependence.owners.values())
     guards = {guard for each in (*barriers, *accesses) for guard in dependence.guards[each]}
     origins = dependence.of_addresses(accesses) | dependence.influences(guards)
-    return [each.name for each in caller.numbers if each in origins]
+    handed: list[ir.Argument | ir.MemoryObject] = [*caller.numbers, *caller.buffers]
+    return [each.name for each in handed if each in origins]
 
 
 CLAUSE = MadeUpCaller()
