@@ -52,7 +52,8 @@ class SeparateRegions(Clause):
             return
         room = dict.fromkeys(_capacities(suspect), _LIST_LENGTH << 4)
         # A list with an entry for each group places whole batches, which may be large.
-        for step in *[_BATCH] * _is_by_group(suspect), 17, group_size, _LONG_RANGE:
+        batches = [_BATCH] if _is_by_group(suspect) else []
+        for step in *batches, 17, group_size, _LONG_RANGE:
             text = " and ".join(f"rising({each.name}, {step})" for each in lists)
             yield Inputs(text, room, dict.fromkeys(lists, Fill("rising", step)))
         text = " and ".join(f"rising({each.name})" for each in lists)
