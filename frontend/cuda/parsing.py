@@ -117,6 +117,7 @@ class Parser:
 
     def parse(self, probes: str = "") -> Parsed:
         name = self.sources.name
+        self.sources.parts |= parts_for(probes)
         files = {
             each: with_nvidia_constraints(without_long_chains(text)) for each, text in self.sources.files().items()
         }

@@ -57,6 +57,10 @@ def _index() -> dict[str, Declared]:
     }
 
 
+def names_on_demand() -> set[str]:
+    return {name for each in _index().values() for name in each.names}
+
+
 @remembered
 def parts_for(text: str) -> frozenset[str]:
     code = without_comments(text)

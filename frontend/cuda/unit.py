@@ -17,7 +17,7 @@ from lanelint.frontend.cuda.helpers import uncalled_helpers
 from lanelint.frontend.cuda.hidden import Hidden
 from lanelint.frontend.cuda.instances import MOST_INSTANCES, Instance, Plan, namespaces_of, parameters_of
 from lanelint.frontend.cuda.parsing import Parsed, Parser
-from lanelint.frontend.cuda.prelude_parts import prelude_words
+from lanelint.frontend.cuda.prelude_parts import names_on_demand, prelude_words
 from lanelint.frontend.cuda.template_arguments import UNKNOWN_TYPE
 from lanelint.frontend.cuda.wave_width import FIXED_WORDS, constant_uses
 from lanelint.frontend.hosts import terms
@@ -237,7 +237,7 @@ class _Search:
         names = {
             inner.name for each in declared for inner in (each, *(each.children if each.kind == "ENUM_DECL" else ()))
         }
-        builtin = {each.name for each in self.parsed.tree.root.children if is_builtin(each)}
+        builtin = {each.name for each in self.parsed.tree.root.children if is_builtin(each)} | names_on_demand()
         basic = {"void", "bool", "char", "short", "int", "long", "float", "double", "unsigned", *_KEYWORDS}
         macros = self._parser.defined_macros() - {each for each in prelude_words() if len(each) < 6}
         return (names | builtin | basic | macros | set(self._parser.supplies.by_name)) - {UNKNOWN_TYPE}

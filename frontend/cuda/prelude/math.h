@@ -27,14 +27,9 @@ template <class... T> using __lane_real = std::conditional_t<(__is_same(T, float
     template <__lane_number A, __lane_number B> auto name(A x, B y) { return __lane_cl_##name<__lane_real<A, B>>(x, y); } \
     __LANE_OWN float name##f(float x, float y) { return __lane_cl_##name(x, y); } \
     namespace std { using ::name, ::name##f; }
-__LANE_UNARY(acos) __LANE_UNARY(acosh) __LANE_UNARY(asin) __LANE_UNARY(asinh) __LANE_UNARY(atan) __LANE_UNARY(atanh)
-__LANE_UNARY(cbrt) __LANE_UNARY(ceil) __LANE_UNARY(cos) __LANE_UNARY(cosh) __LANE_UNARY(cospi) __LANE_UNARY(erf)
-__LANE_UNARY(erfc) __LANE_UNARY(exp) __LANE_UNARY(exp10) __LANE_UNARY(exp2) __LANE_UNARY(expm1) __LANE_UNARY(fabs)
-__LANE_UNARY(floor) __LANE_UNARY(lgamma) __LANE_UNARY(log) __LANE_UNARY(log10) __LANE_UNARY(log1p) __LANE_UNARY(log2)
-__LANE_UNARY(logb) __LANE_UNARY(rint) __LANE_UNARY(round) __LANE_UNARY(rsqrt) __LANE_UNARY(sin) __LANE_UNARY(sinh)
-__LANE_UNARY(sinpi) __LANE_UNARY(sqrt) __LANE_UNARY(tan) __LANE_UNARY(tanh) __LANE_UNARY(tgamma) __LANE_UNARY(trunc)
-__LANE_BINARY(atan2) __LANE_BINARY(copysign) __LANE_BINARY(fdim) __LANE_BINARY(fmax) __LANE_BINARY(fmin)
-__LANE_BINARY(fmod) __LANE_BINARY(hypot) __LANE_BINARY(nextafter) __LANE_BINARY(pow) __LANE_BINARY(remainder)
+__LANE_UNARY(ceil) __LANE_UNARY(cos) __LANE_UNARY(exp) __LANE_UNARY(fabs) __LANE_UNARY(floor) __LANE_UNARY(log)
+__LANE_UNARY(rint) __LANE_UNARY(round) __LANE_UNARY(rsqrt) __LANE_UNARY(sin) __LANE_UNARY(sqrt) __LANE_UNARY(trunc)
+__LANE_BINARY(fmax) __LANE_BINARY(fmin) __LANE_BINARY(pow)
 
 #define __LANE_CLASSIFY(name) \
     template <class T> int __lane_cl_##name(T); \
@@ -71,7 +66,6 @@ __LANE_OWN float frexpf(float x, int *n) { return frexp(x, n); }
 __LANE_OWN float modff(float x, float *whole) { return modf(x, whole); }
 __LANE_OWN void sincosf(float x, float *s, float *c) { sincos(x, s, c); }
 __LANE_OWN void __sincosf(float x, float *s, float *c) { sincos(x, s, c); }
-__LANE_OWN void sincospif(float x, float *s, float *c) { *s = sinpi(x), *c = cospi(x); }
 __LANE_OWN float __powf(float x, float y) { return powf(x, y); }
 __LANE_OWN float __fdividef(float x, float y) { return x / y; }
 __LANE_OWN float fdividef(float x, float y) { return x / y; }
@@ -85,34 +79,6 @@ __LANE_OWN float saturate(float x) { return __saturatef(x); }
 __LANE_OWN unsigned umin(unsigned a, unsigned b) { return min(a, b); }
 __LANE_OWN unsigned umax(unsigned a, unsigned b) { return max(a, b); }
 
-// The rounding mode of arithmetic is not modelled; that of a conversion to an integer is.
-#define __LANE_ROUNDED(mode, whole) \
-    __LANE_OWN float __fadd_##mode(float a, float b) { return a + b; } \
-    __LANE_OWN float __fsub_##mode(float a, float b) { return a - b; } \
-    __LANE_OWN float __fmul_##mode(float a, float b) { return a * b; } \
-    __LANE_OWN float __fdiv_##mode(float a, float b) { return a / b; } \
-    __LANE_OWN float __fmaf_##mode(float a, float b, float c) { return fma(a, b, c); } \
-    __LANE_OWN float __frcp_##mode(float a) { return 1 / a; } \
-    __LANE_OWN float __fsqrt_##mode(float a) { return sqrt(a); } \
-    __LANE_OWN float __frsqrt_##mode(float a) { return rsqrt(a); } \
-    __LANE_OWN double __dadd_##mode(double a, double b) { return a + b; } \
-    __LANE_OWN double __dmul_##mode(double a, double b) { return a * b; } \
-    __LANE_OWN double __drcp_##mode(double a) { return 1 / a; } \
-    __LANE_OWN double __dsub_##mode(double a, double b) { return a - b; } \
-    __LANE_OWN double __ddiv_##mode(double a, double b) { return a / b; } \
-    __LANE_OWN double __dsqrt_##mode(double a) { return sqrt(a); } \
-    __LANE_OWN double __fma_##mode(double a, double b, double c) { return fma(a, b, c); } \
-    __LANE_OWN double __int2double_##mode(int a) { return a; } \
-    __LANE_OWN float __ll2float_##mode(long long a) { return a; } \
-    __LANE_OWN long long __double2ll_##mode(double a) { return whole(a); } \
-    __LANE_OWN float __int2float_##mode(int a) { return a; } \
-    __LANE_OWN float __uint2float_##mode(unsigned a) { return a; } \
-    __LANE_OWN float __double2float_##mode(double a) { return a; } \
-    __LANE_OWN int __float2int_##mode(float a) { return whole(a); } \
-    __LANE_OWN unsigned __float2uint_##mode(float a) { return whole(a); } \
-    __LANE_OWN long long __float2ll_##mode(float a) { return whole(a); } \
-    __LANE_OWN int __double2int_##mode(double a) { return whole(a); }
-__LANE_ROUNDED(rn, rint) __LANE_ROUNDED(rz, trunc) __LANE_ROUNDED(ru, ceil) __LANE_ROUNDED(rd, floor)
 
 __LANE_OWN int __float_as_int(float x) { return __lane_bits<int>(x); }
 __LANE_OWN unsigned __float_as_uint(float x) { return __lane_bits<unsigned>(x); }
@@ -135,34 +101,8 @@ __LANE_OWN int __ffs(int x) { return x ? __lane_cl_ctz(x) + 1 : 0; }
 __LANE_OWN int __ffsll(long long x) { return x ? __lane_cl_ctz(x) + 1 : 0; }
 __LANE_OWN int __popc(unsigned x) { return __lane_cl_popcount(x); }
 __LANE_OWN int __popcll(unsigned long long x) { return __lane_cl_popcount(x); }
-__LANE_OWN unsigned __sad(int a, int b, unsigned c) { return abs(a - b) + c; }
-__LANE_OWN unsigned __usad(unsigned a, unsigned b, unsigned c) { return (a < b ? b - a : a - b) + c; }
-__LANE_OWN unsigned __brev(unsigned x) {
-    x = (x >> 1 & 0x55555555) | (x & 0x55555555) << 1;
-    x = (x >> 2 & 0x33333333) | (x & 0x33333333) << 2;
-    x = (x >> 4 & 0x0f0f0f0f) | (x & 0x0f0f0f0f) << 4;
-    return x >> 24 | (x >> 8 & 0xff00) | (x & 0xff00) << 8 | x << 24;
-}
-__LANE_OWN unsigned __byte_perm(unsigned low, unsigned high, unsigned choice) {
-    unsigned long long bytes = (unsigned long long)high << 32 | low;
-    auto pick = [&](int at) { return unsigned(bytes >> 8 * (choice >> 4 * at & 7) & 255) << 8 * at; };
-    return pick(0) | pick(1) | pick(2) | pick(3);
-}
-__LANE_OWN int __dp4a(int a, int b, int sum) {
-    auto part = [&](int shift) { return (signed char)(a >> shift) * (signed char)(b >> shift); };
-    return sum + part(0) + part(8) + part(16) + part(24);
-}
-template <class = void> constexpr unsigned __funnelshift_l(unsigned low, unsigned high, unsigned by) { return ((size_t)high << 32 | low) << (by & 31) >> 32; }
-template <class = void> constexpr unsigned __funnelshift_r(unsigned low, unsigned high, unsigned by) { return ((size_t)high << 32 | low) >> (by & 31); }
 __LANE_OWN double nan(const char *) { return NAN; }
 __LANE_OWN float nanf(const char *) { return NAN; }
 
-// These are rarely used for an index, so their results are left unknown.
+// For functions that are rarely used for an index.
 #define __LANE_UNKNOWN(T, name) template <class... A> T name(A...) { return __lane_anything<T>(); }
-#define __LANE_PACKED(name) __LANE_UNKNOWN(unsigned, __v##name##2) __LANE_UNKNOWN(unsigned, __v##name##4)
-__LANE_PACKED(add) __LANE_PACKED(sub) __LANE_PACKED(addss) __LANE_PACKED(subss) __LANE_PACKED(addus) __LANE_PACKED(subus)
-__LANE_PACKED(cmpeq) __LANE_PACKED(cmpne) __LANE_PACKED(cmpgtu) __LANE_PACKED(cmpgeu) __LANE_PACKED(cmpltu)
-__LANE_PACKED(maxs) __LANE_PACKED(maxu) __LANE_PACKED(mins) __LANE_PACKED(minu) __LANE_PACKED(absdiffu) __LANE_PACKED(sadu)
-__LANE_UNKNOWN(unsigned, __fns) __LANE_UNKNOWN(int, __dp2a_lo) __LANE_UNKNOWN(int, __dp2a_hi)
-__LANE_UNKNOWN(float, normcdff) __LANE_UNKNOWN(double, normcdf) __LANE_UNKNOWN(float, erfinvf) __LANE_UNKNOWN(double, erfinv)
-__LANE_UNKNOWN(float, normcdfinvf) __LANE_UNKNOWN(double, normcdfinv) __LANE_UNKNOWN(float, norm3df) __LANE_UNKNOWN(float, rnorm3df)

@@ -40,22 +40,32 @@ template <class T> T __lane_anything();
 #include "standard.h"
 #include "vectors.h"
 #include "math.h"
+#include "elementary.h"  // on demand
+#include "roundings.h"  // on demand
+#include "bits.h"  // on demand
+#include "packed.h"  // on demand
 #include "more_math.h"  // on demand
 #include "constants.h"
 #include "half.h"
+#include "half_math.h"  // on demand
 #include "more_half.h"  // on demand
 #include "synchronization.h"
+#include "atomic_objects.h"  // on demand
 #include "nv_atomics.h"  // on demand
-#include "groups.h"
+namespace cooperative_groups {}
+#include "groups.h"  // on demand
 #include "collectives.h"  // on demand
 #include "exchanges.h"  // on demand
 #include "resources.h"
+#include "textures.h"  // on demand
+#include "random.h"  // on demand
 #include "matrices.h"  // on demand
 #include "copies.h"  // on demand
 #include "tuples.h"  // on demand
 #include "algorithms.h"  // on demand
 #include "containers.h"  // on demand
 #include "tensors.h"  // on demand
+#include "c_complex.h"  // on demand
 #include "complex.h"  // on demand
 #include "cupy.h"  // on demand, for cupy/complex pycuda-complex
 #pragma clang force_cuda_host_device end

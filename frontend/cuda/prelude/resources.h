@@ -1,4 +1,4 @@
-// Cached loads, textures, surfaces and random numbers, by what they read and write.
+// Cached loads, the clock and the heap, by what they read and write.
 #define __LANE_LOAD(name) template <class T> T name(const T *at) { return *at; }
 #define __LANE_STORE(name) template <class T> void name(T *at, std::type_identity_t<T> value) { *at = value; }
 __LANE_LOAD(__ldg) __LANE_LOAD(__ldca) __LANE_LOAD(__ldcg) __LANE_LOAD(__ldcs) __LANE_LOAD(__ldlu) __LANE_LOAD(__ldcv)
@@ -14,76 +14,6 @@ template <class... T> unsigned __lane_key(T... parts) {
 }
 __LANE_OWN long clock() { return __lane_anything<long>(); }
 __LANE_OWN long long clock64() { return clock(); }
-
-typedef unsigned long long cudaTextureObject_t, cudaSurfaceObject_t, hipTextureObject_t;
-enum cudaTextureReadMode { cudaReadModeElementType, cudaReadModeNormalizedFloat };
-enum cudaSurfaceBoundaryMode { cudaBoundaryModeZero, cudaBoundaryModeClamp, cudaBoundaryModeTrap };
-enum {
-    cudaTextureType1D = 1, cudaTextureType2D, cudaTextureType3D, cudaTextureTypeCubemap, cudaTextureType1DLayered,
-    cudaTextureType2DLayered, cudaSurfaceType1D = 1, cudaSurfaceType2D, cudaSurfaceType3D, cudaSurfaceType2DLayered = 6
-};
-template <class T, int = 1, cudaTextureReadMode = cudaReadModeElementType>
-struct __attribute__((device_builtin_texture_type)) texture { unsigned handle; };
-struct cudaExtent { size_t width, height, depth; };
-struct cudaPitchedPtr { void *ptr; size_t pitch, xsize, ysize; };
-template <class T, int = 1> struct __attribute__((device_builtin_surface_type)) surface {
-    unsigned handle;
-    operator cudaSurfaceObject_t() const { return handle; }
-};
-template <class T> struct __lane_normalized { using type = float; };
-template <__lane_vector V> struct __lane_normalized<V> { using type = std::conditional_t<__lane_count<V> == 2, float2, float4>; };
-#define __LANE_TEXTURE(name) \
-    template <class T, class... C> T name(cudaTextureObject_t handle, C... at) { return __lane_texels<T>(__lane_key(handle, at...)); } \
-    template <class T, class... C> void name(T *to, cudaTextureObject_t handle, C... at) { *to = name<T>(handle, at...); } \
-    template <class T, int D, cudaTextureReadMode Mode, class... C> auto name(const texture<T, D, Mode> &from, C... at) { \
-        using Texel = std::conditional_t<Mode == cudaReadModeElementType, T, typename __lane_normalized<T>::type>; \
-        return __lane_texels<Texel>(__lane_key(from.handle, at...)); \
-    }
-__LANE_TEXTURE(tex1Dfetch) __LANE_TEXTURE(tex1D) __LANE_TEXTURE(tex2D) __LANE_TEXTURE(tex3D) __LANE_TEXTURE(texCubemap)
-__LANE_TEXTURE(tex1DLayered) __LANE_TEXTURE(tex2DLayered) __LANE_TEXTURE(tex1DLod) __LANE_TEXTURE(tex2DLod)
-__LANE_TEXTURE(tex3DLod) __LANE_TEXTURE(tex1DLayeredLod) __LANE_TEXTURE(tex2DLayeredLod) __LANE_TEXTURE(tex2Dgather)
-__LANE_TEXTURE(texCubemapLod) __LANE_TEXTURE(texCubemapLayered)
-
-// A surface is addressed by byte, row and slice. An access outside the largest that there can be is dropped.
-char *__lane_surface(cudaSurfaceObject_t);
-template <class T> T *__lane_pixel(cudaSurfaceObject_t handle, int x, int y, int z) {
-    return (T *)(__lane_surface(handle) + (long(z) << 36) + (long(y) << 20)) + x / int(sizeof(T));
-}
-template <class T> void surf3Dwrite(T value, cudaSurfaceObject_t handle, int x, int y, int z, int = 0) {
-    if (unsigned(x) < 1 << 20 && unsigned(y) < 1 << 16 && unsigned(z) < 1 << 11) *__lane_pixel<T>(handle, x, y, z) = value;
-}
-template <class T> T surf3Dread(cudaSurfaceObject_t handle, int x, int y, int z, int = 0) { return *__lane_pixel<T>(handle, x, y, z); }
-template <class T> void surf2DLayeredwrite(T value, cudaSurfaceObject_t handle, int x, int y, int z, int = 0) { surf3Dwrite(value, handle, x, y, z); }
-template <class T> void surf2Dwrite(T value, cudaSurfaceObject_t handle, int x, int y, int = 0) { surf3Dwrite(value, handle, x, y, 0); }
-template <class T> void surf1Dwrite(T value, cudaSurfaceObject_t handle, int x, int = 0) { surf3Dwrite(value, handle, x, 0, 0); }
-template <class T> T surf2Dread(cudaSurfaceObject_t handle, int x, int y, int = 0) { return surf3Dread<T>(handle, x, y, 0); }
-template <class T> void surf2Dread(T *to, cudaSurfaceObject_t handle, int x, int y, int = 0) { *to = surf2Dread<T>(handle, x, y); }
-template <class T> void surf3Dread(T *to, cudaSurfaceObject_t handle, int x, int y, int z, int = 0) { *to = surf3Dread<T>(handle, x, y, z); }
-template <class T> T surf2DLayeredread(cudaSurfaceObject_t handle, int x, int y, int z, int = 0) { return surf3Dread<T>(handle, x, y, z); }
-template <class T> void surf2DLayeredread(T *to, cudaSurfaceObject_t handle, int x, int y, int z, int = 0) { *to = surf3Dread<T>(handle, x, y, z); }
-template <class T> T surf1Dread(cudaSurfaceObject_t handle, int x, int = 0) { return surf3Dread<T>(handle, x, 0, 0); }
-template <class T> void surf1Dread(T *to, cudaSurfaceObject_t handle, int x, int = 0) { *to = surf1Dread<T>(handle, x); }
-
-// Drawing a number updates the generator's state, so threads that share one race.
-template <int> struct __lane_generator { unsigned position; };
-typedef __lane_generator<0> curandState, curandState_t, curandStateXORWOW, curandStateXORWOW_t, hiprandState;
-typedef __lane_generator<1> curandStatePhilox4_32_10, curandStatePhilox4_32_10_t;
-typedef __lane_generator<2> curandStateMRG32k3a, curandStateMRG32k3a_t;
-typedef __lane_generator<3> curandStateSobol32, curandStateSobol32_t, curandStateSobol64, curandStateSobol64_t;
-template <int K> void curand_init(size_t seed, size_t sequence, size_t offset, __lane_generator<K> *state) {
-    state->position = seed + sequence * 0x9e3779b1u + offset;
-}
-template <class T> void curand_init(T *directions, size_t offset, __lane_generator<3> *state) { state->position = *directions + offset; }
-template <int K> unsigned curand(__lane_generator<K> *state) { return __lane_random<unsigned>(state->position++); }
-template <int K> float curand_uniform(__lane_generator<K> *state) { return (curand(state) / 256 + 1) / 16777216.0f; }
-template <int K> float curand_normal(__lane_generator<K> *state) { return __lane_random<float>(state->position++); }
-template <int K> double curand_uniform_double(__lane_generator<K> *state) { return curand_uniform(state); }
-template <int K> double curand_normal_double(__lane_generator<K> *state) { return curand_normal(state); }
-template <int K> uint4 curand4(__lane_generator<K> *state) { return {curand(state), curand(state), curand(state), curand(state)}; }
-template <int K> float2 curand_normal2(__lane_generator<K> *state) { return {curand_normal(state), curand_normal(state)}; }
-template <int K> float4 curand_uniform4(__lane_generator<K> *state) {
-    return {curand_uniform(state), curand_uniform(state), curand_uniform(state), curand_uniform(state)};
-}
 
 // Each allocation is a fresh part of one heap.
 extern __device__ long __lane_heap[];
