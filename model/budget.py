@@ -14,6 +14,7 @@ UNLIMITED = 1 << 62
 class Budget:
     # A file and a kernel.
     file_steps: int = 1_000_000  # past these, each kernel gets only one instance
+    lavish_file_steps: int = 2_500_000  # past these, each kernel gets the lean budget
     file_statements: int = 30_000  # that are lowered; past these, each kernel gets only one instance
     instance_statements: int = 3_000  # of a kernel's instances; past these, no more are lowered
     unproved_instance_steps: int = 50_000  # of those that end without a proof; past these, no more are checked
@@ -34,7 +35,7 @@ class Budget:
     exhaustive_items: int = 1 << 18
 
     # The searches.
-    triage_steps: int = 1_000_000  # for all inputs that a kernel's faults are tried against
+    triage_steps: int = 600_000  # for all inputs that a kernel's faults are tried against
     inputs_per_fault: int = 32
     inputs_per_known_fault: int = 2  # one that stood at another launch has met the rest already
     tries_per_assertion: int = 24
@@ -46,6 +47,7 @@ class Budget:
     grid_screening_steps: int = 20_000
 
     # Symbolic execution.
+    slice_statements: int = 15_000  # as written; a larger kernel is only replayed
     statements: int = 60_000
     terms: int = 200_000
     unrolled_trips: int = 64
@@ -71,11 +73,18 @@ class Budget:
     bit_query_units: int = 1_500_000
     script_characters: int = 60_000
 
+    def lean(self) -> Budget:
+        """Proofs and the first replay keep their room. The searches that follow a failed proof are cut."""
+        return replace(
+            self, kernel_steps=20_000, trip_steps=40_000, triage_steps=100_000, fuzz_steps=12_000, kernel_units=400_000
+        )
+
     def strict(self) -> Budget:
         """Under `--strict`, a verdict matters more than its time."""
         return replace(
             self,
             file_steps=UNLIMITED,
+            lavish_file_steps=UNLIMITED,
             file_statements=UNLIMITED,
             instance_statements=UNLIMITED,
             unproved_instance_steps=UNLIMITED,

@@ -95,3 +95,5 @@ class Scenario:
     groups: tuple[int, ...] | None = None  # linear ids of the groups to run; None for all
     opaque_results: Fill = ZEROS  # what functions with no body return, by work-item
     waived: frozenset[int] = frozenset()  # the lines whose assertions are not checked
+    # The lines of the loops whose middle trips are left out, each with the trips that must run all the same.
+    leaps: Mapping[int, tuple[int, ...]] = field(default_factory=dict)

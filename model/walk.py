@@ -9,11 +9,13 @@ from lanelint.model import ir
 
 # These walks are the hottest code outside the replay, and `isinstance` with a ready tuple is faster than a pattern.
 _LABELLED = ir.Block, ir.Loop
+_NESTING = frozenset((ir.If, *_LABELLED))
 _ONE_ACCESS = ir.Load, ir.Store, ir.Atomic
 _NO_ACCESS = (
     ir.Assign, ir.If, ir.Break, ir.Block, ir.Loop, ir.Barrier, ir.Fence, ir.Collective, ir.Wait, ir.Retire, ir.Opaque,
     ir.Assume, ir.GlobalSync, ir.Batch,
 )  # fmt: skip
+_FLAT = ir.Simple | ir.Break
 _ONE_RESULT = ir.Assign, ir.Collective, ir.AsyncCopy
 _MANY_RESULTS = ir.Load, ir.Opaque
 _NO_RESULT = (
@@ -29,18 +31,17 @@ def statements(body: list[ir.Statement]) -> Iterator[ir.Statement]:
     while pending:
         statement = pending.pop()
         yield statement
-        for nested in reversed(bodies(statement)):
-            pending += reversed(nested)
+        if type(statement) in _NESTING:
+            for nested in reversed(bodies(statement)):
+                pending += nested[::-1]
 
 
 def bodies(statement: ir.Statement) -> tuple[list[ir.Statement], ...]:
-    if isinstance(statement, ir.Simple):
-        return ()
     if isinstance(statement, ir.If):
         return statement.then, statement.otherwise
     if isinstance(statement, _LABELLED):
         return (statement.body,)
-    if isinstance(statement, ir.Break):
+    if isinstance(statement, _FLAT):
         return ()
     assert_never(statement)
 
@@ -127,4 +128,11 @@ def subexpressions(*roots: ir.Expr) -> Iterator[ir.Expr]:
 
 
 def variables(*roots: ir.Expr) -> Iterator[ir.Var]:
-    return (expression for expression in subexpressions(*roots) if isinstance(expression, ir.Var))
+    pending = list(roots)
+    while pending:
+        if isinstance(expression := pending.pop(), ir.Var):
+            yield expression
+        elif isinstance(expression, ir.Apply):
+            pending += expression.operands
+        elif isinstance(expression, ir.Offset):
+            pending += (expression.pointer, expression.index)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from lanelint.runtime.checkers.races.detector import RaceDetector
 from lanelint.runtime.checkers.taint import TaintChecker
 from lanelint.runtime.events import Broadcast
 from lanelint.runtime.grid import answer, present
+from lanelint.runtime.interpreter.leaps import Leaps
 from lanelint.runtime.interpreter.machine import BrokenAssumption, Machine
 from lanelint.runtime.interpreter.program import Program
 from lanelint.runtime.interpreter.scheduler import Scheduler
@@ -39,6 +40,7 @@ class Allowance(NamedTuple):
     steps: int
     lanes_per_step: int = _UNWEIGHED
     skims: bool = False  # whether an outline leaves a loop that only reads after a few trips
+    leaps: bool = False  # whether any long loop may be leapt through. The outcome's scenario names those that were.
 
 
 @dataclass(eq=False, repr=False)
@@ -94,6 +96,7 @@ def replay(
         machine.events.close(ir.Space.LOCAL)
         machine.events.close(ir.Space.GLOBAL)
     outcome.is_skimmed, outcome.has_undefined = allowance.skims, machine.is_tainted
+    outcome.scenario = replace(scenario, leaps=machine.leaps) if machine.leaps != scenario.leaps else scenario
     outcome.is_sampled = races.is_sampled
     outcome.steps = allowance.steps - machine.steps_left
     outcome.work = outcome.steps + machine.overhead + races.work
@@ -125,7 +128,10 @@ def _run_batch(program: Program, machine: Machine, group_ids: Values, allowance:
     machine.events.begin_batch(layout, machine.storages.values())
     machine.steps_left, machine.weighs_steps = allowance.steps, allowance.lanes_per_step != _UNWEIGHED
     everyone = Cohort(layout, present(launch, layout), _first_registers(program, machine, layout))
-    scheduler = Scheduler(program, machine, everyone, lanes_per_step=allowance.lanes_per_step, skims=allowance.skims)
+    leaps = Leaps(program, machine, may_choose=allowance.leaps)
+    scheduler = Scheduler(
+        program, machine, everyone, leaps, lanes_per_step=allowance.lanes_per_step, skims=allowance.skims
+    )
     try:
         scheduler.run()
     finally:

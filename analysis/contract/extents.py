@@ -20,6 +20,7 @@ from lanelint.analysis.terms.nodes import (
     mul,
     polynomial,
     sub,
+    subterms,
 )
 from lanelint.analysis.terms.rewriting import Rewriter, rebuild
 
@@ -98,7 +99,7 @@ def _factor_bound(factor: Term, limits: Sequence[Int], summary: Summary, *, uppe
     if factor.operation in ("mod", "rem") and can_be_spelt(operands[1]):
         return sub(operands[1], 1)
     if factor.operation in ("div", "quot") and can_be_spelt(operands[1]):
-        others = [each for each in limits if factor not in polynomial(each)[0]]  # those would lead back here
+        others = [each for each in limits if factor not in subterms(each)]  # those would lead back here
         bound = highest(operands[0], others, summary)
         return None if bound is None else rebuild(factor, (bound, operands[1]))
     if factor.operation == "min":

@@ -22,6 +22,7 @@ from lanelint.model.launch import Triple, triple
 
 _MOST_WISHES = 16
 _FALLBACK_SIZE = 1024
+_LATE_TRIP = 16
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Example:
     elements: dict[str, dict[int, float]] = field(default_factory=dict)
     groups: tuple[Triple, ...] = ()  # those of the two work-items
     trips: int = 0  # that the loops make before the fault
+    late_trips: dict[int, tuple[int, ...]] = field(default_factory=dict)  # in which it is, by the line of the loop
 
 
 _ARGUMENT_LIMITS = (16, 256, 4096, 1 << 16, 1 << 24)
@@ -236,6 +238,10 @@ def counterexample(
     example.scalars = usual.scalars | example.scalars
     example.groups = tuple(triple([answer.value(each) for each in group]) for group in obligation.groups)
     example.trips = math.prod(1 + answer.value(each) for each in obligation.trips[: len(obligation.records[0].loops)])
+    for trip in obligation.trips:
+        if (number := answer.value(trip)) >= _LATE_TRIP:
+            line = trip.detail.about.site.span.line
+            example.late_trips[line] = (*example.late_trips.get(line, ()), number)
     for load in loads:
         memory, type_ = load.detail.about
         element, inside = divmod(answer.value(load.operands[0]), memory.stride)

@@ -55,6 +55,8 @@ def summarize(
     kernel: ir.Kernel, shape: Shape, target: Target, known: Mapping[str, float], *, is_rough: bool = False
 ) -> Summary:
     """Raises `TooLarge` if the kernel is past the budget. A rough summary unrolls little."""
+    if sum(each not in kernel.idle for each in walk.statements(kernel.body)) > BUDGET.slice_statements:
+        raise TooLarge
     summary = Summary(kernel, shape, target, known, gaps=list(map(str, kernel.gaps)))
     _Execution(summary, BUDGET.terms_with_unrolling // (8 if is_rough else 1)).run(kernel.body, State({}, (), ()), [])
     return summary

@@ -102,8 +102,11 @@ class Inequalities:
         low = high = scale
         for atom in monomial:
             a, b = self._intervals.get(atom) or self._of_atom(atom)
-            corners = low * a, low * b, high * a, high * b
-            low, high = min(corners), max(corners)
+            if low == high:  # as for the first atom, and most monomials have only one
+                low, high = (low * a, low * b) if low >= 0 else (low * b, low * a)
+            else:
+                corners = low * a, low * b, high * a, high * b
+                low, high = min(corners), max(corners)
         return low, high
 
     def _of_atom(self, atom: Term) -> Interval:

@@ -6,7 +6,7 @@ from lanelint.frontend.passes.barriers import narrow_barriers
 from lanelint.frontend.passes.pointers import resolve_pointers
 from lanelint.frontend.passes.polling import mark_polling
 from lanelint.frontend.passes.promotion import promote_private_objects
-from lanelint.frontend.passes.relevance import mark_idle
+from lanelint.frontend.passes.slicing import mark_idle
 from lanelint.frontend.passes.unread import account_for_unread
 from lanelint.frontend.passes.updates import mark_updates
 from lanelint.model import ir, walk

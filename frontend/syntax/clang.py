@@ -118,6 +118,8 @@ class Tree:
         self._lines: dict[str, list[str]] = {}
         self._names: dict[int | None, str] = {None: ""}  # by the address of clang's record of the file
         self._nodes: dict[tuple[int, int], Node] = {}
+        self._types: dict[int | None, TypeInfo] = {}  # by the address of clang's record, which has the qualifiers
+        self._places: dict[int, _Place] = {}
         try:
             index = cindex.Index.create()
             arguments, options = [*language.split(), *flags], _KEEP_GOING | _RECORD_DIRECTIVES
@@ -182,6 +184,11 @@ class Tree:
 
     def place(self, location: Any) -> _Place:
         """The file has the name under which it was given, whichever way clang came to it."""
+        if (place := self._places.get(location.int_data)) is None:
+            place = self._places[location.int_data] = self._look_up(location)
+        return place
+
+    def _look_up(self, location: Any) -> _Place:
         file, line, column, offset = ctypes.c_void_p(), ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint()
         _function("getInstantiationLocation", None, cindex.SourceLocation, _HANDLE, _NUMBER, _NUMBER, _NUMBER)(
             location, file, line, column, offset
@@ -201,6 +208,11 @@ class Tree:
         if key not in self._nodes:
             self._nodes[key] = Node(self, cursor)
         return self._nodes[key]
+
+    def type(self, type_: Any) -> TypeInfo:
+        if (info := self._types.get(key := type_.data[0])) is None:
+            info = self._types[key] = TypeInfo(self, type_)
+        return info
 
     def _lines_of(self, file: str) -> list[str]:
         if file not in self._lines:
@@ -248,7 +260,7 @@ class TypeInfo:
     def spelling(self) -> str:
         return str(self._type.spelling)
 
-    @property
+    @once
     def is_reference(self) -> bool:
         return self.kind in ("LVALUEREFERENCE", "RVALUEREFERENCE")
 
@@ -264,19 +276,19 @@ class TypeInfo:
     def target(self) -> TypeInfo:
         """Of a pointer, reference, array, vector or enum."""
         if self.kind == "ENUM":
-            return TypeInfo(self._tree, self._type.get_declaration().enum_type)
+            return self._tree.type(self._type.get_declaration().enum_type)
         has_elements = "ARRAY" in self.kind or self.is_vector
-        return TypeInfo(self._tree, self._type.element_type if has_elements else self._type.get_pointee())
+        return self._tree.type(self._type.element_type if has_elements else self._type.get_pointee())
 
-    @property
+    @once
     def is_pod(self) -> bool:
         return bool(self._type.is_pod())
 
-    @property
+    @once
     def is_vector(self) -> bool:
         return self.kind in ("VECTOR", "EXTVECTOR")
 
-    @property
+    @once
     def count(self) -> int | None:
         return int(self._type.element_count) if self.kind == "CONSTANTARRAY" or self.is_vector else None
 
@@ -297,7 +309,7 @@ class TypeInfo:
         """With their offsets in bytes. A virtual base has no fixed offset, and is left out."""
         owner = self._type.get_declaration()
         fixed = (each for each in self._type.get_bases() if not each.is_virtual_base())
-        return [(TypeInfo(self._tree, each.type), each.get_base_offsetof(owner) // 8) for each in fixed]
+        return [(self._tree.type(each.type), each.get_base_offsetof(owner) // 8) for each in fixed]
 
     def methods(self) -> list[Node]:
         return [self._tree.node(each) for each in self._type.get_methods()]
@@ -337,7 +349,7 @@ class Node:
 
     @once
     def type(self) -> TypeInfo:
-        return TypeInfo(self.tree, cindex.conf.lib.clang_getCursorType(self.cursor))
+        return self.tree.type(cindex.conf.lib.clang_getCursorType(self.cursor))
 
     @property
     def type_name(self) -> str:
@@ -346,7 +358,7 @@ class Node:
 
     @once
     def result_type(self) -> TypeInfo:
-        return TypeInfo(self.tree, self.cursor.result_type)
+        return self.tree.type(self.cursor.result_type)
 
     @once
     def file(self) -> str:
@@ -354,8 +366,9 @@ class Node:
 
     @once
     def span(self) -> Span:
-        extent = cindex.conf.lib.clang_getCursorExtent(self.cursor)
-        return self.tree.span(extent.start, extent.end)
+        library = cindex.conf.lib
+        extent = library.clang_getCursorExtent(self.cursor)
+        return self.tree.span(library.clang_getRangeStart(extent), library.clang_getRangeEnd(extent))
 
     @property
     def name_span(self) -> Span:
@@ -446,7 +459,13 @@ class Node:
 
     def says(self, question: str) -> bool:
         """One of libclang's predicates on a declaration, such as `default_method` or `bitfield`."""
-        return bool(getattr(self.cursor, f"is_{question}")())
+        if question not in self._answers:
+            self._answers[question] = bool(getattr(self.cursor, f"is_{question}")())
+        return self._answers[question]
+
+    @once
+    def _answers(self) -> dict[str, bool]:
+        return {}
 
     @once
     def value(self) -> float | None:

@@ -98,6 +98,7 @@ class _Queue:
                 spent[lot] <= job.budget.file_steps // options.lots
                 and unproved[kernel] <= job.budget.unproved_instance_steps
             )
+            job.is_lean = spent[lot] > job.budget.lavish_file_steps // options.lots
             seconds = (deadline - time.monotonic()) * _SHARES / (_SHARES + len(waiting))
             effort = self._run(at, seconds, is_affordable=is_affordable)
             is_proved = at in self._results and self._results[at].verdict is Verdict.PROVED

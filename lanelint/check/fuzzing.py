@@ -35,7 +35,7 @@ def fuzz(
         values = scalars | {each.name: min(chance.choice(_VALUES), each.type.highest) for each in changed}
         data = (Data.RANDOM, Data.SMALL)[chance.randrange(2)]
         scenario = context.scenarios.scenario(launch, replace(usual, scalars=values), data)
-        outcome = context.replays.run(scenario, budget.fuzz_replay_steps, skims=True)
+        outcome = context.replays.run(scenario, budget.fuzz_replay_steps, skims=True, leaps=True)
         covered, steps = outcome.coverage.reached.keys(), steps + outcome.work
         if not outcome.broken and (len(covered) >= ground or wanted & covered):
             scalars, ground = values, len(covered)

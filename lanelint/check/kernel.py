@@ -39,7 +39,8 @@ def check_job(job: Job, deadline: float) -> KernelResult:
 
     # 2. Where the source itself was guessed at, try the faults under the other guess.
     if checked.confirmed and (job.guesses or job.kernel.is_guessed) and (rival := job.rival()):
-        checked.compare_with(_check(replace(rival, efforts=job.efforts), deadline), "what the host defines")
+        rival = replace(rival, efforts=job.efforts, is_lean=job.is_lean)
+        checked.compare_with(_check(rival, deadline), "what the host defines")
 
     # 3. And on the other widths of wave that the language allows.
     for width in _other_widths(checked):

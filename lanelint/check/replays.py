@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections import defaultdict
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from lanelint.analysis.contract.caller import Caller
 from lanelint.analysis.smt.solver import OutOfTime
@@ -55,16 +55,17 @@ class Replays:
         if self.is_spent or self._job.kernel.idle:
             fewer = budget.short_steps if self.is_spent else budget.slice_steps
             steps = max(fewer, min(self.steps_to_fault, steps))
-        return self._with_trips(scenario, steps, trips, skims=True)
+        return self._with_trips(scenario, steps, trips, is_guess=True)
 
     def of_counterexample(self, scenario: Scenario, trips: int) -> Outcome:
         """It is likely to show a fault, so it gets more room than a guess. The solver may mean any trip."""
-        return self._with_trips(scenario, self._budget.replay_steps, trips, skims=False)
+        return self._with_trips(scenario, self._budget.replay_steps, trips, is_guess=False)
 
-    def _with_trips(self, scenario: Scenario, steps: int, trips: int, *, skims: bool) -> Outcome:
+    def _with_trips(self, scenario: Scenario, steps: int, trips: int, *, is_guess: bool) -> Outcome:
         spent = 0 if self._job.options.strict else self._trip_steps
         more = min(trips * self._budget.steps_per_trip, max(self._budget.trip_steps - spent, 0))
-        outcome = self.assertions.meet(scenario, lambda each: self.run(each, steps + more, skims=skims))
+        run = partial(self.run, steps=steps + more, skims=is_guess, leaps=True)
+        outcome = self.assertions.meet(scenario, run)
         self._trip_steps += max(outcome.steps - steps, 0)
         return outcome
 
@@ -77,11 +78,11 @@ class Replays:
         self._triage_steps += self.steps - before
         return outcome
 
-    def run(self, scenario: Scenario, steps: int, *, skims: bool = False) -> Outcome:
+    def run(self, scenario: Scenario, steps: int, *, skims: bool = False, leaps: bool = False) -> Outcome:
         has_slice = bool(self._job.kernel.idle)
-        key = repr((scenario, steps, skims and has_slice))  # the same inputs often come twice
+        key = repr((scenario, steps, skims and has_slice, leaps))  # the same inputs often come twice
         if key not in self._outcomes:
-            allowance = Allowance(steps, self._budget.lanes_per_step, skims)
+            allowance = Allowance(steps, self._budget.lanes_per_step, skims, leaps)
             run = self._sliced if has_slice else self._whole
             outcome = run(scenario, allowance)
             if not self.minds_undefined:
@@ -106,7 +107,7 @@ class Replays:
             ]
             return outcome
         steps = max(allowance.steps, 0 if outcome.stopped else self._budget.spare_steps + self._whole_steps)
-        whole = self._whole(scenario, allowance._replace(steps=steps))
+        whole = self._whole(outcome.scenario, allowance._replace(steps=steps, leaps=False))
         outcome.hazards = [each for each in outcome.hazards if not self._rests_on_values(each)]
         outcome.hazards += filter(self._rests_on_values, whole.hazards)
         outcome.stopped = outcome.stopped or whole.stopped

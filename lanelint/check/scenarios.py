@@ -132,7 +132,8 @@ class Scenarios:
         for name, values in given.elements.items():
             elements[name] = elements.get(name, {}) | values
         groups = self._groups(launch, example.groups)
-        return Scenario(launch, scalars | given.scalars, buffers | given.buffers, elements, given.local_bytes, groups)
+        scalars, buffers = scalars | given.scalars, buffers | given.buffers
+        return Scenario(launch, scalars, buffers, elements, given.local_bytes, groups, leaps=example.late_trips)
 
     def _fill(self, memory: ir.MemoryObject, data: Data) -> Fill:
         caller, is_first = self._caller, data is Data.RANDOM

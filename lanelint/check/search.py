@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from lanelint.analysis.contract.caller import Roles
 from lanelint.analysis.contract.clauses.one_group import about_the_grid
 from lanelint.analysis.contract.clauses.usual import about_pointers
 from lanelint.analysis.contract.contract import Contract
 from lanelint.analysis.contract.inputs import Example
+from lanelint.analysis.domains.dependence import Dependence
 from lanelint.analysis.proof.prover import Failure
 from lanelint.analysis.symbolic.summary import Shape
 from lanelint.analysis.terms.nodes import TooLarge
@@ -28,6 +30,7 @@ from lanelint.rules.describe import sizes
 from lanelint.runtime.replay import Outcome
 
 _OVERFLOWING = 1 << 30
+_COOPERATION = ir.Barrier, ir.Collective, ir.Fence, ir.GlobalSync, ir.AsyncCopy
 _BORROWED = 2  # faults of another launch whose arguments are tried at this one
 
 
@@ -63,6 +66,7 @@ class Search:
         self._context = context
         self._triage = triage
         self._roles = Roles()
+        self._contracts: dict[Shape, Contract] = {}
         self._completed: Example | None = None  # inputs that reached all that any did, and the end
         self._settled: set[object] = set()  # the objects and barriers whose faults need no further search
         # The search is at one number of groups. Only --strict looks for one that breaks the kernel.
@@ -71,12 +75,14 @@ class Search:
     def begin(self, earlier: Search | None) -> None:
         """Replay the usual inputs, and those that showed a fault at an earlier launch."""
         context = self._context
+        if not earlier and self._is_proved_outright():
+            return
         if earlier and context.replays.is_spent:  # a fault that its arguments show again needs no new ones
             self.usual, self._roles = replace(earlier.usual, num_groups=self.usual.num_groups), earlier._roles
             self.usual_outcome = self._try(self.usual)
         if not self.found.faults:
             try:
-                self.contract = context.contract(self._shape, self.launch.num_groups)
+                self.contract = self._contract(self._shape)
                 self.usual, self._roles = self.contract.usual, self.contract.uses.roles
             except TooLarge:
                 self.found.reason = TOO_LARGE
@@ -89,6 +95,8 @@ class Search:
     def finish(self) -> None:
         """Prove the kernel, or look further for a fault."""
         found, was_stopped = self.found, bool(self.stopped)
+        if not found.reason:
+            return
         if self.contract:
             try:
                 self._prove(self.contract)
@@ -110,6 +118,30 @@ class Search:
             found.reason = Reason(Cause.UNDECIDED, text)
         if found.reason and self.stopped:
             found.reason = found.reason.adding(f"in the replay {self.stopped}")
+
+    def _is_proved_outright(self) -> bool:
+        """A proof for any grid leaves nothing to replay, where races in global memory are all that can go wrong."""
+        context, job = self._context, self._context.job
+        has_data = job.given.buffers or job.given.elements
+        if job.options.strict or has_data or not _is_plain(job.kernel, context.dependence):
+            return False
+        with suppress(TooLarge):
+            contract, failure = self._for_any_grid
+            if failure is None and next(contract.prover.overruns(), None) is None:
+                self.is_possible, self.found.reason = True, None
+                self.found.reached = {context.dependence.owners[each.access] for each in contract.prover.shared}
+                self.found.assumptions = [*self._about_launch(self.candidate.shape), *contract.assumptions()]
+        return self.is_possible
+
+    def _contract(self, shape: Shape) -> Contract:
+        if shape not in self._contracts:
+            self._contracts[shape] = self._context.contract(shape, self.launch.num_groups)
+        return self._contracts[shape]
+
+    @cached_property
+    def _for_any_grid(self) -> tuple[Contract, Failure | None]:
+        contract = self._contract(self.candidate.shape)
+        return contract, next(contract.failures(), None)
 
     def has_run(self, fault: Fault) -> bool:
         owners = self._context.dependence.owners
@@ -239,8 +271,8 @@ class Search:
     def _prove_for_any_grid(self) -> None:
         found, words, reason = self.found, self._context.words, TOO_LARGE
         with suppress(TooLarge):
-            contract = self._context.contract(self.candidate.shape, self.launch.num_groups)
-            if (failure := next(contract.failures(), None)) is None:
+            contract, failure = self._for_any_grid
+            if failure is None:
                 found.assumptions = [*self._about_launch(self.candidate.shape), *contract.assumptions()]
                 return
             reason = failure.reason
@@ -263,6 +295,17 @@ class Search:
         if questions.uses_waves:
             yield f"a {words.sub_group} has {job.target.wave_size} {words.item}s"
         yield from about_pointers(context.caller)
+
+
+def _is_plain(kernel: ir.Kernel, dependence: Dependence) -> bool:
+    """Whether its work-items have nothing in common but global memory, and it asserts only what the host ensures."""
+    statements, accesses = dependence.statements, dependence.owners
+    return not (
+        kernel.gaps
+        or any(isinstance(each, _COOPERATION) for each in statements)
+        or any(isinstance(each, ir.Assume) and each.site.span != kernel.span for each in statements)
+        or any(memory.space is ir.Space.LOCAL for each in accesses for memory in each.objects)
+    )
 
 
 def _are_alike(ruling: Standing, fault: Fault) -> bool:

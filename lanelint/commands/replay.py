@@ -59,6 +59,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="go on where the inputs break the assertion on this line",
     )
     parser.add_argument(
+        "--leap",
+        type=_leap,
+        action="append",
+        default=[],
+        metavar="LINE[,TRIP...]",
+        help="leave out the middle trips of the loop on this line, but for those named; stored values are then wrong",
+    )
+    parser.add_argument(
         "--max-steps", type=positive, default=DEFAULT_STEPS, metavar="N", help="the budget that ends an endless loop"
     )
     add_flag(parser, "strict", help="do not excuse a CUDA thread that returns before a barrier")
@@ -73,6 +81,13 @@ def _groups(text: str) -> tuple[int, ...]:
     return tuple(sorted({int(part) for part in text.split(",")}))
 
 
+def _leap(text: str) -> tuple[int, tuple[int, ...]]:
+    if not all(part.isdecimal() for part in text.split(",")):
+        raise argparse.ArgumentTypeError(f"expected a line and any trips, such as 12 or 12,500, not `{text}`")
+    line, *trips = map(int, text.split(","))
+    return line, tuple(trips)
+
+
 def _fill(text: str) -> Fill:
     if fill := parse_fill(text):
         return fill
@@ -81,6 +96,8 @@ def _fill(text: str) -> Fill:
 
 def run(flags: argparse.Namespace) -> int:
     options, project, report = options_from(flags), read_flags(Project, flags), Report()
+    if flags.leap and flags.save:
+        raise UsageError("--save needs every trip, so it cannot go with --leap")
     with deep_recursion(), recording() as consulted:
         consult_files_named_in(options)
         number = [0, *options.facts.numbered_instances][-1]
@@ -96,7 +113,7 @@ def run(flags: argparse.Namespace) -> int:
         results = []
         for job in jobs:  # one for each target; the last one's buffers are saved
             scenario = declared_scenario(job, flags.only_groups, flags.opaque)
-            scenario = replace(scenario, waived=frozenset(flags.waive_assertion))
+            scenario = replace(scenario, waived=frozenset(flags.waive_assertion), leaps=dict(flags.leap))
             with progress_bar(len(scenario.groups or ()) or scenario.launch.group_count, "group") as progress:
                 result, outcome = replay_in_full(job, scenario, flags.max_steps, progress)
             results.append(result)

@@ -47,13 +47,14 @@ class Job:
     large_arguments: tuple[str, ...] = ()  # whose values from host code may keep a replay from its end
     launches: tuple[Span, ...] = ()  # in host code, if the local size comes from there
     has_guessed_types: bool = False
+    is_lean: bool = False  # whether the kernels before it have used up its file's budget
     syntax: Callable[[], Syntax] = Syntax  # of its file
     sources: Mapping[str, str] = field(default_factory=dict)  # by file
     efforts: list[int] = field(default_factory=list)  # in steps, of each time that it or a copy of it was judged
 
     @property
     def budget(self) -> Budget:
-        return BUDGET.strict() if self.options.strict else BUDGET
+        return BUDGET.strict() if self.options.strict else BUDGET.lean() if self.is_lean else BUDGET
 
     @cached_property
     def orders(self) -> dict[str, int]:
@@ -157,6 +158,7 @@ class Job:
             *([("--wave-size", str(size))] if (size := self.facts.wave_size) == target.wave_size else []),
             *([("--opaque", str(scenario.opaque_results))] if scenario.opaque_results != ZEROS else []),
             *(("--waive-assertion", str(line)) for line in sorted(scenario.waived)),
+            *(("--leap", ",".join(map(str, (line, *kept)))) for line, kept in sorted(scenario.leaps.items())),
             *_source_flags(self.options.source),
         ]
         return {

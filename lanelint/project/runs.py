@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from lanelint.check.memory import Kept, Memory
@@ -17,6 +18,7 @@ from lanelint.config.options import Options
 from lanelint.frontend import limits
 from lanelint.frontend.source.repository import forget_repositories
 from lanelint.frontend.source.text import Consulted, read_source, recording, start_of
+from lanelint.load.recursion import with_room_for_frames
 from lanelint.model.findings import KernelResult, Report, Verdict
 from lanelint.model.spans import SourceError
 from lanelint.project.cache import Cache
@@ -58,7 +60,7 @@ def _check(task: _Task) -> _Done:
     memory = None if jobs is None else Memory(jobs)
     with recording() as consulted:
         consult_files_named_in(options)
-        report = _report(file, options, data, memory)
+        report = with_room_for_frames(partial(_report, file, options, data, memory))
     return _Done(report, consulted, memory.used if memory else {})
 
 
@@ -85,7 +87,8 @@ def check_in_this_process(
 ) -> Report:
     """For a caller that keeps a worker of its own."""
     forget_repositories()
-    return _report(file, replace(options, source=Builds().source_options(file, options.source)), data, memory, watch)
+    options = replace(options, source=Builds().source_options(file, options.source))
+    return with_room_for_frames(partial(_report, file, options, data, memory, watch))
 
 
 def check_files(

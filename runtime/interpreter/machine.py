@@ -37,6 +37,7 @@ class Machine:
         self.ledger = Ledger(target.waves_in(scenario.launch.group_size))
         self.storages: dict[ir.MemoryObject, Storage] = {}
         self.strays: set[ir.Access] = set()  # accesses through a pointer to no known object
+        self.leaps = dict(scenario.leaps)  # and those that the replay has chosen
         self.steps_left = 0
         self.weighs_steps = False  # whether a step that takes long counts as several
         self.overhead = 0  # of scheduling, in steps

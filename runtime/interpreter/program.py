@@ -5,7 +5,9 @@ from __future__ import annotations
 from functools import cached_property
 
 from lanelint.model import ir, walk
+from lanelint.model.relevance import Relevance
 from lanelint.runtime.flow import BasicBlock, Flow
+from lanelint.runtime.inductions import Induction, induction_of
 from lanelint.runtime.interpreter.evaluation import Evaluator, compile_expression
 from lanelint.runtime.interpreter.steps import Step, compile_block
 from lanelint.runtime.survey import Survey
@@ -38,24 +40,53 @@ class CompiledBlock:
 
 class Program:
     def __init__(self, kernel: ir.Kernel, *, watches_memory: bool = True, is_outline: bool = False) -> None:
-        """An outline leaves out the kernel's idle statements. It makes the same accesses, but stores other values."""
-        """Without `watches_memory`, no race is looked for."""
+        """An outline leaves out the kernel's idle statements. It makes the same accesses, but stores other values.
+
+        Without `watches_memory`, no race is looked for.
+        """
         self.kernel = kernel
         self.survey = Survey(kernel, watches_memory=watches_memory)
-        self.flow = Flow(kernel, kernel.idle if is_outline else frozenset())
-        self.compiled = [CompiledBlock(block, self.flow) for block in self.flow.blocks]
-        loops = [
-            each for each in walk.statements(kernel.body) if isinstance(each, ir.Loop) and each.label in self.flow.exits
-        ]
-        # Work-items may be packed into a row of their own only where they never meet others.
-        self.packable = {
+        self._is_outline = is_outline
+        self._inductions: dict[ir.Loop, Induction | None] = {}
+
+    @cached_property
+    def flow(self) -> Flow:
+        return Flow(self.kernel, self.kernel.idle if self._is_outline else frozenset())
+
+    @cached_property
+    def compiled(self) -> list[CompiledBlock]:
+        return [CompiledBlock(block, self.flow) for block in self.flow.blocks]
+
+    @cached_property
+    def _starts(self) -> dict[ir.Loop, BasicBlock]:
+        """Of each loop's trips."""
+        return {block.repeats: block.next for block in self.flow.blocks if block.repeats and block.next}
+
+    @cached_property
+    def packable(self) -> set[ir.Loop]:
+        """Work-items may be packed into a row of their own only where they never meet others."""
+        return {
             loop
-            for loop in loops
+            for loop in self._starts
             if not walk.contains(loop.body, ir.Barrier, ir.Collective, ir.Retire, ir.GlobalSync, ir.Batch)
             and not any(access.is_deferred for each in walk.statements(loop.body) for access in walk.accesses(each))
             and not any(isinstance(each, ir.Loop) and each.polls for each in walk.statements([loop]))
         }
-        self.skimmable = {each for each in loops if is_outline and self._only_reads(each)}
+
+    @cached_property
+    def skimmable(self) -> set[ir.Loop]:
+        return set(filter(self._only_reads, self._starts)) if self._is_outline else set()
+
+    @cached_property
+    def _relevance(self) -> Relevance:
+        return Relevance(self.kernel)
+
+    def induction(self, loop: ir.Loop) -> Induction | None:
+        if loop not in self._inductions:
+            live = self._starts[loop].live
+            carried = [each for each, slot in self.flow.slots.items() if slot in live and isinstance(each, ir.Var)]
+            self._inductions[loop] = induction_of(loop, carried, self._relevance)
+        return self._inductions[loop]
 
     def _only_reads(self, loop: ir.Loop) -> bool:
         """Whether the rest of the kernel runs the same if the loop is left early."""

@@ -7,6 +7,7 @@ branch reconverge after it, and those that leave a loop early wait for the rest.
 from __future__ import annotations
 
 from collections.abc import Collection
+from itertools import chain
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from lanelint.model import ir
 from lanelint.model.hazards import Divergence
 from lanelint.model.scalars import Values
 from lanelint.runtime.flow import BasicBlock
+from lanelint.runtime.interpreter.leaps import Leaps
 from lanelint.runtime.interpreter.machine import Machine
 from lanelint.runtime.interpreter.program import Program
 from lanelint.runtime.interpreter.shadow import taint_of
@@ -31,13 +33,14 @@ _SKIMMED_TRIPS = 3
 
 class Scheduler:
     def __init__(
-        self, program: Program, machine: Machine, everyone: Cohort, *, lanes_per_step: int, skims: bool
+        self, program: Program, machine: Machine, everyone: Cohort, leaps: Leaps, *, lanes_per_step: int, skims: bool
     ) -> None:
         self._program = program
         self._machine = machine
         self._meetings = Meetings(program, machine, everyone)
         self._rendezvous = Rendezvous(program, machine, everyone)
         self._everyone = everyone
+        self._leaps = leaps
         self._unfinished = everyone.full_mask()
         self._lanes_per_step = lanes_per_step
         self._skimmed = program.skimmable if skims else set()
@@ -143,6 +146,7 @@ class Scheduler:
                 self._meetings.retire(cohort, *block.retires)
             elif block.enters:
                 self._laps[block.enters], self._has_moved = 0, True
+                self._leaps.enter(block.enters)
             elif block.repeats and self._hand_over(block, block.repeats, cohort, waiting):
                 return
             if target is None:
@@ -178,6 +182,10 @@ class Scheduler:
         machine.events.branch(branch, is_taken)
         return block.next if is_taken else block.other
 
+    def _is_alone_in(self, loop: ir.Loop, waiting: Waiting) -> bool:
+        others = chain(waiting, self._meetings.parked, self._spinning)
+        return not any(loop in block.loops for block in others)
+
     def _hand_over(self, block: BasicBlock, loop: ir.Loop, cohort: Cohort, waiting: Waiting) -> bool:
         """At the end of a trip: True if the cohort's next trip has been arranged in another way."""
         assert block.next
@@ -189,6 +197,8 @@ class Scheduler:
         if laps >= _SKIMMED_TRIPS and loop in self._skimmed:
             self._park(waiting, self._program.flow.exits[loop.label], cohort)
             return True
+        if self._leaps.applies_to(loop, laps) and self._is_alone_in(loop, waiting):
+            self._laps[loop] += self._leaps.leap(loop, cohort, laps)
         if loop.polls:  # let those run that it may be waiting for
             self._park(self._spinning, block.next, cohort)
             return True

@@ -61,6 +61,11 @@ class Contents:
         is_plain = len(self._types) == 1 and memory.stride == len(memory.leaves) * self._types[0].size
         if is_plain and self._types[0].size == memory.grain:
             return self._scalars(indices, self._types[0]).view(self._cell)
+        if is_plain and self._types[0].size > memory.grain:
+            type_ = self._types[0]
+            positions, parts = np.divmod(indices, type_.size // memory.grain)
+            bits = self._scalars(positions, type_).view(UNSIGNED[type_.size].dtype)
+            return (bits >> (8 * memory.grain * parts).astype(bits.dtype)).astype(self._cell)
         offsets = np.reshape(indices, (-1, 1)) * memory.grain + np.arange(memory.grain)
         return self._bytes(offsets).view(self._cell).reshape(np.shape(indices))
 

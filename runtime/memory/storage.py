@@ -22,6 +22,7 @@ _OWNER_SHIFT = 43  # page numbers stay below this many bits, with their sign
 _NEAR_PAGES = 1 << 14
 _LAST_NEAR = np.uint64(_NEAR_PAGES - 1)
 _STEPS_FOR_NEW_PAGES, _PAGES_FOR_A_STEP, _KEYS_FOR_A_STEP = 12, 4, 2048
+_SEARCHES_FOR_A_STEP = 256
 _DENSE_BYTES = 64 << 20
 PAGED_BYTES = 256 << 20
 
@@ -113,6 +114,7 @@ class Paged(Storage):
         keys = index >> _PAGE_BITS & (1 << _OWNER_SHIFT) - 1
         if owner is not None:
             keys = keys | owner << _OWNER_SHIFT
+        self.charge(keys.size // _SEARCHES_FOR_A_STEP)
         at = self._keys.searchsorted(keys)
         missing = self._keys[at] != keys
         if mask is not None:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import shlex
 from contextlib import redirect_stderr, redirect_stdout
 from importlib.resources import files
 from pathlib import Path
@@ -59,3 +60,7 @@ def sarif(*words):
     jsonschema.validate(log, schema, format_checker=jsonschema.FormatChecker())
     (run,) = log["runs"]
     return run
+
+
+def rerun_witness(finding):
+    return lanelint(*shlex.split(finding["witness"]["command"])[1:], "--output-format", "json")

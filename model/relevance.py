@@ -1,4 +1,4 @@
-"""Finds the arithmetic that bears on no address, branch or barrier. In a heavy kernel that is most of the work."""
+"""Finds what bears on an address, a branch or a barrier."""
 
 from __future__ import annotations
 
@@ -9,33 +9,12 @@ from typing import TypeAlias, assert_never
 from lanelint.model import ir, walk
 from lanelint.model.dataflow import reachable
 
-_HEAVY = 300  # idle statements, each counted `_TRIPS` times for every loop around it
-_TRIPS = 4
 _Holder: TypeAlias = ir.Var | ir.MemoryObject
 _SILENT = ir.Assign | ir.Opaque | ir.Control  # these matter only through others
 _SYNCHRONIZING = ir.Atomic | ir.Fence | ir.Barrier | ir.Collective | ir.AsyncCopy | ir.Wait | ir.GlobalSync | ir.Batch
 
 
-def mark_idle(kernel: ir.Kernel) -> None:
-    relevance = _Relevance(kernel)
-    depths = dict(_depths(kernel.body, 0))
-    idle = [each for each in depths if each not in relevance.needed]
-    if sum(_TRIPS ** min(depths[each], 3) for each in idle) >= _HEAVY:
-        kernel.idle = frozenset(idle)
-        stores = (each for each in relevance.needed if isinstance(each, ir.Store))
-        kernel.blind = frozenset(
-            each for each in stores if not relevance.holders.issuperset(walk.variables(*each.values))
-        )
-
-
-def _depths(body: list[ir.Statement], depth: int) -> Iterator[tuple[ir.Statement, int]]:
-    for statement in body:
-        yield statement, depth
-        for nested in walk.bodies(statement):
-            yield from _depths(nested, depth + isinstance(statement, ir.Loop))
-
-
-class _Relevance:
+class Relevance:
     def __init__(self, kernel: ir.Kernel) -> None:
         self._parents: dict[ir.Statement, ir.Statement] = {}
         self._writers: dict[_Holder, list[ir.Statement]] = defaultdict(list)
