@@ -90,20 +90,21 @@ class _Queue:
         if self._watch:
             self._watch(self._report)
         options, waiting = self._options, set(self._positions)
-        spent, unproved = Counter[int](), dict[object, int]()  # by lot, and by kernel
+        spent, proved, unproved = Counter[int](), Counter[object](), Counter[object]()  # by lot, and by kernel
         for at, job in enumerate(self._jobs):
             waiting.discard(job.kernel.span)
             lot, kernel = options.lot_of(job.kernel.name), (job.kernel.span, job.target.name)
-            is_affordable = kernel not in unproved or (
-                spent[lot] <= job.budget.file_steps // options.lots
-                and unproved[kernel] <= job.budget.unproved_instance_steps
+            budget = job.budget
+            job.is_lean = spent[lot] > max(budget.lavish_file_steps // options.lots, budget.lavish_lot_steps)
+            is_on_its_way = not unproved[kernel] and proved[kernel] <= budget.proved_instance_steps
+            is_affordable = is_on_its_way or (
+                spent[lot] <= budget.file_steps // options.lots and unproved[kernel] <= budget.unproved_instance_steps
             )
-            job.is_lean = spent[lot] > job.budget.lavish_file_steps // options.lots
             seconds = (deadline - time.monotonic()) * _SHARES / (_SHARES + len(waiting))
             effort = self._run(at, seconds, is_affordable=is_affordable)
             is_proved = at in self._results and self._results[at].verdict is Verdict.PROVED
             spent[lot] += effort
-            unproved[kernel] = unproved.get(kernel, 0) + (0 if is_proved else effort)
+            (proved if is_proved else unproved)[kernel] += effort
             self._announce(at)
         for at, seconds in list(self._late.items()):  # the quick ones may have left time over
             if (left := deadline - time.monotonic()) > 2 * seconds > 0:
