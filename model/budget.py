@@ -45,6 +45,9 @@ class Budget:
     fuzz_tries: int = 80
     fuzz_replay_steps: int = 12_000
     fuzz_steps: int = 60_000
+    reach_replay_steps: int = 12_000
+    reach_steps: int = 80_000
+    steps_for_a_start: int = 1_000  # of one of many short replays
     grid_steps: int = 400_000  # of a whole launch whose groups wait for each other
     grid_screening_steps: int = 20_000
 
@@ -78,7 +81,13 @@ class Budget:
     def lean(self) -> Budget:
         """Proofs and the first replay keep their room. The searches that follow a failed proof are cut."""
         return replace(
-            self, kernel_steps=20_000, trip_steps=40_000, triage_steps=100_000, fuzz_steps=12_000, kernel_units=400_000
+            self,
+            kernel_steps=20_000,
+            trip_steps=40_000,
+            triage_steps=100_000,
+            fuzz_steps=12_000,
+            reach_steps=12_000,
+            kernel_units=400_000,
         )
 
     def strict(self) -> Budget:

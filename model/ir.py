@@ -16,6 +16,9 @@ from lanelint.model.spans import Site, Span
 
 # A pointer is a 64-bit number: its object's number above these bits, plus a signed byte offset.
 OFFSET_BITS = 48
+# The region for the pointer at byte `n` of a table starts at `n` times this. It is no power of two, so that regions
+# stay apart where a replay's pages wrap around.
+REGION_SCALE = (1 << 32) + (1 << 17)
 # An image is an array of four-channel pixels with this many in each row and rows in each slice.
 IMAGE_PITCH = 1 << 15
 
@@ -62,6 +65,7 @@ class MemoryObject:
     is_image: bool = False
     is_dynamic: bool = False  # local memory that the launch sizes
     is_stand_in: bool = False  # for a name that nothing defines
+    table: MemoryObject | None = None  # if it is made of one region for each pointer in that object
     initial: bytes | None = None
     grain: int = 8  # every access starts and ends on a multiple of this many bytes
 
@@ -91,6 +95,9 @@ class MemoryObject:
 
     def element_name(self, offset: int) -> str:
         """The element at a byte offset, as source code would spell it."""
+        if self.table:
+            entry = (offset + 4 * REGION_SCALE) // (8 * REGION_SCALE) * 8
+            return f"{self.table.element_name(entry)}[{(offset - entry * REGION_SCALE) // self.stride}]"
         index, inside = divmod(offset, self.stride)
         if self.is_image:
             rest, x = divmod(index, IMAGE_PITCH)

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 from lanelint.model.scalars import Values
 
 Triple: TypeAlias = tuple[int, int, int]
+BranchName: TypeAlias = tuple[int, int]  # its line, and which of the branches on that line it is, from 1
 
 
 def triple(sizes: Sequence[int]) -> Triple:
@@ -57,11 +58,11 @@ class Fill(NamedTuple):
     """Contents for a buffer of unknown size, as a function of the position.
 
     `pattern` is random (any value), small (0 to 15), constant (`number`) or rising (in steps of `number`).
-    For the first two, `number` is the seed.
+    For the first two, `number` is the seed. Only a constant may be no integer.
     """
 
     pattern: str
-    number: int
+    number: float
     # Of rising values. No flag states these, so they serve only to excuse a fault.
     start: int = 0
     repeats: int = 1
@@ -97,3 +98,4 @@ class Scenario:
     waived: frozenset[int] = frozenset()  # the lines whose assertions are not checked
     # The lines of the loops whose middle trips are left out, each with the trips that must run all the same.
     leaps: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    steered: Mapping[BranchName, bool] = field(default_factory=dict)  # the ways that branches on data are made to go

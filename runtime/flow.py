@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from operator import or_
 from typing import assert_never
@@ -36,7 +37,10 @@ class BasicBlock:
 
 
 class Flow:
-    def __init__(self, kernel: ir.Kernel, left_out: frozenset[ir.Statement] = frozenset()) -> None:
+    def __init__(
+        self, kernel: ir.Kernel, left_out: frozenset[ir.Statement] = frozenset(), fixed: Mapping[int, bool] = {}
+    ) -> None:
+        self.fixed = fixed  # the outcomes of the comparisons that are steered
         self._left_out = left_out
         self.blocks: list[BasicBlock] = []
         self.slots: dict[ir.Var | ir.Argument | ir.Query, int] = {}

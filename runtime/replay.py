@@ -71,6 +71,7 @@ def replay(
     # Freeing one large block teaches glibc's allocator to reuse memory for the many temporary arrays,
     # in place of mapping fresh pages for each.
     np.empty(_WARM_BYTES, np.uint8)
+    program = program.steered(scenario.steered)
     machine = Machine(program.survey, scenario, target)
     launch, hazards, coverage = scenario.launch, machine.hazards, Coverage()
     total = launch.group_count if scenario.groups is None else len(scenario.groups)

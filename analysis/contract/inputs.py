@@ -12,7 +12,7 @@ from lanelint.analysis.contract.uses import Bound, Uses, divisors_in
 from lanelint.analysis.proof.obligations import Obligation
 from lanelint.analysis.smt.soft import Wishes
 from lanelint.analysis.smt.solver import Answer, Solver
-from lanelint.analysis.symbolic.evaluation import decode
+from lanelint.analysis.symbolic.floats import decode
 from lanelint.analysis.symbolic.printer import can_be_spelt
 from lanelint.analysis.symbolic.summary import Record, Repetition, Summary, Sync, Touch
 from lanelint.analysis.terms import logic

@@ -19,8 +19,10 @@ from lanelint.analysis.terms.nodes import (
     TooLarge,
     add,
     bounds,
+    from_polynomial,
     has_role,
     is_a,
+    mul,
     polynomial,
     sub,
     subterms,
@@ -209,7 +211,7 @@ class Obligations:
         mine = summary.context(first, first.offset, *conditions)
         theirs = [other.condition(each) for each in summary.context(second, second.offset, *conditions)]
         divisors = (logic.ne(each, 0) for each in _divisors(first.offset, other(second.offset)))
-        conditions = [*conditions, _overlap(distance, a.size, b.size), *mine, *theirs, *divisors]
+        conditions = [*conditions, *_overlap_in(first.memory, distance, a.size, b.size), *mine, *theirs, *divisors]
         if logic.all_of(conditions) is False:
             return
         conditions += self._ticket_facts(
@@ -307,6 +309,19 @@ def _is_a_rise(amount: Int, type_: Scalar) -> bool:
         if type_.kind == "unsigned" and max(monomials.values()) < 0 and constant <= 0:
             return False
     return type_.is_integer and 0 <= bounds(amount)[0] <= type_.highest // 2
+
+
+def _overlap_in(memory: ir.MemoryObject, distance: Int, first_size: int, second_size: int) -> list[Bool]:
+    """The regions behind a table are buffers of their own, however large an index is."""
+    monomials, constant = polynomial(distance)
+    hides_an_entry = any(
+        abs(scale) == 1 and each.high - each.low >= ir.REGION_SCALE for each, scale in monomials.items()
+    )
+    if not memory.table or hides_an_entry:
+        return [_overlap(distance, first_size, second_size)]
+    entries = {term: scale // ir.REGION_SCALE for term, scale in monomials.items() if scale % ir.REGION_SCALE == 0}
+    apart = from_polynomial(entries, round(constant / ir.REGION_SCALE))
+    return [logic.is_zero(apart), _overlap(sub(distance, mul(apart, ir.REGION_SCALE)), first_size, second_size)]
 
 
 def _overlap(distance: Int, first_size: int, second_size: int) -> Bool:

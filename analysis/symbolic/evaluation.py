@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeAlias, assert_never
 
+from lanelint.analysis.symbolic.floats import Operation, decode, encode, through_floats
 from lanelint.analysis.symbolic.summary import Summary
 from lanelint.analysis.terms import integers, logic
 from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, Unknown, add, by_age, has_role, mul, sub, unknowns
@@ -12,7 +13,7 @@ from lanelint.analysis.terms.rewriting import Rewriter
 from lanelint.model import ir
 from lanelint.model.ir import Ask
 from lanelint.model.operations import fold
-from lanelint.model.scalars import BOOL, LONG, POINTER, UNSIGNED, Scalar
+from lanelint.model.scalars import BOOL, LONG, POINTER, Scalar
 
 Holder: TypeAlias = ir.Var | ir.MemoryObject  # a private object's whole contents are one value
 Environment: TypeAlias = dict[Holder, Int]
@@ -36,14 +37,6 @@ _WRAPPING: dict[str, Callable[..., Int]] = {
     "convert": lambda x: x,
 }
 _COMPARISONS = {"eq": logic.eq, "ne": logic.ne, "lt": logic.lt, "le": logic.le}
-
-
-def encode(number: float, type_: Scalar) -> int:
-    return int(type_.of(number).view(UNSIGNED[type_.size].dtype)) if type_.is_float else int(number)
-
-
-def decode(bits: int, type_: Scalar) -> float:
-    return float(UNSIGNED[type_.size].of(bits).view(type_.dtype)) if type_.is_float else int(type_.of(bits))
 
 
 class Evaluator:
@@ -164,7 +157,9 @@ class Evaluator:
             if operation in _WRAPPING and result is not BOOL:
                 exact = _WRAPPING[operation](*operands)
                 return integers.congruent(exact, LONG) if result is POINTER else integers.wrap(exact, result)
-        function = self.function((operation, result, *types), result)
+        if not result.is_float and types[0].is_float and (found := through_floats(expression, operands)) is not None:
+            return found
+        function = self.function((operation, result, *types), result, about=Operation(operation, result, types))
         if operation in ("clz", "ctz", "popcount"):
             function.low, function.high = 0, result.bits
         return self._pool.call(function, *operands)

@@ -7,6 +7,7 @@ from lanelint.frontend.passes.pointers import resolve_pointers
 from lanelint.frontend.passes.polling import mark_polling
 from lanelint.frontend.passes.promotion import promote_private_objects
 from lanelint.frontend.passes.slicing import mark_idle
+from lanelint.frontend.passes.tables import follow_tables, type_regions
 from lanelint.frontend.passes.unread import account_for_unread
 from lanelint.frontend.passes.updates import mark_updates
 from lanelint.model import ir, walk
@@ -16,6 +17,9 @@ from lanelint.model.verifier import verify
 def finish(kernel: ir.Kernel) -> ir.Kernel:
     promote_private_objects(kernel)
     resolve_pointers(kernel)
+    if follow_tables(kernel):
+        resolve_pointers(kernel)
+        type_regions(kernel)
     account_for_unread(kernel)
     narrow_barriers(kernel)
     mark_polling(kernel)

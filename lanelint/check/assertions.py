@@ -84,7 +84,7 @@ class Assertions:
 
     def _changes(self, scenario: Scenario, broken: ir.Assume) -> Iterator[tuple[Origin, float | Fill]]:
         """Numbers that are only limits come first, then data, then the numbers that the kernel works with."""
-        caller, near = self._caller, self._values_near(broken)
+        caller, near = self._caller, self.values_near(broken)
         items = math.prod(scenario.launch.global_size)
         limits = [each for each in caller.numbers if each not in self._steering]
         for number in limits:
@@ -100,7 +100,7 @@ class Assertions:
         for number in (each for each in caller.numbers if each not in limits):
             yield from ((number, each) for each in [items, 16 * items, *near] if _fits(each, number))
 
-    def _values_near(self, assertion: ir.Assume) -> list[float]:
+    def values_near(self, assertion: ir.Assume | ir.If) -> list[float]:
         """The constants that it is computed from, their neighbours, and what lies between them."""
         definitions: dict[ir.Var, list[ir.Statement]] = {}
         for each in self._dependence.statements:

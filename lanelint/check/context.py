@@ -16,6 +16,7 @@ from lanelint.check.scenarios import Scenarios
 from lanelint.check.unread import UnreadCode
 from lanelint.load.jobs import Job
 from lanelint.model.launch import Triple
+from lanelint.model.steering import Steering
 from lanelint.model.vocabulary import vocabulary_of
 
 
@@ -56,6 +57,10 @@ class Context:
     @cached_property
     def unread(self) -> UnreadCode:
         return UnreadCode(self.job.kernel, self.dependence)
+
+    @cached_property
+    def steering(self) -> Steering:
+        return Steering(self.job.kernel)
 
     def is_first(self, search: str) -> bool:
         """A costly search is made at only one launch."""

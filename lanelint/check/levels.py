@@ -10,6 +10,7 @@ from lanelint.check.context import Context
 from lanelint.check.search import Search
 from lanelint.check.shapes import Shapes
 from lanelint.check.triage import Standing
+from lanelint.model import ir
 from lanelint.model.assumptions import order_text
 from lanelint.model.faults import Kind
 from lanelint.rules.describe import sizes
@@ -51,6 +52,9 @@ def guesses_behind(ruling: Standing, search: Search, shapes: Shapes, context: Co
                 Guess(f"{sizes(launch.num_groups, launch.dimensions)} {words.group}s", ("--num-groups", "..."))
             )
     guesses += (Guess(f"data that breaks the assertion on line {line}") for line in sorted(fault.scenario.waived))
+    guesses += (Guess(f"data that turns the branch on line {line}") for line, _ in sorted(fault.scenario.steered))
+    unknown = sorted({each.site.span.line for each in suspect.influences if isinstance(each, ir.Opaque)})
+    guesses += (Guess(f"what line {line} gives") for line in unknown[:1] if context.job.kernel.unread)
     return guesses
 
 

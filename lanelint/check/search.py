@@ -19,6 +19,7 @@ from lanelint.analysis.terms.nodes import TooLarge
 from lanelint.check.context import Context
 from lanelint.check.exhaustive import replay_everyone
 from lanelint.check.fuzzing import fuzz
+from lanelint.check.reaching import reach
 from lanelint.check.scenarios import Candidate, Data
 from lanelint.check.triage import Excused, Standing, Triage, Undecided
 from lanelint.model import ir
@@ -109,7 +110,9 @@ class Search:
         if found.reason and not found.faults:
             self._replay_everyone()
         if found.reason and not found.faults and self._context.is_first("fuzzing"):
-            self._fuzz()
+            self._follow_up(fuzz(self._context, self.launch, self.usual, set(found.reached)))
+        if found.reason and not found.faults and self.usual_outcome and self._context.is_first("reaching"):
+            self._follow_up(reach(self._context, self.usual_outcome, set(found.reached)))
         if not found.reason and not found.faults and self._shape != self.candidate.shape:
             self._prove_for_any_grid()
         if found.reason and (open_ := next((each for each in found.dismissed if isinstance(each, Undecided)), None)):
@@ -262,9 +265,9 @@ class Search:
         else:
             self._weigh(result.outcome, result.outcome.hazards)
 
-    def _fuzz(self) -> None:
-        for outcome, races in fuzz(self._context, self.launch, self.usual, set(self.found.reached)):
-            self._weigh(outcome, races)
+    def _follow_up(self, replays: Iterator[tuple[Outcome, list[Hazard]]]) -> None:
+        for outcome, hazards in replays:
+            self._weigh(outcome, hazards)
             if self.found.faults:
                 return
 

@@ -15,8 +15,9 @@ from lanelint.analysis.contract.suspect import Inputs, Suspect
 from lanelint.check.certificates import covers_as_much
 from lanelint.check.context import Context
 from lanelint.check.unknowns import parted_by_unknowns, unknown_behind
+from lanelint.check.unread import is_exchange
 from lanelint.model import ir
-from lanelint.model.faults import Fault, Identity, faults_among
+from lanelint.model.faults import Fault, Identity, Kind, faults_among, identity_of
 from lanelint.model.launch import ZEROS, Fill, Scenario
 from lanelint.runtime.replay import Outcome
 
@@ -74,7 +75,8 @@ class Triage:
     def _by_replay(self, suspect: Suspect, outcome: Outcome, held: Inputs | None) -> tuple[Ruling, Inputs | None]:
         replays, budget, fault = self._context.replays, self._context.job.budget, suspect.fault
         known = self._faults_of(outcome, suspect.roles)
-        if any(isinstance(each, ir.Opaque) for each in suspect.influences):
+        is_by_design = any(is_exchange(each, self._context.dependence) for each in fault.hazards)
+        if not is_by_design and any(isinstance(each, ir.Opaque) for each in suspect.influences):
             other = replays.in_place_of(replace(fault.scenario, opaque_results=_ALL_DIFFERENT), outcome)
             if fault.identity not in self._faults_of(other, suspect.roles):
                 return Undecided(suspect, "it shows only for some results of a function that is not known"), None
@@ -96,6 +98,8 @@ class Triage:
             found = self._faults_of(other, suspect.roles)
             if fault.identity in found:
                 recurs = True
+            elif fault.kind is Kind.UNWRITTEN and fault.identity in map(identity_of, other.hazards):
+                continue  # these inputs spoil the same memory in another way, which hides the first
             elif found <= known and (other.is_sampled or (other.stopped and not outcome.stopped)):
                 is_cut_short = True
             elif found <= known:

@@ -9,7 +9,23 @@ from lanelint.analysis.domains.dependence import Dependence, Origin
 from lanelint.model import ir, walk
 from lanelint.model.hazards import AbsentLane, Divergence, Hazard, OutOfBounds, Race, UninitializedRead
 
+_OWN_IDS = ir.Ask.LOCAL_ID, ir.Ask.LINEAR_ID, ir.Ask.GLOBAL_ID
 _ORDERING = ir.Barrier | ir.Atomic | ir.Fence | ir.Wait | ir.Batch | ir.GlobalSync | ir.Retire
+
+
+def is_exchange(hazard: Hazard, dependence: Dependence) -> bool:
+    """Whether a work-item reads the local cell that another one's id picks for it to write.
+
+    That is by design, so it matters little which way the guards around them have gone.
+    """
+    if not isinstance(hazard, Race) or hazard.object.space is not ir.Space.LOCAL:
+        return False
+    read, write = sorted((hazard.first.access, hazard.second.access), key=lambda each: each.mode.writes)
+    if read.mode.writes or read.is_update or write.mode is not ir.Mode.WRITE:
+        return False
+    placing = dependence.of_address(write)
+    is_known = not any(isinstance(each, ir.Opaque) for each in placing | dependence.of_address(read))
+    return is_known and any(isinstance(each, ir.Query) and each.ask in _OWN_IDS for each in placing)
 
 
 class UnreadCode:
@@ -28,7 +44,9 @@ class UnreadCode:
 
     def _doubts(self, hazard: Hazard) -> Iterator[tuple[str, ir.Opaque]]:
         statements = self._statements_of(hazard)
-        yield from (("it depends on", each) for each in self._steering(statements))
+        placing = self._behind(self._dependence.of_addresses(statements), statements)
+        steering = placing if is_exchange(hazard, self._dependence) else self._steering(statements)
+        yield from (("it depends on", each) for each in steering)
         if isinstance(hazard, Race):
             if hazard.first.access.mode.writes and hazard.second.access.mode.writes:  # equal values would be harmless
                 stored = {origin for each in statements for origin in self._dependence.of_inputs(each)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import io
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -28,7 +29,7 @@ from lanelint.config.options import Project
 from lanelint.frontend.source.text import Consulted, recording
 from lanelint.load.recursion import deep_recursion
 from lanelint.model.findings import Report
-from lanelint.model.launch import ZEROS, Fill
+from lanelint.model.launch import ZEROS, BranchName, Fill
 from lanelint.model.scalars import Values
 from lanelint.model.spans import UsageError
 from lanelint.project.inputs import consult_files_named_in, refuse_to_overwrite
@@ -67,6 +68,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="leave out the middle trips of the loop on this line, but for those named; stored values are then wrong",
     )
     parser.add_argument(
+        "--steer",
+        type=_way,
+        action="append",
+        default=[],
+        metavar="LINE:N=true|false",
+        help="make the Nth branch on this line go one way, as far as the caller's data decides it",
+    )
+    parser.add_argument(
         "--max-steps", type=positive, default=DEFAULT_STEPS, metavar="N", help="the budget that ends an endless loop"
     )
     add_flag(parser, "strict", help="do not excuse a CUDA thread that returns before a barrier")
@@ -86,6 +95,12 @@ def _leap(text: str) -> tuple[int, tuple[int, ...]]:
         raise argparse.ArgumentTypeError(f"expected a line and any trips, such as 12 or 12,500, not `{text}`")
     line, *trips = map(int, text.split(","))
     return line, tuple(trips)
+
+
+def _way(text: str) -> tuple[BranchName, bool]:
+    if not (match := re.fullmatch(r"(\d{1,9}):(\d{1,9})=(true|false)", text)):
+        raise argparse.ArgumentTypeError(f"expected a branch and its way, such as 12:1=true, not `{text}`")
+    return (int(match[1]), int(match[2])), match[3] == "true"
 
 
 def _fill(text: str) -> Fill:
@@ -113,7 +128,9 @@ def run(flags: argparse.Namespace) -> int:
         results = []
         for job in jobs:  # one for each target; the last one's buffers are saved
             scenario = declared_scenario(job, flags.only_groups, flags.opaque)
-            scenario = replace(scenario, waived=frozenset(flags.waive_assertion), leaps=dict(flags.leap))
+            scenario = replace(
+                scenario, waived=frozenset(flags.waive_assertion), leaps=dict(flags.leap), steered=dict(flags.steer)
+            )
             with progress_bar(len(scenario.groups or ()) or scenario.launch.group_count, "group") as progress:
                 result, outcome = replay_in_full(job, scenario, flags.max_steps, progress)
             results.append(result)

@@ -159,6 +159,7 @@ class Job:
             *([("--opaque", str(scenario.opaque_results))] if scenario.opaque_results != ZEROS else []),
             *(("--waive-assertion", str(line)) for line in sorted(scenario.waived)),
             *(("--leap", ",".join(map(str, (line, *kept)))) for line, kept in sorted(scenario.leaps.items())),
+            *(("--steer", f"{line}:{nth}={str(way).lower()}") for (line, nth), way in sorted(scenario.steered.items())),
             *_source_flags(self.options.source),
         ]
         return {

@@ -25,6 +25,9 @@ def compile_expression(expression: ir.Expr, flow: Flow) -> Evaluator:
             return lambda registers: constant
         case ir.Offset(pointer, index, scale):
             return compile_expression(ir.Apply("add", (pointer, _scaled(index, scale)), LONG), flow)
+        case ir.Apply() if id(expression) in flow.fixed:
+            outcome = expression.type.of(flow.fixed[id(expression)])
+            return lambda registers: outcome
         case ir.Apply():
             return _application(expression, flow)
     assert_never(expression)

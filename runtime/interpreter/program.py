@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cached_property
 
 from lanelint.model import ir, walk
+from lanelint.model.launch import BranchName
 from lanelint.model.relevance import Relevance
+from lanelint.model.steering import Outcomes, Steering
 from lanelint.runtime.flow import BasicBlock, Flow
 from lanelint.runtime.inductions import Induction, induction_of
 from lanelint.runtime.interpreter.evaluation import Evaluator, compile_expression
@@ -48,10 +51,20 @@ class Program:
         self.survey = Survey(kernel, watches_memory=watches_memory)
         self._is_outline = is_outline
         self._inductions: dict[ir.Loop, Induction | None] = {}
+        self._fixed: Outcomes = {}
+        self._steered: dict[frozenset[tuple[BranchName, bool]], Program] = {}
+
+    def steered(self, ways: Mapping[BranchName, bool]) -> Program:
+        if not ways:
+            return self
+        if (key := frozenset(ways.items())) not in self._steered:
+            other = self._steered[key] = Program(self.kernel, is_outline=self._is_outline)
+            other.survey, other._fixed = self.survey, Steering(self.kernel).outcomes(ways)
+        return self._steered[key]
 
     @cached_property
     def flow(self) -> Flow:
-        return Flow(self.kernel, self.kernel.idle if self._is_outline else frozenset())
+        return Flow(self.kernel, self.kernel.idle if self._is_outline else frozenset(), self._fixed)
 
     @cached_property
     def compiled(self) -> list[CompiledBlock]:

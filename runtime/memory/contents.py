@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import zlib
 from collections.abc import Mapping, Sequence
 
@@ -33,7 +34,9 @@ def generate(fill: Fill, name: str, positions: Values, type_: Scalar) -> Values:
     if type_.kind == "pointer":
         return np.zeros(np.shape(positions), type_.dtype)
     if fill.pattern == "constant":
-        return np.full(np.shape(positions), type_.of(fill.number))
+        return np.full(
+            np.shape(positions), type_.of(fill.number if type_.is_float or abs(fill.number) < math.inf else 0)
+        )
     if fill.pattern == "rising":
         return (fill.start + positions // fill.repeats * fill.number).astype(type_.dtype)
     noise = _scrambled(positions, zlib.crc32(f"{name}:{fill.number}".encode()) << 32)

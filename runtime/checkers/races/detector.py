@@ -149,7 +149,8 @@ class RaceDetector(Listener):
         clock, whole_group = self._clock, statement.among is ir.Scope.GROUP
         epochs = dict(clock.epoch if whole_group else clock.wave_epoch)
         if not whole_group and flags.any():
-            self._judge.teams.meet(self._time, self._layout.spread(np.True_ if mask is None else mask), named)
+            present = self._layout.spread(np.True_ if mask is None else mask)
+            self._judge.teams.meet(self._time, self._layout.group_ids, present, named)
         ordered = []
         for kind in self._kinds:
             covers = flags & kind != 0

@@ -128,7 +128,7 @@ class Judge:
         return self._floats[rows.access] & (rows.value & _MAGNITUDE > _INFINITY)
 
     def _ordered(self, a: Rows, b: Rows, same_group: Values, same_wave: Values, fenced: Values) -> Values:
-        ordered = same_group & (a.epoch != b.epoch) | same_wave & self.teams.have_met(a, b)
+        ordered = same_group & (a.epoch != b.epoch) | self.teams.have_met(a, b, same_wave & (a.epoch == b.epoch))
         needed = np.where(same_wave, ir.Scope.WAVE, np.where(same_group, ir.Scope.GROUP, ir.Scope.DEVICE))
         in_scope = np.minimum(self._scopes[a.access], self._scopes[b.access]) >= needed
         ordered |= self.atomic[a.access] & self.atomic[b.access] & in_scope

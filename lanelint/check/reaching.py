@@ -1,0 +1,92 @@
+"""Opens the guards on data that kept every replay from some access or barrier: with other data, or else by steering."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Set
+from dataclasses import replace
+
+from lanelint.check.context import Context
+from lanelint.model import ir, walk
+from lanelint.model.hazards import Hazard, Race
+from lanelint.model.launch import Fill, Scenario
+from lanelint.runtime.checkers.coverage import Went
+from lanelint.runtime.replay import Outcome
+
+_BOTH_WAYS = Went.TRUE | Went.FALSE
+_EXTREMES = (1e6, -1e6, math.nan, math.inf)
+_UNKNOWN_RESULTS = Fill("constant", 1024), Fill("constant", 1)
+_CONSTANTS = 6  # of a guard, that are tried as data
+
+
+def reach(context: Context, start: Outcome, reached: Set[ir.Statement]) -> Iterator[tuple[Outcome, list[Hazard]]]:
+    """The replays that got past a guard, with the hazards that count. Each goes on from the one before."""
+    dependence, budget = context.dependence, context.job.budget
+    wanted = [each for each in dependence.statements if each not in reached and _matters(each, context)]
+    tried, base, steps = set[ir.If](), start, 0
+    while guard := next((each for each in _closed_guards(wanted, base, context) if each not in tried), None):
+        tried.add(guard)
+        went = base.coverage.branches[guard]
+        for scenario in _openers(guard, not went & Went.TRUE, base.scenario, context):
+            if steps > budget.reach_steps:
+                return
+            outcome = context.replays.run(scenario, budget.reach_replay_steps, skims=True, leaps=True)
+            steps += outcome.work + budget.steps_for_a_start
+            if not outcome.broken and outcome.coverage.branches.get(guard, 0) & _BOTH_WAYS & ~went:
+                base, wanted = outcome, [each for each in wanted if each not in outcome.coverage.reached]
+                yield outcome, [each for each in outcome.hazards if _counts(each, outcome.scenario, context)]
+                break
+
+
+def _matters(statement: ir.Statement, context: Context) -> bool:
+    objects = (memory for access in walk.accesses(statement) for memory in access.objects)
+    return isinstance(statement, ir.Barrier) or not context.job.program.survey.may_race.isdisjoint(objects)
+
+
+def _closed_guards(wanted: list[ir.Statement], outcome: Outcome, context: Context) -> Iterator[ir.If]:
+    """For each statement, the guards that went one way only, from the last that the replay came to."""
+    branches, dependence = outcome.coverage.branches, context.dependence
+    for statement in wanted:
+        guards = (each for each in reversed(dependence.guards[statement]) if each not in dependence.loop_exits)
+        yield from (each for each in guards if branches.get(each, 0) & _BOTH_WAYS in (Went.TRUE, Went.FALSE))
+
+
+def _openers(guard: ir.If, way: bool, scenario: Scenario, context: Context) -> Iterator[Scenario]:
+    """Real data comes first. Lists of indices stay as they are, since equal ones would be a race of our own making."""
+    caller, origins = context.caller, context.dependence.of_inputs(guard)
+    buffers = [each for each in caller.buffers if each in origins and each not in caller.indices | caller.trip_counts]
+    numbers = [each for each in caller.numbers if each in origins and each.type.is_float]
+    near = context.replays.assertions.values_near(guard)[:_CONSTANTS] if buffers or numbers else []
+    for value in (*near, *_EXTREMES):
+        for buffer in buffers:
+            if any(each.type.is_float for each in buffer.leaves) or value in near:
+                fill = Fill("constant", int(value) if float(value).is_integer() else value)
+                elements = {name: each for name, each in scenario.elements.items() if name != buffer.name}
+                buffers_now = {**scenario.buffers, buffer.name: fill}
+                yield replace(scenario, buffers=buffers_now, elements=elements | context.job.given.elements)
+        if math.isfinite(value):
+            yield from (replace(scenario, scalars={**scenario.scalars, each.name: value}) for each in numbers)
+    if any(isinstance(each, ir.Opaque) for each in origins):
+        yield from (replace(scenario, opaque_results=each) for each in _UNKNOWN_RESULTS)
+    ways = {(steering := context.steering).names[guard]: way}
+    if not origins.isdisjoint(caller.buffers) and steering.outcomes(ways):
+        yield replace(scenario, steered={**scenario.steered, **ways})
+
+
+def _counts(hazard: Hazard, scenario: Scenario, context: Context) -> bool:
+    """Real data might send just one work-item that way, or rule out a way that another guard on it took."""
+    if not scenario.steered:
+        return True
+    if not isinstance(hazard, Race):
+        return False
+    accesses, dependence, names = (
+        (hazard.first.access, hazard.second.access),
+        context.dependence,
+        context.steering.names,
+    )
+    if all(each.mode is ir.Mode.WRITE and not each.is_update for each in accesses):
+        return False
+    steered = {each for each, name in names.items() if name in scenario.steered}
+    data = dependence.influences(steered).intersection(context.caller.buffers)
+    first, second = (set(dependence.guards[dependence.owners[each]]) for each in accesses)
+    return data.isdisjoint(dependence.influences((first ^ second) - steered))
