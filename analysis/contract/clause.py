@@ -26,7 +26,7 @@ class Clause:
         return ()
 
     def about_buffers(self, uses: Uses, conditions: Sequence[Bool]) -> Iterable[Assumption]:
-        """What it says of the loads that an obligation's `conditions` mention."""
+        """What it says of the loads and addresses that an obligation's `conditions` mention."""
         return ()
 
     def inputs(self, suspect: Suspect) -> Iterable[Inputs]:

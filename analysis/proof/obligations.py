@@ -103,11 +103,14 @@ class Obligations:
             if not isinstance(barrier, ir.Barrier):
                 continue
             together = self._same_wave if barrier.among is ir.Scope.WAVE else True
+            if sync.tile:
+                tile = integers.div(summary.lane, sync.tile)
+                together = logic.eq(tile, other(tile))
             description = f"that all {self._items} reach the {barrier.name} on line {barrier.site.span.line} alike"
             for record in (*sync.loops, sync):
-                if (record, barrier.among) in seen:
+                if (record, barrier.among, sync.tile) in seen:
                     continue
-                seen.add((record, barrier.among))
+                seen.add((record, barrier.among, sync.tile))
                 conditions = self._trips_differ(record) if isinstance(record, Repetition) else self._misses(sync)
                 if logic.all_of(conditions) is not False:
                     yield self._obligation(barrier, description, [*conditions, together], other, sync)

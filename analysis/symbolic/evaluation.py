@@ -157,9 +157,9 @@ class Evaluator:
             if operation in _WRAPPING and result is not BOOL:
                 exact = _WRAPPING[operation](*operands)
                 return integers.congruent(exact, LONG) if result is POINTER else integers.wrap(exact, result)
-        if not result.is_float and types[0].is_float and (found := through_floats(expression, operands)) is not None:
-            return found
         function = self.function((operation, result, *types), result, about=Operation(operation, result, types))
         if operation in ("clz", "ctz", "popcount"):
             function.low, function.high = 0, result.bits
-        return self._pool.call(function, *operands)
+        unknown = self._pool.call(function, *operands)
+        found = through_floats(expression, operands, unknown) if types[0].is_float else None
+        return unknown if found is None else found

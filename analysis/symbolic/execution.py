@@ -10,6 +10,7 @@ from lanelint.analysis.domains.dependence import steering_variables
 from lanelint.analysis.listings.barriers import outlasted_barriers
 from lanelint.analysis.symbolic.evaluation import Environment, Evaluator, Holder
 from lanelint.analysis.symbolic.lifetimes import Lifetimes
+from lanelint.analysis.symbolic.masks import tile_width
 from lanelint.analysis.symbolic.memory import Memory
 from lanelint.analysis.symbolic.recurrences import Carried, Recurrences
 from lanelint.analysis.symbolic.summary import (
@@ -78,6 +79,7 @@ class _Execution:
         self._loops: tuple[Repetition, ...] = ()
         self._endless: set[tuple[ir.Loop, int]] = set()  # those that unrolling did not finish
         self._outlasted = outlasted_barriers(summary.kernel, summary.target)
+        self._tiles: dict[tuple[Int, tuple[Bool, ...]], int | None] = {}
         self._work = 0
 
     def _here(self, state: State) -> tuple[int, tuple[Repetition, ...], tuple[Bool, ...], tuple[Fact, ...]]:
@@ -273,7 +275,7 @@ class _Execution:
             case ir.Barrier(takes_present_lanes=True):
                 self._records.append(Sync(*self._here(state), (values[0],), self._among_present_lanes(statement)))
             case ir.Barrier(mask=mask) if mask and integers.mod(add(values[-1], 1), 1 << summary.target.wave_size) != 0:
-                summary.gaps.append(f"the mask on line {statement.site.span.line} does not name the whole warp")
+                self._meet_in_tiles(statement, values[-1], state)
             case ir.Barrier() | ir.Fence() | ir.Wait():
                 self._records.append(Sync(*self._here(state), tuple(values), statement))
             case ir.AsyncCopy():
@@ -295,6 +297,15 @@ class _Execution:
             case _:
                 assert_never(statement)
         return [evaluator.anything(target.type) for target in walk.outputs(statement)]
+
+    def _meet_in_tiles(self, barrier: ir.Barrier, mask: Int, state: State) -> None:
+        """A proof shows that each tile comes whole, and does without the order that it gives."""
+        if (mask, state.path) not in self._tiles:
+            self._tiles[mask, state.path] = tile_width(mask, state.path, self._summary)
+        if width := self._tiles[mask, state.path]:
+            self._records.append(Sync(*self._here(state), (0,), barrier, width))
+        else:
+            self._summary.gaps.append(f"the mask on line {barrier.site.span.line} does not name the whole warp")
 
     def _among_present_lanes(self, barrier: ir.Barrier) -> ir.Barrier | ir.Fence:
         """In lockstep it only keeps statements in order. Otherwise a proof needs the whole wave to be there."""

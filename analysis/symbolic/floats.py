@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanelint.analysis.terms import integers
+from lanelint.analysis.terms import integers, logic
 from lanelint.analysis.terms.nodes import Int, Term, add, is_a, mul, sub
 from lanelint.model import ir
 from lanelint.model.operations import meaning
@@ -15,6 +15,7 @@ from lanelint.model.scalars import UNSIGNED, Scalar, Values
 
 _MOST_VALUES = 1 << 16
 _MOST_OPERATIONS = 12
+_EXACT = 1 << 24  # a float holds every integer up to this
 
 
 class Operation(NamedTuple):
@@ -33,13 +34,18 @@ def decode(bits: int, type_: Scalar) -> float:
     return float(UNSIGNED[type_.size].of(bits).view(type_.dtype)) if type_.is_float else int(type_.of(bits))
 
 
-def through_floats(conversion: ir.Apply, operands: Sequence[Int]) -> Int | None:
-    """The result as integer arithmetic, if that gives the same for every value of the integer that it starts from."""
+def through_floats(conversion: ir.Apply, operands: Sequence[Int], unknown: Int) -> Int | None:
+    """The result as integer arithmetic, if that gives the same for every value of the integer that it starts from.
+
+    `unknown` is the result as an uninterpreted function.
+    """
     if conversion.operation != "convert" or not conversion.type.is_integer:
         return None
+    if (clamped := _clamped(operands[0], conversion.type, unknown)) is not None:
+        return clamped
     starts, operations = set[Term](), [operands[0]]
     for term in (each for each in operations if isinstance(each, Term)):
-        if not is_a(term, "call") or not isinstance(term.detail.about, Operation) or len(operations) > _MOST_OPERATIONS:
+        if not _operation_of(term) or len(operations) > _MOST_OPERATIONS:
             return None
         for operand, type_ in zip(term.operands, term.detail.about.operands, strict=True):
             if type_.is_float:
@@ -52,6 +58,25 @@ def through_floats(conversion: ir.Apply, operands: Sequence[Int]) -> Int | None:
         floats = _tabulated(operands[0], conversion.operands[0].type, start)
         is_defined = np.all((floats >= conversion.type.lowest) & (floats < conversion.type.highest))
         return _fitted(np.trunc(floats).astype(np.int64), start) if is_defined else None
+
+
+def _operation_of(value: Int) -> Operation | None:
+    return value.detail.about if is_a(value, "call") and isinstance(value.detail.about, Operation) else None
+
+
+def _clamped(value: Int, type_: Scalar, unknown: Int) -> Int | None:
+    """`fminf(n, 64)`, which is exact unless `n` is far below zero."""
+    if not isinstance(value, Term) or not (least := _operation_of(value)) or least.name != "min":
+        return None
+    limit, number = sorted(value.operands, key=lambda each: isinstance(each, Term))
+    widening = _operation_of(number)
+    if isinstance(limit, Term) or not widening or widening.name != "convert" or not widening.operands[0].is_integer:
+        return None
+    assert isinstance(number, Term)
+    most, whole = decode(limit, least.result), number.operands[0]
+    if least.result.size < 4 or not 0 <= most <= min(_EXACT, type_.highest) or most != int(most):
+        return None
+    return logic.ite(logic.le(max(-_EXACT, type_.lowest), whole), logic.minimum(whole, int(most)), unknown)
 
 
 def _tabulated(value: Int, type_: Scalar, start: Term) -> Values:

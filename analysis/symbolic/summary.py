@@ -103,6 +103,7 @@ class Sync(Record):
     """Its terms are the statement's operands: first the flags, or for a wait the event."""
 
     statement: ir.Barrier | ir.Fence | ir.Wait
+    tile: int | None = None  # the lanes that meet, if they are fewer than a wave
 
 
 @dataclass(eq=False)

@@ -69,7 +69,7 @@ class Rewriter:
 class WrapResolver(Rewriter):
     """Models each wrap-around exactly, or assumes that the arithmetic does not overflow.
 
-    Exact are narrow types, conversions of inputs, unsigned results just below zero, and whatever looks meant
+    Exact are narrow types, changes of an input's sign, unsigned results just below zero, and whatever looks meant
     to wrap: a huge multiplier, arithmetic on ids alone that passes the type's range, or a test of whether
     shifting has left any bit.
     """
@@ -122,9 +122,19 @@ def _shifted_out(condition: Term) -> Term | None:
     return tested if all(any(each.operation == "power" for each in factors(term)) for term in shifted) else None
 
 
+def _is_a_wide_size(value: Term) -> bool:
+    """A signed 64-bit input, or a remainder by one. Code that narrows it takes for granted that it fits."""
+    if value.operation == "mod":
+        return isinstance(value.operands[1], Term) and value.operands[1].roles == Role.ARGUMENT
+    is_input = value.operation in ("symbol", "call") and value.detail.role in (Role.ARGUMENT, Role.INPUT)
+    return is_input and value.low < -(1 << 32)
+
+
 def _is_exact(value: Int, type_: Scalar) -> bool:
     assert isinstance(value, Term)
     monomials, constant = polynomial(value)
+    if type_.size == 4 and _is_a_wide_size(value):
+        return False
     if type_.size < 4 or value.operation in ("and", "or", "xor", "mod", "ite"):
         return True
     if value.operation == "call":

@@ -41,7 +41,8 @@ def lower_instance(
     reading = Reading(unit, instance)
     while True:
         kernel = ir.Kernel(instance.name or "", instance.span, [], [], [], language="cuda", gaps=reading.gaps())
-        if any(each.role is Role.TYPE for each in unit.supplied_to(instance)):  # a class may do anything
+        types = (each for each in unit.supplied_to(instance) if each.role is Role.TYPE)
+        if not all(each.is_number for each in types):  # a class may do anything
             kernel.gaps.append(
                 ir.Gap("a type that it uses is not defined; pass the definition with -D, -I or --include")
             )

@@ -11,7 +11,7 @@ from lanelint.frontend.cuda.dead_code import Guard
 from lanelint.frontend.hosts.launches import Parameter
 from lanelint.frontend.preprocessor.conditions import holds
 from lanelint.frontend.preprocessor.tokens import tokenize
-from lanelint.frontend.stubs.sizes import suggested_sizes
+from lanelint.frontend.stubs.sizes import counts_threads, suggested_sizes
 from lanelint.model.spans import SourceError
 
 _INTEGER = re.compile(r"(const )?(std::)?(unsigned|int|long|short|char|u?int\d*(_t)?|size_t|auto|signed| )+")
@@ -21,7 +21,7 @@ _BY_SIZE = {1: "char", 2: "half", 4: "float", 8: "double"}
 UNKNOWN_TYPE = "__lane_unknown"
 _OBJECT, _VECTOR, _POINTER = "class with members", "class with lanes", "class with elements"
 _REGISTERS = "count of registers"
-_SIZES = (8, 16, 32, 64, 128, 256, 4, 2, 1, 512, 1024)
+_SIZES = (8, 16, 32, 64, 128, 256, 4, 2, 1, 512, 1024, 2048, 4096)
 _MOST_REPAIRS = 2  # for one guard; the second serves if the first does not compile
 
 
@@ -131,6 +131,7 @@ def meeting(assertion: str, holes: Mapping[str, Parameter], guesses: Mapping[str
         if each != guesses[name]
     ]
     known = {each.name: guesses[name] for name, each in holes.items()}
+    named.sort(key=lambda name: counts_threads(holes[name].name))  # a smaller block would hide races
     for name in (each for each in named if guesses[each].isdecimal() and holes[each].name in words):
         sizes = map(str, (*(each for each in words if each.isdecimal()), *_SIZES))
         fitting = (each for each in sizes if each != "0" and _holds(assertion, known | {holes[name].name: each}))

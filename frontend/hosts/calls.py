@@ -27,6 +27,7 @@ _RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">
 _ENDS = re.compile(r"(\w*_)?(exit|abort)|terminate|__builtin_(trap|unreachable)", re.IGNORECASE)
 _UNCHANGED = ("forward", "move", "string", "String", "string_view", "HIP_KERNEL_NAME", "__builtin_expect", "ref")
 _VIEWS = ("c_str", "str", "data", "get", "begin")
+_FORMATS = re.compile("format|printf|fmt", re.IGNORECASE)
 _CONVERSION = re.compile(r"(%[-+ #\d.]*[hlzjt]*[a-zA-Z%]|\{\})")
 
 
@@ -46,6 +47,7 @@ class Calls(Statements):
         self.route: Sequence[Function] = ()  # the functions that lead to a launch
         self.entered: set[Function] = set()
         self.launches: list[tuple[Launch, tuple[Function, ...]]] = []  # each with the calls that are open there
+        self.options: list[Term] = []  # the texts with a compiler's options that were passed to any function
         self.holes: dict[str, Parameter] = {}
         self._members: dict[str, Term] = {}  # that were given a kernel
         self._stack: list[Function] = []
@@ -188,6 +190,8 @@ class Calls(Statements):
         if name in ("strcpy", "strcat") and len(arguments) == 2:
             return self.assign(call.nodes[0], build(terms.JOIN, *arguments[name == "strcpy" :]))
         at = {"format": 0, "sprintf": 1, "snprintf": 2, "sprintf_s": 2}.get(name)
+        if at is None and arguments and "-D" in (terms.literal(arguments[0]) or "") and _FORMATS.search(name):
+            at = 0  # a project's own, whose body only hands its arguments on
         if at is None or len(arguments) <= at or (pattern := terms.literal(arguments[at])) is None:
             return None
         rest, parts = iter(arguments[at + 1 :]), list[Term]()

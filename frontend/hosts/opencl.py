@@ -6,7 +6,9 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from lanelint.frontend.hosts.builds import build_of
 from lanelint.frontend.hosts.launches import Launch
+from lanelint.frontend.hosts.terms import Term
 from lanelint.frontend.source.neighbourhood import Neighbourhood
 from lanelint.frontend.source.repository import OPENCL_SUFFIXES, resolved
 
@@ -36,17 +38,28 @@ def opencl_launches(file: str, kernels: Collection[str], host_text: str | None) 
     return Hosted(search.found, "\n".join(search.texts), search.reader.unfinished if search.reader else ())
 
 
+def opencl_options(file: str, names: Collection[str], macros: Collection[str]) -> Term | None:
+    """For kernels with no known launch: the options that define most of `macros`, in a host that has one of `names`."""
+    search = _Search(file, None)
+    for ring in search.neighbourhood.mentioning([f"-D{each}=" for each in macros]):
+        hosts = (name for name, data in ring.items() if any(f'{each}"'.encode() in data for each in names))
+        found = [each for host in hosts for each in search.options(host, macros)]
+        if found:
+            return max(found, key=lambda each: sum(word.partition("=")[0] in macros for word in build_of(each).defines))
+    return None
+
+
 class _Search:
     def __init__(self, file: str, host_text: str | None) -> None:
         self.found: list[Launch] = []
         self.texts: list[str] = []
         self.reader: Reader | None = None
         self._file, self._path, self._host_text = file, resolved(file), host_text
-        self._neighbourhood = Neighbourhood(file)
+        self.neighbourhood = Neighbourhood(file)
 
     def look_around(self, kernels: set[str]) -> None:
         namesakes: set[str] = set()
-        for ring in self._neighbourhood.mentioning(kernels):
+        for ring in self.neighbourhood.mentioning(kernels):
             others = {name: data for name, data in ring.items() if resolved(name) != self._path}
             defined = {name: {each.decode() for each in _KERNEL.findall(data)} for name, data in others.items()}
             namesakes.update(*defined.values())
@@ -60,13 +73,24 @@ class _Search:
             if not kernels:
                 return
 
-    def read(self, host: str, kernels: set[str], namesakes: Collection[str]) -> None:
-        if not kernels:
-            return
+    def _reader(self) -> Reader:
         from lanelint.frontend.hosts.opencl_runtime import OpenClHost  # most files need no parser
         from lanelint.frontend.hosts.reader import Reader
 
-        self.reader = self.reader or Reader(self._neighbourhood, OpenClHost, set(), _MACROS)
+        return self.reader or Reader(self.neighbourhood, OpenClHost, set(), _MACROS)
+
+    def options(self, host: str, macros: Collection[str]) -> list[Term]:
+        self.reader = self._reader()
+        if (program := self.reader.program(host)) is None:
+            return []
+        file = program.file(program.name)
+        words = [f"-D{each}" for each in sorted(macros) if f"-D{each}=" in file.code]
+        return self.reader.options(file, words[0]) if words else []
+
+    def read(self, host: str, kernels: set[str], namesakes: Collection[str]) -> None:
+        if not kernels:
+            return
+        self.reader = self._reader()
         self.reader.kernels |= kernels
         if (program := self.reader.program(host, self._host_text if host == self._file else None)) is None:
             return
@@ -89,7 +113,7 @@ class _Search:
             stem = _AFFIXES.sub("", word.rpartition("::")[2])
             wanted = [parts, parts[-1:]] if word.lower().endswith(OPENCL_SUFFIXES) else [(f"{stem}.cl",)]
             is_file = word.lower().endswith(OPENCL_SUFFIXES) or stem != word.rpartition("::")[2]
-            if path := self._neighbourhood.file_ending_in(wanted, near=host) if is_file else None:
+            if path := self.neighbourhood.file_ending_in(wanted, near=host) if is_file else None:
                 yield word, path
 
     def _before(self, launch: Launch, files: Mapping[str, str]) -> Iterator[str]:

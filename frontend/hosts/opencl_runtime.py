@@ -206,6 +206,7 @@ class OpenClHost(Calls):
             self.record(launch._replace(arguments=arguments, options=options, sources=tuple(map(str, sources))))
 
     def after_call(self, call: Call, result: Term, *, was_followed: bool) -> Term:
+        self.options += map(_as_text, filter(_has_definition, filter(terms.is_text, call.arguments)))
         handles = [each for each in map(self.pointee, (call.callee, *call.arguments)) if is_a(each, _KERNEL)]
         if handles and not was_followed:
             if not re.match("cl[A-Z]|get", call.name):

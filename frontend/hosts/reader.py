@@ -94,6 +94,11 @@ class Reader:
             self._steps += reserve
         return [case for each in launches for case in cases(each) if case.kernel in kernels]
 
+    def options(self, file: File, word: str) -> list[Term]:
+        """The compiler's options that the functions with this word hand to others."""
+        starts = dict.fromkeys(_starts(file, word))
+        return [each for start in starts for each in self._run(file, start, ()).options]
+
     def _with_globals(self, file: File, start: _Start, outer: Mapping[str, Term]) -> list[Launch]:
         return [each for each, _ in self._run(file, start, (), outer).launches]
 

@@ -14,6 +14,7 @@ class Spelling(NamedTuple):
 
 
 WAVE_SIZES = (32, 32, 64)
+GROUP_SIZES = (256, 128, 64, 32)
 # The likeliest value comes first.
 SIZES = (
     (r"(warp|wave(front)?|simd|sub ?group|sg) ?(size|width)|^lanes$", WAVE_SIZES),
@@ -23,7 +24,7 @@ SIZES = (
     (r"^(block |b|tile )m$", (128, 64, 32, 16)),
     (r"\b(block|group|local|wg) (size |dim )?[xyzmn]$", (32, 16, 64, 8)),
     (r"^tile$|\b(tile|chunk) (size|dim|width|height|len\w*|[xyzmnkwh])\b|^b[mnk]$", (32, 16, 64, 8)),
-    (r"threads?\b|\b(block|group|local|wg|workgroup|cta) ?(size|dim)\b|^(nt|tpb|wgs ?\d?|bs)$", (256, 128, 64, 32)),
+    (r"threads?\b|\b(block|group|local|wg|workgroup|cta) ?(size|dim)\b|^(nt|tpb|wgs ?\d?|bs)$", GROUP_SIZES),
     (r"\bhead\b|^d(k|v|kq)?$", (128, 64, 32)),
     (r"\b(bits|shift|log\d?|order|level)\b", (4, 8, 2, 1)),
 )
@@ -39,6 +40,7 @@ INTEGER_TYPES = (
     (r"\b(uint|unsigned|u(int)?32|flags?|mask)\b", "uint"),
     (r"\b(int(32)?|index|idx|size|count|offset)\b", "int"),
 )
+INTEGER_NAMES = r"[us]char|u(short|int|long)|u?int(8|16|32|64)|[uis](8|16|32|64)|byte"  # as they are written
 VECTOR_WIDTH = r"(?<=[a-z])(?<!\b[iu])(8|16)$(?<!int8)(?<!int16)|(?<=[a-z])[234]$"
 
 # For a word in the declaration of a variable or parameter.

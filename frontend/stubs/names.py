@@ -19,6 +19,7 @@ MOST_LIBRARIES = 6  # files of the repository that are read first, for their def
 MOST_PASSES = 14
 _IMAGE = re.compile(r"image[123]d\w*_t")
 _SMALLEST_GROUP = 8
+_ROOMY = 2048
 
 
 class Supply(NamedTuple):
@@ -28,6 +29,7 @@ class Supply(NamedTuple):
     is_size: bool = False  # or another choice that a finding must name
     is_everywhere: bool = False  # it may bear on kernels that have no word of it
     is_for_conditionals: bool = False  # but is no guess behind their findings
+    is_number: bool = False  # a type whose whole name is a usual one for an integer, so that it hides no code
 
     @property
     def is_macro(self) -> bool:
@@ -68,7 +70,9 @@ class Supplies:
         rank = usage.array_rank(name) if is_constant else 0
         # A constant that names a size of the launch must agree with it, which an argument need not.
         names_size = name.isupper() and min(suggested_sizes(name) or (0,)) >= _SMALLEST_GROUP
-        if is_constant and not (is_size or rank) and (queries := hinted(name, hints.QUERIES)):
+        if is_constant and not example and (axis := usage.axis_of(name)) is not None:
+            supply = Supply(role, f"{name}={axis}", f"`{name}` is {axis}", is_size=True)
+        elif is_constant and not (is_size or rank) and (queries := hinted(name, hints.QUERIES)):
             query = queries[self._is_cuda]
             supply = Supply(role, f"{name}={query}", f"`{name}` stands for `{query}`")
         elif is_constant and (is_size or rank or names_size or example):
@@ -102,6 +106,8 @@ class Supplies:
             sizes = example, example
         elif rank > 1 and sizes[0] > 32 and not hints_at(name, hints.COUNTS_THREADS):  # the side of a square
             sizes = 16, 8
+        elif rank == 1 and not suggested_sizes(name) and [usage[at - 1] for at in usage.uses(name)] == ["["]:
+            sizes = _ROOMY, _ROOMY  # it says only how much room there is, which must not keep other guesses small
         size = sizes[self.reading]
         if example is None and sizes is not hints.WAVE_SIZES:
             size = keeping_the_work(name, size, usage)
@@ -133,7 +139,8 @@ class Supplies:
             )
         type_ = inferred_type(name, usage, role, is_cuda=self._is_cuda)
         if role is Role.TYPE:
-            return Supply(role, f"typedef {type_} {name};", f"`{name}` is `{type_}`")
+            is_plain = bool(re.fullmatch(hints.INTEGER_NAMES, name))
+            return Supply(role, f"typedef {type_} {name};", f"`{name}` is `{type_}`", is_number=is_plain)
         if role is Role.ARRAY:
             return Supply(
                 role,

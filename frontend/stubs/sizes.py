@@ -25,3 +25,7 @@ def hinted(name: str, table: Iterable[tuple[str, _Meaning]]) -> _Meaning | None:
 
 def suggested_sizes(name: str) -> tuple[int, ...] | None:
     return hinted(name, hints.SIZES)
+
+
+def counts_threads(name: str) -> bool:
+    return suggested_sizes(name) is hints.GROUP_SIZES

@@ -11,6 +11,7 @@ from lanelint.frontend.stubs.words import QUALIFIERS, Words
 ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--")
 _STATIC_ASSERTIONS = ("static_assert", "_Static_assert")
 _ASSERTIONS = (*_STATIC_ASSERTIONS, "assert")
+_ASK_ABOUT_AN_AXIS = ("get_local_id", "get_group_id", "get_global_id", "get_local_size", "get_global_size")
 _BOUNDARIES = (";", "{", "}", "")
 
 
@@ -33,6 +34,14 @@ class Usage(Words):
     def argument_count(self, name: str) -> int | None:
         """In its first call."""
         return next((len(list(self.arguments(at + 1))) for at in self.uses(name) if self[at + 1] == "("), None)
+
+    def axis_of(self, name: str) -> int | None:
+        """If it picks an axis of the launch. Several such names pick them in the order of the alphabet."""
+        askers = (at for word in _ASK_ABOUT_AN_AXIS for at in self.places.get(word, ()))
+        names = sorted({self[at + 2] for at in askers if self[at + 3] == ")" and self[at + 2].isupper()})
+        if name not in names or len(names) > 3:
+            return None
+        return "XYZ".index(name[-1]) if name[-1] in "XYZ" else names.index(name)
 
     def guards_on(self, name: str) -> Iterator[tuple[int, str, bool]]:
         """Each condition on the name: where its function starts, its text, and the outcome that does work."""

@@ -63,12 +63,20 @@ class UnreadCode:
             yield from (("the memory may be filled by", each) for each in (*filling, *self._steering(writers)))
 
     def _ordering(self, race: Race, first: ir.Statement, second: ir.Statement) -> Iterator[ir.Statement]:
-        stretch = self._stretch(first, second, is_one_trip=race.first.trips == race.second.trips)
-        yield from (each for each in self._synchronizing if self._positions[each] in stretch)
+        stretch = self._stretch(first, second, {name for name, _ in set(race.first.trips) & set(race.second.trips)})
+        between = (each for each in self._synchronizing if self._positions[each] in stretch)
+        yield from (each for each in between if race.object.space is ir.Space.GLOBAL or self._may_meet(each))
         earlier = [each for each in self._synchronizing if self._may_precede(each, second)]
         yield from (each for each in earlier if isinstance(each, ir.Opaque) and self._kernel.unread[each].may_lock)
         if earlier and race.object.space is ir.Space.GLOBAL:  # as between a lock and its release
             yield from (each for each in self._synchronizing if self._may_precede(first, each))
+
+    def _may_meet(self, statement: ir.Statement) -> bool:
+        """A call that only gives a value, and is handed no local memory, is no collective."""
+        if not isinstance(statement, ir.Opaque):
+            return True
+        unread = self._kernel.unread[statement]
+        return unread.may_synchronize or any(each.space is ir.Space.LOCAL for each in unread.objects)
 
     def _statements_of(self, hazard: Hazard) -> list[ir.Statement]:
         owners = self._dependence.owners
@@ -125,11 +133,11 @@ class UnreadCode:
         common = set(self._around(first)) & set(self._around(second))
         return self._positions[first] < self._positions[second] or any(isinstance(each, ir.Loop) for each in common)
 
-    def _stretch(self, first: ir.Statement, second: ir.Statement, *, is_one_trip: bool) -> range:
+    def _stretch(self, first: ir.Statement, second: ir.Statement, same_counters: set[str]) -> range:
         """The positions of all that may run between the two, or in the other arm of a branch that parts them."""
         for outer, other in zip(self._around(first), self._around(second), strict=False):
             are_parted = isinstance(outer, ir.If) and self._arm(outer, first) != self._arm(outer, second)
-            has_other_trips = isinstance(outer, ir.Loop) and not (is_one_trip and outer.counter)
+            has_other_trips = isinstance(outer, ir.Loop) and not (outer.counter and outer.counter.name in same_counters)
             if outer is not other or are_parted or has_other_trips:
                 break
         return range(self._positions[outer], self._positions[other] + sum(1 for _ in walk.statements([other])))

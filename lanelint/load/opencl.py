@@ -8,12 +8,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
+from pathlib import PurePath
 
 from lanelint.config.directives import has_directive
 from lanelint.config.options import LARGEST_GROUP, LARGEST_LAUNCH, Facts, Options
 from lanelint.frontend.hosts.builds import Build, build_of
 from lanelint.frontend.hosts.launches import LOCAL, Launch, chosen_launches, describe, with_variables
-from lanelint.frontend.hosts.opencl import Hosted
+from lanelint.frontend.hosts.opencl import Hosted, opencl_options
 from lanelint.frontend.hosts.relations import relations, size_relations
 from lanelint.frontend.hosts.terms import Term, operands_of
 from lanelint.frontend.lowering.c_types import Pointer, Type
@@ -41,6 +42,7 @@ def parse_opencl(file: str, text: str, options: Options, host: Host) -> Parsed:
     by_name: dict[str | None, list[Launch]] = defaultdict(list)
     for launch in hosted.launches:
         by_name[launch.kernel].append(with_variables(launch, lambda _: False))
+    _add_options(by_name, plain, file)
     candidates = [
         each for kernel in plain.kernels for each in _candidates(kernel, by_name[kernel.name], builds, hosted)
     ]
@@ -54,6 +56,17 @@ def parse_opencl(file: str, text: str, options: Options, host: Host) -> Parsed:
     return Parsed(
         candidates, comments, texts, False, list(dict.fromkeys(missing)), skipped, suspects, syntax, builds.set
     )
+
+
+def _add_options(launches: dict[str | None, list[Launch]], plain: Unit, file: str) -> None:
+    """Where no launch leads back to a build, the options that a host of this file passes are better than guesses."""
+    guessed = {name for name, each in plain.supplies.by_name.items() if each.role is Role.VALUE}
+    if not guessed or any(build_of(each.options).defines for own in launches.values() for each in own):
+        return
+    names = [PurePath(each).name for each in (file, *plain.libraries)]
+    if (passed := opencl_options(file, names, guessed)) is not None:
+        for name in filter(None, (each.name for each in plain.kernels)):
+            launches[name] = [each._replace(options=passed) for each in launches[name] or [Launch(name)]]
 
 
 class _Builds:

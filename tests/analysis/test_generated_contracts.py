@@ -32,10 +32,11 @@ STATEMENTS = [
 ]  # fmt: skip
 PLACES = [
     "i", "i + m", "i * m", "g * m + l", "g * n + l", "at[i]", "at[g] + l", "at[i] + m", "2 * i", "m", "i & (n - 1)",
-    "l * n + g",
+    "l * n + g", "g * m + l * l", "(g ^ 1) * m + (l + n) % 4", "l * m + g % 2", "(l + g) * m",
 ]  # fmt: skip
 GUARDS = ["i < n", "l < n", "l < m", "g < n", "at[i] < 0", "at[i] == n", "l == 0", "n > 2"]
-NUMBERS = (-1, 0, 1, 2, 3, 4, 5, 8, 12, 16)
+ROOMY = 1 << 12  # more than any index reaches
+NUMBERS = (-1, 0, 1, 2, 3, 4, 5, 8, 12, 16, ROOMY)
 COUNT = SIZE * MOST_GROUPS + 1
 LISTS = [
     list(range(COUNT)), list(range(COUNT))[::-1], list(range(-6, COUNT - 6)), list(range(0, 4 * COUNT, 4)),
@@ -61,8 +62,10 @@ def holds(assumption, groups, n, m, contents):
         return min(contents) >= 0
     if assumption == "there is one group":
         return groups == 1
+    if stride := re.fullmatch(r"`(\w)` spans all that the other indices reach", assumption):
+        return {"n": n, "m": m}[stride[1]] == ROOMY
     if power := re.fullmatch(r"(\w) is a power of two", assumption):
-        return {"n": n, "m": m}[power[1]] in (1, 2, 4, 8, 16)
+        return {"n": n, "m": m}[power[1]] in (1, 2, 4, 8, 16, ROOMY)
     names = {"n": n, "m": m, "get_num_groups": lambda _: groups, "get_global_size": lambda _: groups * SIZE}
     return eval(assumption.replace("/", "//"), names)
 

@@ -163,7 +163,7 @@ def test_instances_with_the_same_code_share_a_check(checked):
 
 
 def test_a_recalled_result_counts_against_the_budget_of_the_file(checked, monkeypatch):
-    monkeypatch.setattr(jobs, "BUDGET", Budget(file_steps=0))
+    monkeypatch.setattr(jobs, "BUDGET", Budget(file_steps=0, proved_instance_steps=0))
     for lines in range(2):
         write("a.cu", "\n" * lines + instances("x[threadIdx.x] = N;"))
         assert "the budget for instances" in check().kernels[0]["reason"]

@@ -35,7 +35,7 @@ def test_a_kernel_that_takes_all_it_gets_leaves_time_for_the_others(tmp_path, mo
 def test_past_the_budget_of_a_file_each_kernel_gets_one_instance(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert check_source(SOURCE, name="kernel.cu").verdicts == ["proved", "faulty"]
-    monkeypatch.setattr(jobs, "BUDGET", Budget(file_steps=0))
+    monkeypatch.setattr(jobs, "BUDGET", Budget(file_steps=0, proved_instance_steps=0))
     hard, racy = check_source(SOURCE, name="kernel.cu").kernels
     assert (hard["verdict"], racy["verdict"]) == ("tested", "faulty")
     assert "the budget for instances" in hard["reason"]

@@ -97,6 +97,7 @@ CORRECT = [case for case in CASES if case.verdict in ("proved", "tested") and no
 CUDA_CASES = _cases_under(CUDA_FOLDER)
 HARDWARE_CASES = _cases_under(HARDWARE_FOLDER)
 CONTRACT_CASES = _cases_under(FOLDER.with_name("contract"))
+REACH_CASES = _cases_under(FOLDER.with_name("reach"))
 
 report_on = cache(check)
 

@@ -51,6 +51,8 @@ class _Writer:
         return self._one_of(
             "3 - lid", f"lid + {a}", f"lid ^ ({a} & 3)", f"(lid + {a}) % 4", f"lid + 4 * {a}", f"2 * lid + ({a} & 1)",
             f"(uchar)(lid - {a})", f"lid + 4 * ({self._one_of('u', 'v', *self._counters)} & 1)",
+            f"(int)floor({self._one_of('0.5f', '0.99f', '1.0f', '1.01f', '2.0f')} * (lid + ({a} & 3)))",
+            f"(int)fmin((float)(lid + {a}), {self._one_of('2.0f', '7.0f')})",
         )  # fmt: skip
 
     def place(self):
@@ -141,9 +143,12 @@ struct StoreOnExit {
 """
 
 
+_HALF_WARP = "__syncwarp(0xffffu << threadIdx.x % 32 / 16 * 16);"
+
+
 class _CudaWriter(_Writer):
     def barrier(self):
-        return self._one_of(*["__syncthreads();"] * 4, "__syncwarp();", "__syncwarp();", "SyncOnExit{};")
+        return self._one_of(*["__syncthreads();"] * 4, "__syncwarp();", "__syncwarp();", "SyncOnExit{};", _HALF_WARP)
 
     def access(self):
         if self._rarely(0.4):

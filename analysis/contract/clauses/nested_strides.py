@@ -6,6 +6,8 @@ Each stride that an argument sets spans all that the smaller ones reach.
 if (x < w && y < h) out[y * pitch + x] = v;    // pitch >= w
 ```
 
+Where that cannot be put as an inequality, a proof says it in words, of arguments that bound no loop or guard.
+
 It never applies when the argument is itself the bound of another id: `out[y * h + x]` is a race.
 """
 
@@ -51,6 +53,17 @@ class NestedStrides(Clause):
     def assumptions(self, uses: Uses) -> list[Assumption]:
         return uses.stated(condition for touch in uses.shared for condition in _pitches(uses, touch))
 
+    def about_buffers(self, uses: Uses, conditions: Sequence[Bool]) -> Iterator[Assumption]:
+        """Where no inequality says it: with room enough, two addresses are equal only if each stride's index is."""
+        for distance in _distances(conditions):
+            steps = _steps_by_stride(distance, uses.roles.strides - uses.roles.positions)
+            if steps and all({each.is_twin for each in unknowns(count)} == {True, False} for count in steps.values()):
+                names = sorted({each.name for stride in steps for each in unknowns(stride)})
+                verb = "each span" if names[1:] else "spans"
+                text = f"{' and '.join(f'`{each}`' for each in names)} {verb} all that the other indices reach"
+                yield Assumption(text, logic.all_of(map(logic.is_zero, steps.values())))
+                return
+
     def inputs(self, suspect: Suspect) -> Iterator[Inputs]:
         strides, launch = suspect.strides, suspect.launch
         others = [each for each in suspect.sizes if each not in strides]
@@ -68,6 +81,28 @@ class NestedStrides(Clause):
             yield Inputs(text, {each: (2 * max(launch.global_size)) ** rank for rank, each in enumerate(order)})
             if others:
                 yield Inputs(text, _nested(order))
+
+
+def _distances(conditions: Sequence[Bool]) -> Iterator[Int]:
+    """What the conditions hold near zero, from both sides."""
+    parts = [part for each in conditions for part in logic.conjuncts(each) if is_a(part, "le", "eq")]
+    limited = [polynomial(each.operands[0])[0] for each in parts if each.operation == "le"]
+    for part in parts:
+        if part.operation == "eq" or polynomial(mul(part.operands[0], -1))[0] in limited:
+            yield part.operands[0]
+
+
+def _steps_by_stride(distance: Int, strides: set[str]) -> dict[Int, Int]:
+    """Empty if a stride is anything but a factor, as under a wrap-around."""
+    steps: dict[Int, Int] = {}
+    for term, scale in polynomial(distance)[0].items():
+        own = [each for each in factors(term) if each.operation == "symbol" and names_in([each]) & strides]
+        rest = [each for each in factors(term) if each not in own]
+        if any(each.name in strides for factor in rest if factor.operation != "call" for each in factor.unknowns):
+            return {}
+        if own:
+            steps[product(own)] = add(steps.get(product(own), 0), product(rest, scale))
+    return steps
 
 
 def _nested(strides: Sequence[ir.Argument]) -> dict[ir.Argument, int]:

@@ -12,6 +12,9 @@ typedef unsigned uint32_t, uint;
 #define offsetof(type, member) ((size_t)&((type *)0)->member)
 #define CHAR_BIT 8
 #define CHAR_MAX 127
+#define CHAR_MIN (-128)
+#define SCHAR_MAX 127
+#define SCHAR_MIN (-128)
 #define UCHAR_MAX 255
 #define SHRT_MAX 32767
 #define SHRT_MIN (-32768)

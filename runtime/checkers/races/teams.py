@@ -26,7 +26,7 @@ class Teams:
         self.has_partial_masks = False
         self._group_size = group_size
         self._wave_size = wave_size
-        self._whole = np.uint64((1 << wave_size) - 1)
+        self._whole = np.uint64((1 << min(wave_size, 64)) - 1)  # wider sub-groups take no masks
         self._times: list[int] = []
         self._meetings: list[_Meeting] = []
         self._looks_left = _MOST_LOOKS
