@@ -22,6 +22,7 @@ class Inputs:
     fills: Mapping[ir.MemoryObject, Fill] = field(default_factory=dict)
     elements: Mapping[ir.MemoryObject, Mapping[int, float]] = field(default_factory=dict)  # laid over the fills
     needs_crowd: bool = True  # whether many work-items must still run the faulty statements
+    needs_trips: bool = True  # whether the loops around them must make more than two trips
 
     def along_with(self, other: Inputs) -> Inputs:
         return Inputs(
@@ -30,6 +31,7 @@ class Inputs:
             {**self.fills, **other.fills},
             {**self.elements, **other.elements},
             self.needs_crowd and other.needs_crowd,
+            self.needs_trips and other.needs_trips,
         )
 
     def applied_to(self, scenario: Scenario, declared: Mapping[str, Mapping[int, float]]) -> Scenario:

@@ -65,6 +65,7 @@ class Inequalities:
         self._limit = 0
         self._narrowed: dict[Term, Interval] = {}
         self._intervals: dict[Term, Interval] = {}
+        self._monomials: dict[Monomial, Interval] = {}
         self._facts: dict[Term, list[Polynomial]] = defaultdict(list)
         self._laws: dict[Term, list[Polynomial]] = {}
         self._known: dict[frozenset[tuple[Monomial, int]], bool] = {}
@@ -87,26 +88,29 @@ class Inequalities:
                 if narrower != (low, high):
                     self._narrowed[monomial[0]] = narrower
                     self._intervals.clear()
+                    self._monomials.clear()
 
     def interval(self, value: Polynomial) -> Interval:
         low = high = 0
         for monomial, scale in value.items():
-            a, b = self._of_monomial(monomial, scale)
-            low, high = low + a, high + b
+            a, b = self._monomials.get(monomial) or self._of_product(monomial)
+            low, high = (low + scale * a, high + scale * b) if scale > 0 else (low + scale * b, high + scale * a)
         return low, high
 
     def interval_of(self, value: Int) -> Interval:
         return self.interval(expanded(value))
 
     def _of_monomial(self, monomial: Monomial, scale: int) -> Interval:
-        low = high = scale
+        low, high = self._monomials.get(monomial) or self._of_product(monomial)
+        return (scale * low, scale * high) if scale > 0 else (scale * high, scale * low)
+
+    def _of_product(self, monomial: Monomial) -> Interval:
+        low = high = 1
         for atom in monomial:
             a, b = self._intervals.get(atom) or self._of_atom(atom)
-            if low == high:  # as for the first atom, and most monomials have only one
-                low, high = (low * a, low * b) if low >= 0 else (low * b, low * a)
-            else:
-                corners = low * a, low * b, high * a, high * b
-                low, high = min(corners), max(corners)
+            corners = low * a, low * b, high * a, high * b
+            low, high = min(corners), max(corners)
+        self._monomials[monomial] = low, high
         return low, high
 
     def _of_atom(self, atom: Term) -> Interval:

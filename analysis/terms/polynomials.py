@@ -65,7 +65,8 @@ def without(monomial: Monomial, part: Monomial) -> Monomial | None:
 
 def cofactor(value: Polynomial, atom: Term) -> Polynomial:
     """What multiplies `atom`."""
-    return {without(monomial, (atom,)) or (): scale for monomial, scale in value.items() if atom in monomial}
+    places = ((monomial, monomial.index(atom), scale) for monomial, scale in value.items() if atom in monomial)
+    return {monomial[:at] + monomial[at + 1 :]: scale for monomial, at, scale in places}
 
 
 def divided(value: Polynomial, divisor: Polynomial) -> tuple[Polynomial, Polynomial]:

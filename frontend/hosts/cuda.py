@@ -95,7 +95,7 @@ class CudaLaunches:
         return [each for each in self._found if not any(each is other for other in foreign)]
 
 
-_latest: WeakKeyDictionary[Repository, tuple[object, CudaLaunches]] = WeakKeyDictionary()
+_latest: WeakKeyDictionary[Repository, tuple[object, dict[object, CudaLaunches]]] = WeakKeyDictionary()
 
 
 def cuda_launches(
@@ -108,11 +108,15 @@ def cuda_launches(
     *,
     is_hip: bool,
 ) -> CudaLaunches:
-    """A second reading of a file, with other guesses for what is undefined, has the same host code."""
-    repository, key = repository_of(file), (file, texts[file], kernels, options._replace(reading=0), is_hip)
-    if repository not in _latest or _latest[repository][0] != key:
-        _latest[repository] = key, CudaLaunches(file, texts, kernels, options, compiled, skipped_lines, is_hip=is_hip)
-    return _latest[repository][1]
+    """Other guesses for what is undefined, and other architectures, leave the host code of a file as it is."""
+    defines = tuple(each for each in options.defines if not each.startswith("__CUDA_ARCH__"))
+    options, repository = options._replace(reading=0, defines=defines), repository_of(file)
+    if repository not in _latest or _latest[repository][0] != (file, texts[file]):
+        _latest[repository] = (file, texts[file]), {}
+    readings, key = _latest[repository][1], (tuple(kernels.items()), options, is_hip)
+    if key not in readings:
+        readings[key] = CudaLaunches(file, texts, kernels, options, compiled, skipped_lines, is_hip=is_hip)
+    return readings[key]
 
 
 def _kernels_defined(data: bytes, kernels: Collection[str]) -> set[str]:

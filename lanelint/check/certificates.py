@@ -41,7 +41,7 @@ def _is_as_long(other: Outcome, original: Outcome, suspect: Suspect, inputs: Inp
     """A race may need all the trips that showed it. For other faults, and for ranges that overlap, two are enough."""
     fault, dependence = suspect.fault, suspect.caller.dependence
     is_by_ranges = fault.kind is Kind.RACE_ACROSS_GROUPS and bool(inputs.fills)
-    needed = COUNTED_TRIPS if fault.kind.is_race and not is_by_ranges else _SOME_TRIPS
+    needed = COUNTED_TRIPS if fault.kind.is_race and inputs.needs_trips and not is_by_ranges else _SOME_TRIPS
     around = {loop for each in fault.accesses for loop in dependence.loops_around(each)}
     return all(
         other.coverage.trips.get(loop, 0) >= min(trips, needed if loop in around or not fault.is_global_race else 1)

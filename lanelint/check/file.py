@@ -29,6 +29,7 @@ from lanelint.rules import unused_ignore
 
 Watcher = Callable[[Report], object]
 _SPARED = 0.25  # of a file's time, that reading it leaves for the checks
+_UNPROVED = 1_000  # times as much counts the effort that ended without a proof
 _SHARES = 5  # of the time left, that a kernel may take for each one of a kernel that waits
 
 
@@ -91,7 +92,8 @@ class _Queue:
             self._watch(self._report)
         options, waiting = self._options, set(self._positions)
         spent, proved, unproved = Counter[int](), Counter[object](), Counter[object]()  # by lot, and by kernel
-        for at, job in enumerate(self._jobs):
+        for at in self._in_turn(lambda kernel: proved[kernel] + _UNPROVED * unproved[kernel]):
+            job = self._jobs[at]
             waiting.discard(job.kernel.span)
             lot, kernel = options.lot_of(job.kernel.name), (job.kernel.span, job.target.name)
             budget = job.budget
@@ -112,6 +114,13 @@ class _Queue:
                 self._run(at, left, is_affordable=True)
         self._report.is_cut_short |= bool(self._late)
         self._report.kernels += _with_instances_left_out(list(self._results.values()))
+
+    def _in_turn(self, cost: Callable[[object], int]) -> Iterator[int]:
+        """The first instance of each kernel. Then the others, from the kernel that is nearest to a proof."""
+        firsts = {positions[0] for positions in self._positions.values()}
+        yield from sorted(firsts)
+        others = (at for at in range(len(self._jobs)) if at not in firsts)
+        yield from sorted(others, key=lambda at: cost((self._jobs[at].kernel.span, self._jobs[at].target.name)))
 
     def _run(self, at: int, seconds: float, *, is_affordable: bool) -> int:
         """Gives the effort, which a recalled result counts too, or the budget would depend on the cache."""

@@ -12,13 +12,17 @@ from lanelint.model.ir import MemoryObject
 from lanelint.model.launch import Fill
 from lanelint.model.scalars import UNSIGNED, Scalar, Values
 
+_FACTORS = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
+_ROUNDS = [(np.uint64(factor), np.uint64(shift)) for factor, shift in zip(_FACTORS, (30, 27, 31), strict=True)]
+
 
 def _scrambled(positions: Values, seed: int) -> Values:
     """SplitMix64's finaliser."""
-    x = (positions.astype(np.uint64) + np.uint64(seed % (1 << 64))) * np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ x >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ x >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return x ^ x >> np.uint64(31)
+    x = positions.astype(np.uint64) + np.uint64(seed % (1 << 64))
+    for factor, shift in _ROUNDS:
+        x *= factor
+        x ^= x >> shift
+    return x
 
 
 def digest(operands: Sequence[Values]) -> Values:

@@ -28,6 +28,7 @@ from lanelint.model.launch import ZEROS, Fill
 
 _TEXT = "the caller's indices fit what they index"
 _SORTED_LABELS = Fill("rising", 8, repeats=16)  # with gaps and repeats, and well below the length of their list
+_SHORT_ROWS = Fill("constant", 2)
 _GROUP_IDS = ir.Ask.GROUP_ID, ir.Ask.GLOBAL_ID
 _SHORT_RANGE = 17
 _ROOMY_ROW = 1 << 16
@@ -62,6 +63,8 @@ class InRange(Clause):
             return
         text = " and ".join(f"`{each.name}` is sorted" for each in suspect.lists)
         yield Inputs(text, fills=dict.fromkeys(suspect.lists, _SORTED_LABELS))
+        if lengths := [each for each in suspect.lists if _is_a_length(each, suspect)]:
+            yield Inputs(_TEXT, fills=dict.fromkeys(lengths, _SHORT_ROWS), needs_trips=False)
         launch, rows = suspect.launch, dict.fromkeys(suspect.strides, _ROOMY_ROW)
         for length in (2 * launch.group_size + 1, _SHORT_RANGE) if (ends := _ends(suspect)) else ():
             fills = dict.fromkeys(suspect.lists, Fill("rising", length))
@@ -86,6 +89,12 @@ class InRange(Clause):
             return None
         test = _overruns_by_input if fault.kind is Kind.OVERRUN else _reads_by_input
         return _TEXT if all(test(each, suspect) for each in fault.accesses) else None
+
+
+def _is_a_length(memory: ir.MemoryObject, suspect: Suspect) -> bool:
+    """Of rows in global memory. A list that also says where they start is none, unless it holds records."""
+    is_a_limit = suspect.fault.is_global_race and memory in suspect.caller.trip_counts
+    return is_a_limit and (memory not in suspect.placing or memory.table is not None)
 
 
 def _ends(suspect: Suspect) -> list[ir.Argument]:
