@@ -10,7 +10,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lanelint.model import ir
-from lanelint.model.hazards import AbsentLane, Divergence, Hazard, OutOfBounds, Race, UninitializedRead
+from lanelint.model.hazards import (
+    AbsentLane,
+    Deadlock,
+    Divergence,
+    Hazard,
+    MissingProxyFence,
+    Outlived,
+    OutOfBounds,
+    Race,
+    UninitializedRead,
+)
 from lanelint.model.launch import Scenario
 from lanelint.model.spans import Site
 
@@ -19,6 +29,9 @@ class Kind(Enum):
     RACE = "race within a group"
     RACE_ACROSS_GROUPS = "race across groups"
     DIVERGENCE = "divergence"  # at a barrier, or at a shuffle
+    DEADLOCK = "deadlock"
+    UNFENCED = "lack of a proxy fence"
+    OUTLIVED = "access to a block that has ended"
     OVERRUN = "overrun"
     UNWRITTEN = "read of unwritten memory"
 
@@ -70,9 +83,16 @@ class Fault:
         return list(dict.fromkeys(each.barrier for each in self.hazards if isinstance(each, Divergence)))
 
     @cached_property
+    def waits(self) -> list[ir.Statement]:
+        """The statements at which work-items are stuck."""
+        blocked = (wait.statement for each in self.hazards if isinstance(each, Deadlock) for wait in each.waits)
+        return list(dict.fromkeys([*self.barriers, *blocked]))
+
+    @cached_property
     def sites(self) -> set[Site]:
         shuffles = (each.site for each in self.hazards if isinstance(each, AbsentLane))
-        return {*(each.site for each in self.accesses), *(each.site for each in self.barriers), *shuffles}
+        blocked = (each.waits[0].statement.site for each in self.hazards if isinstance(each, Deadlock))
+        return {*(each.site for each in self.accesses), *(each.site for each in self.barriers), *shuffles, *blocked}
 
     @property
     def is_within_waves(self) -> bool:
@@ -83,7 +103,9 @@ class Fault:
 def _accesses(hazard: Hazard) -> Iterator[ir.Access]:
     if isinstance(hazard, Race):
         yield from (hazard.first.access, hazard.second.access)
-    elif isinstance(hazard, OutOfBounds | UninitializedRead):
+    elif isinstance(hazard, MissingProxyFence):
+        yield from (each.access for each in (hazard.first, hazard.second) if each)
+    elif isinstance(hazard, OutOfBounds | UninitializedRead | Outlived):
         yield hazard.touch.access
 
 
@@ -94,6 +116,12 @@ def identity_of(hazard: Hazard) -> Identity | None:
             return Identity(Kind.RACE if hazard.same_group else Kind.RACE_ACROSS_GROUPS, hazard.object)
         case Divergence():
             return Identity(Kind.DIVERGENCE, hazard.barrier.site)
+        case Deadlock():
+            return Identity(Kind.DEADLOCK, hazard.waits[0].statement.site)
+        case MissingProxyFence():
+            return Identity(Kind.UNFENCED, hazard.object)
+        case Outlived():
+            return Identity(Kind.OUTLIVED, hazard.object)
         case AbsentLane():
             return Identity(Kind.DIVERGENCE, hazard.site)
         case OutOfBounds():

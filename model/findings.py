@@ -54,6 +54,7 @@ class Collision(NamedTuple):
     between: Span | None  # a fence or barrier that does not order the two
     opened_by: Span | None  # the last barrier before both
     others: tuple[Span, ...]  # further accesses that race
+    signal: Label | None = None  # the arrival or copy whose phase the second has not waited for, with that phase
 
 
 class Count(NamedTuple):

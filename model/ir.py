@@ -19,6 +19,8 @@ OFFSET_BITS = 48
 # The region for the pointer at byte `n` of a table starts at `n` times this. It is no power of two, so that regions
 # stay apart where a replay's pages wrap around.
 REGION_SCALE = (1 << 32) + (1 << 17)
+# In a cluster, a pointer into a group's local memory has one more than that group's rank from this bit on.
+RANK_SHIFT = 24
 # An image is an array of four-channel pixels with this many in each row and rows in each slice.
 IMAGE_PITCH = 1 << 15
 
@@ -37,6 +39,22 @@ class Scope(IntEnum):
     DEVICE = 3
 
 
+class Queue(Enum):
+    """What tells that an asynchronous access has ended. Until then it is an agent of its own."""
+
+    EVENT = "event"  # of a copy on behalf of the whole group
+    COPIES = "cp.async"
+    BULK = "cp.async.bulk"
+    MATRIX = "wgmma"  # a wait by one thread speaks for its warpgroup
+    TENSOR = "tcgen05"  # ends in order, and only a barrier object hears of it
+    BARRIER = "mbarrier"  # on which the bytes are counted
+
+    @property
+    def is_other_proxy(self) -> bool:
+        return self not in (Queue.EVENT, Queue.COPIES)
+
+
+WARPGROUP = 128
 # The bits of a barrier's or fence's flags.
 LOCAL_FENCE, GLOBAL_FENCE, IMAGE_FENCE = 1, 2, 4
 AMD_BARRIER = "s_barrier"  # the name of a barrier that waits for no access
@@ -64,6 +82,7 @@ class MemoryObject:
     is_argument: bool = False
     is_image: bool = False
     is_dynamic: bool = False  # local memory that the launch sizes
+    is_tensor_memory: bool = False  # local, but no part of shared memory
     is_stand_in: bool = False  # for a name that nothing defines
     table: MemoryObject | None = None  # if it is made of one region for each pointer in that object
     initial: bytes | None = None
@@ -210,8 +229,7 @@ class Access:
     site: Site
     volatile: bool = False
     scope: Scope = Scope.DEVICE  # of an atomic
-    is_async: bool = False  # made by a copy on behalf of the whole group
-    is_deferred: bool = False  # a store that may land at any time until its work-item waits for it
+    queue: Queue | None = None  # if it is asynchronous
     is_merged: bool = False  # a load of the bits around a bit-field, which are only stored again
     # The passes fill in the rest.
     is_update: bool = False  # half of a plain read-modify-write
@@ -222,6 +240,10 @@ class Access:
     @property
     def size(self) -> int:
         return self.type.size * self.count
+
+    @property
+    def is_group_copy(self) -> bool:
+        return self.queue is Queue.EVENT
 
 
 @dataclass(eq=False, repr=False)
@@ -267,6 +289,7 @@ class Fence:
     is_sequential: bool = False  # as for an atomic
     # If it is AMD's wait for counters: those that it waits to be zero, or the instruction's encoded operand.
     counters: frozenset[str] | int | None = None
+    proxy: str = ""  # async or registers, if it only orders the caller's accesses before asynchronous ones
 
 
 @dataclass(eq=False, repr=False)
@@ -282,11 +305,46 @@ class Barrier:
     # The lanes of the wave that are to meet, in any trip. Lanes that have ended are not waited for.
     mask: Expr | None = None
     takes_present_lanes: bool = False  # whether the mask is that of the lanes that have come here together
+    number: int | None = None  # which of the hardware's named barriers it is, if that is known
+    is_aligned: bool = True  # whether all must meet at this very statement
 
     @property
     def is_named_barrier(self) -> bool:
         """Collectives meet too, but nobody takes them for a fence."""
         return "barrier" in self.name or self.name.startswith("__sync")
+
+
+@dataclass(eq=False, repr=False)
+class NamedBarrier:
+    """A barrier that counts warps, and at which one may arrive without waiting. With no `number`, the cluster's."""
+
+    number: Expr | None
+    count: Expr | None  # of work-items; None for all that have not ended
+    site: Site
+    arrives: bool = True
+    waits: bool = True
+    releases: bool = True  # if not, only what a fence has released is passed on
+
+
+@dataclass(eq=False, repr=False)
+class Signal:
+    """An operation on a barrier object in memory: init, arrive, drop, test or wait.
+
+    A phase ends once all its arrivals and bytes have come. An arrival gives the number of its phase, and a test says
+    whether the latest phase with that parity has ended. A drop is an arrival that later phases no longer expect.
+    """
+
+    operation: str
+    access: Access
+    value: Expr  # a count of arrivals, or a parity
+    bytes: Expr  # that an arrival adds to those expected
+    target: Var | None = None
+    releases: bool = True  # whether an arrival passes on the work-item's own accesses
+    covers: Queue | None = None  # it arrives only once the work-item's accesses in this queue have ended
+
+    @property
+    def site(self) -> Site:
+        return self.access.site
 
 
 @dataclass(eq=False, repr=False)
@@ -343,9 +401,22 @@ class Wait:
 
 @dataclass(eq=False, repr=False)
 class Batch:
-    """Commits a work-item's deferred stores as one batch, or waits for all but its `newest` committed batches."""
+    """Commits a work-item's accesses in a queue as one batch, or waits for all but its `newest` committed batches."""
 
+    queue: Queue
     newest: Expr | None = None  # None to commit
+    only_reads: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class Transfer:
+    """One work-item starts to read and write whole regions of `size` bytes. It may do only one of the two."""
+
+    source: Access | None
+    destination: Access | None
+    size: Expr | None  # None if it is the box of a tensor map that host code does not show
+    barrier: Access | None = None
+    map: Expr | None = None  # the address of the tensor map
 
 
 @dataclass(eq=False, repr=False)
@@ -413,8 +484,8 @@ class Loop:
     body: list[Statement]
     site: Site
     counter: Var | None = None  # names a trip in messages
-    awaits: Barrier | None = None  # the barrier with a count that it is the wait of
     polls: bool = False  # may be waiting for another work-item to change memory
+    sets_flags: bool = False  # in local memory, which another work-item polls
 
 
 @dataclass(eq=False, repr=False)
@@ -426,7 +497,7 @@ class Break:
 # a new kind must be added to. Code that only follows control flow may treat all simple statements alike.
 Simple: TypeAlias = (
     Assign | Load | Store | Atomic | Fence | Barrier | Collective | AsyncCopy | Wait | Retire | Opaque | Assume
-    | GlobalSync | Batch
+    | GlobalSync | Batch | NamedBarrier | Signal | Transfer
 )  # fmt: skip
 Control: TypeAlias = If | Block | Loop | Break
 Statement: TypeAlias = Simple | Control
@@ -473,6 +544,9 @@ class Kernel:
     unread: dict[Opaque, Unread] = field(default_factory=dict)
     has_unknown_sizes: bool = False  # whether it has arrays of a type that nothing defines
     largest_group: tuple[str, int] | None = None  # an attribute, and the most work-items that it allows
+    cluster: tuple[int, int, int] = (1, 1, 1)  # the groups that share their local memory
+    is_cluster_guessed: bool = False
+    boxes: dict[str, int] = field(default_factory=dict)  # the bytes that each tensor map among the arguments moves
     sub_group_size: int | None = None  # if an attribute requires one
     implied_wave_size: int | None = None  # if its code is written for one width, or was compiled for one
     parameters: list[Parameter] = field(default_factory=list)  # of an OpenCL kernel, in order

@@ -66,7 +66,7 @@ class _Printer:
         spaces = "|".join(dict.fromkeys(memory.space.value for memory in access.objects)) or "unknown"
         words = (
             ["volatile"] * access.volatile
-            + ["deferred"] * access.is_deferred
+            + ([f"until {access.queue.value}"] if access.queue else [])
             + [spaces, f"{access.type}x{access.count}"]
         )
         return f"{' '.join(words)} {self._expression(access.pointer)}"
@@ -96,6 +96,8 @@ class _Printer:
                 order = " release" * statement.releases + " acquire" * statement.acquires
                 head = f"atomic {statement.operation}{order} {statement.access.scope.name.lower()}"
                 return f"{head} {self._access(statement.access)} <- {self._list(statement.operands) or '()'}"
+            case ir.Fence() if statement.proxy:
+                return f"fence proxy {statement.proxy}"
             case ir.Fence():
                 order = " release" * statement.releases + " acquire" * statement.acquires
                 return f"fence{order} {statement.scope.name.lower()} {operands}"
@@ -111,7 +113,19 @@ class _Printer:
             case ir.GlobalSync():
                 return f"global sync {statement.operation} {operands}"
             case ir.Batch():
-                return f"wait for all but {operands} batches" if operands else "commit"
+                action = f"wait for all but {operands} batches" if operands else "commit"
+                return f"{action} of {statement.queue.value}" + " to read" * statement.only_reads
+            case ir.NamedBarrier():
+                action = (
+                    " arrive" * statement.arrives + " relaxed" * (not statement.releases) + " wait" * statement.waits
+                )
+                return f"named barrier{action} {operands}" if statement.number else f"cluster barrier{action}"
+            case ir.Signal():
+                after = f" after {statement.covers.value}" if statement.covers else ""
+                return f"barrier object {statement.operation}{' relaxed' * (not statement.releases)}{after} {operands}"
+            case ir.Transfer():
+                ends = " from" * bool(statement.source) + " to" * bool(statement.destination)
+                return f"transfer{ends}{' counted on' * bool(statement.barrier)} {operands}"
             case ir.Retire():
                 return "retire"
             case ir.Opaque(unread=ir.Unread() as unread):

@@ -11,7 +11,8 @@ from lanelint.model.dataflow import reachable
 
 _Holder: TypeAlias = ir.Var | ir.MemoryObject
 _SILENT = ir.Assign | ir.Opaque | ir.Control  # these matter only through others
-_SYNCHRONIZING = ir.Atomic | ir.Fence | ir.Barrier | ir.Collective | ir.AsyncCopy | ir.Wait | ir.GlobalSync | ir.Batch
+_SYNCHRONIZING = ir.Atomic | ir.Fence | ir.Barrier | ir.Collective | ir.GlobalSync | ir.NamedBarrier | ir.Signal
+_ASYNCHRONOUS = ir.AsyncCopy | ir.Wait | ir.Batch | ir.Transfer
 
 
 class Relevance:
@@ -36,7 +37,7 @@ class Relevance:
     def _is_observed(self, statement: ir.Statement) -> bool:
         if isinstance(statement, _SILENT):
             return False
-        if isinstance(statement, _SYNCHRONIZING | ir.Retire | ir.Assume):
+        if isinstance(statement, _SYNCHRONIZING | _ASYNCHRONOUS | ir.Retire | ir.Assume):
             return True
         if not isinstance(statement, ir.Load | ir.Store):
             assert_never(statement)
@@ -65,5 +66,5 @@ class Relevance:
             yield writer
             yield from walk.variables(*walk.inputs(writer))
             for access in walk.accesses(writer):
-                if access.mode is not ir.Mode.WRITE:
+                if access.mode is not ir.Mode.WRITE and not isinstance(writer, ir.Signal):
                     yield from access.objects

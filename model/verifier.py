@@ -188,6 +188,16 @@ class _Verifier:
                 self._integers(statement.event)
             case ir.Batch():
                 self._integers(statement.newest)
+            case ir.NamedBarrier():
+                self._integers(statement.number, statement.count)
+            case ir.Signal(operation):
+                self._integers(statement.value, statement.bytes)
+                self._require(operation in ("init", "arrive", "drop", "test", "wait"), f"there is no `{operation}`")
+            case ir.Transfer(source, destination, size):
+                self._integers(size)
+                ends = [each for each in (source, destination) if each]
+                self._require(ends and all(each.queue for each in ends), "a transfer has no asynchronous access")
+                self._require(size or statement.map, "a transfer has neither a size nor a tensor map")
             case ir.Retire() | ir.Opaque():
                 pass
             case ir.Assume():

@@ -10,17 +10,17 @@ from lanelint.model import ir
 # These walks are the hottest code outside the replay, and `isinstance` with a ready tuple is faster than a pattern.
 _LABELLED = ir.Block, ir.Loop
 _NESTING = frozenset((ir.If, *_LABELLED))
-_ONE_ACCESS = ir.Load, ir.Store, ir.Atomic
+_ONE_ACCESS = ir.Load, ir.Store, ir.Atomic, ir.Signal
 _NO_ACCESS = (
     ir.Assign, ir.If, ir.Break, ir.Block, ir.Loop, ir.Barrier, ir.Fence, ir.Collective, ir.Wait, ir.Retire, ir.Opaque,
-    ir.Assume, ir.GlobalSync, ir.Batch,
+    ir.Assume, ir.GlobalSync, ir.Batch, ir.NamedBarrier,
 )  # fmt: skip
 _FLAT = ir.Simple | ir.Break
 _ONE_RESULT = ir.Assign, ir.Collective, ir.AsyncCopy
 _MANY_RESULTS = ir.Load, ir.Opaque
 _NO_RESULT = (
     ir.Store, ir.If, ir.Break, ir.Block, ir.Loop, ir.Barrier, ir.Fence, ir.Wait, ir.Retire, ir.Assume, ir.GlobalSync,
-    ir.Batch,
+    ir.Batch, ir.NamedBarrier, ir.Transfer,
 )  # fmt: skip
 _LEAVES = ir.Var, ir.Const, ir.Address, ir.Argument, ir.Query
 
@@ -64,6 +64,8 @@ def accesses(statement: ir.Statement) -> tuple[ir.Access, ...]:
         return ()
     if isinstance(statement, ir.AsyncCopy):
         return statement.source, statement.destination
+    if isinstance(statement, ir.Transfer):
+        return tuple(filter(None, (statement.source, statement.destination, statement.barrier)))
     assert_never(statement)
 
 
@@ -99,6 +101,12 @@ def inputs(statement: ir.Statement) -> tuple[ir.Expr, ...]:
             return statement.count, statement.resource
         case ir.Batch():
             return () if statement.newest is None else (statement.newest,)
+        case ir.NamedBarrier():
+            return tuple(filter(None, (statement.number, statement.count)))
+        case ir.Signal():
+            return statement.access.pointer, statement.value, statement.bytes
+        case ir.Transfer():
+            return *(each.pointer for each in accesses(statement)), *filter(None, (statement.size, statement.map))
     assert_never(statement)
 
 
@@ -109,7 +117,7 @@ def outputs(statement: ir.Statement) -> tuple[ir.Var, ...]:
         return statement.targets
     if isinstance(statement, _NO_RESULT):
         return ()
-    if isinstance(statement, ir.Atomic):
+    if isinstance(statement, ir.Atomic | ir.Signal):
         return () if statement.target is None else (statement.target,)
     assert_never(statement)
 

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from lanelint.model.spans import unknown_name
 from lanelint.rules import (
+    deadlock,
     divergent_barrier,
     grid_residency,
     gws_count,
     gws_init,
     launch_size,
+    missing_proxy_fence,
     missing_waitcnt,
     needless_atomic,
     out_of_bounds,
@@ -51,6 +53,8 @@ _MODULES: tuple[NamedRule, ...] = (
     *RACE_RULES,
     divergent_barrier,
     sync_mask,
+    deadlock,
+    missing_proxy_fence,
     out_of_bounds,
     uninitialized_read,
     gws_count,

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from lanelint.model import ir
 from lanelint.model.findings import Finding, Label, Level
-from lanelint.model.hazards import Touch, WorkItem
+from lanelint.model.hazards import Phase, Touch, WorkItem
 from lanelint.model.launch import Launch
 from lanelint.model.spans import Site, Span
 from lanelint.model.targets import Target
 from lanelint.model.vocabulary import Vocabulary, vocabulary_of
+
+_OPERATIONS = {ir.Queue.MATRIX: "wgmma", ir.Queue.TENSOR: "tcgen05 operation"}
 
 
 class Setting(NamedTuple):
@@ -66,12 +68,19 @@ def action(touch: Touch, what: str, setting: Setting, *, with_group: bool = Fals
     if access.mode.is_atomic:
         verb = "atomically updates" if access.mode.writes else "atomically reads"
     actor = who(touch.item, setting, with_group=with_group)
-    if access.is_async:
+    if access.is_group_copy:
         actor = f"the copy of {setting.words.group} {position(touch.item.group, setting.launch)}"
+    elif access.queue:
+        actor = f"the {_OPERATIONS.get(access.queue, 'copy')} of {actor}"
     trips = ", ".join(
         f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}" for name, value in touch.trips
     )
     return f"{actor} {verb} {what}" + (f" in trip {trips}" if trips else "")
+
+
+def phase_words(phase: Phase) -> str:
+    stage = f" (stage {phase.stage} of {phase.stages})" * (phase.stages > 1)
+    return f"phase {phase.number} of {phase.barrier}{stage}"
 
 
 def trail(*sites: Site) -> list[Label]:

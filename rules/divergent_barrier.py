@@ -47,7 +47,6 @@ _FATES = {
     "elsewhere": "waits at another",
     "trip": "reaches it in another trip of the loop",
     "arguments": "passes it other arguments",
-    "count": "and the rest do not make up its count",
 }
 
 

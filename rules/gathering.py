@@ -10,11 +10,13 @@ from lanelint.model import hardware
 from lanelint.model import hazards as seen
 from lanelint.model.findings import CommonCause, Finding
 from lanelint.rules import (
+    deadlock,
     divergent_barrier,
     grid_residency,
     gws_count,
     gws_init,
     launch_size,
+    missing_proxy_fence,
     missing_waitcnt,
     needless_atomic,
     out_of_bounds,
@@ -33,6 +35,7 @@ from lanelint.rules.joining import distinct, joined, with_places_of
 _T = TypeVar("_T")
 _ALONE: dict[type, Callable[[Any, Setting], Finding]] = {  # each of these is its own cause
     seen.BadLaunch: launch_size.finding,
+    seen.Deadlock: deadlock.finding,
     seen.UncontendedAtomic: needless_atomic.finding,
     hardware.OversizedGroup: launch_size.oversized_finding,
     hardware.OversizedAxis: launch_size.axis_finding,
@@ -98,6 +101,10 @@ def _about_memory(hazards: Sequence[seen.Hazard], layout: Layout, setting: Setti
     for together in missing_barrier.gather(sorted(clusters, key=races.precedence), layout):
         yield joined([races.finding(each, setting) for each in together], missing_barrier.CAUSE)
     yield from (uninitialized_read.finding(each, setting) for each in reads)
+    for unfenced_reads in _gathered(_only(seen.MissingProxyFence, hazards), lambda each: each.first is None):
+        yield with_places_of([missing_proxy_fence.finding(each, setting) for each in unfenced_reads])
+    if visits := _only(seen.Outlived, hazards):
+        yield with_places_of([races.outlived_finding(each, setting) for each in visits])
     yield from races.benign_findings(all_races, setting)
     for unfenced in _gathered(_only(seen.MissingAcquire, hazards), lambda each: (each.first.item, each.second.item)):
         yield joined([races.missing_acquire_finding(each, setting) for each in unfenced], CommonCause())

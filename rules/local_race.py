@@ -50,11 +50,8 @@ def diagnose(race: Race, setting: Setting) -> Diagnosis:
     first, second = race.first.access, race.second.access
     explanation = "no barrier lies between these accesses, so either can come first"
     advice = f"put {words.barrier(space)} between the accesses, where the whole {words.group} reaches it"
-    if first.is_async:
+    if first.is_group_copy:
         explanation, advice = "the copy may still be under way", "call wait_group_events first"
-    elif first.is_deferred and not second.is_deferred:
-        explanation = "the copy may still be under way, or its end be known only to the thread that started it"
-        advice = "commit the copy and wait for it, then put __syncthreads() before other threads use it"
     elif first.mode.is_atomic and second.mode.is_atomic:
         explanation, advice = f"an atomic's scope does not cover the other {words.item}", "widen the memory scope"
     elif race.same_instant:

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from lanelint.model import ir
 from lanelint.model.findings import Collision, Finding, Label, Level, Party
-from lanelint.model.hazards import MissingAcquire, Race, Touch
+from lanelint.model.hazards import MissingAcquire, Outlived, Race, Touch
 from lanelint.model.launch import Launch, ravel
 from lanelint.model.spans import Site, Span
 from lanelint.rules import barrier_scope, fence_not_barrier, global_race, local_race, lockstep_assumption, lost_update
-from lanelint.rules.describe import Setting, access_witness, action, trail
+from lanelint.rules.causes import missing_wait
+from lanelint.rules.describe import Setting, access_witness, action, phase_words, position, trail
 from lanelint.rules.race_rule import RaceRule
 
 RACE_RULES: tuple[RaceRule, ...] = (
@@ -101,7 +102,7 @@ def _telling(race: Race) -> tuple[object, ...]:
 def finding(cluster: Cluster, setting: Setting) -> Finding:
     rule, races = cluster
     race = min(races, key=_telling)
-    diagnosis, apart = rule.diagnose(race, setting), not race.same_group
+    diagnosis, apart = missing_wait.explained(rule.diagnose(race, setting), race, setting), not race.same_group
     second = Label(
         race.second.access.site.span,
         action(race.second, race.object.element_name(race.offset), setting, with_group=apart),
@@ -127,9 +128,9 @@ def finding(cluster: Cluster, setting: Setting) -> Finding:
     )
 
 
-def _party(touch: Touch, launch: Launch) -> Party:
+def _party(touch: Touch, launch: Launch, *, is_in_flight: bool = False) -> Party:
     access, site = touch.access, touch.access.site
-    kinds = {"copy": access.is_async, "atomic": access.mode.is_atomic, "update": access.is_update}
+    kinds = {"copy": access.is_group_copy or is_in_flight, "atomic": access.mode.is_atomic, "update": access.is_update}
     return Party(
         (*(call.span for call in site.calls), site.span),
         int(ravel(touch.item.local, launch.local_size)),
@@ -142,7 +143,7 @@ def _party(touch: Touch, launch: Launch) -> Party:
 def _collision(race: Race, others: tuple[Span, ...], setting: Setting) -> Collision:
     between = race.barrier or race.fence
     return Collision(
-        _party(race.first, setting.launch),
+        _party(race.first, setting.launch, is_in_flight=race.is_in_flight),
         _party(race.second, setting.launch),
         race.object.space.value,
         int(setting.launch.group_size),
@@ -152,6 +153,7 @@ def _collision(race: Race, others: tuple[Span, ...], setting: Setting) -> Collis
         between.site.span if between else None,
         race.interval.site.span if race.interval else None,
         others,
+        race.link and Label(race.link.site.span, phase_words(race.link.phase)),
     )
 
 
@@ -165,4 +167,19 @@ def missing_acquire_finding(hazard: MissingAcquire, setting: Setting) -> Finding
         (Label(hazard.first.access.site.span, action(hazard.first, "it", setting)),),
         advice="put a fence between the atomic and this access",
         witness=access_witness(hazard.object, hazard.offset, (hazard.second, hazard.first), launch),
+    )
+
+
+def outlived_finding(hazard: Outlived, setting: Setting) -> Finding:
+    site, owner = hazard.touch.access.site, f"block {position(hazard.owner, setting.launch)}"
+    element = f"{hazard.object.element_name(hazard.offset)} of {owner}"
+    return Finding(
+        local_race.NAME,
+        Level.ERROR,
+        f"`{hazard.object.name}` is used by another block while its own may end",
+        Label(site.span, action(hazard.touch, element, setting, with_group=True)),
+        tuple(trail(site)),
+        f"nothing makes {owner} wait for this access, and its shared memory ends with it",
+        "synchronise the cluster after the last access to another block's memory",
+        witness=access_witness(hazard.object, hazard.offset, [hazard.touch], setting.launch),
     )

@@ -46,6 +46,7 @@ _USES = {
     "branch": "decides this branch",
     "address": "is part of this address",
     "store": "is stored to global memory here",
+    "barrier": "is taken for a barrier that has been set up",
     "print": "is printed here",
 }
 

@@ -6,6 +6,7 @@ A mask of None means every position. A listener may keep an array, since nothing
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from lanelint.model import ir
@@ -13,6 +14,7 @@ from lanelint.model.scalars import Values
 from lanelint.model.spans import Site
 from lanelint.runtime.lanes import Cohort, Layout
 from lanelint.runtime.memory.storage import Storage
+from lanelint.runtime.sync.phases import Phased
 
 Counters: TypeAlias = tuple[tuple[str, Values], ...]  # of the loops around an access, by name
 POSITION_BITS = 32  # a taint is its source's number, shifted by this, and the position at which it arose
@@ -26,6 +28,15 @@ class Execution(NamedTuple):
     index: Values
     layout: Layout
     counters: Counters
+
+
+@dataclass(eq=False, repr=False)
+class Region:
+    """What one work-item's transfer reads or writes. Its layout has that work-item alone."""
+
+    start: Execution
+    size: int  # in bytes; it grows once the barrier shows how much a tensor map moves
+    barrier: Phased | None
 
 
 class Shuffle(NamedTuple):
@@ -46,6 +57,9 @@ class Listener:
 
     def ran(self, statements: Mapping[ir.Statement, int], ended_groups: int) -> None:
         """The batch has ended or was stopped. Each statement has the most work-items that ran it at once."""
+
+    def end_batch(self) -> None:
+        """Every work-item of the batch has ended."""
 
     def close(self, space: ir.Space) -> None:
         """The objects of this address space have come to their end."""
@@ -94,11 +108,23 @@ class Listener:
     def wait(self, groups: Values, events: Values) -> None:
         """These groups wait, each for the copies of one event."""
 
-    def commit(self, mask: Values) -> None:
-        """These work-items close a batch of their own copies."""
+    def transfer(self, region: Region) -> None:
+        """A work-item starts an access to a whole region, within bounds."""
 
-    def drain(self, mask: Values, newest: Values) -> None:
+    def commit(self, statement: ir.Batch, mask: Values) -> None:
+        """These work-items close a batch of their own asynchronous accesses."""
+
+    def drain(self, statement: ir.Batch, mask: Values, newest: Values) -> None:
         """These work-items wait for all but their `newest` committed batches."""
+
+    def signal(self, barrier: Phased, statement: ir.Signal | ir.NamedBarrier, mask: Values) -> None:
+        """These work-items arrive in the barrier's current phase."""
+
+    def complete(self, barrier: Phased) -> None:
+        """The barrier's current phase is about to end."""
+
+    def observe(self, barrier: Phased, phase: int, mask: Values) -> None:
+        """These work-items see that the phase has ended. Phase -1 has done so from the start."""
 
     def undefined(self, number: int, source: Execution | Shuffle) -> None:
         """A load met unwritten memory, or a shuffle an absent lane. The taints of its results carry `number`."""

@@ -26,13 +26,14 @@ class BasicBlock:
     trips: tuple[ir.Var, ...] = ()  # on which the work-items at `barrier` must agree
     retires: tuple[ir.Retire, tuple[ir.If, ...]] | None = None  # with the branches around it
     global_sync: ir.GlobalSync | None = None
+    wait: ir.Signal | ir.NamedBarrier | None = None
     enters: ir.Loop | None = None
     repeats: ir.Loop | None = None  # `next` is the start of this loop
     live: frozenset[int] = frozenset()  # on entry
     live_after: frozenset[int] = frozenset()
 
     def final_inputs(self) -> tuple[ir.Expr, ...]:
-        ending = self.branch or self.barrier or self.global_sync
+        ending = self.branch or self.barrier or self.global_sync or self.wait
         return (*walk.inputs(ending), *self.trips) if ending else ()
 
 
@@ -101,12 +102,17 @@ class Flow:
                 case ir.GlobalSync():
                     current.global_sync = statement
                     self._go(self._new())
+                case ir.NamedBarrier() | ir.Signal(operation="wait"):
+                    current.wait = statement
+                    self._go(self._new())
                 case ir.Barrier():
                     current.barrier, current.trips = statement, () if statement.mask else self._trips
                     self._go(self._new())
                 case ir.Assign() | ir.Load() | ir.Store() | ir.Atomic() | ir.Opaque() | ir.Assume():
                     current.statements.append(statement)
-                case ir.Fence() | ir.Collective() | ir.AsyncCopy() | ir.Wait() | ir.Batch():
+                case (
+                    ir.Fence() | ir.Collective() | ir.AsyncCopy() | ir.Wait() | ir.Batch() | ir.Signal() | ir.Transfer()
+                ):
                     current.statements.append(statement)
                 case _:
                     assert_never(statement)
@@ -151,7 +157,7 @@ def _skip_empty(block: BasicBlock | None) -> BasicBlock | None:
     if (
         block
         and block.next
-        and not block.global_sync
+        and not (block.global_sync or block.wait)
         and not (block.statements or block.branch or block.barrier or block.retires or block.repeats or block.enters)
     ):
         return block.next

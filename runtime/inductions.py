@@ -9,7 +9,7 @@ from lanelint.model import ir, walk
 from lanelint.model.relevance import Relevance
 
 # These keep state from trip to trip that is in no variable.
-_STATEFUL = ir.Fence, ir.AsyncCopy, ir.Wait, ir.Batch, ir.GlobalSync, ir.Retire
+_STATEFUL = ir.Fence, ir.AsyncCopy, ir.Wait, ir.Batch, ir.GlobalSync, ir.Retire, ir.NamedBarrier, ir.Signal
 _DEEPEST = 60  # operations in the value that a trip leaves in a variable
 
 
@@ -29,7 +29,7 @@ def induction_of(loop: ir.Loop, carried: Collection[ir.Var], relevance: Relevanc
     if (
         written & relevance.holders
         or any(isinstance(each, _STATEFUL) or (isinstance(each, ir.Loop) and each.polls) for each in statements)
-        or any(access.is_deferred for access in accesses)
+        or any(access.queue for access in accesses)
         or loop.polls
     ):
         return None

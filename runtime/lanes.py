@@ -30,6 +30,7 @@ class Layout:
     group_ids: Values  # in the launch, for each group of the batch
     group_size: int
     is_packed: bool = False
+    home: Values | None = None  # the group whose local memory each one addresses, if that may be another's
 
     @cached_property
     def shape(self) -> tuple[int, ...]:

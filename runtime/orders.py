@@ -79,7 +79,7 @@ class _Rewriter:
     ) -> None:
         self._takes_turns, self._left_out, self._most_trips = takes_turns, left_out, most_trips
         self._keeps_barriers = any(
-            isinstance(each, ir.GlobalSync) or (isinstance(each, ir.Loop) and each.polls)
+            isinstance(each, ir.GlobalSync | ir.Signal | ir.NamedBarrier) or (isinstance(each, ir.Loop) and each.polls)
             for each in walk.statements(kernel.body)
         )
         number, leaves = max((each.number for each in kernel.objects), default=0) + 1, (ir.Leaf(0, INT, ""),)

@@ -18,6 +18,7 @@ from lanelint.runtime.checkers.bounds import BoundsChecker
 from lanelint.runtime.checkers.coverage import Coverage
 from lanelint.runtime.checkers.races.detector import RaceDetector
 from lanelint.runtime.checkers.taint import TaintChecker
+from lanelint.runtime.clusters import Batches, Clusters
 from lanelint.runtime.events import Broadcast
 from lanelint.runtime.grid import answer, present
 from lanelint.runtime.interpreter.leaps import Leaps
@@ -57,6 +58,8 @@ class Outcome:
     is_skimmed: bool = False
     is_sampled: bool = False  # a long log was searched only in part, so more races may have been passed over
     has_undefined: bool = False  # some value was undefined, whether or not it was used
+    depends_on_schedule: bool = False  # in another order, a barrier's phases might have had other members
+    stages: int = 0  # of the longest ring of barriers
     has_strays: bool = False  # some access went through a pointer to no known object
 
 
@@ -74,18 +77,15 @@ def replay(
     program = program.steered(scenario.steered)
     machine = Machine(program.survey, scenario, target)
     launch, hazards, coverage = scenario.launch, machine.hazards, Coverage()
-    total = launch.group_count if scenario.groups is None else len(scenario.groups)
-    together = total if program.survey.waits_for_groups else _groups_in_batch(program, launch)
-    is_bounded = total <= together and allowance.steps * allowance.lanes_per_step <= _SHORT_REPLAY
+    together = None if program.survey.waits_for_groups else _groups_in_batch(program, launch)
+    batches = Batches(launch, scenario.groups, program.kernel.cluster, together)
+    is_bounded = len(batches) == 1 and allowance.steps * allowance.lanes_per_step <= _SHORT_REPLAY
     races = RaceDetector(program.survey, launch, target, hazards, machine.charge, is_bounded=is_bounded)
     machine.events = Broadcast([races, BoundsChecker(launch, hazards), TaintChecker(launch, hazards), coverage])
     outcome = Outcome(scenario, [], coverage, machine.storages, machine.ledger)
     with np.errstate(all="ignore"):
         try:
-            for start in range(0, total, together):
-                groups = np.arange(start, min(start + together, total))
-                if scenario.groups is not None:
-                    groups = np.array(sorted(scenario.groups))[groups]
+            for groups in batches:
                 _run_batch(program, machine, groups, allowance)
                 if progress:
                     progress(len(groups))
@@ -98,7 +98,8 @@ def replay(
         machine.events.close(ir.Space.GLOBAL)
     outcome.is_skimmed, outcome.has_undefined = allowance.skims, machine.is_tainted
     outcome.scenario = replace(scenario, leaps=machine.leaps) if machine.leaps != scenario.leaps else scenario
-    outcome.is_sampled = races.is_sampled
+    outcome.is_sampled, outcome.stages = races.is_sampled, machine.barriers.stages
+    outcome.depends_on_schedule = machine.barriers.depends_on_schedule or races.depends_on_schedule
     outcome.steps = allowance.steps - machine.steps_left
     outcome.work = outcome.steps + machine.overhead + races.work
     outcome.hazards, outcome.has_strays = list(hazards.values()), bool(machine.strays)
@@ -126,6 +127,10 @@ def _run_batch(program: Program, machine: Machine, group_ids: Values, allowance:
                 memory, machine.scenario, instances.get(memory.space, 1), is_written=is_written
             )
             machine.storages[memory].charge = machine.charge
+    machine.clusters = (
+        Clusters(launch, program.kernel.cluster, group_ids) if program.kernel.cluster != (1, 1, 1) else None
+    )
+    machine.barriers.begin_batch()
     machine.events.begin_batch(layout, machine.storages.values())
     machine.steps_left, machine.weighs_steps = allowance.steps, allowance.lanes_per_step != _UNWEIGHED
     everyone = Cohort(layout, present(launch, layout), _first_registers(program, machine, layout))

@@ -26,21 +26,36 @@ class Survey:
         has_rendezvous = any(isinstance(each, ir.GlobalSync) and each.waits for each in statements)
         observes = releases and any(atomic.target for atomic in atomics)
         self.has_handshakes = bool(self.may_race) and (observes or has_rendezvous)
+        self.has_phases = any(isinstance(each, ir.Signal | ir.NamedBarrier) for each in statements)
+        self.signals = {each.access for each in statements if isinstance(each, ir.Signal)}
+        self.signals |= {each.barrier for each in statements if isinstance(each, ir.Transfer) and each.barrier}
+        self.queues = {access.queue for access in self.accesses if access.queue}
+        # Whether accesses to a group's local memory may still race after a barrier of that group.
+        self.outlasts_barriers = (
+            kernel.cluster != (1, 1, 1)
+            or (self.has_phases and bool(self.queues))
+            or any(each.is_other_proxy for each in self.queues)
+        )
+        self.needs_views = self.has_handshakes or self.has_phases or self.outlasts_barriers
         self.has_separate_orders = kernel.language == "opencl"  # for local and for global memory
         self.has_global_sync = walk.contains(kernel.body, ir.GlobalSync)
         self.has_finer_ordering = (
-            self.has_handshakes
-            or walk.contains(kernel.body, ir.Fence, ir.AsyncCopy)
-            or any(access.is_deferred for access in self.accesses)
+            self.needs_views
+            or walk.contains(kernel.body, ir.Fence)
+            or bool(self.queues)
             or any(barrier.among is ir.Scope.WAVE for barrier in barriers)
         )
-        self.polls_global_memory = any(
-            memory.space is ir.Space.GLOBAL and (access.volatile or access.mode.is_atomic)
+        polled = {
+            memory.space
             for loop in statements
             if isinstance(loop, ir.Loop) and loop.polls
             for statement in walk.statements(loop.body)
             for access in walk.accesses(statement)
             for memory in access.objects
-        )
+            if access.volatile or access.mode.is_atomic
+        }
+        self.polls_global_memory, self.polls_local_memory = ir.Space.GLOBAL in polled, ir.Space.LOCAL in polled
         # A group may wait for any other, so all must run together.
-        self.waits_for_groups = self.polls_global_memory or self.has_global_sync
+        signalled = (memory for access in self.signals for memory in access.objects)
+        has_global_barriers = any(each.space is ir.Space.GLOBAL for each in signalled)
+        self.waits_for_groups = self.polls_global_memory or self.has_global_sync or has_global_barriers

@@ -109,16 +109,25 @@ class Exercise:
                 alternatives.append(logic.all_of(parts))
             self.wishes.grant(*alternatives)
 
-    def _repeats(self, trips: int) -> Iterator[Bool]:
-        for record in self._summary.all(Repetition):
-            if has_role(record.goes_on, Role.ARGUMENT):
-                someone = self._someone(record, {record.trip: trips - 1})
-                again = [
-                    each
-                    for each in logic.conjuncts(logic.all_of([record.goes_on, record.reached]))
-                    if not has_role(each, Role.INPUT, Role.OTHER)
-                ]
-                yield logic.all_of([self._runs(record, someone), *map(someone.condition, again)])
+    def _open_loops(self) -> list[Repetition]:
+        return [each for each in self._summary.all(Repetition) if has_role(each.goes_on, Role.ARGUMENT)]
+
+    @property
+    def outer_loops(self) -> set[Repetition]:
+        """Of those whose trips the arguments decide, the ones around others."""
+        loops = self._open_loops()
+        return {outer for each in loops for outer in each.loops if outer in loops}
+
+    def _repeats(self, trips: int, outer_trips: int = 0) -> Iterator[Bool]:
+        outer = self.outer_loops if outer_trips else ()
+        for record in self._open_loops():
+            someone = self._someone(record, {record.trip: (outer_trips if record in outer else trips) - 1})
+            again = [
+                each
+                for each in logic.conjuncts(logic.all_of([record.goes_on, record.reached]))
+                if not has_role(each, Role.INPUT, Role.OTHER)
+            ]
+            yield logic.all_of([self._runs(record, someone), *map(someone.condition, again)])
 
     def _reaches(self) -> Iterator[Bool]:
         seen: set[object] = set()
@@ -167,10 +176,10 @@ class Exercise:
                         most = highest(side.operands[0], [], self._summary)
                         yield most is None or logic.at_most_zero(most)
 
-    def _settled(self, trips: int) -> tuple[Wishes, Iterator[bool]]:
+    def _settled(self, trips: int, outer_trips: int = 0) -> tuple[Wishes, Iterator[bool]]:
         wishes, granted = self.wishes.fork(), [True] * len(self._late)
         if self._is_needed and wishes.answer.possible:
-            wishes.grant_each(list(islice(self._repeats(trips), _MOST_WISHES)) if trips else [])
+            wishes.grant_each(list(islice(self._repeats(trips, outer_trips), _MOST_WISHES)) if trips else [])
             sizes = [each for each in self._numbers if each not in self.strides]
             _make_plain(wishes, sizes)
             wishes.pin(sizes)
@@ -178,11 +187,11 @@ class Exercise:
             _make_plain(wishes, [each for each in self._numbers if each in self.strides])
         return wishes, iter(granted)
 
-    def example(self, num_groups: Triple, trips: int = 0) -> Example:
+    def example(self, num_groups: Triple, trips: int = 0, outer_trips: int = 0) -> Example:
         """With loops that make this many trips, if they can."""
         if not self._is_needed or not self.wishes.answer.possible:
             return Example(num_groups)
-        wishes = self._settled(trips)[0] if trips or not self._usual else self._usual
+        wishes = self._settled(trips, outer_trips)[0] if trips or not self._usual else self._usual
         example = _example(self._summary, wishes.answer, self._numbers)
         # A size is this large only if the solver gave up on making it small.
         huge = (each.detail.name for each in self._numbers if abs(wishes.answer.value(each)) > _ARGUMENT_LIMITS[-1])

@@ -12,6 +12,8 @@ from lanelint.model import ir
 from lanelint.model.faults import Fault, Kind
 from lanelint.model.launch import Fill, Scenario
 
+_ARRIVALS = ir.Signal, ir.NamedBarrier, ir.Transfer
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -59,7 +61,7 @@ class Suspect:
         self.launch = fault.scenario.launch
         self.statements: list[ir.Statement] = [
             *map(caller.dependence.owners.__getitem__, fault.accesses),
-            *fault.barriers,
+            *fault.waits,
         ]
 
     @cached_property
@@ -72,6 +74,8 @@ class Suspect:
         dependence, statements = self.caller.dependence, set(self.statements)
         if self.fault.kind is Kind.UNWRITTEN:
             statements.update(each for access, each in dependence.owners.items() if self.fault.object in access.objects)
+        if self.fault.kind is Kind.DEADLOCK:  # and on the arrivals that do not come
+            statements.update(each for each in dependence.statements if isinstance(each, _ARRIVALS))
         guards = {guard for each in statements for guard in dependence.guards[each]}
         return dependence.influences([*statements, *guards])
 

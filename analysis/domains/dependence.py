@@ -45,8 +45,6 @@ class Dependence:
         for statement in body:
             self.guards[statement] = guards
             if isinstance(statement, ir.Loop):
-                if statement.awaits:
-                    self.guards[statement.awaits] = guards
                 exits = self._leaving(statement.body)
                 self.loop_exits |= {each: statement for each in exits if statement.label in self._escapes[each]}
                 self._find_guards(statement.body, tuple(dict.fromkeys(guards + exits)))
@@ -116,7 +114,7 @@ class Dependence:
         for leaf_bits, variables in self._leaves[statement]:
             bits |= leaf_bits
             sources += variables
-        for access in walk.accesses(statement):
+        for access in () if isinstance(statement, ir.Signal) else walk.accesses(statement):
             if access.mode is not ir.Mode.WRITE:
                 bits = reduce(or_, map(self._bit, access.objects), bits)
                 sources += access.objects
@@ -134,7 +132,9 @@ class Dependence:
     def of_address(self, access: ir.Access) -> set[Origin]:
         """What flows into the address; for a copy, into any of its operands."""
         statement = self.owners[access]
-        return self._origins(self._mask(self._data, statement, slice(None if access.is_async else 1)))
+        return self._origins(
+            self._mask(self._data, statement, slice(None if isinstance(statement, ir.AsyncCopy | ir.Transfer) else 1))
+        )
 
     def of_addresses(self, statements: Iterable[ir.Statement]) -> set[Origin]:
         return {origin for each in statements for access in walk.accesses(each) for origin in self.of_address(access)}

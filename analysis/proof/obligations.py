@@ -164,6 +164,7 @@ class Obligations:
                 access.size,
                 access.volatile,
                 access.scope,
+                access.queue,
                 touch.path,
                 touch.facts,
                 touch.loops,
@@ -184,9 +185,12 @@ class Obligations:
         if never_overlap(sub(first.offset, other(second.offset)), first.access.size, second.access.size):
             return
         at_once = first is second and logic.all_of(logic.eq(loop.trip, other(loop.trip)) for loop in first.loops)
-        has_copy = first.access.is_async or second.access.is_async
+        has_copy = first.access.is_group_copy or second.access.is_group_copy
         if has_copy:
             distinct = logic.negate(at_once)
+        elif first.access.queue or second.access.queue:
+            is_same = logic.all_of(logic.eq(each, other(each)) for each in summary.local_symbols)
+            distinct = logic.negate(logic.all_of([is_same, at_once]))
         else:
             forced = forced_equal(first, second, lambda term: other(term) is term)
             if forced.issuperset(summary.local_symbols) or self._lanes.never_meet(first, second):
@@ -224,7 +228,9 @@ class Obligations:
         description = f"that {self._items} do not race on `{first.memory.name}` at line{'s' * ('and' in lines)} {lines}"
         obligation = self._obligation(first.memory, description, conditions, other, first, second)
         obligation.same_wave = other is self._neighbour and self._same_wave
-        are_stores = all(each.mode is ir.Mode.WRITE and not each.is_update and not each.is_async for each in (a, b))
+        are_stores = all(
+            each.mode is ir.Mode.WRITE and not each.is_update and not each.is_group_copy for each in (a, b)
+        )
         if are_stores and a.type is b.type and a.count == b.count:
             values = zip(map(self._wraps, first.values), map(self._wraps, second.values), strict=True)
             obligation.differ = logic.any_of([logic.ne(distance, 0), *(logic.ne(x, other(y)) for x, y in values)])

@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 from lanelint.analysis.symbolic.summary import Record, Repetition, Summary, Sync, Touch
 from lanelint.analysis.terms import integers, logic
-from lanelint.analysis.terms.nodes import Bool, Int, Term, add, sub
+from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, add, has_role, sub
 from lanelint.analysis.terms.rewriting import Rewriter
 from lanelint.model import ir
 
@@ -81,7 +81,7 @@ class Ordering:
     def plainly_apart(self, first: Touch, second: Touch) -> bool:
         """`first` is not after `second` in the program."""
         shared = sum(each in second.loops for each in first.loops)
-        if first.access.is_async or (shared and second.access.is_async):
+        if first.access.queue or (shared and second.access.queue):
             return False
         (before_first, after_first), (before_second, after_second) = self._wall(first), self._wall(second)
         between = (each for each in (after_first, before_second) if each and first.order < each.order < second.order)
@@ -103,10 +103,15 @@ class Ordering:
                 {loop: view(loop.trip) for loop in touch.loops}
                 for touch, view in ((early, early_view), (late, late_view))
             )
-            if _precedes(early, early_trips, late, late_trips) is False:
+            if (precedes := _precedes(early, early_trips, late, late_trips)) is False:
                 continue
+            if early.access.queue is ir.Queue.COPIES:
+                ways.append(self._has_finished(early_view(early.batches.committed), late, late_view, other))
+                continue
+            if late.access.queue is ir.Queue.COPIES:
+                ways.append(logic.all_of([self._is_same_item(other), precedes]))
             for sync in self._syncs:
-                if isinstance(sync.statement, ir.Wait) != early.access.is_async:
+                if isinstance(sync.statement, ir.Wait) != early.access.is_group_copy:
                     continue
                 for touch, view, step in (early, early_view, 1), (late, late_view, -1):
                     for trips, reached in _nearby_trips(sync, touch, step):
@@ -129,6 +134,16 @@ class Ordering:
                             effect = same_wave
                         ways.append(logic.all_of([between, effect, *(logic.as_condition(view(each)) for each in runs)]))
         return logic.any_of(ways)
+
+    def _is_same_item(self, other: View) -> Bool:
+        return logic.all_of(logic.eq(each, other(each)) for each in self._summary.local_symbols)
+
+    def _has_finished(self, batch: Int, late: Touch, view: View, other: View) -> Bool:
+        """A work-item knows of its own copies from its wait on, and of others' from a barrier after theirs."""
+        _, finished, published = late.batches
+        is_shared = not has_role(published, Role.LOCAL_ID)
+        is_own = logic.all_of([self._is_same_item(other), logic.lt(batch, view(finished))])
+        return logic.any_of([is_own, is_shared and logic.lt(batch, view(published))])
 
     def _instance(self, trips: Trips) -> Rewriter:
         key = tuple((loop.trip, trip) for loop, trip in trips.items() if trip is not loop.trip)

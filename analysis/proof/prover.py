@@ -14,7 +14,7 @@ from lanelint.analysis.symbolic.summary import Guard, Premise, Summary, Touch
 from lanelint.analysis.terms import logic
 from lanelint.analysis.terms.nodes import Bool
 from lanelint.analysis.terms.rewriting import WrapResolver
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.budget import Budget
 from lanelint.model.hazards import UncontendedAtomic
 from lanelint.model.reasons import Cause, Reason
@@ -46,6 +46,8 @@ class Prover:
         self._budget = budget
         summary.pool.capacity = min(summary.pool.capacity, len(summary.pool.terms) + budget.proof_terms)
         written = {each.memory for each in summary.all(Touch) if each.access.mode.writes and each.memory.is_shared}
+        if walk.contains(summary.kernel.body, ir.Signal):  # every pair that a phase orders would be proposed
+            written = {each for each in written if each.space is not ir.Space.LOCAL}
         self.shared = [each for each in summary.all(Touch) if each.memory in written]  # the accesses that may race
         self._wraps, elsewhere = WrapResolver(), WrapResolver()
         for record in summary.records:

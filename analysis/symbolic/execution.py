@@ -8,6 +8,7 @@ from typing import TypeAlias, assert_never
 
 from lanelint.analysis.domains.dependence import steering_variables
 from lanelint.analysis.listings.barriers import outlasted_barriers
+from lanelint.analysis.symbolic.batches import Counts
 from lanelint.analysis.symbolic.evaluation import Environment, Evaluator, Holder
 from lanelint.analysis.symbolic.lifetimes import Lifetimes
 from lanelint.analysis.symbolic.masks import tile_width
@@ -59,7 +60,7 @@ def summarize(
     if sum(each not in kernel.idle for each in walk.statements(kernel.body)) > BUDGET.slice_statements:
         raise TooLarge
     summary = Summary(kernel, shape, target, known, gaps=list(map(str, kernel.gaps)))
-    _Execution(summary, BUDGET.terms_with_unrolling // (8 if is_rough else 1)).run(kernel.body, State({}, (), ()), [])
+    _Execution(summary, BUDGET.terms_with_unrolling // (8 if is_rough else 1)).run_kernel()
     return summary
 
 
@@ -80,10 +81,15 @@ class _Execution:
         self._endless: set[tuple[ir.Loop, int]] = set()  # those that unrolling did not finish
         self._outlasted = outlasted_barriers(summary.kernel, summary.target)
         self._tiles: dict[tuple[Int, tuple[Bool, ...]], int | None] = {}
+        self._counts = Counts(summary.kernel)
         self._work = 0
 
     def _here(self, state: State) -> tuple[int, tuple[Repetition, ...], tuple[Bool, ...], tuple[Fact, ...]]:
         return len(self._records), self._loops, state.path, state.facts
+
+    def run_kernel(self) -> None:
+        self._summary.gaps += self._counts.gaps
+        self.run(self._summary.kernel.body, State(dict.fromkeys(self._counts.variables, 0), (), ()), [])
 
     def run(self, body: list[ir.Statement], state: State | None, exits: Exits) -> State | None:
         """The state after `body`, or None if it never ends normally. Breaks out of it are added to `exits`."""
@@ -139,7 +145,9 @@ class _Execution:
         state.environment = {
             holder: value
             for holder, value in state.environment.items()
-            if not isinstance(holder, ir.Var) or self._lifetimes.outlives(holder, after)
+            if not isinstance(holder, ir.Var)
+            or self._lifetimes.outlives(holder, after)
+            or holder in self._counts.variables
         }
 
     def _merge(
@@ -209,7 +217,7 @@ class _Execution:
         self._records.append(repetition)
         symbols = {
             holder: pool.symbol("carried", Role.CARRIED, _type_of(holder).lowest, _type_of(holder).highest)
-            for holder in _changed_in(loop, self._summary.kernel.idle)
+            for holder in (*_changed_in(loop, self._summary.kernel.idle), *self._counts.variables)
             if holder in entry.environment or (holder.name and not self._is_local_to(loop, holder))
         }
         outer = self._loops, evaluator.trips
@@ -264,6 +272,7 @@ class _Execution:
     def _effect(self, statement: ir.Simple, values: list[Int], state: State) -> Sequence[Int]:
         """Record what the statement does, and give its results."""
         evaluator, summary = self._evaluator, self._summary
+        self._counts.follow(statement, values, state.environment)
         match statement:
             case ir.Assign():
                 return values
@@ -292,6 +301,10 @@ class _Execution:
                 summary.opaque.append(statement.name)
             case ir.Opaque() | ir.Collective():
                 pass  # its results may be anything
+            case ir.Signal() | ir.NamedBarrier() | ir.Transfer():
+                site = statement.site if isinstance(statement, ir.NamedBarrier) else walk.accesses(statement)[0].site
+                summary.gaps.append(f"a proof cannot follow the barrier or bulk copy on line {site.span.line}")
+                self._records.append(Sync(*self._here(state), (0,), ir.Fence(ir.Const(0, UINT), ir.Scope.ITEM, site)))
             case ir.GlobalSync() | ir.Batch() | ir.Retire():
                 pass  # it can only order accesses, and a proof does without that order
             case _:
@@ -334,12 +347,14 @@ class _Execution:
         access, (pointer, *operands) = statement.access, values
         if statement in self._summary.kernel.blind:
             operands = [self._evaluator.anything(access.type) for _ in operands]
-        if access.is_deferred:
+        if access.queue and access.queue is not ir.Queue.COPIES:
             self._summary.gaps.append(f"a proof cannot follow the asynchronous copy on line {access.site.span.line}")
         results: Sequence[Int] = []
         targets = self._memory.targets(access, pointer)
         for memory, offset, inside in targets:
-            self._touch(access, memory, state, inside, offset).values = tuple(operands)
+            self._touch(access, memory, state, inside, offset, *self._counts.now(state.environment)).values = tuple(
+                operands
+            )
             if isinstance(statement, ir.Load):
                 loaded = self._memory.load(access, memory, offset, state.environment)
                 results = [logic.ite(inside, new, old) for new, old in zip(loaded, results or loaded, strict=True)]

@@ -84,9 +84,17 @@ class Repetition(Record):
         return logic.as_condition(self.terms[1])
 
 
+class Batches(NamedTuple):
+    """Counts of a work-item's batches of `cp.async`."""
+
+    committed: Int
+    finished: Int
+    published: Int  # that had finished at the last barrier of the group
+
+
 @dataclass(eq=False)
 class Touch(Record):
-    """Its terms are the byte offset, and for a copy its event."""
+    """Its terms are the byte offset, and then a group copy's event or, if the kernel has any, its `batches`."""
 
     access: ir.Access
     memory: ir.MemoryObject
@@ -96,6 +104,10 @@ class Touch(Record):
     @property
     def offset(self) -> Int:
         return self.terms[0]
+
+    @property
+    def batches(self) -> Batches:
+        return Batches(*self.terms[1:])
 
 
 @dataclass(eq=False)

@@ -104,7 +104,7 @@ def _async_copy(call: Call) -> Value:
     apart = builder.shared(apply("mul", call.scalar(3, LONG), packed)) if strided else packed
     word = UNSIGNED[min(size & -size, 8)]
     reads, writes = (
-        ir.Access(mode, pointer, word, size // word.size, builder.site, is_async=True)
+        ir.Access(mode, pointer, word, size // word.size, builder.site, queue=ir.Queue.EVENT)
         for mode, pointer in ((ir.Mode.READ, source), (ir.Mode.WRITE, destination))
     )
     meet(call, destination, source, count, apart, event)

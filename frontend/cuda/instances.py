@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from lanelint.frontend.cuda.dead_code import Guard
@@ -21,7 +22,7 @@ from lanelint.frontend.cuda.template_arguments import (
     type_by_use,
 )
 from lanelint.frontend.hosts import terms
-from lanelint.frontend.hosts.launches import Launch, Parameter, hole
+from lanelint.frontend.hosts.launches import TENSOR_MAP, Launch, Parameter, hole
 from lanelint.frontend.hosts.relations import is_divided, relations, size_relations
 from lanelint.frontend.hosts.terms import Term
 from lanelint.frontend.hosts.type_names import deduce
@@ -30,8 +31,9 @@ from lanelint.frontend.syntax.clang import Node
 from lanelint.model.spans import SourceError, Span
 
 MOST_INSTANCES = 4  # with guessed template arguments
-_BOUNDS = "launch bounds "
+_BOUNDS, _CLUSTER = "launch bounds ", "cluster "
 _MOST_FAILED_ASSERTIONS = 4
+_LARGEST_CLUSTER = 16
 _FREE_NAME = re.compile(r"(?<![\w.:])[A-Za-z_]\w*")
 _INTEGERS = re.compile(r"(const )?(bool|(unsigned )?(int|long|long long|short))")
 
@@ -58,6 +60,8 @@ class Instance:
     largest_group: int | None = None  # as `__launch_bounds__` says
     left_out: str = ""  # the launches of the kernel that are not checked
     place: Span | None = None  # of the launch
+    cluster: tuple[int, ...] | None = None
+    boxes: Mapping[str, int] = field(default_factory=dict)  # the bytes that each tensor map moves
     is_helper: bool = False
     probe: str = ""  # a line that asks for the instance, if that compiles only once its source is patched
 
@@ -80,12 +84,19 @@ def parameters_of(kernel: Node) -> list[Node]:
     return [each for each in kernel.children if each.kind == "PARM_DECL"]
 
 
-def _launch_bound(kernel: Node) -> str:
-    """The text of the first argument of `__launch_bounds__`."""
+def _attribute(kernel: Node, prefix: str) -> list[str]:
+    """The texts of its arguments."""
     notes = (each.name for each in kernel.children if each.kind == "ANNOTATE_ATTR")
-    text = next((each.removeprefix(_BOUNDS) for each in notes if each.startswith(_BOUNDS)), "")
+    text = next((each.removeprefix(prefix) for each in notes if each.startswith(prefix)), "")
     depths = accumulate((each == "(") - (each == ")") for each in text)
-    return text[: next((at for at, depth in enumerate(depths) if text[at] == "," and not depth), None)]
+    commas = [at for at, depth in enumerate(depths) if text[at] == "," and not depth]
+    return [text[start + 1 : end].strip() for start, end in pairwise([-1, *commas, len(text)])]
+
+
+def _box(argument: Term) -> Term | None:
+    """A map may be kept from an earlier call, which is taken to have made it alike."""
+    sizes = {operands[0] for each in terms.subterms(argument) if (operands := terms.operands_of(each, TENSOR_MAP))}
+    return sizes.pop() if len(sizes) == 1 else None
 
 
 def namespaces_of(kernel: Node) -> list[str]:
@@ -152,7 +163,10 @@ class Plan:
         holes = dict(launch.holes)
         self._template_arguments = list(self._arguments_with_holes(kernel, known, holes))
         names = (each.name for each in kernel.children if re.fullmatch("TEMPLATE_.*PARAMETER", each.kind))
-        self._bound = _substituted(_launch_bound(kernel), dict(zip(names, self._template_arguments, strict=False)))
+        values = dict(zip(names, self._template_arguments, strict=False))
+        self._bound = _substituted(_attribute(kernel, _BOUNDS)[0], values)
+        stated = [_substituted(each, values) for each in _attribute(kernel, _CLUSTER) if each]
+        self._cluster = [*stated, "1", "1"] if stated else list(map(_spelt, launch.cluster))
         used = set(re.findall(r"\w+", repr((self._template_arguments, list(map(_spelt, launch.block))))))
         self._holes = {name: each for name, each in holes.items() if name in used}
         self.tries = assignments(self._holes, members, reading, is_flipped=is_flipped)
@@ -229,17 +243,22 @@ class Plan:
         launch = self.launch
         yield from ((f"grid_{axis}", _spelt(each)) for axis, each in zip("xyz", launch.grid, strict=False))
         yield from ((f"block_{axis}", _spelt(each)) for axis, each in zip("xyz", launch.block, strict=False))
+        yield from ((f"cluster_{axis}", each) for axis, each in zip("xyz", self._cluster, strict=False))
+        yield from ((f"box_{name}", _spelt(size)) for name, _, each in self._arguments() if (size := _box(each)))
         yield "shared", _spelt(launch.shared)
         yield "bound", "" if self._bound.isdecimal() else self._bound
         yield from ((f"argument_{name}", _spelt(each)) for name, _, each in self._integer_arguments())
         yield from ((f"holds_{at}", _spelt(each)) for at, each in enumerate(launch.conditions))
 
     def _integer_arguments(self) -> list[tuple[str, str, Term]]:
+        return [each for each in self._arguments() if _INTEGERS.fullmatch(each[1])]
+
+    def _arguments(self) -> list[tuple[str, str, Term]]:
         given, count = self.launch.arguments, len(self._parameters)
         given = given[-count:] if self.launch.is_aligned_at_end and len(given) > count else given
         is_matched = not self.launch.is_aligned_at_end or len(given) == count
         pairs = zip(self._parameters, given, strict=False) if is_matched else ()
-        return [(name, type_, value) for (name, type_), value in pairs if name and _INTEGERS.fullmatch(type_)]
+        return [(name, type_, value) for (name, type_), value in pairs if name]
 
     @cached_property
     def _relations(self) -> list[str]:
@@ -346,5 +365,7 @@ class Plan:
             self.address.replace(UNKNOWN_TYPE, "?") if self.is_template and self.tries[0] else "",
             int(self._bound) if self._bound.isdecimal() else self._value(probes, "bound"),
             place=self.launch.place if self.launch.block else None,
+            cluster=cluster if (cluster := extents("cluster")) and math.prod(cluster) <= _LARGEST_CLUSTER else None,
+            boxes={name: size for name, _ in self._parameters if (size := self._value(probes, f"box_{name}"))},
             probe=self._in_namespaces(self._instance_probe()) if self.is_deferred else "",
         )

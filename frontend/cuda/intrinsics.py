@@ -10,6 +10,8 @@ from typing import TypeAlias
 from lanelint.frontend.builtins import find_builtin
 from lanelint.frontend.builtins.amd_catalogue import RESOURCE
 from lanelint.frontend.builtins.common import Call
+from lanelint.frontend.cuda import clusters
+from lanelint.frontend.cuda.ptx.barriers import whole_block
 from lanelint.frontend.lowering.builder import apply, bitcast, const, convert, offset
 from lanelint.frontend.lowering.c_types import Array, Field, Struct, Type, size_of
 from lanelint.frontend.lowering.values import NOTHING, InMemory, Value, read, registers, scalar, write
@@ -39,15 +41,13 @@ _ATOMICS = (
 
 
 def _block_barrier(call: Call, result: Type, kernel: ir.Kernel) -> Value:
-    call.builder.emit(ir.Barrier("__syncthreads", ir.Scope.GROUP, _ALL_MEMORY, call.builder.site))
+    call.builder.emit(ir.Barrier("__syncthreads", ir.Scope.GROUP, _ALL_MEMORY, call.builder.site, number=0))
     return NOTHING
 
 
 def _numbered_barrier(call: Call, result: Type, kernel: ir.Kernel) -> Value:
-    """The whole block must name the same one of its barriers."""
     number = call.scalar(0, UINT)
-    agreed = () if isinstance(number, ir.Const) else (number,)
-    call.builder.emit(ir.Barrier("__syncthreads", ir.Scope.GROUP, _ALL_MEMORY, call.builder.site, agreed))
+    call.builder.emit(whole_block(number, call.builder.site))
     return NOTHING
 
 
@@ -102,10 +102,7 @@ def _bits(call: Call, result: Type, kernel: ir.Kernel) -> Value:
 def _unknown(call: Call, result: Type, kernel: ir.Kernel) -> Value:
     """A value that may be anything, such as a texel or a random number: a read from a buffer of its own."""
     name = f"{call.name.removeprefix('__lane_')}_{result}".replace(" ", "_")
-    memory = next((each for each in call.builder.objects if each.name == name), None)
-    if memory is None:
-        memory = call.builder.allocate(name, Array(result, None), ir.Space.CONSTANT)
-        memory.is_argument = True
+    memory = call.builder.made_up_buffer(name, result)
     return read(
         call.builder,
         InMemory(result, offset(ir.Address(memory), call.scalar(0, LONG), size_of(result)), call.builder.site),
@@ -116,10 +113,7 @@ def _surface(call: Call, result: Type, kernel: ir.Kernel) -> Value:
     """The memory behind a surface, which is known by the argument or variable that holds its handle."""
     handle = call.arguments[0].only
     name = f"{handle.name.partition('.')[0]}_pixels" if isinstance(handle, ir.Argument) else "surface"
-    memory = next((each for each in call.builder.objects if each.name == name), None)
-    if memory is None:
-        memory = call.builder.allocate(name, Array(UCHAR, None), ir.Space.GLOBAL)
-        memory.is_argument = True
+    memory = call.builder.made_up_buffer(name, UCHAR, ir.Space.GLOBAL)
     return Value(result, (ir.Address(memory),))
 
 
@@ -129,16 +123,22 @@ def _anything(call: Call, result: Type, kernel: ir.Kernel) -> Value:
 
 
 def _batch(call: Call, result: Type, kernel: ir.Kernel) -> Value:
-    call.builder.emit(ir.Batch(call.scalar(0, LONG) if call.arguments else None))
+    call.builder.emit(ir.Batch(ir.Queue.COPIES, call.scalar(0, LONG) if call.arguments else None))
     return NOTHING
 
 
 def _deferred_store(call: Call, result: Type, kernel: ir.Kernel) -> Value:
     pointer, value = call.arguments
-    access = ir.Access(ir.Mode.WRITE, pointer.only, value.only.type, len(value.parts), call.builder.site)
-    access.is_deferred = True
+    access = ir.Access(ir.Mode.WRITE, pointer.only, value.only.type, 1, call.builder.site, queue=ir.Queue.COPIES)
     call.builder.emit(ir.Store(value.parts, access))
     return NOTHING
+
+
+def _deferred_load(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    assert isinstance(result, Scalar)
+    access = ir.Access(ir.Mode.READ, call.arguments[0].only, result, 1, call.builder.site, queue=ir.Queue.COPIES)
+    call.builder.emit(ir.Load((target := ir.Var("", result),), access))
+    return scalar(target)
 
 
 def _assume(kernel: ir.Kernel, premise: str) -> Value:
@@ -168,13 +168,17 @@ def _spans(call: Call, result: Type, kernel: ir.Kernel) -> Value:
     return NOTHING
 
 
-def _was_barrier(call: Call, result: Type, kernel: ir.Kernel) -> Value:
-    """Says that the loop just before it is the wait at a barrier with a count."""
-    loop, site = call.builder.body[-1], call.builder.site
-    assert isinstance(loop, ir.Loop)
-    loop.awaits = ir.Barrier("counted barrier", ir.Scope.GROUP, _ALL_MEMORY, site)
-    kernel.gaps.append(ir.Gap("a proof cannot count the threads that come to the barrier", site.span))
+def _counted_barrier(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    call.builder.emit(ir.NamedBarrier(call.scalar(0, UINT), call.scalar(1, UINT), call.builder.site))
     return NOTHING
+
+
+def _to_shared(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    return scalar(clusters.to_shared(kernel, call.arguments[0].only))
+
+
+def _from_shared(call: Call, result: Type, kernel: ir.Kernel) -> Value:
+    return Value(result, (clusters.from_shared(call.builder, kernel, call.scalar(0, UINT), 1, is_own=False),))
 
 
 def _matrix_step(call: Call, result: Type, kernel: ir.Kernel) -> Value:
@@ -232,7 +236,6 @@ _INTRINSICS: dict[str, Intrinsic] = {
     "__lane_spans": _spans,
     "__lane_unknown_wave": _gap("the matrix", "is spread over a warp of unknown width; --target gives it"),
     "__lane_reads_slot": _gap("%warpid", "is no function of the thread's id, and has no known bound"),
-    "__lane_untracked_copy": _gap("a proof cannot tell when the copy", "lands"),
     "__lane_atomic": _atomic,
     "__lane_bits": _bits,
     "__lane_texels": _unknown,
@@ -242,7 +245,10 @@ _INTRINSICS: dict[str, Intrinsic] = {
     "__lane_defer": _deferred_store,
     "__pipeline_commit": _batch,
     "__pipeline_wait_prior": _batch,
-    "__lane_was_barrier": _was_barrier,
+    "__lane_bar_sync": _counted_barrier,
+    "__lane_fetch": _deferred_load,
+    "__lane_to_shared": _to_shared,
+    "__lane_from_shared": _from_shared,
     "__lane_matrix_step": _matrix_step,
     "__lane_contiguous": lambda call, result, kernel: _assume(kernel, "each tensor is contiguous"),
     "__lane_rank": lambda call, result, kernel: scalar(ir.Query(ir.Ask.LINEAR_ID)),

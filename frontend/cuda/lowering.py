@@ -7,11 +7,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from lanelint.frontend.builtins.amd_inline import is_amd_assembly, lower_inline
+from lanelint.frontend.cuda import clusters
 from lanelint.frontend.cuda.calls import Calls
 from lanelint.frontend.cuda.damage import Damaged
 from lanelint.frontend.cuda.helpers import PREMISE
 from lanelint.frontend.cuda.instances import Condition, Instance
-from lanelint.frontend.cuda.ptx import Ptx
+from lanelint.frontend.cuda.ptx import Ptx, lower_ptx
 from lanelint.frontend.cuda.readings import Reading
 from lanelint.frontend.cuda.unit import Unit
 from lanelint.frontend.cuda.wave_width import stores_whole_ballot
@@ -22,6 +23,7 @@ from lanelint.frontend.stubs.usage import Role
 from lanelint.frontend.syntax.clang import Node
 from lanelint.model import ir, walk
 from lanelint.model.assumptions import BY_HOST
+from lanelint.model.launch import triple
 from lanelint.model.spans import Site, SourceError
 from lanelint.model.targets.facts import WIDEST_WAVE
 
@@ -33,14 +35,18 @@ def lower_instance(
     dynamic_shared: int | None = None,
     conditions: Sequence[Condition] = (),
     *,
+    cluster: Sequence[int] | None = None,
     excuses_returns: bool = True,
 ) -> ir.Kernel:
     """With `excuses_returns`, a thread that has returned counts as arrived at later barriers."""
     asks_wave_size = bool(unit.amd_wave_size) and not unit.is_compiled_for_one_width(instance)
     addressed: set[Node] = set()
     reading = Reading(unit, instance)
+    stated = cluster or instance.cluster
+    shape = triple(stated or clusters.ALONE)
     while True:
         kernel = ir.Kernel(instance.name or "", instance.span, [], [], [], language="cuda", gaps=reading.gaps())
+        kernel.cluster, kernel.is_cluster_guessed, kernel.boxes = shape, not stated, dict(instance.boxes)
         types = (each for each in unit.supplied_to(instance) if each.role is Role.TYPE)
         if not all(each.is_number for each in types):  # a class may do anything
             kernel.gaps.append(
@@ -64,13 +70,22 @@ def lower_instance(
                     raise
                 reading.patch(error)
             continue
-        if lowering.is_void:
+        if lowering.is_void or kernel.cluster != shape:
+            shape = kernel.cluster
             continue
+        _run_in_clusters(kernel)
         if not asks_wave_size:
             kernel.implied_wave_size = unit.amd_wave_size
         elif stores_whole_ballot(kernel):
             kernel.implied_wave_size = WIDEST_WAVE
         return finish(kernel)
+
+
+def _run_in_clusters(kernel: ir.Kernel) -> None:
+    kernel.is_cluster_guessed &= kernel.cluster != clusters.ALONE
+    if conditions := clusters.whole_clusters(kernel):
+        kernel.body[:0] = (ir.Assume(holds, text, Site(kernel.span)) for holds, text in conditions)
+        kernel.gaps.append(ir.Gap("a proof cannot follow the blocks of a cluster"))
 
 
 class _Lowering(Calls):
@@ -129,7 +144,7 @@ class _Lowering(Calls):
         if is_amd_assembly(text):
             lower_inline(self.builder, text, places, inputs)
             return
-        Ptx(self.builder, places, inputs, self._call_library).run(text)
+        lower_ptx(Ptx(self.builder, self.kernel, places, inputs, self._call_library), text)
 
     def _call_library(self, name: str, arguments: list[Operand]) -> Value:
         return read(self.builder, self.invoke(self.library[name], None, arguments))

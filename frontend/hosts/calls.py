@@ -84,6 +84,10 @@ class Calls(Statements):
     def may_return_kernel(cls, function: Function) -> bool:
         return False
 
+    @classmethod
+    def is_always_followed(cls, function: Function) -> bool:
+        return cls.may_return_kernel(function)
+
     def record(self, launch: Launch, *conditions: Term) -> None:
         if self.state.is_reached and not (self.is_rehearsal or self.is_computing):
             known = (*self.state.conditions, *conditions)
@@ -230,7 +234,7 @@ class Calls(Statements):
         is_of_interest = leads_on or (not call.receiver and (has_variables or not is_discarded))
         declared = self.declarations(call, path) if is_of_interest else []
         function = self._definition(call, declared) if self._depth < _DEEPEST else None
-        if function and (leads_on or self.may_return_kernel(function)):
+        if function and (leads_on or self.is_always_followed(function)):
             result = self._enter(function, operands_of(call.callee, terms.INSTANCE)[1:], call)
         elif function and not is_discarded:
             result = self._computed(function, call)

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import partial, reduce
 
 from lanelint.frontend.hosts import terms
 from lanelint.frontend.hosts.calls import Call, Calls, name_of
-from lanelint.frontend.hosts.launches import UNKNOWN, Launch
-from lanelint.frontend.hosts.syntax import Node, children, path_of
+from lanelint.frontend.hosts.definitions import Function
+from lanelint.frontend.hosts.launches import TENSOR_MAP, UNKNOWN, Launch
+from lanelint.frontend.hosts.syntax import Node, children, path_of, text_of
 from lanelint.frontend.hosts.terms import Term, build, is_a, operands_of
 
 _LAUNCHER = re.compile(r"(cuda|hip)(Ext)?Launch(Cooperative)?Kernel(GGL|Ex)?")
+_ENCODER = "cuTensorMapEncodeTiled"
+_ELEMENT_BITS = re.compile(r"CU_TENSOR_MAP_DATA_TYPE_[A-Z]+(8|16|32|64)(_FTZ)?")
 
 
 class CudaHost(Calls):
@@ -25,8 +29,32 @@ class CudaHost(Calls):
         if self.holds_kernel(instance):
             self.record(Launch(instance, self.frame.file.span(node), scope=self.frame.scope))
 
+    @classmethod
+    def is_always_followed(cls, function: Function) -> bool:
+        return _ENCODER in text_of(function.body)
+
+    def _encode_map(self, arguments: Sequence[Term]) -> None:
+        map_, type_, rank, box = (
+            arguments[0],
+            _ELEMENT_BITS.fullmatch(name_of(arguments[1])),
+            arguments[2],
+            arguments[6],
+        )
+        size: Term = UNKNOWN
+        if (
+            type_
+            and isinstance(rank, int)
+            and 0 < rank <= 5
+            and all(self.part(arguments[7], at) == 1 for at in range(rank))
+        ):
+            size = reduce(partial(build, "*"), [int(type_[1]) // 8, *(self.part(box, at) for at in range(rank))])
+        if isinstance(map_, terms.Address):
+            self.store(map_.cell, build(TENSOR_MAP, size))
+
     def library_call(self, call: Call) -> Term | None:
-        if chevrons := next((each for each in children(call.node) if each.type == "kernel_call_syntax"), None):
+        if call.name == _ENCODER and len(call.arguments) > 7:
+            self._encode_map(call.arguments)
+        elif chevrons := next((each for each in children(call.node) if each.type == "kernel_call_syntax"), None):
             sizes = [] if chevrons.has_error else self.values(children(chevrons))
             self._launch(call.callee, sizes, call.arguments, call.nodes, call.node, last=chevrons)
         elif not (launcher := _LAUNCHER.fullmatch(call.name)) or len(call.arguments) < 2:
@@ -34,7 +62,9 @@ class CudaHost(Calls):
         elif launcher[4] == "Ex":
             settings = self.pointee(call.arguments[0])
             sizes = [build(terms.PART, settings, each) for each in ("gridDim", "blockDim", "dynamicSmemBytes")]
-            self._launch(call.arguments[1], sizes, call.arguments[2:], call.nodes[2:], call.node)
+            self._launch(
+                call.arguments[1], sizes, call.arguments[2:], call.nodes[2:], call.node, cluster=_cluster_in(settings)
+            )
         elif launcher[4]:
             first = 8 if launcher[2] else 5
             self._launch(call.arguments[0], call.arguments[1:4], call.arguments[first:], call.nodes[first:], call.node)
@@ -48,7 +78,7 @@ class CudaHost(Calls):
         """A call that takes a kernel and then two `dim3`s, even inside another object, launches it so."""
         is_wrapper = not was_followed and call.arguments and self.holds_kernel(call.arguments[0])
         if is_wrapper and len(sizes := _dim3s(rest := call.arguments[1:])) >= 2:
-            self._launch(call.arguments[0], sizes[:2], rest, call.nodes[1:], call.node, is_wrapped=True)
+            self._launch(call.arguments[0], sizes[:2], rest, call.nodes[1:], call.node, is_wrapped=True, cluster=())
         return result
 
     def _launch(
@@ -61,6 +91,7 @@ class CudaHost(Calls):
         last: Node | None = None,
         *,
         is_wrapped: bool = False,
+        cluster: tuple[Term, ...] = (1, 1, 1),
     ) -> None:
         if not self.holds_kernel(callee) or self.is_rehearsal:
             return
@@ -72,7 +103,14 @@ class CudaHost(Calls):
         types = tuple(map(self.type_of, nodes)) if len(nodes) == len(arguments) else ()
         place = self.frame.file.span(node, last)
         launch = Launch(self.pointee(callee), place, axes[0], axes[1], shared, tuple(arguments), types, is_wrapped)
-        self.record(launch._replace(scope=self.frame.scope))
+        self.record(launch._replace(scope=self.frame.scope, cluster=cluster))
+
+
+def _cluster_in(settings: Term) -> tuple[Term, ...]:
+    """What the attributes of a launch were last given."""
+    changes = (operands_of(each, terms.WITH) for each in terms.subterms(settings))
+    shapes = [each[2] for each in changes if each and each[1] == "clusterDim"]
+    return tuple(build(terms.PART, shapes[0], axis) for axis in terms.AXES) if shapes else ()
 
 
 def _dim3s(values: Sequence[Term]) -> list[Term]:

@@ -21,6 +21,7 @@ _MOST_CASES = 64  # of one launch
 _FEW_LAUNCHES = 4  # past these, those that differ only in their grids and arguments count as one
 _MOST_NAMED = 4
 LOCAL = "local"  # an argument that is so many bytes of local memory
+TENSOR_MAP = "tensor map"  # an argument whose box has so many bytes
 _HOLE = "__lane_hole_"
 UNKNOWN = Unknown(-1)  # unlike others, it is not the same value wherever it stands
 
@@ -51,6 +52,7 @@ class Launch(NamedTuple):
     conditions: tuple[Term, ...] = ()
     holes: Mapping[str, Parameter] = {}
     scope: tuple[str, ...] = ()  # the namespaces around the launch
+    cluster: tuple[Term, ...] = ()  # by axis, if the way of launching tells
     options: Term = ""  # of the build, in OpenCL
     sources: tuple[str, ...] = ()  # the strings and names that its program is made from, in OpenCL
 
@@ -90,6 +92,7 @@ class Launch(NamedTuple):
             grid=tuple(map(change, self.grid)),
             block=tuple(map(change, self.block)),
             shared=change(self.shared),
+            cluster=tuple(map(change, self.cluster)),
             arguments=tuple(map(change, self.arguments)),
             conditions=tuple(map(change, self.conditions)),
             options=change(self.options),
@@ -270,6 +273,7 @@ def _in_common(first: Launch, second: Launch) -> Launch:
     return first._replace(
         grid=shared(first.grid, second.grid),
         block=shared(first.block, second.block),
+        cluster=shared(first.cluster, second.cluster),
         shared=first.shared if first.shared == second.shared else UNKNOWN,
         arguments=shared(first.arguments, second.arguments),
         conditions=tuple(each for each in first.conditions if each in second.conditions),

@@ -110,6 +110,7 @@ class Builder:
         self.body: list[ir.Statement] = []
         self.objects: list[ir.MemoryObject] = []
         self.named_registers: dict[str, ir.Var] = {}  # that inline assembly has set
+        self.tensor_columns = 0  # that inline assembly has allocated
         self.has_guessed_types = False  # so that a number may be what should be a vector, or the reverse
         self._emitted = 0
 
@@ -159,6 +160,14 @@ class Builder:
     def shared(self, value: ir.Expr) -> ir.Expr:
         """`value` in a form that is cheap to use several times."""
         return value if isinstance(value, ir.Var) else self.snapshot(value)
+
+    def made_up_buffer(self, name: str, element: Type, space: ir.Space = ir.Space.CONSTANT) -> ir.MemoryObject:
+        """Stands for data that the caller hands over in some other way than by a pointer."""
+        memory = next((each for each in self.objects if each.name == name), None)
+        if memory is None:
+            memory = self.allocate(name, Array(element, None), space)
+            memory.is_argument = True
+        return memory
 
     def allocate(self, name: str, type_: Type, space: ir.Space) -> ir.MemoryObject:
         """An array of unknown length is an object with no bounds."""

@@ -10,6 +10,7 @@ from lanelint.frontend.passes.slicing import mark_idle
 from lanelint.frontend.passes.tables import follow_tables, type_regions
 from lanelint.frontend.passes.unread import account_for_unread
 from lanelint.frontend.passes.updates import mark_updates
+from lanelint.frontend.passes.waits import mark_waits
 from lanelint.model import ir, walk
 from lanelint.model.verifier import verify
 
@@ -22,6 +23,7 @@ def finish(kernel: ir.Kernel) -> ir.Kernel:
         type_regions(kernel)
     account_for_unread(kernel)
     narrow_barriers(kernel)
+    mark_waits(kernel)
     mark_polling(kernel)
     mark_updates(kernel)
     # A result that nobody reads cannot complete a handshake, and is cheaper to replay.

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from math import gcd
 from typing import TypeAlias, TypeGuard, assert_never
 
-from lanelint.frontend.lowering.builder import apply, offset
+from lanelint.frontend.lowering.builder import apply, const, offset
 from lanelint.model import ir, walk
 from lanelint.model.dataflow import Dataflow, reachable
-from lanelint.model.scalars import POINTER
+from lanelint.model.scalars import LONG, POINTER
 from lanelint.model.spans import SourceError
 
 # For each object that a value may point into, a number that divides its offset. None is unknown memory.
@@ -17,7 +17,9 @@ Targets: TypeAlias = dict[ir.MemoryObject | None, int]
 _WILD: Targets = {None: 1}
 # A pointer made from the low bits of one into local memory, and their alignment. This pass finds the object.
 SHARED_ADDRESS = "shared_address"
-_MOVE_NOTHING = ir.Control | ir.Fence | ir.Barrier | ir.Wait | ir.Retire | ir.Assume | ir.GlobalSync | ir.Batch
+_MOVE_NOTHING = (
+    ir.Control | ir.Fence | ir.Barrier | ir.Wait | ir.Retire | ir.Assume | ir.GlobalSync | ir.Batch | ir.NamedBarrier
+)
 
 
 def resolve_pointers(kernel: ir.Kernel) -> None:
@@ -34,6 +36,9 @@ def resolve_pointers(kernel: ir.Kernel) -> None:
             statement.value = offset(ir.Address(arrays[0]), apply("div", low_bits, unit), int(unit.value))
         if isinstance(statement, ir.Opaque) and statement.unread:
             statement.unread.objects = tuple(flow.reached_from(statement.unread.handed))
+        if isinstance(statement, ir.Transfer) and statement.map and not statement.size:
+            boxes = {each and kernel.boxes.get(each.name) for each in flow.targets(statement.map)}
+            statement.size = const(size, LONG) if len(boxes) == 1 and (size := boxes.pop()) else None
         for access in walk.accesses(statement):
             targets = flow.targets(access.pointer)
             access.objects = tuple(sorted(filter(None, targets), key=lambda memory: memory.number))
@@ -65,7 +70,7 @@ class _Flow:
                 for value in values if memory else ():
                     assert memory
                     self.held.add(memory, self.targets(value))
-        elif isinstance(statement, ir.AsyncCopy):
+        elif isinstance(statement, ir.AsyncCopy | ir.Transfer | ir.Signal):
             pass  # it copies numbers
         elif not isinstance(statement, _MOVE_NOTHING):
             assert_never(statement)

@@ -114,5 +114,7 @@ def _changed_by(statement: ir.Statement) -> Iterator[_Holder]:
     for access in walk.accesses(statement):
         if access.mode.writes:
             yield from [None] if access.is_wild else access.objects
-    if isinstance(statement, ir.Barrier | ir.GlobalSync | ir.Wait):  # others may have written
+    if isinstance(
+        statement, ir.Barrier | ir.GlobalSync | ir.Wait | ir.NamedBarrier | ir.Signal
+    ):  # others may have written
         yield None

@@ -103,11 +103,21 @@ class _Reference(ctypes.Structure):
     _fields_ = (("kind", ctypes.c_int), ("cursor", cindex.Cursor))
 
 
+_ASSEMBLY = re.compile(r'\b(?:__)?asm\w*[\s\w]{0,40}\((?:[\s\\]*(?:"(?:[^"\\\n]|\\.)*"|//.*))+')
 _OnReference = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.POINTER(_Reference))
 
 
 class _IndexerCallbacks(ctypes.Structure):
     _fields_ = (("unused", ctypes.c_void_p * 7), ("on_reference", _OnReference))
+
+
+def _with_plain_registers(text: str) -> str:
+    """nvcc takes `%laneid` in inline assembly, where clang wants `%%laneid`. A sign of the same width stands in."""
+
+    def literal(match: re.Match[str]) -> str:
+        return re.sub(r"%%|%(?=[A-Za-z_](?![\d\[]))", lambda each: "`" if each[0] == "%" else each[0], match[0])
+
+    return _ASSEMBLY.sub(literal, text) if "asm" in text else text
 
 
 class Tree:
@@ -123,7 +133,8 @@ class Tree:
         try:
             index = cindex.Index.create()
             arguments, options = [*language.split(), *flags], _KEEP_GOING | _RECORD_DIRECTIVES
-            self._unit = _on_large_stack(lambda: index.parse(name, arguments, list(files.items()), options))
+            given = [(file, _with_plain_registers(text)) for file, text in files.items()]
+            self._unit = _on_large_stack(lambda: index.parse(name, arguments, given, options))
         except (cindex.TranslationUnitLoadError, UnicodeError) as error:
             raise OSError(str(error)) from None
         for each in self._unit.get_includes():
@@ -487,7 +498,7 @@ class Node:
         """The text of an `asm` statement, and how many of its operands are outputs."""
         text = _function("Cursor_getGCCAssemblyTemplate", cindex._CXString, cindex.Cursor)(self.cursor)
         outputs = _function("Cursor_getGCCAssemblyNumOutputs", ctypes.c_uint, cindex.Cursor)(self.cursor)
-        return cindex._CXString.from_result(text), outputs
+        return cindex._CXString.from_result(text).replace("`", "%"), outputs
 
     def printed(self, *properties: str) -> str:
         """A declaration as clang prints it, with its macros expanded. `properties` are of clang's printing policy."""

@@ -13,7 +13,7 @@ from lanelint.model.hazards import Race
 from lanelint.model.launch import Scenario
 from lanelint.runtime.replay import Outcome
 
-_STEERING = ir.If, ir.Barrier, ir.Fence, ir.Wait, ir.Batch, ir.Assume
+_STEERING = ir.If, ir.Barrier, ir.Fence, ir.Wait, ir.Batch, ir.Assume, ir.NamedBarrier, ir.Signal
 
 
 class Exhaustive(NamedTuple):
@@ -37,7 +37,8 @@ def _fences_some_memory(statement: ir.Statement) -> bool:
 def replay_everyone(context: Context, scenario: Scenario) -> Exhaustive | None:
     """None if one replay cannot stand for all inputs.
 
-    A run with no race has the same accesses under every schedule, unless an atomic's result steers it.
+    A run with no race has the same accesses under every schedule, unless an atomic's result steers it or
+    an arrival or a wait could fall into another phase of its barrier.
     """
     job, dependence = context.job, context.dependence
 
@@ -75,5 +76,7 @@ def replay_everyone(context: Context, scenario: Scenario) -> Exhaustive | None:
         stores = (dependence.owners[touch.access] for touch in (hazard.first, hazard.second))
         return all(is_known(origin) for each in stores for origin in dependence.of_inputs(each))
 
-    is_whole = not (outcome.stopped or outcome.broken or outcome.has_strays or outcome.is_sampled)
+    is_whole = not (
+        outcome.stopped or outcome.broken or outcome.has_strays or outcome.is_sampled or outcome.depends_on_schedule
+    )
     return Exhaustive(outcome, is_whole and all(map(is_harmless, outcome.hazards)))

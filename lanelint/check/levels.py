@@ -51,6 +51,8 @@ def guesses_behind(ruling: Standing, search: Search, shapes: Shapes, context: Co
             guesses.append(
                 Guess(f"{sizes(launch.num_groups, launch.dimensions)} {words.group}s", ("--num-groups", "..."))
             )
+    if context.job.kernel.is_cluster_guessed:
+        guesses.append(Guess(f"clusters of {context.job.kernel.cluster[0]}", ("--cluster-size", "...")))
     guesses += (Guess(f"data that breaks the assertion on line {line}") for line in sorted(fault.scenario.waived))
     guesses += (Guess(f"data that turns the branch on line {line}") for line, _ in sorted(fault.scenario.steered))
     unknown = sorted({each.site.span.line for each in suspect.influences if isinstance(each, ir.Opaque)})
@@ -61,6 +63,8 @@ def guesses_behind(ruling: Standing, search: Search, shapes: Shapes, context: Co
 def _numbers(ruling: Standing, context: Context, *, is_inevitable: bool) -> list[str]:
     suspect, dependence = ruling.suspect, context.dependence
     origins = suspect.influences
+    if suspect.fault.kind in (Kind.UNFENCED, Kind.OUTLIVED) or (suspect.fault.kind is Kind.DEADLOCK and ruling.recurs):
+        return []
     if suspect.fault.kind.is_race:  # that loops run, and that guards for a ragged edge pass, is no guess
         guards = dependence.choices(suspect.statements) - suspect.roles.ragged
         origins = {origin for each in guards for origin in dependence.of_inputs(each)}

@@ -40,7 +40,7 @@ class LocalUse(NamedTuple):
 
 def _is_users_local(memory: ir.MemoryObject) -> bool:
     """The prelude keeps some of the hardware's own state in local memory."""
-    return memory.space is ir.Space.LOCAL and not memory.name.startswith("__lane_")
+    return memory.space is ir.Space.LOCAL and not (memory.name.startswith("__lane_") or memory.is_tensor_memory)
 
 
 def local_use(job: Job) -> LocalUse:

@@ -31,7 +31,8 @@ from lanelint.rules.describe import sizes
 from lanelint.runtime.replay import Outcome
 
 _OVERFLOWING = 1 << 30
-_COOPERATION = ir.Barrier, ir.Collective, ir.Fence, ir.GlobalSync, ir.AsyncCopy
+_COOPERATION = ir.Barrier, ir.Collective, ir.Fence, ir.GlobalSync, ir.AsyncCopy, ir.NamedBarrier, ir.Signal
+_USUAL_STAGES = 4  # of a ring that has no barrier objects to count
 _BORROWED = 2  # faults of another launch whose arguments are tried at this one
 
 
@@ -98,6 +99,8 @@ class Search:
         found, was_stopped = self.found, bool(self.stopped)
         if not found.reason:
             return
+        if not found.faults:
+            self._go_round_rings()
         if self.contract:
             try:
                 self._prove(self.contract)
@@ -148,7 +151,7 @@ class Search:
 
     def has_run(self, fault: Fault) -> bool:
         owners = self._context.dependence.owners
-        return self.found.reached >= {*(owners[each] for each in fault.accesses), *fault.barriers}
+        return self.found.reached >= {*(owners[each] for each in fault.accesses), *fault.waits}
 
     def _try(self, example: Example, data: Data = Data.RANDOM) -> Outcome | None:
         """None if no inputs near these meet the assertions."""
@@ -197,7 +200,7 @@ class Search:
         if not found.faults:
             for example in contract.overruns(by_any_input=job.options.strict):
                 self._try(example)
-        if any(each.kind.is_race or each.barriers for each in found.faults):
+        if any(each.kind.is_race or each.waits for each in found.faults):
             found.reason = Reason(Cause.UNPROVED, "it has a race or divergence that is not reported")
         elif failures:
             found.reason = failures[0].reason
@@ -231,6 +234,15 @@ class Search:
         """Whether its arguments are far from overflow, or as the usual ones."""
         changed = (value for name, value in example.scalars.items() if value != self.usual.scalars.get(name))
         return self._context.job.options.strict or all(abs(each) < _OVERFLOWING for each in changed)
+
+    def _go_round_rings(self) -> None:
+        """A stage is only reused after many trips, and the solver cannot tell which reuse a wait orders."""
+        context, survey = self._context, self._context.job.program.survey
+        if not (self.contract and self.usual_outcome and (survey.has_phases or survey.polls_local_memory)):
+            return
+        context.solver.renew(is_for_inputs=True)
+        with suppress(TooLarge):
+            self._try(self.contract.ring_inputs(self.usual_outcome.stages or _USUAL_STAGES))
 
     def _reach_the_end(self) -> None:
         """The usual inputs took too long, so what comes late in the kernel has not been seen."""

@@ -95,7 +95,7 @@ class Shapes:
     def _keeps_guards(self, search: Search, best: Search, fault: Fault) -> bool:
         """Whether the guards on the local id that parted the faulty statements' work-items still do."""
         dependence = self._context.dependence
-        statements = [*(dependence.owners[each] for each in fault.accesses), *fault.barriers]
+        statements = [*(dependence.owners[each] for each in fault.accesses), *fault.waits]
         guards = (each for each in dependence.choices(statements) if is_on_the_local_id(each, dependence))
         return all(self._went(search, each) == _BOTH_WAYS for each in guards if self._went(best, each) == _BOTH_WAYS)
 

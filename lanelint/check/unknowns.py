@@ -8,7 +8,6 @@ from lanelint.analysis.contract.suspect import Suspect
 from lanelint.check.context import Context
 from lanelint.model import ir
 from lanelint.model.faults import Fault, Kind
-from lanelint.model.hazards import Divergence
 
 
 def parted_by_unknowns(faults: list[Fault], context: Context) -> list[Fault]:
@@ -32,11 +31,14 @@ def unknown_behind(suspect: Suspect, context: Context) -> str | None:
         return "it may depend on the size of a type that is not defined"
     if fault.scenario.waived and context.replays.assertions.bear_on(fault.scenario, suspect.statements):
         return "the data that showed it broke an assertion"
-    if fault.kind is Kind.DIVERGENCE:
-        is_counted = all(isinstance(each, Divergence) and each.cause == "count" for each in fault.hazards)
-        return (
-            f"the barrier's count may be the {context.words.local_size}" if is_counted and not job.local_size else None
-        )
+    if job.kernel.is_cluster_guessed and (fault.kind is Kind.DEADLOCK or job.program.survey.signals):
+        return "the size of its clusters is not known; --cluster-size gives it"
+    if fault.kind is Kind.DEADLOCK:
+        if job.guesses or job.kernel.is_guessed:
+            return "it depends on sizes or statements that the host defines"
+        return None if job.local_size else f"the barrier's count may be the {context.words.local_size}"
+    if fault.kind in (Kind.DIVERGENCE, Kind.UNFENCED, Kind.OUTLIVED):
+        return None
     if fault.kind.is_race:
         if fault.object and fault.object.is_stand_in:
             return f"nothing defines `{fault.object.name}`"

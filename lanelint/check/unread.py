@@ -7,10 +7,22 @@ from functools import cached_property
 
 from lanelint.analysis.domains.dependence import Dependence, Origin
 from lanelint.model import ir, walk
-from lanelint.model.hazards import AbsentLane, Divergence, Hazard, OutOfBounds, Race, UninitializedRead
+from lanelint.model.hazards import (
+    AbsentLane,
+    Deadlock,
+    Divergence,
+    Hazard,
+    MissingProxyFence,
+    Outlived,
+    OutOfBounds,
+    Race,
+    UninitializedRead,
+)
 
 _OWN_IDS = ir.Ask.LOCAL_ID, ir.Ask.LINEAR_ID, ir.Ask.GLOBAL_ID
-_ORDERING = ir.Barrier | ir.Atomic | ir.Fence | ir.Wait | ir.Batch | ir.GlobalSync | ir.Retire
+_ORDERING = (
+    ir.Barrier | ir.Atomic | ir.Fence | ir.Wait | ir.Batch | ir.GlobalSync | ir.Retire | ir.NamedBarrier | ir.Signal
+)
 
 
 def is_exchange(hazard: Hazard, dependence: Dependence) -> bool:
@@ -57,6 +69,8 @@ class UnreadCode:
             # If only some work-items come to it, it may be where the others wait or leave.
             guarded = (cause for each, cause in self._synchronizing.items() if self._dependence.choices([each]))
             yield from (("the others may wait in", each) for each in guarded)
+        elif isinstance(hazard, Deadlock | MissingProxyFence | Outlived):
+            yield from (("what is missing may be in", each) for each in self._kernel.unread)
         elif isinstance(hazard, UninitializedRead):
             writers = [each for access, each in self._dependence.owners.items() if hazard.object in access.objects]
             filling = (each for each, unread in self._kernel.unread.items() if hazard.object in unread.objects)

@@ -29,6 +29,7 @@ LARGEST_LAUNCH = 1 << 40
 LANGUAGE_NAMES = ("opencl", "cuda", "hip", "amdgcn")
 FORMAT_VERSION = 1
 _DEFAULT_SECONDS = 60
+_LARGEST_CLUSTER = 16
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,10 @@ class Facts:
     targets: tuple[Target, ...] = setting(
         "targets", "--target", kinds.TARGETS,
         "an architecture, a product or a .toml file of models (default: portable); repeatable", group="hardware",
+    )  # fmt: skip
+    cluster_size: tuple[int, ...] | None = setting(
+        "cluster-size", "--cluster-size", kinds.sizes(_LARGEST_CLUSTER, "blocks in a cluster"),
+        "the blocks in a CUDA cluster", group="launch",
     )  # fmt: skip
     dynamic_shared: int | None = setting(
         "dynamic-shared", "--dynamic-shared", kinds.BYTES,

@@ -42,7 +42,9 @@ def _cuda(file: str, text: str, options: Options, *, is_hip: bool) -> Parsed:
     def lower(instance: Instance, host: Facts, facts: Facts, optional: Collection[str]) -> ir.Kernel:
         conditions = [each for each in instance.conditions if not is_overruled(each.text, facts, host)]
         aliases, size = buffers_shared(facts.aliases), facts.dynamic_shared
-        kernel = lower_instance(unit, instance, aliases, size, conditions, excuses_returns=not options.strict)
+        kernel = lower_instance(
+            unit, instance, aliases, size, conditions, cluster=facts.cluster_size, excuses_returns=not options.strict
+        )
         if instance.left_out:
             kernel.gaps.insert(0, ir.Gap(f"some of the host's launches were not checked: {instance.left_out}"))
         kernel.body[:0] = lowered_conditions(kernel, facts.assumptions, optional)

@@ -152,6 +152,7 @@ class Job:
             *(("--instance", each) for each in self.options.facts.named_instances),
             *([("--language", self.options.language)] if self.options.language else []),
             *([("--dynamic-shared", str(size))] if (size := self.options.facts.dynamic_shared) is not None else []),
+            *([("--cluster-size", sizes(shape))] if (shape := self.options.facts.cluster_size) else []),
             *(("--arg", f"{name}={text}") for name, text in arguments.items()),
             *(("--alias", "=".join(pair)) for pair in self.options.facts.aliases),
             *([("--target", target.file or target.name)] if self.facts.targets else []),

@@ -156,7 +156,9 @@ def _idle_kernels(jobs: Sequence[Job], dormant: Sequence[Branch], file: str) -> 
     """Those that do nothing but in their dormant code, although no target says that it is dead."""
     around = _kernels_around(jobs, [each.lines for each in dormant], file)
     for job in (each for each in jobs if each.kernel.span in around):
-        if job.facts.targets or walk.contains(job.kernel.body, ir.Store, ir.Atomic, ir.Barrier, ir.AsyncCopy):
+        if job.facts.targets or walk.contains(
+            job.kernel.body, ir.Store, ir.Atomic, ir.Barrier, ir.AsyncCopy, ir.Transfer
+        ):
             around.pop(job.kernel.span)
     return around
 

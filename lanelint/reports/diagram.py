@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from html import escape
 from itertools import groupby
 
-from lanelint.model.findings import Collision, Finding, Party
+from lanelint.model.findings import Collision, Finding, Label, Party
 from lanelint.model.spans import Span
 from lanelint.model.vocabulary import Vocabulary
 from lanelint.rules import fence_not_barrier
@@ -72,6 +72,18 @@ class _Picture:
         yield _text(x, _TOP - 24, words, f"middle {style}")
         yield _text(x, _TOP - 9, f"line {place.line}", "middle quiet")
 
+    def in_flight(self, party: Party) -> Iterator[str]:
+        y = self.heights[party.group, party.lane]
+        yield _line(_FIRST, y, _END, y, "flight")
+        yield _text(_END, y - 7, "still in flight", "quiet end")
+
+    def signal(self, label: Label) -> Iterator[str]:
+        """From the work-item that signals to the one that should have waited."""
+        heights = (self.heights[each.group, each.lane] for each in (self.race.first, self.race.second))
+        yield _line(_BETWEEN, next(heights), _BETWEEN, next(heights), "porous")
+        yield _text(_BETWEEN, _TOP - 24, f"no wait for {label.message.replace('`', '')}", "middle porous")
+        yield _text(_BETWEEN, _TOP - 9, f"signalled on line {label.span.line}", "middle quiet")
+
     def access(self, x: int, party: Party, element: str) -> Iterator[str]:
         y, words = self.heights[party.group, party.lane], f"{_VERBS[party.kind]} {element}"
         width = min(7 * len(words) + 20, 240)
@@ -95,6 +107,10 @@ def race_diagram(finding: Finding, race: Collision) -> str:
     if race.between:
         words = "fence: nobody waits" if finding.rule == fence_not_barrier.NAME else "barrier: too narrow"
         shapes += picture.barrier(_BETWEEN, race.between, words, "porous")
+    if race.first.kind == "copy":
+        shapes += picture.in_flight(race.first)
+    if race.signal:
+        shapes += picture.signal(race.signal)
     first, second = (_BETWEEN, _BETWEEN) if race.is_same_instant and not race.between else (_FIRST, _SECOND)
     heights = (picture.heights[each.group, each.lane] for each in (race.first, race.second))
     shapes.append(_line(first, next(heights), second, next(heights), "collision"))

@@ -40,7 +40,7 @@ def _need(race: Race, layout: Layout) -> _Need | None:
     if between := race.barrier or race.fence:
         return _Need(between.site.span, race.same_group)
     first, second = layout.of_access(race.first.access), layout.of_access(race.second.access)
-    if not first or not second or race.same_instant or race.first.access.is_async:
+    if not first or not second or race.same_instant or race.is_in_flight or race.link:
         return None
     loops = [each for each in first.loops if each in second.loops]
     counts = dict(race.first.trips), dict(race.second.trips)

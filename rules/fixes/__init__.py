@@ -14,7 +14,9 @@ ABOUT_ARRIVAL = (divergent_barrier.NAME, sync_mask.NAME)
 
 
 def may_have_fix(finding: Finding) -> bool:
-    return finding.collision is not None or finding.rule in (*ABOUT_ARRIVAL, gws_count.NAME)
+    if finding.collision:
+        return not finding.collision.signal  # which wait belongs where is the author's design
+    return finding.rule in (*ABOUT_ARRIVAL, gws_count.NAME)
 
 
 def proposals(finding: Finding, outline: Outline, types: Callable[[], Types]) -> Iterator[Proposal]:

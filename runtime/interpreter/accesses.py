@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -34,11 +35,44 @@ class Port:
         self._cells = [(memory, compile_cell(access.pointer, memory, flow)) for memory in access.objects]
         self._is_direct = len(access.objects) == 1 and not access.is_wild
         self._is_one_cell = self._is_direct and access.size == access.objects[0].grain and access.type is not BOOL
+        self._is_local = any(each.space is ir.Space.LOCAL for each in access.objects)
         self._dtype = access.type.dtype
         self._counters = [(loop.counter.name, flow.slot(loop.counter)) for loop in loops if loop.counter]
 
     def reach(self, cohort: Cohort, machine: Machine) -> Sequence[tuple[Storage, Values, Values | None]]:
         """Each object that some work-item reaches, with the indices and a mask of those work-items."""
+        reached = self._reach(cohort, machine)
+        if (ranks := self._ranks(cohort, machine)) is None:
+            return reached
+        return [
+            (
+                storage,
+                index - (ranks << ir.RANK_SHIFT) // storage.memory.grain * (storage.memory.space is ir.Space.LOCAL),
+                mask,
+            )
+            for storage, index, mask in reached
+        ]
+
+    def _ranks(self, cohort: Cohort, machine: Machine) -> Values | None:
+        """One more than the rank that each pointer names, or zero. None if no pointer names one."""
+        if not (machine.clusters and self._is_local):
+            return None
+        ranks = (self._pointer(cohort.registers) & (1 << ir.OFFSET_BITS) - 1) >> ir.RANK_SHIFT
+        ranks = np.where(ranks <= machine.clusters.size, ranks, 0)  # the others are out of bounds
+        return ranks if ranks.any() else None
+
+    def at_home(self, cohort: Cohort, machine: Machine) -> Cohort:
+        """The cohort, with a layout that says whose local memory each work-item addresses."""
+        if (ranks := self._ranks(cohort, machine)) is None:
+            return cohort
+        assert machine.clusters
+        layout = cohort.layout
+        home = np.where(ranks, machine.clusters.rows[layout.group, ranks - 1], layout.group)
+        if not np.any(cohort.where(home != layout.group)):
+            return cohort
+        return Cohort(replace(layout, home=home), cohort.mask, cohort.registers)
+
+    def _reach(self, cohort: Cohort, machine: Machine) -> Reached:
         registers = cohort.registers
         if machine.is_tainted:
             machine.use_taint(taint_of(self.access.pointer, self._flow, registers), cohort, self.access.site, "address")
@@ -58,7 +92,7 @@ class Port:
 
     def load_plainly(self, cohort: Cohort, machine: Machine) -> Values | None:
         """The usual load, of one cell of one object; None if it takes the long way."""
-        if not self._is_one_cell or machine.is_tainted:
+        if not self._is_one_cell or machine.is_tainted or (machine.clusters and self._is_local):
             return None
         memory, cell = self._cells[0]
         storage, index = machine.storages[memory], cell(cohort.registers)
@@ -76,11 +110,11 @@ class Port:
             self.announce(storage, index, cohort.mask, cohort, machine)
         return held.view(self._dtype)
 
-    def _counters_in(self, cohort: Cohort) -> Counters:
+    def counters_in(self, cohort: Cohort) -> Counters:
         return tuple([(name, cohort.registers.get(slot)) for name, slot in self._counters])
 
-    def _execution(self, storage: Storage, index: Values, cohort: Cohort) -> Execution:
-        return Execution(storage.memory, self.access, index, cohort.layout, self._counters_in(cohort))
+    def execution(self, storage: Storage, index: Values, cohort: Cohort) -> Execution:
+        return Execution(storage.memory, self.access, index, cohort.layout, self.counters_in(cohort))
 
     def confine(
         self, storage: Storage, index: Values, mask: Values | None, cohort: Cohort, machine: Machine
@@ -94,9 +128,7 @@ class Port:
         outside = (index < 0) | (index > last)
         faulty = outside if mask is None else outside & mask
         if np.count_nonzero(faulty):
-            machine.events.outside(
-                self._execution(storage, index, cohort), faulty, storage.limit * storage.memory.grain
-            )
+            machine.events.outside(self.execution(storage, index, cohort), faulty, storage.limit * storage.memory.grain)
             mask = ~outside if mask is None else mask & ~outside
             if not mask.any():
                 return None
@@ -112,7 +144,7 @@ class Port:
         stored: list[Values] | None = None,
     ) -> None:
         if storage.memory in machine.events.watched:
-            counters = self._counters_in(cohort)
+            counters = self.counters_in(cohort)
             machine.events.access(storage.memory, self.access, index, mask, cohort.layout, stored, counters)
 
     def fetch(
@@ -127,7 +159,7 @@ class Port:
             if storage.unwritten is not None and not self.access.is_merged:
                 unwritten = storage.unwritten.take(cells)
                 if np.count_nonzero(unwritten if mask is None else unwritten & mask):
-                    taint = either(taint, machine.new_taint(self._execution(storage, index + part, cohort), unwritten))
+                    taint = either(taint, machine.new_taint(self.execution(storage, index + part, cohort), unwritten))
             pieces.append(piece)
             taints.append(taint)
         if (ratio := type_.size // grain) > 1:
@@ -167,6 +199,7 @@ class Port:
 
     def load(self, cohort: Cohort, machine: Machine, reached: Reached) -> tuple[list[Values], list[Values | None]]:
         result: tuple[list[Values], list[Values | None]] | None = None
+        cohort = self.at_home(cohort, machine)
         for storage, wanted, lanes in reached:
             if confined := self.confine(storage, wanted, lanes, cohort, machine):
                 index, mask = confined
@@ -186,6 +219,7 @@ class Port:
         values: Sequence[Values],
         taints: Sequence[Values | None],
     ) -> None:
+        cohort = self.at_home(cohort, machine)
         for storage, wanted, lanes in reached:
             if confined := self.confine(storage, wanted, lanes, cohort, machine):
                 stored = self.put(storage, *confined, cohort, machine, values, taints)
@@ -200,6 +234,7 @@ class Port:
         operand_taint: Values | None,
     ) -> tuple[Values, Values | None]:
         """The old values and their taint."""
+        cohort = self.at_home(cohort, machine)
         layout, type_ = cohort.layout, self.access.type
         result, taint = np.zeros(layout.shape if statement.target else (), type_.dtype), None
         for storage, wanted, lanes in self.reach(cohort, machine):

@@ -13,11 +13,13 @@ from lanelint.model.launch import Scenario
 from lanelint.model.scalars import Values
 from lanelint.model.spans import Site
 from lanelint.model.targets import Target
+from lanelint.runtime.clusters import Clusters
 from lanelint.runtime.events import POSITION_BITS, Execution, Listener, Shuffle
 from lanelint.runtime.grid import work_item_at
 from lanelint.runtime.lanes import Cohort, Layout
 from lanelint.runtime.memory.storage import Storage
 from lanelint.runtime.survey import Survey
+from lanelint.runtime.sync.phases import Phases
 
 _MOST_TAINT_SOURCES = 4096
 
@@ -42,6 +44,8 @@ class Machine:
         self.weighs_steps = False  # whether a step that takes long counts as several
         self.overhead = 0  # of scheduling, in steps
         self.copies = 0  # asynchronous ones, so far
+        self.clusters: Clusters | None = None  # of the batch, if they hold more than one group
+        self.barriers = Phases()
         self.is_tainted = False
         self._taint_sources = 0
 

@@ -11,11 +11,13 @@ from lanelint.model.relevance import Relevance
 from lanelint.model.steering import Outcomes, Steering
 from lanelint.runtime.flow import BasicBlock, Flow
 from lanelint.runtime.inductions import Induction, induction_of
+from lanelint.runtime.interpreter.accesses import Port
 from lanelint.runtime.interpreter.evaluation import Evaluator, compile_expression
 from lanelint.runtime.interpreter.steps import Step, compile_block
 from lanelint.runtime.survey import Survey
 
 _STEPS_FOR_ACCESS = 3
+_COOPERATION = ir.Barrier, ir.Collective, ir.Retire, ir.GlobalSync, ir.Batch, ir.NamedBarrier, ir.Signal
 
 
 class CompiledBlock:
@@ -33,6 +35,12 @@ class CompiledBlock:
     def operands(self) -> list[Evaluator]:
         """Of the branch or barrier that ends the block."""
         return [compile_expression(each, self._flow) for each in self._block.final_inputs()]
+
+    @cached_property
+    def port(self) -> Port:
+        """Of the barrier object whose wait ends the block."""
+        assert isinstance(self._block.wait, ir.Signal)
+        return Port(self._block.wait.access, self._flow, self._block.loops)
 
     @cached_property
     def cost(self) -> int:
@@ -81,9 +89,9 @@ class Program:
         return {
             loop
             for loop in self._starts
-            if not walk.contains(loop.body, ir.Barrier, ir.Collective, ir.Retire, ir.GlobalSync, ir.Batch)
-            and not any(access.is_deferred for each in walk.statements(loop.body) for access in walk.accesses(each))
-            and not any(isinstance(each, ir.Loop) and each.polls for each in walk.statements([loop]))
+            if not walk.contains(loop.body, *_COOPERATION)
+            and not any(access.queue for each in walk.statements(loop.body) for access in walk.accesses(each))
+            and not any(isinstance(each, ir.Loop) and (each.polls or each.sets_flags) for each in walk.statements([loop]))
         }
 
     @cached_property

@@ -12,7 +12,6 @@ from itertools import chain
 import numpy as np
 
 from lanelint.model import ir
-from lanelint.model.hazards import Divergence
 from lanelint.model.scalars import Values
 from lanelint.runtime.flow import BasicBlock
 from lanelint.runtime.interpreter.leaps import Leaps
@@ -23,6 +22,7 @@ from lanelint.runtime.lanes import Cohort, Packing
 from lanelint.runtime.memory.storage import Stop
 from lanelint.runtime.sync.barriers import Meetings
 from lanelint.runtime.sync.global_sync import Rendezvous
+from lanelint.runtime.sync.waits import Waits
 
 Waiting = dict[BasicBlock, Cohort]
 PACK_FROM = 2048  # positions; below this, packing costs more than it saves
@@ -39,13 +39,13 @@ class Scheduler:
         self._machine = machine
         self._meetings = Meetings(program, machine, everyone)
         self._rendezvous = Rendezvous(program, machine, everyone)
+        self._waits = Waits(program, machine, everyone.layout)
         self._everyone = everyone
         self._leaps = leaps
         self._unfinished = everyone.full_mask()
         self._lanes_per_step = lanes_per_step
         self._skimmed = program.skimmable if skims else set()
         self._spinning: Waiting = {}
-        self._has_moved, self._last_spinning = False, 0
         self._laps: dict[ir.Loop, int] = {}
         self._visited: dict[BasicBlock, int] = {}
 
@@ -54,7 +54,11 @@ class Scheduler:
         while waiting:
             self._drain(waiting, None)
             running = [*self._spinning.values(), *self._rendezvous.cohorts()]
+            others = [*running, *self._meetings.parked.values()]
+            running += self._waits.parked.values()
             passing = list(self._meetings.resolve(running)) if self._meetings.parked else []
+            if self._machine.survey.has_phases:
+                passing += self._waits.resolve(others, is_last_resort=not passing)
             if self._rendezvous.parked and not passing:
                 for block, cohort in self._rendezvous.resolve(others_poll=bool(self._spinning)):
                     self._park(waiting, block, cohort)
@@ -62,42 +66,24 @@ class Scheduler:
             for block, cohort in passing:
                 assert block.next
                 self._park(waiting, block.next, cohort)
-            if self._spinning and not passing:
-                self._stop_if_stuck()
-            self._has_moved = False
             for block, cohort in self._spinning.items():
                 self._park(waiting, block, cohort)
             self._spinning = {}
+        if self._waits.parked:
+            self._waits.report()
+        self._machine.events.end_batch()
 
     def statements_run(self) -> dict[ir.Statement, int]:
         """Each with the most work-items that ran it at once."""
         counts: dict[ir.Statement, int] = {}
         for block, count in self._visited.items():
-            awaited = block.enters.awaits if block.enters else None
-            for statement in (*block.statements, block.barrier or block.global_sync or awaited):
+            for statement in (*block.statements, block.barrier or block.global_sync or block.wait):
                 if statement:
                     counts[statement] = max(count, counts.get(statement, 0))
         return counts
 
     def ended_groups(self) -> int:
         return int(np.count_nonzero(~self._unfinished.any(axis=1)))
-
-    def _stop_if_stuck(self) -> None:
-        """A whole round has passed in which all who could run only waited at barriers with a count."""
-        if not all(block.loops[-1].awaits for block in self._spinning):
-            return
-        count = sum(each.count() for each in self._spinning.values())
-        is_stuck, self._last_spinning = not self._has_moved and count == self._last_spinning, count
-        if is_stuck:
-            block, cohort = next(iter(self._spinning.items()))
-            barrier, mask, machine = block.loops[-1].awaits, cohort.full_mask(), self._machine
-            assert barrier
-            row, lane = cohort.layout.first(mask)
-            waiting, other = (
-                machine.work_item(cohort.layout, (row, each)) for each in (lane, int(np.argmin(mask[row])))
-            )
-            machine.hazards[Divergence, barrier] = Divergence(barrier, waiting, other, "count")
-            raise Stop(f"too few come to the barrier on line {barrier.site.span.line}")
 
     def _live(self, slots: frozenset[int]) -> Collection[int]:
         return [*slots, *(-slot for slot in slots)] if self._machine.is_tainted else slots
@@ -142,10 +128,13 @@ class Scheduler:
                 live = block.live_after | self._program.flow.used(*block.final_inputs())
                 self._park(self._rendezvous.parked, block, cohort, live)
                 return
+            elif block.wait and self._waits.must_wait(block, cohort):
+                self._park(self._waits.parked, block, cohort, block.live_after)
+                return
             elif block.retires:
                 self._meetings.retire(cohort, *block.retires)
             elif block.enters:
-                self._laps[block.enters], self._has_moved = 0, True
+                self._laps[block.enters] = 0
                 self._leaps.enter(block.enters)
             elif block.repeats and self._hand_over(block, block.repeats, cohort, waiting):
                 return
@@ -183,7 +172,7 @@ class Scheduler:
         return block.next if is_taken else block.other
 
     def _is_alone_in(self, loop: ir.Loop, waiting: Waiting) -> bool:
-        others = chain(waiting, self._meetings.parked, self._spinning)
+        others = chain(waiting, self._meetings.parked, self._waits.parked, self._spinning)
         return not any(loop in block.loops for block in others)
 
     def _hand_over(self, block: BasicBlock, loop: ir.Loop, cohort: Cohort, waiting: Waiting) -> bool:
@@ -199,7 +188,7 @@ class Scheduler:
             return True
         if self._leaps.applies_to(loop, laps) and self._is_alone_in(loop, waiting):
             self._laps[loop] += self._leaps.leap(loop, cohort, laps)
-        if loop.polls:  # let those run that it may be waiting for
+        if loop.polls or loop.sets_flags:  # let those run that it may be waiting for, or that wait for it
             self._park(self._spinning, block.next, cohort)
             return True
         size = cohort.layout.size

@@ -18,6 +18,8 @@ from lanelint.runtime.interpreter.collectives import collect
 from lanelint.runtime.interpreter.evaluation import compile_expression
 from lanelint.runtime.interpreter.machine import BrokenAssumption, Machine
 from lanelint.runtime.interpreter.shadow import either, set_taint, taint_of
+from lanelint.runtime.interpreter.signals import run_signal
+from lanelint.runtime.interpreter.transfers import run_transfer
 from lanelint.runtime.lanes import Cohort
 from lanelint.runtime.memory.contents import digest, generate
 
@@ -128,9 +130,13 @@ def _run(
         case ir.Wait():
             machine.events.wait(cohort.full_mask()[:, 0], layout.spread(values[0])[:, 0])
         case ir.Batch(newest=None):
-            machine.events.commit(cohort.full_mask())
+            machine.events.commit(statement, cohort.full_mask())
         case ir.Batch():
-            machine.events.drain(cohort.full_mask(), values[0])
+            machine.events.drain(statement, cohort.full_mask(), values[0])
+        case ir.Signal():
+            return [run_signal(statement, ports[0], cohort, machine, *values)], None
+        case ir.Transfer():
+            run_transfer(statement, ports, cohort, machine, values)
         case ir.Opaque(targets=(), operands=tuple()):
             machine.use_taint(taint, cohort, statement.site, "print")
         case ir.Opaque():
@@ -143,7 +149,7 @@ def _run(
         case ir.Assume():
             if statement.site.span.line not in machine.scenario.waived and np.any(cohort.where(~values[0])):
                 raise BrokenAssumption(statement)
-        case ir.Assign() | ir.Load() | ir.Store() | ir.Barrier() | ir.GlobalSync() | ir.Retire():
+        case ir.Assign() | ir.Load() | ir.Store() | ir.Barrier() | ir.GlobalSync() | ir.Retire() | ir.NamedBarrier():
             raise AssertionError(f"a {type(statement).__name__} has a step of its own, or ends its block")
         case _:
             assert_never(statement)

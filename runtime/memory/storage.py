@@ -48,7 +48,7 @@ class Storage:
     def owner(self, layout: Layout) -> Values | None:
         """Which instance each work-item sees; None if there is only one."""
         if self.memory.space is ir.Space.LOCAL:
-            return layout.group
+            return layout.group if layout.home is None else layout.home
         return layout.slot if self.memory.space is ir.Space.PRIVATE else None
 
     def locate(self, index: Values, owner: Values | None, mask: Values | None) -> Values:
@@ -85,6 +85,10 @@ class Storage:
         if self.taint is None:
             self.taint = np.zeros(len(self.data), np.int64)
         return self.taint
+
+    def forget_unwritten(self) -> None:
+        """Something has written to an extent that is not known."""
+        self.unwritten = None
 
     def settle(self) -> None:
         """Stop tracking unwritten cells once there are none."""

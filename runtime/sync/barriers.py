@@ -59,7 +59,7 @@ class Meetings:
     def pass_at_once(self, block: BasicBlock, cohort: Cohort) -> bool:
         """The usual case: everyone is here, and plainly agrees."""
         assert block.barrier
-        if cohort.mask is not None:
+        if cohort.mask is not None and not (block.barrier.mask and self._has_whole_waves(cohort)):
             return False
         operands = self._operands(block, cohort)
         if block.barrier.mask:
@@ -68,8 +68,15 @@ class Meetings:
                 return False
         agreed = all(operand.ndim == 0 or operand.shape[1] == 1 for operand in operands)
         if agreed:
-            self._pass(block.barrier, None, operands[0])
+            self._pass(block.barrier, None if cohort.mask is None else cohort.full_mask(), operands[0])
         return agreed
+
+    def _has_whole_waves(self, cohort: Cohort) -> bool:
+        assert cohort.mask is not None
+        if cohort.mask.shape[-1] == 1:
+            return True
+        waves = by_unit(cohort.mask, self._machine.target.wave_size, False)
+        return bool(np.array_equal(waves.any(axis=2), waves.all(axis=2)))
 
     def resolve(self, spinning: Iterable[Cohort]) -> Iterator[tuple[BasicBlock, Cohort]]:
         """With nothing else able to run: the cohorts that go on, and the barriers that they leave."""

@@ -6,7 +6,7 @@ import random
 import pytest
 from support.linting import check_source
 
-from lanelint.frontend.cuda.ptx import Ptx
+from lanelint.frontend.cuda.ptx import Ptx, lower_ptx
 from lanelint.frontend.hosts.cuda import CudaLaunches
 from lanelint.frontend.lowering.builder import Builder
 from lanelint.frontend.lowering.values import registers, scalar
@@ -108,7 +108,12 @@ PTX = """{ .reg .pred p ; .reg .b32 r<2> ; setp.ne.u32 p , $2 , 0 ; @p ld.global
     @!p atom.add.acq_rel.gpu.u32 r1 , [ $3 ] , 1 ; mov.b32 $1 , r1 ;
     cvt.u64.u32 r0 , %tid.x ; shl.b32 r0 , r0 , 3 ; not.pred p , p ;
     selp.u32 r0 , 1 , r1 , p ; cp.async.ca.shared.global [ $2 ] , [ $3 ] , 4 ;
-    st.release.gpu.f32 [ $3 ] , $1 ; bar.sync 1 , 64 ; }"""
+    st.release.gpu.f32 [ $3 ] , $1 ; bar.sync 1 , 64 ; again: mbarrier.try_wait.parity.shared.b64 p , [ $2 ] , 1 ;
+    @p bra done ; bra again ; done: elect.sync _|p , -1 ; mapa.shared::cluster.u32 r0 , $2 , 1 ;
+    cp.async.bulk.tensor.1d.shared::cluster.global.multicast::cluster [ $2 ] , [ $3 , { r0 } ] , [ r0 ] , 3 ;
+    wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 { $1 } , $3 , $3 , 1 , 1 , 1 , 0 , 0 ;
+    tcgen05.mma.cta_group::2.kind::f16 [ r0 ] , $3 , $3 , r1 , p ;
+    tcgen05.ld.sync.aligned.32x32b.x1.b32 { r0 } , [ r1 ] ; }"""
 
 
 def test_damaged_assembly_is_lowered_or_refused():
@@ -117,7 +122,9 @@ def test_damaged_assembly_is_lowered_or_refused():
         outputs = [registers(builder, UINT), registers(builder, FLOAT)]
         inputs = [scalar(ir.Var("", UINT)), scalar(ir.Var("", ULONG))]
         try:
-            Ptx(builder, outputs, inputs, lambda *_: inputs[0]).run(text)
+            lower_ptx(
+                Ptx(builder, ir.Kernel("k", builder.site.span, [], [], []), outputs, inputs, lambda *_: inputs[0]), text
+            )
         except SourceError as error:
             return error.message
         return ""

@@ -36,11 +36,8 @@ template <unsigned Size> struct __lane_warp_tile : __lane_tile_ranks<Size> {
 };
 // A tile of several warps meets at a counter, and every one of its collectives orders memory.
 template <unsigned Size> struct __lane_wide_tile : __lane_tile_ranks<Size> {
-    __device__ static void sync() {
-        __shared__ unsigned __lane_zeroed_tiles[1024 / Size];
-        unsigned *counter = &__lane_zeroed_tiles[__lane_rank() / Size];
-        __lane_await(counter, __lane_arrive(counter, __lane_block), Size, __lane_block);
-    }
+    // Its barrier is none of the hardware's sixteen.
+    static void sync() { __lane_bar_sync(Size + __lane_rank() / Size, Size); }
     // Combines the values of the ranks from `first` to `last`.
     template <class T, class F> __device__ static T fold(T value, unsigned first, unsigned last, F combine) {
         __shared__ unsigned long long __lane_tile_values[1024 / Size][Size * ((sizeof(T) + 7) / 8)];

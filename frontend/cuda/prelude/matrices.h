@@ -1,5 +1,4 @@
 // Warp matrix operations, by what they read and write. Which lane holds which element is not specified.
-void __lane_matrix_step();
 void __lane_unknown_wave();
 namespace __lane_matrices {
 struct matrix_a;

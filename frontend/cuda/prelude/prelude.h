@@ -15,11 +15,11 @@
 #define __inline_hint__
 #define __nv_pure__
 #define __no_return__
-#define __cluster_dims__(...)
 #define __grid_constant__
 // As text, since a bound may name what only a missing header defines.
 #define __LANE_TEXT(...) #__VA_ARGS__
 #define __launch_bounds__(...) __attribute__((annotate("launch bounds " __LANE_TEXT(__VA_ARGS__))))
+#define __cluster_dims__(...) __attribute__((annotate("cluster " __LANE_TEXT(__VA_ARGS__))))
 #define __align__(n) __attribute__((aligned(n)))
 #define __builtin_align__(n) __align__(n)
 // Under NDEBUG an assertion is not evaluated, but still says what its author expects.
@@ -60,7 +60,10 @@ namespace cooperative_groups {}
 #include "textures.h"  // on demand
 #include "random.h"  // on demand
 #include "matrices.h"  // on demand
+#include "tensor_maps.h"  // on demand
 #include "copies.h"  // on demand
+#include "ptx.h"  // on demand
+#include "clusters.h"  // on demand
 #include "tuples.h"  // on demand
 #include "algorithms.h"  // on demand
 #include "containers.h"  // on demand

@@ -15,6 +15,7 @@ void __lane_block_barrier();
 #define __syncthreads __lane_block_barrier
 void __syncwarp(__lane_mask mask = ~0ull);
 void __lane_meet(__lane_mask);
+void __lane_matrix_step();  // a meeting of the whole warp that orders its accesses
 void __lane_fence(int scope, bool releases, bool acquires);
 int __lane_block_sum(int);
 unsigned __lane_wave_size();
@@ -125,40 +126,26 @@ template <__lane_vector V> requires(!__lane_smalls<V>) V atomicAdd(V *at, V valu
     return value;
 }
 
-// A barrier for some threads only is a handshake on a counter, which is how the hardware keeps it too.
-void __lane_was_barrier();
-inline unsigned __lane_arrive(unsigned *counter, int scope) {
-    return __lane_atomic(__lane_add, counter, 1u, 0u, scope, true, true);
-}
-inline void __lane_await(unsigned *counter, unsigned ticket, unsigned count, int scope) {
-    while (__lane_atomic(__lane_load, counter, 0u, 0u, scope, false, true) < (ticket / count + 1) * count) {}
-    __lane_was_barrier();
-}
-__device__ inline unsigned *__lane_named_barrier(unsigned id) {
-    __shared__ unsigned __lane_zeroed_barriers[16];
-    return &__lane_zeroed_barriers[id % 16];
-}
 void __lane_bar_all(unsigned id);
-__device__ inline void __lane_bar_arrive(unsigned id, unsigned) { __lane_arrive(__lane_named_barrier(id), __lane_block); }
-__device__ inline void __lane_bar_sync(unsigned id, unsigned count) {
-    unsigned *counter = __lane_named_barrier(id);
-    __lane_await(counter, __lane_arrive(counter, __lane_block), count, __lane_block);
-}
-__LANE_OWN void __barrier_sync(unsigned id) { __lane_bar_all(id); }
-__LANE_OWN __device__ void __barrier_sync_count(unsigned id, unsigned count) { __lane_bar_sync(id, count); }
+void __lane_bar_sync(unsigned id, unsigned count);
+__LANE_OWN __device__ void __barrier_sync(unsigned id) { asm("barrier.sync %0;" :: "r"(id)); }
+__LANE_OWN void __barrier_sync_count(unsigned id, unsigned count) { __lane_bar_sync(id, count); }
 
+template <class T> T __lane_fetch(const T *from);
 template <class T> void __lane_defer(T *to, T value);
 void __pipeline_commit();
 void __pipeline_wait_prior(size_t newest);
-inline void __lane_finish_copies() { __pipeline_commit(), __pipeline_wait_prior(0); }
 template <class T> void __lane_copy_later(T *to, const T *from, size_t size, size_t zeros) {
-    for (size_t at = 0; at < size / sizeof(T); at++) __lane_defer(to + at, at * sizeof(T) < size - zeros ? from[at] : T(0));
+    for (size_t at = 0; at < size / sizeof(T); at++) __lane_defer(to + at, at * sizeof(T) < size - zeros ? __lane_fetch(from + at) : T(0));
 }
 inline void __pipeline_memcpy_async(void *to, const void *from, size_t size, size_t zeros = 0) {
     if (size % 4) __lane_copy_later((char *)to, (const char *)from, size, zeros);
     else __lane_copy_later((unsigned *)to, (const unsigned *)from, size, zeros);
 }
-inline size_t __cvta_generic_to_shared(const void *pointer) { return size_t(pointer); }
+size_t __lane_to_shared(const void *);
+void *__lane_from_shared(size_t);
+inline size_t __cvta_generic_to_shared(const void *pointer) { return __lane_to_shared(pointer); }
+__LANE_OWN void *__cvta_shared_to_generic(size_t address) { return __lane_from_shared(address); }
 inline size_t __cvta_generic_to_global(const void *pointer) { return size_t(pointer); }
 __LANE_UNKNOWN(bool, __isGlobal) __LANE_UNKNOWN(bool, __isShared) __LANE_UNKNOWN(bool, __isConstant) __LANE_UNKNOWN(bool, __isLocal)
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lanelint.model import ir
+from lanelint.model.hazards import Link
 from lanelint.model.scalars import Values
 from lanelint.runtime.lanes import Layout
 
@@ -31,13 +32,25 @@ class Clock(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class Copy:
-    """An asynchronous copy. It may touch memory at any time until it is waited for."""
+class Operation:
+    """An asynchronous access. It may touch memory at any time until its end is known.
 
-    number: int
+    It ends for its work-item with a wait, and for others also through a barrier's phase.
+    """
+
+    number: int  # the time at which it began
+    queue: ir.Queue
+    writes: bool
     group_ids: Values
-    event: Values  # by group; a deferred store has none
-    done: Values  # by group, and by lane for a deferred store
+    done: Values | None  # by group and, unless it is the whole group's, by lane; None if no wait ends it
+    barrier: int = 0  # on which its bytes are counted
+    link: Link | None = None
+    is_in_flight: bool = True
+
+    def end(self, mask: Values, time: int) -> None:
+        assert self.done is not None
+        self.done[mask & (self.done == NEVER)] = time
+        self.is_in_flight = bool(self.done.max() == NEVER)
 
 
 class Event(NamedTuple):
@@ -51,4 +64,4 @@ class Event(NamedTuple):
     stored: list[Values] | None  # one for each cell that the access covers
     clock: Clock
     counters: tuple[tuple[str, Values], ...]
-    copy: Copy | None = None
+    copy: Operation | None = None

@@ -7,19 +7,22 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 import numpy as np
 
 from lanelint.model import ir
-from lanelint.model.hazards import Hazard
+from lanelint.model.hazards import Hazard, Link, MissingProxyFence, Outlived
 from lanelint.model.launch import Launch
 from lanelint.model.scalars import Values
 from lanelint.model.targets import Target
-from lanelint.runtime.checkers.races.clock import NEVER, Clock, Copy, Event
-from lanelint.runtime.checkers.races.handshakes import Handshakes
+from lanelint.runtime.checkers.races.clock import NEVER, Clock, Event, Operation
+from lanelint.runtime.checkers.races.handshakes import Handshakes, queue_keys
 from lanelint.runtime.checkers.races.judge import Judge
-from lanelint.runtime.checkers.races.pipelines import Pipelines, unfinished
+from lanelint.runtime.checkers.races.pipelines import Pipelines
 from lanelint.runtime.checkers.races.trace import Trace
-from lanelint.runtime.events import Counters, Listener
+from lanelint.runtime.checkers.witnesses import touch_at
+from lanelint.runtime.events import Counters, Execution, Listener, Region
+from lanelint.runtime.grid import work_item
 from lanelint.runtime.lanes import Cohort, Layout
 from lanelint.runtime.memory.storage import Storage
 from lanelint.runtime.survey import Survey
+from lanelint.runtime.sync.phases import Phased
 
 
 def _other_kind(kind: int) -> int:
@@ -43,13 +46,14 @@ class RaceDetector(Listener):
         self._judge = Judge(survey.accesses, launch, target, hazards, has_finer_ordering=survey.has_finer_ordering)
         self.watched = survey.may_race
         self._kinds = {memory.fence_flags for memory in survey.may_race}
-        if survey.has_handshakes:
-            self._judge.handshakes = {flags: Handshakes(target.wave_size) for flags in self._kinds}
+        if survey.needs_views:
+            self._judge.handshakes |= {flags: Handshakes(target.wave_size) for flags in self._kinds}
+        self._survey, self._launch, self._hazards = survey, launch, hazards
         self._wave_size = target.wave_size
-        self._has_separate_orders = survey.has_separate_orders
         self._traces: dict[ir.MemoryObject, Trace] = {}
-        self._in_flight: list[tuple[ir.MemoryObject, Event]] = []
-        self._copy: Copy | None = None  # that is announcing its accesses
+        self._copy: Operation | None = None  # that is announcing its accesses
+        self._remote: dict[ir.Access, tuple[Execution, Values, int]] = {}  # the latest of each, with who and when
+        self._has_fenced_registers: Values = False
         self._time = 0
         self._clock: Clock
         self._layout: Layout
@@ -64,6 +68,10 @@ class RaceDetector(Listener):
     def is_sampled(self) -> bool:
         return self._judge.is_sampled
 
+    @property
+    def depends_on_schedule(self) -> bool:
+        return self._judge.phases.depends_on_schedule
+
     def _handshake_work(self) -> int:
         return sum(each.work for each in self._judge.handshakes.values())
 
@@ -72,7 +80,8 @@ class RaceDetector(Listener):
         return self._time
 
     def begin_batch(self, layout: Layout, storages: Iterable[Storage]) -> None:
-        self._layout, self._in_flight, self._pipelines = layout, [], Pipelines(layout)
+        self._layout = self._judge.phases.layout = layout
+        self._pipelines, self._remote, self._has_fenced_registers = Pipelines(layout), {}, False
         self._arrived = self._time
         for storage in storages:
             if storage.memory in self.watched and storage.memory not in self._traces:
@@ -98,22 +107,99 @@ class RaceDetector(Listener):
     ) -> None:
         if memory not in self.watched:
             return
-        time, copy = self._tick(), self._copy
-        if access.is_deferred:
-            copy = self._judge.copies[time] = Copy(time, layout.group_ids, None, np.full(layout.shape, NEVER))
-        event = Event(access, time, index, mask, layout, stored, self._clock, counters, copy)
-        self._traces[memory].log(event)
-        if access.is_deferred:
-            self._pipelines.add(memory, event)
-        elif copy:
-            self._in_flight.append((memory, event))
+        time, operation = self._tick(), self._copy
+        if access.queue and not operation:
+            operation = self._begin(access, layout.spread(np.True_ if mask is None else mask))
+        self._traces[memory].log(Event(access, time, index, mask, layout, stored, self._clock, counters, operation))
+        if access.queue is ir.Queue.MATRIX:
+            self._check_registers(Execution(memory, access, index, layout, counters), mask)
+        elif (
+            layout.home is not None
+            and memory.space is ir.Space.LOCAL
+            and not (access.queue or access in self._survey.signals)
+        ):
+            remote = layout.spread((layout.home != layout.group) & (True if mask is None else mask))
+            self._remote[access] = Execution(memory, access, index, layout, counters), remote, time
 
-    def commit(self, mask: Values) -> None:
-        self._pipelines.commit(mask)
+    def _begin(self, access: ir.Access, mask: Values) -> Operation:
+        assert access.queue
+        is_waited_for = access.queue not in (ir.Queue.TENSOR, ir.Queue.BARRIER)
+        done = np.where(mask, NEVER, 0) if is_waited_for else None
+        operation = Operation(self._time, access.queue, access.mode.writes, self._layout.group_ids, done)
+        self._judge.operations[self._time] = operation
+        if is_waited_for:
+            self._pipelines.add(operation)
+        return operation
 
-    def drain(self, mask: Values, newest: Values) -> None:
-        for memory, event in self._pipelines.finish(mask, newest, self._tick()):
-            self._traces[memory].log(event._replace(time=self._tick(), clock=self._clock))
+    def _check_registers(self, execution: Execution, mask: Values | None) -> None:
+        unfenced = np.logical_not(self._has_fenced_registers) & (True if mask is None else mask)
+        if MissingProxyFence not in self._hazards and unfenced.any():
+            offset, touch = touch_at(self._launch, execution, execution.layout.first(unfenced))
+            self._hazards[MissingProxyFence] = MissingProxyFence(execution.memory, offset, None, touch)
+
+    def transfer(self, region: Region) -> None:
+        memory, access, index, layout, counters = region.start
+        if memory not in self.watched:
+            return
+        time, mask = self._tick(), self._layout.slot == layout.slot
+        operation = self._begin(access, mask)
+        if barrier := region.barrier:
+            operation.barrier, operation.link = barrier.number, Link(barrier.current, access.site)
+            self._judge.phases.follow(barrier, barrier.phase, mask)
+        self._traces[memory].log_region(
+            Event(access, time, index, None, layout, None, self._clock, counters, operation), region
+        )
+
+    def commit(self, statement: ir.Batch, mask: Values) -> None:
+        self._pipelines.commit(statement.queue, mask)
+
+    def drain(self, statement: ir.Batch, mask: Values, newest: Values) -> None:
+        waited = self._pipelines.drain(statement, mask, newest, self._tick())
+        if statement.queue is not ir.Queue.MATRIX:
+            return
+        horizons = np.zeros(self._layout.shape, np.int64)
+        for operation, lanes in waited:
+            horizons[lanes] = operation.number + 1
+        keys = queue_keys(statement.queue, self._layout.item, self._layout.group_size)
+        for key in sorted(set(keys[horizons > 0].tolist())):
+            lanes = (horizons > 0) & (keys == key)
+            for handshakes in self._judge.handshakes.values():
+                handshakes.learn(lanes, handshakes.joined(0, 0, {key: int(horizons[lanes].min())}))
+        self._clock = self._clock._replace(view=self._views())
+
+    def signal(self, barrier: Phased, statement: ir.Signal | ir.NamedBarrier, mask: Values) -> None:
+        self._judge.phases.signal(barrier, statement, mask, self._tick(), self._clock)
+
+    def complete(self, barrier: Phased) -> None:
+        self._judge.phases.complete(barrier, self._tick())
+
+    def observe(self, barrier: Phased, phase: int, mask: Values) -> None:
+        self._judge.phases.observe(barrier, phase, mask, self._tick())
+        self._clock = self._clock._replace(view=self._views())
+
+    def end_batch(self) -> None:
+        """Local memory ends with its group, so one of the group's work-items must wait for each visitor."""
+        for access, (execution, remote, time) in self._remote.items():
+            handshakes, layout = self._judge.handshakes[ir.LOCAL_FENCE], execution.layout
+            homes = layout.spread(layout.home)
+            for home in sorted(set(homes[remote].tolist())):
+                visitors = remote & (homes == home)
+                view, items = (
+                    handshakes.learnt_by(self._layout.spread(self._layout.group == home)),
+                    layout.item[visitors],
+                )
+                columns = (
+                    np.full(len(items), view),
+                    items,
+                    np.full(len(items), time),
+                    np.full(len(items), access.mode.is_atomic),
+                )
+                if not (is_known := handshakes.orders(*columns)).all():
+                    offset, touch = touch_at(
+                        self._launch, execution, layout.first(layout.item == items[np.argmin(is_known)])
+                    )
+                    owner = work_item(self._launch, int(self._layout.item[home, 0])).group
+                    self._hazards.setdefault((Outlived, access), Outlived(execution.memory, offset, touch, owner))
 
     def _mask_of(self, cohort: Cohort) -> Values:
         """The cohort's work-items among all those of the batch."""
@@ -129,6 +215,9 @@ class RaceDetector(Listener):
         return np.where(mask if by_lane else mask.any(axis=1, keepdims=True), self._time, times)
 
     def fence(self, statement: ir.Fence, cohort: Cohort, flags: Values) -> None:
+        if statement.proxy:
+            self._fence_proxy(statement, self._mask_of(cohort))
+            return
         self._judge.fences[self._tick()] = statement
         everyone = cohort.mask is None and not cohort.layout.is_packed
         self._clock = self._clock._replace(
@@ -140,9 +229,18 @@ class RaceDetector(Listener):
                 bridges = self._mask_of(Cohort(cohort.layout, cohort.where(flags & _other_kind(kind) != 0), {}))
                 if not statement.is_sequential:
                     bridges = bridges & mask
-                handshakes.release(mask, bridges, statement.scope, self._time, self._clock.epoch[kind])
+                handshakes.release(
+                    mask, bridges, statement.scope, self._time, self._clock.epoch[kind], self._clock.wave_epoch[kind]
+                )
             if statement.acquires:
                 self._clock = self._clock._replace(unfenced=self._clock.unfenced & ~mask)
+
+    def _fence_proxy(self, statement: ir.Fence, mask: Values) -> None:
+        if statement.proxy == "registers":
+            self._has_fenced_registers = self._has_fenced_registers | mask
+            return
+        for group in self._layout.group_ids[mask.any(axis=1)].tolist():
+            self._judge.proxy_fences[group].append(self._tick())
 
     def barrier(self, statement: ir.Barrier, mask: Values | None, flags: Values, named: Values | None) -> None:
         self._judge.barriers[self._tick()] = statement
@@ -151,7 +249,6 @@ class RaceDetector(Listener):
         if not whole_group and flags.any():
             present = self._layout.spread(np.True_ if mask is None else mask)
             self._judge.teams.meet(self._time, self._layout.group_ids, present, named)
-        ordered = []
         for kind in self._kinds:
             covers = flags & kind != 0
             covered = np.count_nonzero(covers)
@@ -165,10 +262,9 @@ class RaceDetector(Listener):
                 if statement.scope > statement.among:
                     epoch = self._time if whole_group else clock.epoch[kind]
                     bridges = passing & (flags & _other_kind(kind) != 0)
-                    handshakes.release(passing, bridges, statement.scope, self._time, epoch)
+                    handshakes.release(passing, bridges, statement.scope, self._time, epoch, self._time)
             epochs[kind] = self._stamp(epochs[kind], chosen, by_lane=not whole_group)
-            ordered += [kind] if whole_group else []
-            if chosen is None and whole_group and kind == ir.LOCAL_FENCE:
+            if chosen is None and whole_group and kind == ir.LOCAL_FENCE and not self._survey.outlasts_barriers:
                 for memory, trace in self._traces.items():
                     if memory.space is ir.Space.LOCAL:
                         trace.close()
@@ -176,7 +272,6 @@ class RaceDetector(Listener):
         if statement.is_named_barrier:
             clock = clock._replace(barrier=self._stamp(clock.barrier, mask))
         self._clock = clock._replace(view=self._views())
-        self._continue_copies(ordered)
 
     def gather(self, mask: Values) -> None:
         self._tick()
@@ -190,7 +285,7 @@ class RaceDetector(Listener):
     def atomic(
         self, statement: ir.Atomic, memory: ir.MemoryObject, slots: Values, cells: Values, writes: Values
     ) -> None:
-        if not self._judge.handshakes:
+        if not self._survey.has_handshakes:
             return
         work_before = self._handshake_work()
         # Local cells are reused by the next batch, so the batch is part of their identity.
@@ -198,10 +293,14 @@ class RaceDetector(Listener):
         places = [(memory.number, cell, batch) for cell in cells.tolist()]
         for kind, handshakes in self._judge.handshakes.items():
             before, release = handshakes.views, None
-            is_foreign = self._has_separate_orders and not kind & memory.fence_flags
+            is_foreign = self._survey.has_separate_orders and not kind & memory.fence_flags
             applies = statement.is_sequential or not is_foreign  # whether the atomic's own order does
             if statement.releases and applies:
-                release = self._tick(), self._layout.spread(self._clock.epoch[kind])
+                release = (
+                    self._tick(),
+                    self._layout.spread(self._clock.epoch[kind]),
+                    self._layout.spread(self._clock.wave_epoch[kind]),
+                )
             if handshakes.exchange(
                 slots.tolist(), places, statement, writes.tolist(), self._time, release, is_foreign=is_foreign
             ):
@@ -210,25 +309,16 @@ class RaceDetector(Listener):
         self._charge(self._handshake_work() - work_before)
 
     def begin_copy(self, events: Values) -> None:
-        number = self._tick()
-        self._copy = Copy(number, self._layout.group_ids, events, np.full((len(events), 1), NEVER))
-        self._judge.copies[number] = self._copy
+        done = np.full((len(events), 1), NEVER)
+        self._copy = Operation(self._tick(), ir.Queue.EVENT, True, self._layout.group_ids, done)
+        self._judge.operations[self._time] = self._copy
+        self._pipelines.add(self._copy, events)
 
     def end_copy(self) -> None:
         self._copy = None
 
     def wait(self, groups: Values, events: Values) -> None:
-        self._tick()
-        for _, event in self._in_flight:
-            assert event.copy
-            event.copy.done[groups & (event.copy.event == events) & (event.copy.done[:, 0] == NEVER)] = self._time
-        self._in_flight = [each for each in self._in_flight if unfinished(each[1]).any()]
-
-    def _continue_copies(self, kinds: list[int]) -> None:
-        """A barrier does not finish a copy, so the copy is part of the next interval too."""
-        for memory, event in self._in_flight + self._pipelines.in_flight():
-            if memory.fence_flags in kinds:
-                self._traces[memory].log(event._replace(time=self._tick(), clock=self._clock, mask=unfinished(event)))
+        self._pipelines.wait(groups, events, self._tick())
 
     def arrive(self, cohort: Cohort) -> None:
         self._arrived = self._stamp(self._arrived, cohort.mask, by_lane=True)

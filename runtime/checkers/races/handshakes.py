@@ -1,22 +1,36 @@
-"""Ordering through a release fence and an atomic that another work-item observes.
+"""What each work-item knows to have happened, through releases that it observed by an atomic or a barrier's phase.
 
-This is exact and slow, so only kernels that have both pay for it.
+This is exact and slow, so only the kernels that have such releases pay for it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from lanelint.model.ir import Atomic, Scope
+from lanelint.model.ir import WARPGROUP, Atomic, Queue, Scope
 from lanelint.model.scalars import Values
+from lanelint.runtime.checkers.races.pairs import classes
 from lanelint.runtime.checkers.races.views import Views
+from lanelint.runtime.interpreter.collectives import by_unit
 
-_ATOMICS_OF = 1 << 60  # added to a work-item's key
+# Added to the number of a work-item or a barrier, these give the keys of a view.
+_ATOMICS_OF, _WAVE_OF, _BARRIER, _COPIES_OF, _MATRICES_OF, _TENSORS_OF = (each << 56 for each in range(1, 7))
 _EXCHANGES_FOR_A_STEP, _ENTRIES_FOR_A_STEP = 1, 10
+
+
+def barrier_key(number: int) -> int:
+    return _BARRIER + number
+
+
+def queue_keys(queue: Queue, items: Values, group_size: int) -> Values:
+    """Of the asynchronous accesses that these work-items have started in the queue."""
+    if queue is Queue.MATRIX:
+        return _MATRICES_OF + items - items % group_size % WARPGROUP
+    return (_TENSORS_OF if queue is Queue.TENSOR else _COPIES_OF) + items
 
 
 class _Released(NamedTuple):
@@ -25,12 +39,13 @@ class _Released(NamedTuple):
     time: Values
     view: Values
     epoch: Values
+    wave_epoch: Values
 
 
 class Handshakes:
     """The handshakes that order one kind of memory.
 
-    A view maps work-items, and the complements of groups, to the time before which their accesses are known.
+    A view maps work-items, waves, queues and groups to the time before which their accesses are known.
     A work-item's atomics have a later time, since whoever observes a release also follows the atomic that carried it.
     """
 
@@ -55,7 +70,7 @@ class Handshakes:
     def begin_batch(self, items: Values) -> None:
         self._items, self.views = items, np.zeros(items.shape, np.int64)
         self._released, self._bridging = (
-            {scope: _Released(*np.zeros((3, *items.shape), np.int64)) for scope in Scope if scope} for _ in range(2)
+            {scope: _Released(*np.zeros((4, *items.shape), np.int64)) for scope in Scope if scope} for _ in range(2)
         )
         self._relayed = {}
 
@@ -69,31 +84,83 @@ class Handshakes:
     def _join_all(self, views: Iterable[int]) -> int:
         return reduce(self._join, views, 0)
 
-    def release(self, mask: Values, bridges: Values, scope: Scope, time: int, epoch: Values) -> None:
+    def release(
+        self, mask: Values, bridges: Values, scope: Scope, time: int, epoch: Values, wave_epoch: Values
+    ) -> None:
         """An atomic in this kind of memory carries the release of those in `mask`; one in the other, of `bridges`."""
         self._has_release = True
         for releases, chosen in (self._released, mask), (self._bridging, bridges):
             for reach, released in releases.items():
                 if reach <= scope:
-                    for column, value in zip(released, (time, self.views, epoch), strict=True):
+                    for column, value in zip(released, (time, self.views, epoch, wave_epoch), strict=True):
                         np.copyto(column, value, where=chosen)
 
     def meet(self, mask: Values, width: int, since: Values) -> None:
         """The work-items in `mask` pass a barrier, in units of `width` lanes."""
-        released, size = self._released[Scope.DEVICE], mask.shape[1]
-        fresh = mask & (released.time > since) & (width == size)
+        if width == mask.shape[1]:
+            self._relay(mask, since)
+        units, present = by_unit(self.views, width, 0), by_unit(mask, width, False)
+        latest = np.where(present, units, 0).max(axis=2, keepdims=True)
+        uneven = np.argwhere((present & (units != latest)).any(axis=2)).tolist()
+        views = self.views.copy() if uneven else self.views
+        for row, unit in uneven:
+            lanes = unit * width + np.flatnonzero(present[row, unit])
+            views[row, lanes] = self._join_all(sorted(set(views[row, lanes].tolist())))
+        self.views = views
+
+    def _relay(self, mask: Values, since: Values) -> None:
+        released = self._released[Scope.DEVICE]
+        fresh = mask & (released.time > since)
         for row in np.flatnonzero(fresh.any(axis=1)).tolist():
             chosen = fresh[row]
             own = self._view_of([row], np.where(chosen, released.time[row], 0)[None], released.epoch[row, chosen].max())
             parts = [self._relayed.get(row, 0), own, *np.unique(released.view[row, chosen]).tolist()]
             self._relayed[row] = self._join_all(parts)
+
+    def joined(self, first: int, second: int, times: Mapping[int, int]) -> int:
+        return self._join_all([first, second, self._known.new(times) if times else 0])
+
+    def learnt_by(self, mask: Values) -> int:
+        return self._join_all(sorted(set(self.views[mask].tolist())))
+
+    def released_by(self, mask: Values, time: int, epoch: Values, wave_epoch: Values) -> int:
+        """All that these work-items have done or learnt."""
+        if self._exchanges:
+            self._relay(mask, epoch)
+        columns = (np.broadcast_to(each, mask.shape)[mask] for each in (time, epoch, wave_epoch))
+        return self.joined(self.learnt_by(mask), 0, self._own_times(self._items[mask], *columns))
+
+    def fenced_by(self, mask: Values) -> int:
+        """The same, as it was at their last release fences."""
+        released = self._released[Scope.GROUP]
+        mask = mask & (released.time > 0)
+        columns = (each[mask] for each in (released.time, released.epoch, released.wave_epoch))
+        learnt = self._join_all(sorted(set(released.view[mask].tolist())))
+        return self.joined(learnt, 0, self._own_times(self._items[mask], *columns))
+
+    def _own_times(self, items: Values, times: Values, epochs: Values, wave_epochs: Values) -> dict[int, int]:
+        """One entry stands for a wave that is there whole."""
+        if not len(items):
+            return {}
+        waves, starts, counts = np.unique(self._wave_keys(items), return_index=True, return_counts=True)
+        is_whole = counts == self._wave_size
+        by_wave = np.where(is_whole, np.minimum.reduceat(times, starts), np.maximum.reduceat(wave_epochs, starts))
+        alone = times > np.repeat(by_wave, counts)
+        keys = np.concatenate([~(items[starts] // self._items.shape[1]), waves, items[alone]])
+        values = np.concatenate([epochs[starts], by_wave, times[alone]])
+        return dict(zip(keys.tolist(), values.tolist(), strict=True))
+
+    def _wave_keys(self, items: Values) -> Values:
+        return _WAVE_OF + items - items % self._items.shape[1] % self._wave_size
+
+    def learn(self, mask: Values, view: int) -> None:
         views = self.views.copy()
-        for row in np.flatnonzero((mask & (views != 0)).any(axis=1)).tolist():
-            for start in range(0, size, width):
-                unit = views[row, start : start + width]
-                if mask[row, start]:
-                    unit[:] = self._join_all(np.unique(unit).tolist())
+        for old in sorted(set(views[mask].tolist())):
+            views[mask & (self.views == old)] = self._join(old, view)
         self.views = views
+
+    def all_know(self, mask: Values, key: int, time: int) -> bool:
+        return all(self._known.time(view, key) >= time for view in set(self.views[mask].tolist()))
 
     def gather(self, mask: Values, epochs: Values) -> None:
         """The work-items in `mask` meet across groups. Each passes on what a fence or its group's barrier covers."""
@@ -108,13 +175,13 @@ class Handshakes:
         atomic: Atomic,
         writes: list[bool],
         now: int,
-        releases_at: tuple[int, Values] | None,
+        releases_at: tuple[int, Values, Values] | None,
         *,
         is_foreign: bool,
     ) -> bool:
         """Atomics by the work-items `slots`, in turn. True if any of them learnt something.
 
-        `releases_at` is the time and the epochs, if the atomic is itself a release.
+        `releases_at` is the time and both epochs, if the atomic is itself a release.
         A foreign atomic is in the other kind of memory, and the language gives each kind an order of its own.
         """
         self._has_release |= bool(releases_at)
@@ -136,12 +203,14 @@ class Handshakes:
                 learnt |= view != views[at]
                 views[at] = view
             for audience in reached[::-1] if changes else ():  # the widest first, which lets it share the most
-                time, view, epoch = (int(column[at]) for column in fences[audience[0]])
+                time, view, epoch, wave_epoch = (int(column[at]) for column in fences[audience[0]])
                 if releases_at:
-                    time, view, epoch = releases_at[0], int(views[at]), int(releases_at[1][at])
+                    time, view = releases_at[0], int(views[at])
+                    epoch, wave_epoch = int(releases_at[1][at]), int(releases_at[2][at])
                 known = self._join(published.get(audience, 0), self._relayed.get(at[0], 0))
                 if time > self._known.time(known, item):
-                    own = self._known.new({item: time, ~(item // size): epoch, _ATOMICS_OF + item: now + 1})
+                    times = {item: time, ~(item // size): epoch, _ATOMICS_OF + item: now + 1}
+                    own = self._known.new(times | ({self._wave_keys(item): wave_epoch} if wave_epoch > epoch else {}))
                     known = self._join(self._join(known, view), own)
                 if known:
                     published[audience] = known
@@ -151,13 +220,15 @@ class Handshakes:
 
     def orders(self, views: Values, items: Values, times: Values, is_atomic: Values) -> Values:
         """Whether each view knows of the access that the work-item made at that time."""
-        size = self._items.shape[1]
-        is_known, order = np.zeros(len(views), bool), np.argsort(views, kind="stable")
-        for chosen in np.split(order, np.flatnonzero(np.diff(views[order])) + 1):
-            view = int(views[chosen[0]])
-            for keys in ~(items[chosen] // size), items[chosen], items[chosen] + is_atomic[chosen] * _ATOMICS_OF:
-                unsettled = ~is_known[chosen]  # a group's entry settles most
-                distinct, inverse = np.unique(keys[unsettled], return_inverse=True)
-                horizons = np.array([self._known.time(view, key) for key in distinct.tolist()], np.int64)
-                is_known[chosen[unsettled]] = times[chosen[unsettled]] < horizons[inverse]
+        is_known = np.zeros(len(views), bool)
+        for keys in ~(items // self._items.shape[1]), self._wave_keys(items), items, items + is_atomic * _ATOMICS_OF:
+            is_known[~is_known] = self.knows(views[~is_known], keys[~is_known], times[~is_known])
         return is_known
+
+    def knows(self, views: Values, keys: Values, times: Values) -> Values:
+        if not len(views):
+            return np.zeros(0, bool)
+        kinds = classes(views.astype(np.int64), np.unique(keys, return_inverse=True)[1])
+        _, examples, inverse = np.unique(kinds, return_index=True, return_inverse=True)
+        horizons = map(self._known.time, views[examples].tolist(), keys[examples].tolist())
+        return times < np.fromiter(horizons, np.int64)[inverse]

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from lanelint.model import ir
-from lanelint.model.hazards import Hazard, MissingAcquire, Race, Touch, Trips
+from lanelint.model.hazards import Hazard, Link, MissingAcquire, MissingProxyFence, Race, Touch, Trips
 from lanelint.model.launch import Launch
 from lanelint.model.scalars import FLOAT, Values
 from lanelint.model.targets import Target
-from lanelint.runtime.checkers.races.clock import NEVER, Copy, Event
-from lanelint.runtime.checkers.races.handshakes import Handshakes
+from lanelint.runtime.checkers.races.clock import NEVER, Event, Operation
+from lanelint.runtime.checkers.races.handshakes import Handshakes, barrier_key, queue_keys
 from lanelint.runtime.checkers.races.pairs import Rows, classes
+from lanelint.runtime.checkers.races.phases import PhaseOrder
 from lanelint.runtime.checkers.races.teams import Teams
 from lanelint.runtime.checkers.witnesses import trips_at
 from lanelint.runtime.grid import work_item
@@ -42,8 +45,10 @@ class Judge:
         self.barriers: dict[int, ir.Barrier] = {}  # by time
         self.fences: dict[int, ir.Fence] = {}  # by time
         self.teams = Teams(launch.group_size, target.wave_size)
-        self.copies: dict[int, Copy] = {}
+        self.operations: dict[int, Operation] = {}
+        self.proxy_fences: dict[int, list[int]] = defaultdict(list)  # the times, by group
         self.handshakes: dict[int, Handshakes] = {}  # by fence flags
+        self.phases = PhaseOrder(self.handshakes, target.wave_size)
         self.abandoned: dict[int, int] = {}  # groups that diverged, and when
         self.plainly_racy: set[ir.MemoryObject] = set()  # with a race between waves that is not benign
         self.is_sampled = False  # more races on those objects, or more benign ones, may have been passed over
@@ -51,7 +56,9 @@ class Judge:
         self._numbers = {access: number for number, access in enumerate(accesses)}
         self._volatile = np.array([access.volatile or access.mode.is_atomic for access in accesses], bool)
         self._updates = np.array([access.is_update for access in accesses], bool)
-        self._deferred = np.array([access.is_deferred for access in accesses], bool)
+        self._group_copies = np.array([access.is_group_copy for access in accesses], bool)
+        self._other_proxy = np.array([bool(access.queue and access.queue.is_other_proxy) for access in accesses], bool)
+        self._in_order = np.array([access.queue is ir.Queue.TENSOR for access in accesses], bool)
         self._floats = np.array([access.type is FLOAT for access in accesses], bool)
         self._scopes = np.array([access.scope for access in accesses], int)
         self._launch = launch
@@ -81,30 +88,36 @@ class Judge:
         a, b = (rows.pick(np.where(swapped, x, y)[conflicts]) for x, y in ((second, first), (first, second)))
         same_group = a.item // self.group_size == b.item // self.group_size
         waves = (each.item % self.group_size // self._target.wave_size for each in (a, b))
-        same_wave = same_group & np.equal(*waves) & (a.copy == 0) & ((b.copy == 0) | self._deferred[b.access])
-        fenced = b.fence - b.started > a.time - a.started
-        races = ~self._ordered(a, b, same_group, same_wave, fenced)
+        # Once its own work-item has waited for an asynchronous access, it is as if that had made it then.
+        ended = a._replace(time=self._ends(a)) if self.operations else a
+        is_over = (a.copy == 0) | (ended.time < b.time)
+        are_own = ~self._group_copies[a.access] & ~self._group_copies[b.access]
+        same_wave = same_group & np.equal(*waves) & is_over & are_own
+        fenced = is_over & (b.fence - b.started > ended.time - a.started)
+        races = ~self._ordered(ended, b, same_group, same_wave, fenced)
         if handshakes := self.handshakes.get(storage.memory.fence_flags):
             shaken = races & (b.view != 0)
             if shaken.any():
-                columns = b.view, a.item, a.time, self.atomic[a.access]
-                shaken[shaken] = handshakes.orders(*(column[shaken] for column in columns))
+                shaken[shaken] = self._is_known(handshakes, a.pick(shaken), ended.time[shaken], b.view[shaken])
             races &= ~shaken
             for at in np.flatnonzero(shaken & (b.unfenced != 0) & ~self.atomic[b.access])[:1]:
                 offset, *touches = self._describe(storage, a, b, at, events)
                 self._hazards.setdefault(
                     (MissingAcquire, storage.memory), MissingAcquire(storage.memory, offset, *touches)
                 )
+        if storage.memory.space is ir.Space.LOCAL and self._other_proxy.any():
+            self._check_proxies(storage, a, b, ~races, events)
         if not races.any():
             return
         plain_stores = [
-            self.writes[each.access] & ~self.atomic[each.access] & ~self._updates[each.access] for each in (a, b)
+            self.writes[each.access] & ~self.atomic[each.access] & ~(self._updates | self._other_proxy)[each.access]
+            for each in (a, b)
         ]
         same_value = plain_stores[0] & plain_stores[1] & ((a.value == b.value) | self._is_nan(a) & self._is_nan(b))
         if (races & ~same_value & ~same_wave).any():
             self.plainly_racy.add(storage.memory)
         same_instant = a.time == b.time
-        passed = same_group & (b.barrier > a.time)
+        passed = same_group & (b.barrier > ended.time)
         kinds = a.access, b.access, same_group, same_wave, same_instant, same_value, fenced, passed
         traits = [column[races].astype(np.int64) for column in kinds]
         positions = np.flatnonzero(races)
@@ -112,43 +125,101 @@ class Judge:
         for example in examples:
             key, at = (storage.memory, *(int(column[example]) for column in traits)), positions[example]
             if key not in self._hazards:
+                link = self._link(
+                    int(a.item[at]), int(a.time[at]), int(a.copy[at]), int(b.time[at]), is_over=bool(is_over[at])
+                )
                 self._hazards[key] = Race(
                     storage.memory,
                     *self._describe(storage, a, b, at, events),
                     same_wave=bool(same_wave[at]),
                     same_instant=bool(same_instant[at]),
                     same_value=bool(same_value[at]),
-                    fence=self.fences.get(int(b.fence[at])) if fenced[at] else None,
-                    barrier=self.barriers.get(int(b.barrier[at])) if passed[at] else None,
+                    fence=self.fences.get(int(b.fence[at])) if fenced[at] and not link else None,
+                    barrier=self.barriers.get(int(b.barrier[at])) if passed[at] and not link else None,
                     interval=self.barriers.get(int(b.epoch[at])),
+                    link=link,
+                    is_in_flight=not is_over[at],
                 )
+
+    def _by_operation(self, rows: Rows) -> Iterator[tuple[Operation, Values]]:
+        asynchronous = np.flatnonzero(rows.copy)
+        asynchronous = asynchronous[np.argsort(rows.copy[asynchronous], kind="stable")]
+        for chosen in np.split(asynchronous, np.flatnonzero(np.diff(rows.copy[asynchronous])) + 1):
+            if len(chosen):
+                yield self.operations[int(rows.copy[chosen[0]])], chosen
+
+    def _ends(self, rows: Rows) -> Values:
+        times = rows.time.astype(np.int64)
+        for operation, chosen in self._by_operation(rows):
+            if (done := operation.done) is None:
+                times[chosen] = NEVER
+            else:
+                group, lane = np.divmod(rows.item[chosen], self.group_size)
+                times[chosen] = done[operation.group_ids.searchsorted(group), lane % done.shape[1]]
+        return times
+
+    def _is_known(self, handshakes: Handshakes, rows: Rows, ends: Values, views: Values) -> Values:
+        """Whether each view knows that the access has ended, from its work-item or from its queue."""
+        is_known = handshakes.orders(views, rows.item, ends, self.atomic[rows.access])
+        keys = np.zeros(len(views), np.int64)
+        for operation, chosen in self._by_operation(rows):
+            if operation.barrier:
+                keys[chosen] = barrier_key(operation.barrier)
+            elif operation.queue in (ir.Queue.COPIES, ir.Queue.MATRIX, ir.Queue.TENSOR):
+                keys[chosen] = queue_keys(operation.queue, rows.item[chosen], self.group_size)
+        open_ = ~is_known & (keys != 0)
+        is_known[open_] = handshakes.knows(views[open_], keys[open_], rows.time[open_])
+        return is_known
+
+    def _link(self, item: int, time: int, number: int, until: int, *, is_over: bool) -> Link | None:
+        operation = self.operations.get(number)
+        if operation and operation.link:
+            return operation.link
+        is_own = not operation or is_over or operation.queue is ir.Queue.MATRIX
+        return self.phases.link_after(item, time, operation.queue if operation and not is_own else None, until)
+
+    def _check_proxies(self, storage: Storage, a: Rows, b: Rows, ordered: Values, events: Mapping[int, Event]) -> None:
+        """A fence by any work-item of either group will do, since barriers may carry its effect on."""
+        is_plain_write = self.writes & ~self._other_proxy
+        crossing = np.flatnonzero(ordered & is_plain_write[a.access] & (self._other_proxy & ~self.writes)[b.access])
+        if not len(crossing):
+            return
+        columns = a.time, b.time, a.item // self.group_size, b.item // self.group_size
+        _, examples = np.unique(classes(*(each[crossing].astype(np.int64) for each in columns)), return_index=True)
+        for at in crossing[examples].tolist():
+            start, end, *groups = (int(each[at]) for each in columns)
+            fences = (self.proxy_fences[each] for each in groups)
+            key = MissingProxyFence, storage.memory, int(b.access[at])
+            if key not in self._hazards and all(
+                bisect_right(each, start) == bisect_right(each, end) for each in fences
+            ):
+                self._hazards[key] = MissingProxyFence(storage.memory, *self._describe(storage, a, b, at, events))
 
     def _is_nan(self, rows: Rows) -> Values:
         """Which NaN a sum gives may depend on the order of its terms, and none is worth more than another."""
         return self._floats[rows.access] & (rows.value & _MAGNITUDE > _INFINITY)
 
     def _ordered(self, a: Rows, b: Rows, same_group: Values, same_wave: Values, fenced: Values) -> Values:
-        ordered = same_group & (a.epoch != b.epoch) | self.teams.have_met(a, b, same_wave & (a.epoch == b.epoch))
+        ordered = same_group & (b.epoch > a.time)
+        ordered |= self.teams.have_met(a, b, same_wave & ~ordered)
         needed = np.where(same_wave, ir.Scope.WAVE, np.where(same_group, ir.Scope.GROUP, ir.Scope.DEVICE))
         in_scope = np.minimum(self._scopes[a.access], self._scopes[b.access]) >= needed
         ordered |= self.atomic[a.access] & self.atomic[b.access] & in_scope
         if self._target.lockstep:
             kept_in_order = fenced | (self._volatile[a.access] & self._volatile[b.access])
             ordered |= same_wave & (a.time != b.time) & kept_in_order
-        ordered |= (a.copy == 0) & self._deferred[b.access] & (a.item == b.item)
-        copied = np.flatnonzero((a.copy > 0) & same_group)
-        copied = copied[np.argsort(a.copy[copied], kind="stable")]
-        for chosen in np.split(copied, np.flatnonzero(np.diff(a.copy[copied])) + 1) if len(copied) else ():
-            copy = self.copies[int(a.copy[chosen[0]])]
-            group, lane = np.divmod(a.item[chosen], self.group_size)
-            done = copy.done[copy.group_ids.searchsorted(group), lane % copy.done.shape[1]]
-            ordered[chosen] |= (done != NEVER) & (done < b.time[chosen])
+        if self.operations:
+            is_own = (a.item == b.item) & ~self._group_copies[b.access]
+            ordered |= (is_own | same_group & self._group_copies[a.access]) & (a.time < b.time)
+            ordered |= is_own & self._in_order[a.access] & self._in_order[b.access]
         if self.abandoned:
             # What a group does once it has diverged is undefined, and no fault of its own.
             groups, since = np.array(sorted(self.abandoned.items())).T
             for each in a, b:
                 at = groups.searchsorted(each.item // self.group_size) % len(groups)
-                ordered |= (groups[at] == each.item // self.group_size) & (each.time > since[at])
+                ordered |= (groups[at] == each.item // self.group_size) & (
+                    np.where(each.copy, each.copy, each.time) > since[at]
+                )
         return ordered
 
     def _describe(

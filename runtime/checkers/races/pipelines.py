@@ -1,43 +1,53 @@
-"""The copies that single work-items have under way, in the batches that they commit and wait for."""
+"""The asynchronous accesses that are under way, and the batches in which work-items commit and wait for them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
 from lanelint.model import ir
 from lanelint.model.scalars import Values
-from lanelint.runtime.checkers.races.clock import NEVER, Event
+from lanelint.runtime.checkers.races.clock import Operation
 from lanelint.runtime.lanes import Layout
+
+
+class _Pending(NamedTuple):
+    operation: Operation
+    label: Values  # each work-item's batch, or each group's event
 
 
 class Pipelines:
     def __init__(self, layout: Layout) -> None:
-        self._commits = np.zeros(layout.shape, np.int64)
-        self._pending: list[tuple[ir.MemoryObject, Event, Values]] = []  # with the batch of each work-item's copy
+        self._commits: dict[ir.Queue, Values] = defaultdict(lambda: np.zeros(layout.shape, np.int64))
+        self._pending: dict[ir.Queue, list[_Pending]] = defaultdict(list)
 
-    def add(self, memory: ir.MemoryObject, event: Event) -> None:
-        self._pending.append((memory, event, self._commits))
+    def add(self, operation: Operation, event: Values | None = None) -> None:
+        label = self._commits[operation.queue] if event is None else event
+        self._pending[operation.queue].append(_Pending(operation, label))
 
-    def commit(self, mask: Values) -> None:
-        self._commits = self._commits + mask
+    def commit(self, queue: ir.Queue, mask: Values) -> None:
+        self._commits[queue] = self._commits[queue] + mask
 
-    def finish(self, mask: Values, newest: Values, time: int) -> Iterator[tuple[ir.MemoryObject, Event]]:
-        """End the copies in all but the `newest` committed batches, and give each as the plain store that it now is."""
-        for memory, event, batch in self._pending:
-            assert event.copy
-            ends = unfinished(event) & mask & (batch < self._commits - newest.astype(np.int64))
-            event.copy.done[ends] = time
-            if ends.any():
-                yield memory, event._replace(mask=ends, copy=None)
-        self._pending = [each for each in self._pending if unfinished(each[1]).any()]
+    def drain(self, statement: ir.Batch, mask: Values, newest: Values, time: int) -> list[tuple[Operation, Values]]:
+        """End the accesses in all but the `newest` committed batches. Gives each with the work-items that waited."""
+        oldest_left = self._commits[statement.queue] - newest.astype(np.int64)
+        waited = (
+            (operation, mask & (batch < oldest_left))
+            for operation, batch in self._pending[statement.queue]
+            if not (statement.only_reads and operation.writes)
+        )
+        return self._end(statement.queue, list(waited), time)
 
-    def in_flight(self) -> list[tuple[ir.MemoryObject, Event]]:
-        return [(memory, event) for memory, event, _ in self._pending]
+    def wait(self, groups: Values, events: Values, time: int) -> None:
+        pending = self._pending[ir.Queue.EVENT]
+        self._end(ir.Queue.EVENT, [(each, (groups & (event == events))[:, None]) for each, event in pending], time)
 
-
-def unfinished(event: Event) -> Values:
-    assert event.copy
-    pending = event.copy.done == NEVER
-    return pending if event.mask is None else pending & event.mask
+    def _end(
+        self, queue: ir.Queue, waited: list[tuple[Operation, Values]], time: int
+    ) -> list[tuple[Operation, Values]]:
+        for operation, mask in waited:
+            operation.end(mask, time)
+        self._pending[queue] = [each for each in self._pending[queue] if each.operation.is_in_flight]
+        return waited

@@ -26,9 +26,11 @@ from lanelint.runtime.checkers.races.pairs import (
     neighbouring_pairs,
     representatives,
 )
+from lanelint.runtime.checkers.races.regions import spelt_out
 from lanelint.runtime.checkers.races.sampling import disputed, sample
 from lanelint.runtime.checkers.races.stacking import Stack, stacks
 from lanelint.runtime.checkers.races.tabulating import Tabulator
+from lanelint.runtime.events import Region
 from lanelint.runtime.lanes import active
 from lanelint.runtime.memory.storage import Storage
 
@@ -48,6 +50,7 @@ class Trace:
         self._storage = storage
         self._judge = judge
         self._events: list[Event] = []
+        self._regions: list[tuple[Event, Region]] = []
         self._carried: Rows | None = None  # what remains of earlier logs
         self._logged = 0
         self._owners = np.zeros(0, np.int64)
@@ -58,6 +61,15 @@ class Trace:
         if self._logged > self._fold_at and self._logged > 8 * len(self._storage.data) + self._carried_count():
             self._fold()
 
+    def log_region(self, event: Event, region: Region) -> None:
+        self._regions.append((event, region))
+
+    def _spell_out_regions(self, *, is_whole: bool) -> None:
+        if self._regions:
+            self._events += spelt_out(self._regions, None if is_whole else self._events, self._storage)
+            self._events.sort(key=attrgetter("time"))
+            self._regions = []
+
     def _carried_count(self) -> int:
         return len(self._carried.cell) if self._carried else 0
 
@@ -65,9 +77,13 @@ class Trace:
         return event.access.size // self._storage.memory.grain
 
     def close(self) -> None:
-        """Report the races so far and forget the accesses: nothing later can race with them."""
+        """Report the races so far and forget the accesses. Only those in flight can race with later ones."""
+        self._spell_out_regions(is_whole=self._carried is not None)
         self._report()
-        self._events, self._carried, self._logged = [], None, 0
+        self._events, self._carried, self._logged = self._in_flight(), None, 0
+
+    def _in_flight(self) -> list[Event]:
+        return [each for each in self._events if each.copy and each.copy.done is not None and each.copy.is_in_flight]
 
     def _report(self) -> None:
         if not (shared := self._shared()):
@@ -90,6 +106,7 @@ class Trace:
 
     def _fold(self) -> None:
         """Report the races so far, and keep only enough rows to find those with later accesses."""
+        self._spell_out_regions(is_whole=True)
         self._report()
         if (rows := self._rows(self._events, None)) is None:
             return
@@ -103,7 +120,7 @@ class Trace:
             last = np.zeros(len(kind := classes(rows.cell, rows.access, rows.item)) * 4, np.int64)
             last[kind] = np.arange(len(kind))
             kept = np.union1d(kept, last[kind])
-        self._events, self._carried, self._logged = [], rows.pick(kept), 0
+        self._events, self._carried, self._logged = self._in_flight(), rows.pick(kept), 0
 
     def _cells(self, stack: Stack, *, first_group_only: bool = False) -> Iterator[Values]:
         event = stack.events[0]
@@ -209,4 +226,4 @@ class Trace:
 
 def _is_same_in_every_group(event: Event) -> bool:
     shapes = np.shape(event.index), () if event.mask is None else np.shape(event.mask)
-    return not event.layout.is_packed and all(shape[:1] in ((), (1,)) for shape in shapes)
+    return not event.layout.is_packed and event.layout.home is None and all(shape[:1] in ((), (1,)) for shape in shapes)

@@ -1,0 +1,77 @@
+"""Says which wait a race lacks, where a copy, a barrier's phase or a hand-made barrier was meant to order it."""
+
+from __future__ import annotations
+
+from lanelint.model import ir, walk
+from lanelint.model.findings import Label
+from lanelint.model.hazards import Link, Race
+from lanelint.rules.describe import Setting, phase_words, who
+from lanelint.rules.race_rule import Diagnosis
+
+_WAITS = {
+    ir.Queue.COPIES: "commit the copy and wait for it",
+    ir.Queue.BULK: "run cp.async.bulk.commit_group and cp.async.bulk.wait_group",
+    ir.Queue.MATRIX: "run wgmma.commit_group and wgmma.wait_group",
+    ir.Queue.TENSOR: "run tcgen05.commit and wait at its barrier",
+}
+
+
+def explained(diagnosis: Diagnosis, race: Race, setting: Setting) -> Diagnosis:
+    queue, second = race.first.access.queue, who(race.second.item, setting, with_group=not race.same_group)
+    is_heard = race.link and queue in (ir.Queue.COPIES, ir.Queue.TENSOR)
+    if queue in _WAITS and race.is_in_flight and not is_heard:
+        advice = f"{_WAITS[queue]}, and only then let other threads go on"
+        return diagnosis._replace(explanation="the first operation may still be under way", advice=advice)
+    if race.link:
+        return _at_phase(diagnosis, race.link, second, is_copy=queue is ir.Queue.BARRIER)
+    if queue in _WAITS and not (race.barrier or race.fence):
+        explanation = "only the thread that waited for the first operation knows that it has ended"
+        return diagnosis._replace(explanation=explanation, advice="put a barrier after that thread's wait")
+    return _at_spin(diagnosis, race, setting)
+
+
+def _at_phase(diagnosis: Diagnosis, link: Link, second: str, *, is_copy: bool) -> Diagnosis:
+    phase, parity = phase_words(link.phase), f" (parity {link.phase.number % 2})" * link.phase.is_object
+    label = Label(
+        link.site.span, f"{'the copy counts towards' if is_copy else 'the first thread then arrives in'} {phase}"
+    )
+    return diagnosis._replace(
+        explanation=f"{second} has not waited for {phase}, which tells that the other access has ended",
+        advice=f"wait for that phase{parity} first, and check the barrier's count",
+        labels=(label,),
+        sites=(link.site,),
+    )
+
+
+def _at_spin(diagnosis: Diagnosis, race: Race, setting: Setting) -> Diagnosis:
+    """The second work-item has come through a loop that polls a flag."""
+    statements = list(walk.statements(list(setting.body)))
+    places = {access: at for at, each in enumerate(statements) for access in walk.accesses(each)}
+    first, second = places.get(race.first.access, 0), places.get(race.second.access, 0)
+    spin = next((each for each in statements[:second][::-1] if isinstance(each, ir.Loop) and each.polls), None)
+    inside = [access for each in walk.statements(spin.body) for access in walk.accesses(each)] if spin else []
+    if not spin or race.barrier or race.fence or {race.first.access, race.second.access} & set(inside):
+        return diagnosis
+    flags = {memory for each in inside for memory in each.objects if memory.is_shared}
+    later = (each for each in statements[first + 1 :] if _may_release(each, flags))
+    if isinstance(setter := next(later, None), ir.Store | ir.Atomic) and not (
+        isinstance(setter, ir.Atomic) and setter.releases
+    ):
+        site = setter.access.site
+        labels = (
+            Label(spin.site.span, "this loop waits for a flag"),
+            Label(site.span, "the flag is set with no fence before it"),
+        )
+        return diagnosis._replace(
+            explanation="the flag can be seen before the access that it is meant to publish",
+            advice=f"put a fence before line {site.span.line}, and another after the loop",
+            labels=labels,
+            sites=(spin.site, site),
+        )
+    return diagnosis
+
+
+def _may_release(statement: ir.Statement, flags: set[ir.MemoryObject]) -> bool:
+    if isinstance(statement, ir.Store | ir.Atomic):
+        return statement.access.mode.writes and not flags.isdisjoint(statement.access.objects)
+    return isinstance(statement, ir.Fence) and statement.releases

@@ -1,0 +1,77 @@
+"""A bulk copy or a tensor core reads what threads wrote, with no fence between the two.
+
+## What it does
+Reports shared memory that is written by ordinary stores or `cp.async`, and then read by a bulk copy, `wgmma` or
+`tcgen05`, with no `fence.proxy.async` in between. Also reports a `wgmma.mma_async` before any `wgmma.fence`.
+
+## Why it matters
+Those units reach memory by another path, which `__syncthreads()` does not order. They can read what was there before.
+
+## Example
+```cuda
+#include <cuda/ptx>
+namespace ptx = cuda::ptx;
+__global__ void fill(int *out) {
+    __shared__ alignas(16) int tile[64];
+    tile[threadIdx.x] = threadIdx.x;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        ptx::cp_async_bulk(ptx::space_global, ptx::space_shared, out, tile, sizeof tile);
+        ptx::cp_async_bulk_commit_group();
+        ptx::cp_async_bulk_wait_group_read(ptx::n32_t<0>());
+    }
+}
+void run(int *out) { fill<<<1, 64>>>(out); }
+```
+
+## Use instead
+```cuda
+#include <cuda/ptx>
+namespace ptx = cuda::ptx;
+__global__ void fill(int *out) {
+    __shared__ alignas(16) int tile[64];
+    tile[threadIdx.x] = threadIdx.x;
+    ptx::fence_proxy_async(ptx::space_shared);
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        ptx::cp_async_bulk(ptx::space_global, ptx::space_shared, out, tile, sizeof tile);
+        ptx::cp_async_bulk_commit_group();
+        ptx::cp_async_bulk_wait_group_read(ptx::n32_t<0>());
+    }
+}
+void run(int *out) { fill<<<1, 64>>>(out); }
+```
+"""
+
+from __future__ import annotations
+
+from lanelint.model.findings import Finding, Label, Level
+from lanelint.model.hazards import MissingProxyFence
+from lanelint.rules.describe import Setting, access_witness, action, trail
+
+NAME = "missing-proxy-fence"
+
+
+def finding(hazard: MissingProxyFence, setting: Setting) -> Finding:
+    memory, first, site = hazard.object, hazard.first, hazard.second.access.site
+    witness = access_witness(memory, hazard.offset, filter(None, (hazard.second, first)), setting.launch)
+    if first is None:
+        return Finding(
+            NAME,
+            Level.ERROR,
+            "this wgmma has no `wgmma.fence` before it",
+            Label(site.span, "it may read its accumulators before they are written"),
+            tuple(trail(site)),
+            advice="put wgmma.fence.sync.aligned before the first wgmma.mma_async",
+            witness=witness,
+        )
+    return Finding(
+        NAME,
+        Level.ERROR,
+        f"`{memory.name}` is read through the async proxy with no fence after its stores",
+        Label(site.span, action(hazard.second, memory.element_name(hazard.offset), setting)),
+        (Label(first.access.site.span, action(first, "it", setting)), *trail(site, first.access.site)),
+        "barriers order the threads, but not their stores with this unit's reads",
+        "put fence.proxy.async after the stores, before the barrier",
+        witness=witness,
+    )
