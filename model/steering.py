@@ -1,7 +1,8 @@
 """Makes a branch on the caller's data go one way, by fixing the outcome of its comparisons.
 
 Each then has that outcome for all data, so equal data gives equal outcomes. A comparison is left alone if the ids or
-the kernel's own stores have a part in it, or if no data has.
+the kernel's own stores have a part in it, or if no data has. So is a float's comparison with a constant: extreme data is
+tried for real, and where that fails the outcome is most likely impossible.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ class Steering:
         self.names: dict[ir.If, BranchName] = {}
         self._writers: dict[object, list[ir.Statement]] = defaultdict(list)
         self._parents: dict[ir.Statement, ir.If] = {}
+        self._loads: dict[int, list[ir.Load]] = {}  # that each comparison depends on
         seen = Counter[int]()
         for statement in walk.statements(kernel.body):
             stored = (memory for each in walk.accesses(statement) if each.mode.writes for memory in each.objects)
@@ -39,7 +41,9 @@ class Steering:
         for branch, name in self.names.items():
             if name in ways:
                 found |= self._wanting(branch.condition, ways[name], frozenset())
-        return found
+        # Two comparisons of one value may rule each other out.
+        loads = Counter(load for each in found for load in self._loads[each])
+        return found if max(loads.values(), default=0) <= 1 else {}
 
     def _wanting(self, value: ir.Expr, outcome: bool, open_: frozenset[ir.Var]) -> Outcomes:
         found: Outcomes = {}
@@ -54,6 +58,9 @@ class Steering:
                     found |= self._wanting(condition, way, open_ | {value})
             case ir.Apply() if value.type is BOOL and self._is_up_to_the_data(value):
                 found[id(value)] = outcome
+                self._loads[id(value)] = [
+                    each for each in reachable(_leaves(value), self._sources_of) if isinstance(each, ir.Load)
+                ]
             case _:
                 pass
         return found
@@ -67,8 +74,11 @@ class Steering:
                 yield parent.condition, (writer in parent.then) == (bool(writer.value.value) == outcome)
 
     def _is_up_to_the_data(self, comparison: ir.Apply) -> bool:
+        operands = comparison.operands
+        if operands[0].type.is_float and (len(set(operands)) == 1 or not all(map(self._has_only_data, operands))):
+            return False
         # Data cannot equal each of several values.
-        if comparison.operation in ("eq", "ne") and comparison.operands[0] != comparison.operands[1]:
+        if comparison.operation in ("eq", "ne"):
             return any(isinstance(each, ir.Const) for each in comparison.operands) and self._has_only_data(comparison)
         return self._has_only_data(comparison)
 

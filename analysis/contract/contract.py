@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property, reduce
 
 from lanelint.analysis.contract.assertions import at_the_corners
@@ -29,7 +28,6 @@ from lanelint.model.reasons import Cause, Reason
 from lanelint.model.targets import Target
 
 _LONGER_TRIPS = 24
-_LAPS = 3
 
 
 class Contract:
@@ -86,14 +84,9 @@ class Contract:
         """Whether no arguments meet the assertions and assumptions."""
         return self._is_possible is False
 
-    def longer_inputs(self) -> Example:
+    def longer_inputs(self, trips: int = _LONGER_TRIPS, outer_trips: int = 0) -> Example:
         """The usual inputs with more trips, for faults that only some trips show."""
-        return self._exercise.example(self.usual.num_groups, _LONGER_TRIPS)
-
-    def ring_inputs(self, stages: int) -> Example:
-        """Inputs that go round a ring twice and begin again, so that each stage is used under both parities."""
-        trips, outer = (stages + 1, _LAPS) if self._exercise.outer_loops else (2 * stages + 1, 1)
-        return replace(self._exercise.example(self.usual.num_groups, trips, outer), trips=trips * outer)
+        return self._exercise.example(self.usual.num_groups, trips, outer_trips)
 
     def brief_inputs(self) -> Example:
         """Inputs with few trips, for the code that comes after a long loop."""

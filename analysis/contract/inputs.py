@@ -109,18 +109,10 @@ class Exercise:
                 alternatives.append(logic.all_of(parts))
             self.wishes.grant(*alternatives)
 
-    def _open_loops(self) -> list[Repetition]:
-        return [each for each in self._summary.all(Repetition) if has_role(each.goes_on, Role.ARGUMENT)]
-
-    @property
-    def outer_loops(self) -> set[Repetition]:
-        """Of those whose trips the arguments decide, the ones around others."""
-        loops = self._open_loops()
-        return {outer for each in loops for outer in each.loops if outer in loops}
-
     def _repeats(self, trips: int, outer_trips: int = 0) -> Iterator[Bool]:
-        outer = self.outer_loops if outer_trips else ()
-        for record in self._open_loops():
+        loops = [each for each in self._summary.all(Repetition) if has_role(each.goes_on, Role.ARGUMENT)]
+        outer = {around for each in loops for around in each.loops if outer_trips}
+        for record in loops:
             someone = self._someone(record, {record.trip: (outer_trips if record in outer else trips) - 1})
             again = [
                 each

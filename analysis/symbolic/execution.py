@@ -294,7 +294,7 @@ class _Execution:
                 self._records.append(premise)
                 state.facts += (Fact(None, premise.holds),)
             case ir.Collective() if statement.pattern == "reduce" or statement.source:
-                return [self._collective(statement, values)]
+                return [self._collective(statement, values, state)]
             case ir.Opaque() if statement.operands is not None:
                 return [summary.pool.call(evaluator.function(None, each.type), *values) for each in statement.targets]
             case ir.Opaque() if statement.name:
@@ -326,10 +326,13 @@ class _Execution:
             return ir.Fence(barrier.flags, ir.Scope.WAVE, barrier.site)
         return barrier
 
-    def _collective(self, statement: ir.Collective, values: list[Int]) -> Int:
+    def _collective(self, statement: ir.Collective, values: list[Int], state: State) -> Int:
         """A reduction or a shuffle, whose result is the same for all who share its unit and its source."""
         summary, evaluator = self._summary, self._evaluator
         if statement.operation == "first" and evaluator.is_uniform_in_wave(values[0]):
+            return values[0]
+        is_from_first = statement.among is ir.Scope.WAVE and statement.source and values[1] == 0
+        if is_from_first and all(map(evaluator.is_uniform_in_wave, (values[0], *state.path))) and not self._loops:
             return values[0]
         width = min(summary.target.wave_size, statement.cluster or summary.target.wave_size)
         unit = [] if statement.among is ir.Scope.GROUP else [integers.div(summary.lane, width)]

@@ -6,11 +6,11 @@ from lanelint.analysis.contract.suspect import Inputs, Suspect
 from lanelint.model import ir, walk
 from lanelint.model.faults import Kind
 from lanelint.model.hazards import OutOfBounds
-from lanelint.runtime.checkers.coverage import COUNTED_TRIPS, Went
+from lanelint.runtime.checkers.coverage import Went
 from lanelint.runtime.replay import Outcome
 
 _CROWD = 16  # work-items; with fewer, a kernel may be clean only because they are few
-_SOME_TRIPS = 2
+_SOME_TRIPS, _MANY_TRIPS = 2, 8
 
 
 def covers_as_much(other: Outcome, original: Outcome, suspect: Suspect, inputs: Inputs) -> bool:
@@ -40,8 +40,10 @@ def _is_as_crowded(other: Outcome, original: Outcome, suspect: Suspect, inputs: 
 def _is_as_long(other: Outcome, original: Outcome, suspect: Suspect, inputs: Inputs) -> bool:
     """A race may need all the trips that showed it. For other faults, and for ranges that overlap, two are enough."""
     fault, dependence = suspect.fault, suspect.caller.dependence
+    if fault.kind is Kind.DEADLOCK:  # it may lie in any lap of a ring
+        return all(other.coverage.trips.get(loop, 0) >= trips for loop, trips in original.coverage.trips.items())
     is_by_ranges = fault.kind is Kind.RACE_ACROSS_GROUPS and bool(inputs.fills)
-    needed = COUNTED_TRIPS if fault.kind.is_race and inputs.needs_trips and not is_by_ranges else _SOME_TRIPS
+    needed = _MANY_TRIPS if fault.kind.is_race and inputs.needs_trips and not is_by_ranges else _SOME_TRIPS
     around = {loop for each in fault.accesses for loop in dependence.loops_around(each)}
     return all(
         other.coverage.trips.get(loop, 0) >= min(trips, needed if loop in around or not fault.is_global_race else 1)

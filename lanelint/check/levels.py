@@ -63,7 +63,7 @@ def guesses_behind(ruling: Standing, search: Search, shapes: Shapes, context: Co
 def _numbers(ruling: Standing, context: Context, *, is_inevitable: bool) -> list[str]:
     suspect, dependence = ruling.suspect, context.dependence
     origins = suspect.influences
-    if suspect.fault.kind in (Kind.UNFENCED, Kind.OUTLIVED) or (suspect.fault.kind is Kind.DEADLOCK and ruling.recurs):
+    if suspect.fault.kind in (Kind.UNFENCED, Kind.OUTLIVED, Kind.DEADLOCK) and ruling.recurs:
         return []
     if suspect.fault.kind.is_race:  # that loops run, and that guards for a ragged edge pass, is no guess
         guards = dependence.choices(suspect.statements) - suspect.roles.ragged

@@ -19,8 +19,13 @@ _UNKNOWN_RESULTS = Fill("constant", 1024), Fill("constant", 1)
 _CONSTANTS = 6  # of a guard, that are tried as data
 
 
-def reach(context: Context, start: Outcome, reached: Set[ir.Statement]) -> Iterator[tuple[Outcome, list[Hazard]]]:
-    """The replays that got past a guard, with the hazards that count. Each goes on from the one before."""
+def reach(
+    context: Context, start: Outcome, reached: Set[ir.Statement], open_guards: Set[ir.If]
+) -> Iterator[tuple[Outcome, list[Hazard]]]:
+    """The replays that got past a guard, with the hazards that count. Each goes on from the one before.
+
+    Only the `open_guards` may be steered. The ranges of their operands decide the others.
+    """
     dependence, budget = context.dependence, context.job.budget
     wanted = [each for each in dependence.statements if each not in reached and _matters(each, context)]
     tried, base, steps = set[ir.If](), start, 0
@@ -28,6 +33,8 @@ def reach(context: Context, start: Outcome, reached: Set[ir.Statement]) -> Itera
         tried.add(guard)
         went = base.coverage.branches[guard]
         for scenario in _openers(guard, not went & Went.TRUE, base.scenario, context):
+            if scenario.steered != base.scenario.steered and guard not in open_guards:
+                break
             if steps > budget.reach_steps:
                 return
             outcome = context.replays.run(scenario, budget.reach_replay_steps, skims=True, leaps=True)

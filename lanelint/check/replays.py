@@ -12,7 +12,7 @@ from lanelint.analysis.smt.solver import OutOfTime
 from lanelint.check.assertions import Assertions
 from lanelint.load.jobs import Job
 from lanelint.model import ir
-from lanelint.model.hazards import AbsentLane, Hazard, Race, UninitializedRead
+from lanelint.model.hazards import AbsentLane, Deadlock, Hazard, Race, UninitializedRead
 from lanelint.model.launch import Scenario
 from lanelint.runtime.interpreter.program import Program
 from lanelint.runtime.replay import Allowance, Outcome, replay
@@ -72,6 +72,8 @@ class Replays:
     def in_place_of(self, scenario: Scenario, doubted: Outcome) -> Outcome:
         """Inputs that take far longer than those in doubt are no alternative to them."""
         before, steps = self.steps, self._budget.spare_steps + 3 * doubted.steps // 2
+        if any(isinstance(each, Deadlock) for each in doubted.hazards):  # which cut it short
+            steps += self._budget.slice_steps
         outcome = self.assertions.meet(
             scenario, lambda each: self.run(each, steps, skims=doubted.is_skimmed), is_alternative=True
         )

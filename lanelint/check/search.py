@@ -14,12 +14,13 @@ from lanelint.analysis.contract.contract import Contract
 from lanelint.analysis.contract.inputs import Example
 from lanelint.analysis.domains.dependence import Dependence
 from lanelint.analysis.proof.prover import Failure
-from lanelint.analysis.symbolic.summary import Shape
+from lanelint.analysis.symbolic.summary import Guard, Shape
 from lanelint.analysis.terms.nodes import TooLarge
 from lanelint.check.context import Context
 from lanelint.check.exhaustive import replay_everyone
 from lanelint.check.fuzzing import fuzz
 from lanelint.check.reaching import reach
+from lanelint.check.rings import Rings
 from lanelint.check.scenarios import Candidate, Data
 from lanelint.check.triage import Excused, Standing, Triage, Undecided
 from lanelint.model import ir
@@ -32,7 +33,7 @@ from lanelint.runtime.replay import Outcome
 
 _OVERFLOWING = 1 << 30
 _COOPERATION = ir.Barrier, ir.Collective, ir.Fence, ir.GlobalSync, ir.AsyncCopy, ir.NamedBarrier, ir.Signal
-_USUAL_STAGES = 4  # of a ring that has no barrier objects to count
+_RING_TRIES = 5
 _BORROWED = 2  # faults of another launch whose arguments are tried at this one
 
 
@@ -115,7 +116,8 @@ class Search:
         if found.reason and not found.faults and self._context.is_first("fuzzing"):
             self._follow_up(fuzz(self._context, self.launch, self.usual, set(found.reached)))
         if found.reason and not found.faults and self.usual_outcome and self._context.is_first("reaching"):
-            self._follow_up(reach(self._context, self.usual_outcome, set(found.reached)))
+            guards = {each.branch for each in self.contract.prover.summary.all(Guard)} if self.contract else set()
+            self._follow_up(reach(self._context, self.usual_outcome, set(found.reached), guards))
         if not found.reason and not found.faults and self._shape != self.candidate.shape:
             self._prove_for_any_grid()
         if found.reason and (open_ := next((each for each in found.dismissed if isinstance(each, Undecided)), None)):
@@ -240,9 +242,15 @@ class Search:
         context, survey = self._context, self._context.job.program.survey
         if not (self.contract and self.usual_outcome and (survey.has_phases or survey.polls_local_memory)):
             return
+        rings, example = Rings(context, self.usual_outcome.stages), self.usual
         context.solver.renew(is_for_inputs=True)
         with suppress(TooLarge):
-            self._try(self.contract.ring_inputs(self.usual_outcome.stages or _USUAL_STAGES))
+            example = self.contract.longer_inputs(rings.trips, rings.outer_trips)
+        for _ in range(_RING_TRIES):
+            outcome = self._try(replace(example, trips=rings.allowance))
+            if not outcome or outcome.stopped or self.found.faults or not (larger := rings.larger(outcome)):
+                return
+            example = replace(example, scalars=example.scalars | larger)
 
     def _reach_the_end(self) -> None:
         """The usual inputs took too long, so what comes late in the kernel has not been seen."""

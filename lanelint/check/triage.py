@@ -74,6 +74,8 @@ class Triage:
 
     def _by_replay(self, suspect: Suspect, outcome: Outcome, held: Inputs | None) -> tuple[Ruling, Inputs | None]:
         replays, budget, fault = self._context.replays, self._context.job.budget, suspect.fault
+        if fault.kind in (Kind.UNFENCED, Kind.OUTLIVED):  # no clause speaks of what is missing
+            return Standing(suspect, recurs=True), None
         known = self._faults_of(outcome, suspect.roles)
         is_by_design = any(is_exchange(each, self._context.dependence) for each in fault.hazards)
         if not is_by_design and any(isinstance(each, ir.Opaque) for each in suspect.influences):
@@ -100,7 +102,9 @@ class Triage:
                 recurs = True
             elif fault.kind is Kind.UNWRITTEN and fault.identity in map(identity_of, other.hazards):
                 continue  # these inputs spoil the same memory in another way, which hides the first
-            elif found <= known and (other.is_sampled or (other.stopped and not outcome.stopped)):
+            elif found <= known and (
+                other.is_sampled or (other.stopped and (fault.kind is Kind.DEADLOCK or not outcome.stopped))
+            ):
                 is_cut_short = True
             elif found <= known:
                 return Excused(suspect, inputs.text), inputs

@@ -13,8 +13,6 @@ from lanelint.model.scalars import Values
 from lanelint.runtime.events import Listener
 from lanelint.runtime.lanes import Layout
 
-COUNTED_TRIPS = 8
-
 
 class Went(IntFlag):
     """How the work-items went at a branch."""
@@ -30,7 +28,7 @@ _TRUE, _FALSE, _APART = int(Went.TRUE), int(Went.FALSE), int(Went.APART)  # an e
 @dataclass(eq=False, repr=False)
 class Coverage(Listener):
     branches: dict[ir.If, int] = field(default_factory=dict)
-    trips: dict[ir.Loop, int] = field(default_factory=dict)  # the most that each loop made, up to `COUNTED_TRIPS`
+    trips: dict[ir.Loop, int] = field(default_factory=dict)  # the most that each loop made
     reached: dict[ir.Statement, int] = field(default_factory=dict)  # with the most work-items that ran it at once
     last_loop: ir.Loop | None = None  # in which the budget ran out
     ended_groups: int = 0  # counted only if groups wait for each other
@@ -45,8 +43,8 @@ class Coverage(Listener):
         self.branches[statement] = went | _TRUE | _FALSE
 
     def trip(self, loop: ir.Loop, count: int) -> None:
-        if count <= COUNTED_TRIPS:
-            self.trips[loop] = max(count, self.trips.get(loop, 0))
+        if count > self.trips.get(loop, 0):
+            self.trips[loop] = count
 
     def run_out(self, loop: ir.Loop) -> None:
         self.last_loop = loop

@@ -91,7 +91,9 @@ class Program:
             for loop in self._starts
             if not walk.contains(loop.body, *_COOPERATION)
             and not any(access.queue for each in walk.statements(loop.body) for access in walk.accesses(each))
-            and not any(isinstance(each, ir.Loop) and (each.polls or each.sets_flags) for each in walk.statements([loop]))
+            and not any(
+                isinstance(each, ir.Loop) and (each.polls or each.sets_flags) for each in walk.statements([loop])
+            )
         }
 
     @cached_property

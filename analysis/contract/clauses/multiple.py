@@ -1,7 +1,7 @@
 """Multiple, power of two
 
 A size that is only ever compared in whole tiles or vectors is a multiple of them. One that is halved again and again,
-or made into a mask, is a power of two.
+or made into a mask, is a power of two. The blocks of a cluster get equally many tiles.
 
 ```c
 for (int k = 0; k < n; k += 16) tile[x] = a[k + x];    // n % 16 == 0
@@ -24,6 +24,7 @@ from lanelint.analysis.proof.prover import Assumption
 from lanelint.analysis.symbolic.printer import can_be_spelt
 from lanelint.analysis.terms import integers, logic
 from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, has_role, is_a, polynomial, subterms
+from lanelint.model.faults import Kind
 
 _BLOCKS = (32, 256)
 _VECTORS = (4, 16)
@@ -33,10 +34,14 @@ class Multiple(Clause):
     rank = 20
 
     def assumptions(self, uses: Uses) -> list[Assumption]:
-        return [*uses.stated(_multiples(uses)), *_powers_of_two(uses)]
+        return [*uses.stated(_whole_clusters(uses)), *uses.stated(_multiples(uses)), *_powers_of_two(uses)]
 
     def inputs(self, suspect: Suspect) -> Iterator[Inputs]:
         yield from _whole_rows(suspect)
+        if suspect.fault.kind is Kind.DEADLOCK:  # blocks that work in step may have got different numbers of tiles
+            for size in suspect.sizes:
+                rounded = 2 << (int(suspect.fault.scenario.scalars[size.name]) - 1).bit_length()
+                yield Inputs(f"{size.name} % {rounded} == 0", {size: rounded})
         launch = suspect.launch
         items = math.prod(launch.global_size)
         tiles = list(dict.fromkeys([launch.global_size[0], launch.local_size[0], items, 2 * items, *_VECTORS]))
@@ -55,6 +60,19 @@ def _whole_rows(suspect: Suspect) -> Iterator[Inputs]:
     for block in _BLOCKS if rows and suspect.fault.is_global_race else ():
         text = " and ".join(f"{each.name} % {block} == 0" for each in rows)
         yield Inputs(text, {each: -(-int(scalars[each.name]) // block) * block for each in rows})
+
+
+def _whole_clusters(uses: Uses) -> Iterator[Bool]:
+    summary = uses.summary
+    blocks = math.prod(summary.kernel.cluster)
+    values = (value for each in summary.records for value in (*each.path, *each.terms)) if blocks > 1 else ()
+    for term in subterms(*values):
+        if (
+            term.operation in ("div", "quot")
+            and isinstance(tile := term.operands[1], int)
+            and term.operands[0] in summary.arguments.values()
+        ):
+            yield logic.is_zero(integers.mod(term.operands[0], tile * blocks))
 
 
 def _multiples(uses: Uses) -> Iterator[Bool]:
