@@ -81,7 +81,8 @@ def export(row, folder):
         names = subprocess.check_output([*command, row["commit"]], text=True).splitlines()
         sources = [each for each in names if each.endswith((".cu", ".cuh", ".h", ".hpp", ".cpp"))]
         archive = subprocess.check_output([*command[:3], "archive", row["commit"], *sources])
-        tarfile.open(fileobj=io.BytesIO(archive)).extractall(tree, filter="data")
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(tree, filter="data")
         (tree / ".git").mkdir()
     return tree
 

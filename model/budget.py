@@ -39,6 +39,7 @@ class Budget:
     # The searches.
     triage_steps: int = 600_000  # for all inputs that a kernel's faults are tried against
     inputs_per_fault: int = 32
+    inputs_per_deadlock: int = 6
     inputs_per_known_fault: int = 2  # one that stood at another launch has met the rest already
     tries_per_assertion: int = 24
     assertion_tries: int = 120

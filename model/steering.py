@@ -1,8 +1,8 @@
 """Makes a branch on the caller's data go one way, by fixing the outcome of its comparisons.
 
 Each then has that outcome for all data, so equal data gives equal outcomes. A comparison is left alone if the ids or
-the kernel's own stores have a part in it, or if no data has. So is a float's comparison with a constant: extreme data is
-tried for real, and where that fails the outcome is most likely impossible.
+the kernel's own stores have a part in it, or if no data has. So is a comparison of floats to which no sample of
+data gives that outcome.
 """
 
 from __future__ import annotations
@@ -11,11 +11,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
+import numpy as np
+
 from lanelint.model import ir, walk
 from lanelint.model.dataflow import reachable
 from lanelint.model.launch import BranchName
-from lanelint.model.scalars import BOOL
+from lanelint.model.operations import meaning
+from lanelint.model.scalars import BOOL, Values
 
+_SAMPLES = 1 << 16
 _Source: TypeAlias = ir.Var | ir.MemoryObject | ir.Statement | ir.Query
 Outcomes: TypeAlias = dict[int, bool]  # by the `id` of a comparison
 
@@ -56,7 +60,7 @@ class Steering:
             case ir.Var() if value not in open_:
                 for condition, way in self._conditions_for(value, outcome):
                     found |= self._wanting(condition, way, open_ | {value})
-            case ir.Apply() if value.type is BOOL and self._is_up_to_the_data(value):
+            case ir.Apply() if value.type is BOOL and self._is_up_to_the_data(value) and self._can_be(value, outcome):
                 found[id(value)] = outcome
                 self._loads[id(value)] = [
                     each for each in reachable(_leaves(value), self._sources_of) if isinstance(each, ir.Load)
@@ -74,13 +78,40 @@ class Steering:
                 yield parent.condition, (writer in parent.then) == (bool(writer.value.value) == outcome)
 
     def _is_up_to_the_data(self, comparison: ir.Apply) -> bool:
-        operands = comparison.operands
-        if operands[0].type.is_float and (len(set(operands)) == 1 or not all(map(self._has_only_data, operands))):
-            return False
         # Data cannot equal each of several values.
-        if comparison.operation in ("eq", "ne"):
+        if comparison.operation in ("eq", "ne") and comparison.operands[0] != comparison.operands[1]:
             return any(isinstance(each, ir.Const) for each in comparison.operands) and self._has_only_data(comparison)
         return self._has_only_data(comparison)
+
+    def _can_be(self, comparison: ir.Apply, outcome: bool) -> bool:
+        if not comparison.operands[0].type.is_float:
+            return True
+        with np.errstate(all="ignore"):
+            results = self._sampled(comparison, {}, np.random.default_rng(0))
+        return results is not None and bool(np.any(results == outcome))
+
+    def _sampled(
+        self, value: ir.Expr, known: dict[ir.Expr, Values | None], random: np.random.Generator
+    ) -> Values | None:
+        """For many choices of what is loaded or passed. None if it takes more than arithmetic to tell."""
+        if isinstance(value, ir.Const):
+            return value.type.of(value.value)
+        if isinstance(value, ir.Apply):
+            operands = [self._sampled(each, known, random) for each in value.operands]
+            return None if any(each is None for each in operands) else meaning(value.operation, value.type)(*operands)
+        if value not in known:
+            known[value] = None
+            match self._writers.get(value, []):
+                case [ir.Assign(value=source)]:
+                    known[value] = self._sampled(source, known, random)
+                case writers if value.type.is_integer or all(isinstance(each, ir.Load) for each in writers):
+                    bits = np.frombuffer(random.bytes(_SAMPLES * value.type.size), value.type.dtype)
+                    known[value] = np.where(
+                        random.random(_SAMPLES) < 0.5, bits, random.normal(0, 4, _SAMPLES).astype(bits.dtype)
+                    )
+                case _:
+                    pass
+        return known[value]
 
     def _has_only_data(self, value: ir.Expr) -> bool:
         found = reachable(_leaves(value), self._sources_of)

@@ -132,12 +132,15 @@ class Dependence:
     def of_address(self, access: ir.Access) -> set[Origin]:
         """What flows into the address; for a copy, into any of its operands."""
         statement = self.owners[access]
+        if isinstance(statement, ir.Transfer):
+            return self.of_expressions(filter(None, (access.pointer, statement.size)))
         return self._origins(
-            self._mask(self._data, statement, slice(None if isinstance(statement, ir.AsyncCopy | ir.Transfer) else 1))
+            self._mask(self._data, statement, slice(None if isinstance(statement, ir.AsyncCopy) else 1))
         )
 
     def of_addresses(self, statements: Iterable[ir.Statement]) -> set[Origin]:
-        return {origin for each in statements for access in walk.accesses(each) for origin in self.of_address(access)}
+        accesses = (access for each in statements for access in walk.accesses(each) if not _is_made_up(each, access))
+        return {origin for access in accesses for origin in self.of_address(access)}
 
     def loops_around(self, access: ir.Access) -> set[ir.Loop]:
         return {self.loop_exits[each] for each in self.guards[self.owners[access]] if each in self.loop_exits}
@@ -159,6 +162,15 @@ class Dependence:
         for each in statements:
             mask |= self._mask(self._influence, each, slice(1 if isinstance(each, ir.Store | ir.Atomic) else None))
         return self._origins(mask)
+
+
+def _is_made_up(statement: ir.Statement, access: ir.Access) -> bool:
+    """Such as where a tensor map leads."""
+    return (
+        isinstance(statement, ir.Transfer)
+        and bool(statement.map and statement.destination)
+        and access is statement.source
+    )
 
 
 def steering_variables(kernel: ir.Kernel) -> set[ir.Var]:

@@ -217,6 +217,8 @@ def _part(_: str, whole: Term, key: Term) -> Term | None:
 
 
 def _with(_: str, whole: Term, key: Term, value: Term) -> Term | None:
+    if (earlier := operands_of(whole, WITH)) and earlier[1] == key:
+        return build(WITH, earlier[0], key, value)
     items = list(operands_of(whole, DIM3, LIST))
     at = AXES.index(str(key)) if is_a(whole, DIM3) and key in AXES else key
     if isinstance(whole, Operation) and isinstance(at, int) and 0 <= at < len(items):

@@ -17,7 +17,8 @@ class Rings:
         dependence, numbers = context.dependence, context.caller.numbers
         self._bounds: dict[ir.Loop, set[ir.Argument]] = {}  # of the loops that synchronise
         for branch, loop in dependence.loop_exits.items():
-            sizes = {each for each in numbers if each in dependence.of_inputs(branch) and each.type.is_integer}
+            origins = dependence.of_inputs(branch).intersection(numbers) or dependence.influences([branch])
+            sizes = {each for each in numbers if each in origins and each.type.is_integer}
             if (
                 sizes
                 and not loop.polls

@@ -74,7 +74,7 @@ class Triage:
 
     def _by_replay(self, suspect: Suspect, outcome: Outcome, held: Inputs | None) -> tuple[Ruling, Inputs | None]:
         replays, budget, fault = self._context.replays, self._context.job.budget, suspect.fault
-        if fault.kind in (Kind.UNFENCED, Kind.OUTLIVED):  # no clause speaks of what is missing
+        if _lacks_wait_or_fence(suspect):
             return Standing(suspect, recurs=True), None
         known = self._faults_of(outcome, suspect.roles)
         is_by_design = any(is_exchange(each, self._context.dependence) for each in fault.hazards)
@@ -84,11 +84,12 @@ class Triage:
                 return Undecided(suspect, "it shows only for some results of a function that is not known"), None
         has_stood = fault.identity in self._has_stood
         recurs, is_cut_short = False, False
+        most = budget.inputs_per_deadlock if fault.kind is Kind.DEADLOCK else budget.inputs_per_fault
         tried = {repr(fault.scenario)}
         for inputs in self._candidates(suspect, held):
             if repr(scenario := self._scenario(suspect, inputs)) in tried:
                 continue
-            if len(tried) > (budget.inputs_per_known_fault if has_stood else budget.inputs_per_fault):
+            if len(tried) > (budget.inputs_per_known_fault if has_stood else most):
                 break
             if not replays.can_triage:
                 is_cut_short, recurs = not has_stood, False
@@ -136,6 +137,14 @@ class Triage:
         faults = parted_by_unknowns(faults_among(outcome.hazards, outcome.scenario), self._context)
         suspects = (Suspect(each, self._context.caller, roles) for each in faults)
         return {each.fault.identity for each in suspects if not self._without_replay(each)}
+
+
+def _lacks_wait_or_fence(suspect: Suspect) -> bool:
+    """No clause speaks of those, unless the caller's inputs say where the accesses go."""
+    fault = suspect.fault
+    is_in_pipeline = not fault.is_global_race and any(each.link or each.is_in_flight for each in fault.races)
+    is_placed_by_ids = suspect.placing.isdisjoint(suspect.caller.numbers) and not (suspect.lists or suspect.labels)
+    return fault.kind in (Kind.UNFENCED, Kind.OUTLIVED) or (is_in_pipeline and is_placed_by_ids)
 
 
 def _restricted(held: Inputs, suspect: Suspect) -> Inputs:

@@ -31,7 +31,7 @@ def unknown_behind(suspect: Suspect, context: Context) -> str | None:
         return "it may depend on the size of a type that is not defined"
     if fault.scenario.waived and context.replays.assertions.bear_on(fault.scenario, suspect.statements):
         return "the data that showed it broke an assertion"
-    if job.kernel.is_cluster_guessed and (fault.kind is Kind.DEADLOCK or job.program.survey.signals):
+    if job.kernel.is_cluster_guessed and (fault.kind in (Kind.DEADLOCK, Kind.OVERRUN) or job.program.survey.signals):
         return "the size of its clusters is not known; --cluster-size gives it"
     if fault.kind is Kind.DEADLOCK:
         if job.guesses or job.kernel.is_guessed:

@@ -49,26 +49,23 @@ def _at_spin(diagnosis: Diagnosis, race: Race, setting: Setting) -> Diagnosis:
     places = {access: at for at, each in enumerate(statements) for access in walk.accesses(each)}
     first, second = places.get(race.first.access, 0), places.get(race.second.access, 0)
     spin = next((each for each in statements[:second][::-1] if isinstance(each, ir.Loop) and each.polls), None)
-    inside = [access for each in walk.statements(spin.body) for access in walk.accesses(each)] if spin else []
-    if not spin or race.barrier or race.fence or {race.first.access, race.second.access} & set(inside):
+    if not spin or race.fence or (race.barrier and race.barrier.among is ir.Scope.GROUP):
         return diagnosis
-    flags = {memory for each in inside for memory in each.objects if memory.is_shared}
-    later = (each for each in statements[first + 1 :] if _may_release(each, flags))
-    if isinstance(setter := next(later, None), ir.Store | ir.Atomic) and not (
-        isinstance(setter, ir.Atomic) and setter.releases
-    ):
-        site = setter.access.site
-        labels = (
-            Label(spin.site.span, "this loop waits for a flag"),
-            Label(site.span, "the flag is set with no fence before it"),
-        )
-        return diagnosis._replace(
-            explanation="the flag can be seen before the access that it is meant to publish",
-            advice=f"put a fence before line {site.span.line}, and another after the loop",
-            labels=labels,
-            sites=(spin.site, site),
-        )
-    return diagnosis
+    polls = [access for each in walk.statements(spin.body) for access in walk.accesses(each) if not access.mode.writes]
+    flags = {memory for each in polls for memory in each.objects if memory.is_shared}
+    setter = next(
+        (each for each in statements[first + (race.second.access not in polls) :] if _may_release(each, flags)), None
+    )
+    if not isinstance(setter, ir.Store | ir.Atomic) or (isinstance(setter, ir.Atomic) and setter.releases):
+        return diagnosis
+    site = setter.access.site
+    return Diagnosis(
+        f"the flag that should order `{race.object.name}` is set with no fence before it",
+        "the flag can be seen before the accesses that it is meant to publish",
+        f"put a fence before line {site.span.line}, and another after the loop",
+        (Label(spin.site.span, "this loop waits for the flag"), Label(site.span, "this sets it")),
+        (spin.site, site),
+    )
 
 
 def _may_release(statement: ir.Statement, flags: set[ir.MemoryObject]) -> bool:

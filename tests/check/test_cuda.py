@@ -41,7 +41,7 @@ def verdicts_beside_a_sound_kernel(before, inside):
         ("__device__ void elsewhere(int *);", "elsewhere(out);"),
         ("", "undeclared(out);"),
         ("", "__unknown_intrinsic();"),
-        ("", 'asm volatile("mbarrier.init.b64 [%0], 1;" :: "l"(out));'),
+        ("", 'asm volatile("multimem.st.b32 [%0], 1;" :: "l"(out));'),
     ],
 )
 def test_a_kernel_that_is_not_understood_is_skipped(before, inside):
@@ -187,7 +187,7 @@ def test_guessed_arguments_neither_divide_by_zero_nor_make_strides_overlap():
     "text",
     [
         "again: st.shared.u32 [%0], %0;",
-        "/* wait */ barrier.cluster.wait;",
+        "/* wait */ tensormap.cp_fenceproxy.global [%0], [%0], 128;",
         "discard.global.L2 [%0], 128;",
         "unheard.of %0;",
         "vote.sync.uni.pred _, %0, 1;",

@@ -64,7 +64,7 @@ EFFECTS = [
     ('asm volatile("bar.sync %0;" :: "r"(blockIdx.x % 2));', "proved"),
     ('asm("red.global.add.v4.f32 [%0], {%1, %1, %1, %1};" :: "l"(x), "f"(1.0f)); x[4 + t] = t;', "proved"),
     ('asm("red.global.add.v4.f32 [%0], {%1, %1, %1, %1};" :: "l"(x), "f"(1.0f)); x[3 + t] = t;', "faulty"),
-    ('asm("red.cluster.global.add.s32 [%0], 1;" :: "l"(x));', "skipped"),
+    ('asm("red.cluster.global.add.s32 [%0], 1;" :: "l"(x));', "tested"),
     ("if (clock() != clock()) x[0] = t;", "tested"),
     ("if (x[t] < 0) __brkpt(); x[t] = 1;", "proved"),
     ("((c10::complex<float> *)x)[t].real_ *= 2;", "proved"),

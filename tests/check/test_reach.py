@@ -5,7 +5,7 @@ from support.cases import REACH_CASES, differences, findings_of, for_each
 from support.linting import check_source, rerun_witness
 
 COMPARED = "kernel void k(global const float *a, global int *n) { int i = get_global_id(0); if (a[i] TEST) *n += 1; }"
-HASHED = "kernel void k(global const uint *a, global int *n) { if (sin(a[get_global_id(0)] * 1.0f) > 2.0f) *n += 1; }"
+HASHED = "kernel void k(global const uint *a, global int *n) { if (sin(a[get_global_id(0)] * 3.0f) >= 1.0f) *n += 1; }"
 
 
 @for_each(REACH_CASES)

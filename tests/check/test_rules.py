@@ -24,7 +24,8 @@ def test_the_bad_example_breaks_the_rule(rule):
 def test_the_good_example_is_proved(rule):
     report = check_source(*example(rule, "Use instead"), "--notes")
     assert report.findings == []
-    assert set(report.verdicts) == {"tested" if "```amdgcn" in RULES[rule].manual else "proved"}
+    is_beyond_proofs = re.search("```amdgcn|```sass|cp_async_bulk", RULES[rule].manual)
+    assert set(report.verdicts) == {"tested" if is_beyond_proofs else "proved"}
 
 
 @pytest.mark.parametrize(("name", "flag"), [("rules.md", "--all"), ("assumptions.md", "--assumptions")])

@@ -23,6 +23,7 @@ SPELLINGS = {
     "aliases = { a = 'b' }": "--alias a=b",
     "targets = ['gfx906,h200', 'gfx906']": "--target gfx906 --target h200",
     "instances = ['sum<float, 8>', '2']": "--instance 'sum<float, 8>' --instance 2",
+    "cluster-size = [2, 1]": "--cluster-size 2,1",
     "dynamic-shared = 0": "--dynamic-shared 0",
     "wave-size = 32": "--wave-size 32",
     "compute-units = 40": "--compute-units 40",

@@ -1,7 +1,7 @@
 """Multiple, power of two
 
 A size that is only ever compared in whole tiles or vectors is a multiple of them. One that is halved again and again,
-or made into a mask, is a power of two. The blocks of a cluster get equally many tiles.
+or made into a mask, is a power of two. A pipeline works on whole tiles, and the blocks of a cluster on equally many.
 
 ```c
 for (int k = 0; k < n; k += 16) tile[x] = a[k + x];    // n % 16 == 0
@@ -24,6 +24,7 @@ from lanelint.analysis.proof.prover import Assumption
 from lanelint.analysis.symbolic.printer import can_be_spelt
 from lanelint.analysis.terms import integers, logic
 from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, has_role, is_a, polynomial, subterms
+from lanelint.model import ir, walk
 from lanelint.model.faults import Kind
 
 _BLOCKS = (32, 256)
@@ -42,6 +43,7 @@ class Multiple(Clause):
             for size in suspect.sizes:
                 rounded = 2 << (int(suspect.fault.scenario.scalars[size.name]) - 1).bit_length()
                 yield Inputs(f"{size.name} % {rounded} == 0", {size: rounded})
+            return
         launch = suspect.launch
         items = math.prod(launch.global_size)
         tiles = list(dict.fromkeys([launch.global_size[0], launch.local_size[0], items, 2 * items, *_VECTORS]))
@@ -65,7 +67,8 @@ def _whole_rows(suspect: Suspect) -> Iterator[Inputs]:
 def _whole_clusters(uses: Uses) -> Iterator[Bool]:
     summary = uses.summary
     blocks = math.prod(summary.kernel.cluster)
-    values = (value for each in summary.records for value in (*each.path, *each.terms)) if blocks > 1 else ()
+    is_tiled = blocks > 1 or walk.contains(summary.kernel.body, ir.Signal)
+    values = (value for each in summary.records for value in (*each.path, *each.terms)) if is_tiled else ()
     for term in subterms(*values):
         if (
             term.operation in ("div", "quot")

@@ -82,7 +82,7 @@ class PhaseOrder:
             self.depends_on_schedule = not (knowing and all(knowing))
 
     def link_after(self, item: int, time: int, queue: ir.Queue | None, until: int) -> Link | None:
-        """The first arrival from the work-item's wave that tells of its access. A named barrier's must come by `until`."""
+        """The first arrival from the work-item's wave after its access. A named barrier's must come by `until`."""
         first = item - item % self.layout.group_size % self._wave_size
         start = bisect_left(self._arrivals, time, key=itemgetter(0))
         for each in self._arrivals[start : start + _MOST_LOOKS * len(self.layout.group_ids)]:

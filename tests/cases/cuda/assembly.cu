@@ -61,13 +61,13 @@ __global__ void relaxed_flag(const int *in, int *out) {
 // lanelint: --local-size 128
 // oracle: none
 __global__ void halves_at_different_barriers(const int *in, int *out) {
-    asm volatile("bar.sync %0, 128;" ::"r"(1 + threadIdx.x / 64));  // expect: divergent-barrier
+    asm volatile("bar.sync %0, 128;" ::"r"(1 + threadIdx.x / 64));  // expect: deadlock
     out[threadIdx.x] = in[threadIdx.x];
 }
 
 // lanelint: --local-size 128
 // oracle: none
-__global__ void halves_at_their_own_barriers(const int *in, int *out) {  // expect: tested
+__global__ void halves_at_their_own_barriers(const int *in, int *out) {
     for (int step = 0; step < 3; step++) asm volatile("bar.sync %0, 64;" ::"r"(1 + threadIdx.x / 64));
     out[threadIdx.x] = in[threadIdx.x];
 }

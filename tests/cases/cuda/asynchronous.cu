@@ -86,7 +86,7 @@ __global__ void group_copy(const int *in, int *out) {
 }
 
 // oracle: --local-size 64 --num-groups 1
-__global__ void shared_pipeline(const int *in, int *out) {  // expect: tested
+__global__ void shared_pipeline(const int *in, int *out) {
     __shared__ int tile[64];
     __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 1> state;
     auto block = cooperative_groups::this_thread_block();

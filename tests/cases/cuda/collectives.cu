@@ -112,7 +112,7 @@ template <unsigned Size> __device__ void swap_in_a_tile(int *out) {
 }
 
 // lanelint: --local-size 128 --num-groups 1
-__global__ void within_a_wide_tile(int *out) { swap_in_a_tile<128>(out); }  // expect: tested
+__global__ void within_a_wide_tile(int *out) { swap_in_a_tile<128>(out); }
 
 // lanelint: --local-size 128 --num-groups 1
 __global__ void past_a_wide_tile(int *out) { swap_in_a_tile<64>(out); }

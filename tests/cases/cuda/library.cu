@@ -23,7 +23,7 @@ __global__ void barrier_before_reuse(const int *in, int *out) {
 }
 
 // lanelint: --local-size 64 --num-groups 1
-__global__ void producer_and_consumer(int *out) {  // expect: tested
+__global__ void producer_and_consumer(int *out) {
     __shared__ int slots[32];
     if (threadIdx.x < 32) {
         slots[threadIdx.x] = threadIdx.x;

@@ -18,3 +18,15 @@ kernel void either_way(global const float *mode, global int *out) {  // expect: 
     if (sin(mode[0]) > 0.99999994f && cos(mode[0]) > 0.9f) out[l] = 1;
     if (sin(mode[0]) < 0.9f) out[l + 1] += 2;
 }
+// No data can open these guards.
+kernel void clamped(global const float *x, global int *errors) {  // expect: tested
+    if (clamp(x[get_global_id(0)], 0.0f, 1.0f) > 1e20f) errors[0] += 1;
+}
+kernel void negative_square(global const float *x, global int *errors) {  // expect: tested
+    float v = x[get_global_id(0)];
+    if (v * v < 0) errors[0] += 1;
+}
+kernel void large_nan(global const float *x, global int *errors) {  // expect: tested
+    float v = x[get_global_id(0)];
+    if (isnan(v) && v > 1e30f) errors[0] += 1;
+}

@@ -62,7 +62,7 @@ __global__ void between_two_calls(float *out) {
 __global__ void one_race_of_two(float *out) {
     TILE
     tile[t] = t;
-    asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(t));
+    asm volatile("clusterlaunchcontrol.try_cancel.async.b128 [%0], [%0];" ::"r"(t));
     out[t] = tile[127 - t];
     __syncthreads();
     tile[t] = 2;
