@@ -1,4 +1,7 @@
-"""Checks `missing-waitcnt` against clang-19: silent on what it emits, and not once a needed wait is dropped."""
+"""Checks `missing-waitcnt` against clang-19: silent on what it emits, and not once a needed wait is dropped.
+
+It also follows every `early-wait` note, which must leave no wait missing.
+"""
 
 import re
 import subprocess
@@ -71,8 +74,24 @@ def alarms_in(kernels):
     return sum(each.rule == "missing-waitcnt" for kernel in kernels for each in kernel.findings)
 
 
+def with_notes_followed(text, kernels):
+    """The text with each wait that `early-wait` marks taken out, and what the note asks for put in."""
+    lines, notes = (
+        text.split("\n"),
+        [each for kernel in kernels for each in kernel.findings if each.rule == "early-wait"],
+    )
+    wanted = []
+    for note in notes:
+        lines[note.primary.span.line - 1] = ""
+        places = ((label, re.fullmatch(r"put (.*) before this", label.text)) for label in note.secondary)
+        wanted += [(label.span.line - 1, match[1]) for label, match in places if match]
+    for at, wait in wanted:
+        lines[at] = f"\t{wait}\n{lines[at]}"
+    return "\n".join(lines), len(notes)
+
+
 def main():
-    print("processor  functions  waits  alarms  mutants  reported")
+    print("processor  functions  waits  alarms  mutants  reported  notes  alarms after them")
     totals = Counter()
     for processor in PROCESSORS:
         counts = Counter()
@@ -80,13 +99,16 @@ def main():
             text = compiled(source, processor, level)
             kernels = kernels_in(text)
             counts.update(functions=len(kernels), waits=len(re.findall(r"\ts_wait", text)), alarms=alarms_in(kernels))
+            followed, notes = with_notes_followed(text, kernels)
+            counts.update(notes=notes, after=alarms_in(kernels_in(followed)))
             for mutant in mutants(text) if level == "-O2" else ():
                 counts.update(mutants=1, reported=bool(alarms_in(kernels_in(mutant))))
-        print("{0:9}  {functions:9}  {waits:5}  {alarms:6}  {mutants:7}  {reported:8}".format(processor, **counts))
+        row = "{0:9}  {functions:9}  {waits:5}  {alarms:6}  {mutants:7}  {reported:8}  {notes:5}  {after:17}"
+        print(row.format(processor, **counts))
         totals.update(counts)
     share = totals["reported"] / totals["mutants"]
     print(f"alarms {totals['alarms']}; reported {totals['reported']}/{totals['mutants']} mutants ({share:.1%})")
-    return int(totals["alarms"] > 0 or share < 0.95)
+    return int(totals["alarms"] > 0 or totals["after"] > 0 or share < 0.95)
 
 
 if __name__ == "__main__":

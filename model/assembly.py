@@ -1,4 +1,4 @@
-"""AMD assembly as a control-flow graph of instructions. It is not lowered to the IR."""
+"""AMD assembly or SASS as a control-flow graph of instructions. It is not lowered to the IR."""
 
 from __future__ import annotations
 
@@ -20,13 +20,53 @@ class Operand(NamedTuple):
     is_plain: bool = True  # False if a modifier changes the registers' value
 
 
+class Control(NamedTuple):
+    """SASS's control bits."""
+
+    stall: int
+    yields: bool
+    write: int | None  # the scoreboard that is released once the results are written
+    read: int | None  # and once the sources are read
+    waits: frozenset[int]
+
+    @classmethod
+    def of(cls, high_word: int) -> Control:
+        bits = high_word >> 41
+        write, read = (None if (board := bits >> first & 7) == 7 else board for first in (5, 8))
+        return cls(
+            bits & 15, not bits >> 4 & 1, write, read, frozenset(each for each in range(6) if bits >> 11 + each & 1)
+        )
+
+
 @dataclass(eq=False, repr=False)
 class Instruction:
-    mnemonic: str  # in lower case, without the suffix that picks an encoding
+    mnemonic: str  # without its suffixes; AMD's are in lower case, and NVIDIA's in upper
     operands: tuple[Operand, ...]
     modifiers: Mapping[str, int | str]  # flags, `name:value` pairs and a wait's counts
     site: Site
     successors: tuple[int, ...] = ()  # by position, a branch's target last; one past the end means that the wave ends
+    # Only SASS has these.
+    results: int = 0  # of the first operands
+    guard: str = ""  # such as !P0
+    control: Control | None = None
+    source: str = ""  # the file and line that it was compiled from
+
+    @property
+    def written(self) -> list[str]:
+        return [name for each in self.operands[: self.results] for name in each.registers]
+
+    @property
+    def read(self) -> list[str]:
+        return [name for each in self.operands[self.results :] for name in each.registers]
+
+    def holds_towards(self, at: int, successor: int) -> str:
+        """The predicate that is known on one way on from a branch at this position; empty if none is."""
+        if not self.guard or len(set(self.successors)) < 2 or self.mnemonic == "CALL":
+            return ""
+        if successor != at + 1:
+            return self.guard
+        is_plain = len(self.operands) <= 1 and not self.modifiers
+        return (self.guard[1:] if self.guard.startswith("!") else f"!{self.guard}") * is_plain
 
     @property
     def is_branch(self) -> bool:

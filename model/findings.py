@@ -65,6 +65,20 @@ class Count(NamedTuple):
     wave_size: int
 
 
+class Occupancy(NamedTuple):
+    """What one SM or CU of a target holds of a kernel."""
+
+    target: str
+    waves: int
+    most_waves: int | None
+    groups: int
+    limit: str  # waves, groups, local memory or registers
+    group_size: int
+    is_size_guessed: bool
+    local_bytes: int
+    registers: int | None  # of a work-item, if they are known
+
+
 class CommonCause(NamedTuple):
     """What the parts of a finding have in common."""
 
@@ -108,6 +122,7 @@ class Finding:
     is_size_known: bool = False  # whether the group's size was declared, or read from the source
     collision: Collision | None = None
     count: Count | None = None
+    lacking: str = ""  # the lines of assembly to put before it
     fix: Fix | None = None
     language: str = "opencl"  # of the kernel
     origin: Span | None = None  # the branch or return that it follows from
@@ -134,6 +149,7 @@ class KernelResult:
     target: str = ""  # empty once the results of all targets are merged
     verdicts: tuple[tuple[str, Verdict], ...] = ()  # on each target, once they are merged
     cause: Cause | None = None  # of the reason
+    occupancy: tuple[Occupancy, ...] = ()  # on each target whose model says
 
     @property
     def particular_assumptions(self) -> list[str]:

@@ -114,6 +114,13 @@ class Ledger:
         widths = ((each.arrivals[0].site, self._groups_in(each)) for each in rounds)
         return max(widths, key=lambda each: each[1], default=None)
 
+    def operands(self) -> dict[Site, int]:
+        """Those that are known, and the same for all waves."""
+        rounds = (each for resource in self._resources.values() for each in resource.rounds)
+        visits = [visit for each in rounds for visit in (*each.inits, *each.arrivals)]
+        visits += (visit for each in self._resources.values() for visit in each.inits)
+        return {each.site: int(each.operands[0]) for each in visits if 0 <= each.operands.min() == each.operands.max()}
+
     def init_hazards(self, unsure: Collection[Site]) -> Iterator[HardwareHazard]:
         """`unsure` are the inits of which it is not known who runs them."""
         for number, resource in self._resources.items():

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple, TypeAlias
 
+from lanelint.model.assembly import Instruction
 from lanelint.model.spans import Site, Span
-from lanelint.model.targets.occupancy import Residency
+from lanelint.model.targets.occupancy import Cliff, Residency
 
 
 class OversizedGroup(NamedTuple):
@@ -91,8 +92,42 @@ class UnwaitedLoad(NamedTuple):
     passed: Site | None  # the last wait on the way, which did not cover it
 
 
+class EarlyWait(NamedTuple):
+    site: Site
+    steps: tuple[tuple[Site, str], ...]  # the waits to put in its place, each before an instruction
+    held: int  # instructions that need less
+    has_scalar_loads: bool
+
+
+class UnwaitedResult(NamedTuple):
+    use: Instruction
+    producer: Instruction
+    register: str
+    is_result: bool  # or else a source of the producer
+    scoreboard: int | None
+
+
+class Misconverged(NamedTuple):
+    cause: str  # unopened, reused, left or omitted
+    instruction: Instruction
+    subject: str  # the register, or the lane
+    opener: Instruction | None = None
+
+
+class CountedWaves(NamedTuple):
+    """The operand of a global wave sync in a fragment, which shows no launch to judge it by."""
+
+    site: Site
+    operand: int
+
+
 HardwareHazard: TypeAlias = (
-    OversizedGroup
+    EarlyWait
+    | UnwaitedResult
+    | Misconverged
+    | CountedWaves
+    | Cliff
+    | OversizedGroup
     | OversizedAxis
     | PartialWave
     | TooMuchLocal

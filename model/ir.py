@@ -82,6 +82,7 @@ class MemoryObject:
     is_argument: bool = False
     is_image: bool = False
     is_dynamic: bool = False  # local memory that the launch sizes
+    is_per_unit: bool = False  # a register that the waves of one SIMD share, by SIMD and lane
     is_tensor_memory: bool = False  # local, but no part of shared memory
     is_stand_in: bool = False  # for a name that nothing defines
     table: MemoryObject | None = None  # if it is made of one region for each pointer in that object

@@ -20,6 +20,7 @@ class Vocabulary(NamedTuple):
     local_size: str
     compute_unit: str
     is_cuda: bool
+    group_barrier: str = ""  # if one call orders all memory
 
     def space(self, space: Space) -> str:
         """As in `shared memory`."""
@@ -27,7 +28,7 @@ class Vocabulary(NamedTuple):
 
     def barrier(self, space: Space = Space.LOCAL) -> str:
         """The call that makes a group wait, and orders this memory."""
-        return "__syncthreads()" if self.is_cuda else f"barrier(CLK_{space.name}_MEM_FENCE)"
+        return self.group_barrier or f"barrier(CLK_{space.name}_MEM_FENCE)"
 
     def query(self, ask: Ask, axis: int) -> str:
         """How a kernel asks for an id or a size, such as `threadIdx.x`."""
@@ -64,9 +65,11 @@ CUDA = Vocabulary(
     local_size="block size",
     compute_unit="multiprocessor",
     is_cuda=True,
+    group_barrier="__syncthreads()",
 )
+IL = OPENCL._replace(item="thread", compute_unit="SIMD", group_barrier="fence_threads_lds")
 
 
 def vocabulary_of(language: str) -> Vocabulary:
-    """HIP has CUDA's words, and AMD's assembly has OpenCL's."""
-    return CUDA if language in ("cuda", "hip") else OPENCL
+    """HIP and SASS have CUDA's words, and AMD's assembly has OpenCL's."""
+    return CUDA if language in ("cuda", "hip", "sass") else IL if language == "il" else OPENCL

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from lanelint.model import ir
+from lanelint.model.assembly import Instruction
 from lanelint.model.findings import Finding, Label, Level
 from lanelint.model.hazards import Phase, Touch, WorkItem
 from lanelint.model.launch import Launch
@@ -81,6 +82,10 @@ def action(touch: Touch, what: str, setting: Setting, *, with_group: bool = Fals
 def phase_words(phase: Phase) -> str:
     stage = f" (stage {phase.stage} of {phase.stages})" * (phase.stages > 1)
     return f"phase {phase.number} of {phase.barrier}{stage}"
+
+
+def compiled_from(instruction: Instruction) -> str:
+    return f" (from {instruction.source})" * bool(instruction.source)
 
 
 def trail(*sites: Site) -> list[Label]:

@@ -9,16 +9,21 @@ from typing import Any, TypeVar
 from lanelint.model import hardware
 from lanelint.model import hazards as seen
 from lanelint.model.findings import CommonCause, Finding
+from lanelint.model.targets.occupancy import Cliff
 from lanelint.rules import (
+    convergence_barrier,
     deadlock,
     divergent_barrier,
+    early_wait,
     grid_residency,
     gws_count,
     gws_init,
     launch_size,
     missing_proxy_fence,
+    missing_scoreboard_wait,
     missing_waitcnt,
     needless_atomic,
+    occupancy_cliff,
     out_of_bounds,
     races,
     resource_limit,
@@ -42,6 +47,11 @@ _ALONE: dict[type, Callable[[Any, Setting], Finding]] = {  # each of these is it
     hardware.PartialWave: launch_size.partial_wave_finding,
     hardware.TooMuchLocal: resource_limit.memory_finding,
     hardware.TooManyRegisters: resource_limit.register_finding,
+    hardware.EarlyWait: early_wait.finding,
+    hardware.UnwaitedResult: missing_scoreboard_wait.finding,
+    hardware.Misconverged: convergence_barrier.finding,
+    hardware.CountedWaves: gws_count.fragment_finding,
+    Cliff: occupancy_cliff.finding,
     hardware.SeveralInits: gws_init.several_finding,
     hardware.EarlyArrival: gws_init.early_finding,
 }

@@ -38,7 +38,7 @@ from __future__ import annotations
 
 from lanelint.model.findings import Count, Finding, Label, Level
 from lanelint.model.global_sync import COUNTER_VALUES
-from lanelint.model.hardware import Miscount
+from lanelint.model.hardware import CountedWaves, Miscount
 from lanelint.rules.describe import Setting, counted, trail
 
 NAME = "gws-count"
@@ -77,6 +77,14 @@ def finding(hazard: Miscount, setting: Setting) -> Finding:
     )
 
 
+def fragment_finding(hazard: CountedWaves, setting: Setting) -> Finding:
+    message = (
+        f"the count {hazard.operand} stands for {counted(hazard.operand % COUNTER_VALUES + 1, setting.words.wave)}"
+    )
+    advice = "to have it checked, give the launch with --local-size and --num-groups"
+    return Finding(NAME, Level.NOTE, message, Label(hazard.site.span, "exactly so many must arrive"), advice=advice)
+
+
 def _arithmetic(hazard: Miscount, setting: Setting) -> str:
     size, width = setting.launch.group_size, setting.target.wave_size
     item, group, wave = setting.words.item, setting.words.group, setting.words.wave
@@ -99,8 +107,9 @@ def _slip(hazard: Miscount, setting: Setting) -> str:
         f"{item}s": launch.group_count * launch.group_size,
         f"{group}s": launch.group_count,
         f"every {wave} of the launch": launch.group_count * setting.target.waves_in(launch.group_size),
-        f"{wave}s of {other_width}": launch.group_count * -(-launch.group_size // other_width),
     }
+    if setting.target.can_run(other_width):
+        totals[f"{wave}s of {other_width}"] = launch.group_count * -(-launch.group_size // other_width)
     for less in 1, 0:
         for what, total in totals.items():
             if hazard.operand == total - less and (less, total) != (1, hazard.waves):

@@ -64,4 +64,5 @@ def finding(hazard: UnwaitedLoad, setting: Setting) -> Finding:
         (*related, *trail(hazard.use)),
         "loads of this kind return in any order, so only a count of zero covers one" * hazard.is_unordered,
         f"put {hazard.wait} before this instruction",
+        lacking=hazard.wait,
     )

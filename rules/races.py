@@ -15,7 +15,7 @@ from lanelint.model.spans import Site, Span
 from lanelint.rules import barrier_scope, fence_not_barrier, global_race, local_race, lockstep_assumption, lost_update
 from lanelint.rules.causes import missing_wait
 from lanelint.rules.describe import Setting, access_witness, action, phase_words, position, trail
-from lanelint.rules.race_rule import RaceRule
+from lanelint.rules.race_rule import Diagnosis, RaceRule
 
 RACE_RULES: tuple[RaceRule, ...] = (
     fence_not_barrier,
@@ -103,6 +103,8 @@ def finding(cluster: Cluster, setting: Setting) -> Finding:
     rule, races = cluster
     race = min(races, key=_telling)
     diagnosis, apart = missing_wait.explained(rule.diagnose(race, setting), race, setting), not race.same_group
+    if race.object.is_per_unit:
+        diagnosis = _on_one_simd(diagnosis, race, setting)
     second = Label(
         race.second.access.site.span,
         action(race.second, race.object.element_name(race.offset), setting, with_group=apart),
@@ -126,6 +128,16 @@ def finding(cluster: Cluster, setting: Setting) -> Finding:
         witness=access_witness(race.object, race.offset, (race.second, race.first), setting.launch),
         collision=_collision(race, tuple(label.span for label in further), setting),
     )
+
+
+def _on_one_simd(diagnosis: Diagnosis, race: Race, setting: Setting) -> Diagnosis:
+    launch, width = setting.launch, setting.target.wave_size
+    parties = (_party(each, launch) for each in (race.first, race.second))
+    waves = " and ".join(f"wave {each.lane // width} of group {each.group}" for each in parties)
+    simd, lane = divmod(race.offset // race.object.stride, width)
+    where = f"meet on SIMD {simd}" if race.object.shape and race.object.shape[0] > 1 else "may meet on one SIMD"
+    explanation = f"{waves} {where}, where they share lane {lane} of the register; only one instruction is atomic"
+    return diagnosis._replace(explanation=explanation, advice="read and write the register in one instruction")
 
 
 def _party(touch: Touch, launch: Launch, *, is_in_flight: bool = False) -> Party:

@@ -164,3 +164,16 @@ def active(mask: Values | None, *values: Values) -> list[Values]:
         return [value[:, columns] for value in spread]
     mask = _widened(mask, shape)
     return [value[mask] for value in spread]
+
+
+def by_unit(values: Values, width: int, padding: Values) -> Values:
+    """A (groups, lanes) array as (groups, units, lanes of a unit)."""
+    groups, lanes = values.shape
+    if lanes % width:
+        values = np.pad(values, ((0, 0), (0, -lanes % width)), constant_values=padding)
+    return values.reshape(groups, -1, width)
+
+
+def by_lane(values: Values, width: int, lanes: int) -> Values:
+    """The way back from `by_unit`. The last axis may be 1."""
+    return np.broadcast_to(values, (*values.shape[:2], width)).reshape(len(values), -1)[:, :lanes]

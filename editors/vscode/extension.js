@@ -2,7 +2,7 @@ const vscode = require("vscode");
 const { LanguageClient } = require("vscode-languageclient/node");
 
 // By ending, since other extensions give these files languages of their own.
-const SOURCES = "**/*.{cl,ocl,opencl,clh,cu,cuh,hip,h,hh,hpp,hxx,inc,inl,c,cc,cpp,cxx,py,pyw,s,S,asm,clrx,gcn,isa}";
+const SOURCES = "**/*.{cl,ocl,opencl,clh,cu,cuh,hip,h,hh,hpp,hxx,inc,inl,c,cc,cpp,cxx,py,pyw,s,S,asm,clrx,gcn,isa,sass,cuasm,il}";
 const SHARED = "**/{lanelint.toml,pyproject.toml,lanelint-baseline.json}";
 
 let client;

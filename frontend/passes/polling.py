@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from lanelint.model import ir, walk
 from lanelint.model.dataflow import reachable
@@ -41,6 +41,11 @@ def mark_polling(kernel: ir.Kernel) -> None:
             derived = _derived(kernel.body, load.targets, by_control=False)
             if any(derived.intersection(walk.variables(swap.operands[0])) for swap in same):
                 promoted.add(load)
+    make_atomic(kernel, promoted)
+
+
+def make_atomic(kernel: ir.Kernel, promoted: Collection[ir.Load | ir.Store]) -> None:
+    statements = list(walk.statements(kernel.body)) if promoted else []
     for body in (kernel.body, *(nested for each in statements for nested in walk.bodies(each))):
         body[:] = [
             _as_atomic(each) if isinstance(each, ir.Load | ir.Store) and each in promoted else each for each in body

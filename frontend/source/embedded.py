@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from lanelint.frontend.source.formats import IL
 from lanelint.frontend.source.kernels import kernel_language, mentions_kernels
 from lanelint.frontend.source.repository import CUDA_SUFFIXES, OPENCL_SUFFIXES
 from lanelint.frontend.source.strings import (
@@ -40,6 +41,14 @@ def kernel_sources(file: str, text: str, language: str | None) -> list[tuple[str
     """The programs to check, each with its language if only the contents tell."""
     suffix = Path(file).suffix.lower()
     is_named = language is not None or suffix in (*OPENCL_SUFFIXES, *CUDA_SUFFIXES)
+    if (language or suffix) in ("il", ".il"):
+        return [(text, None)]
+    if (
+        "il_cs_" in text
+        and not is_named
+        and (shaders := [each for each in string_runs(text) if IL.match(text_of(each))])
+    ):
+        return [(in_place(text, each), "il") for each in shaders]
     text = unwrapped(text)
     if not mentions_kernels(text) or (suffix in OPENCL_SUFFIXES and 'R"' not in text):
         return [(text, None)]

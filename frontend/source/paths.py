@@ -16,11 +16,15 @@ LANGUAGES = {
     ".cuh": "cuda",
     ".hip": "hip",
     **dict.fromkeys((".s", ".asm", ".clrx", ".gcn", ".isa"), "amdgcn"),
+    ".sass": "sass",
+    ".cuasm": "sass",
+    ".il": "il",
 }
+LISTINGS = ("amdgcn", "sass")  # that are not lowered to the IR
 
 
 def language_of(file: str, stated: str | None) -> str:
-    if is_python(file) and stated == "amdgcn":  # the call that takes a string tells its language
+    if is_python(file) and stated in (*LISTINGS, "il"):  # the call that takes a string tells its language
         return "opencl"
     return stated or LANGUAGES.get(Path(file).suffix.lower(), "opencl")
 

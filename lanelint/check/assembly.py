@@ -9,39 +9,49 @@ from dataclasses import dataclass, replace
 
 from lanelint.analysis.listings.counters import likely_generation
 from lanelint.analysis.listings.regions import Regions
-from lanelint.analysis.listings.waits import unwaited_loads
+from lanelint.analysis.listings.waits import Counters
 from lanelint.analysis.listings.waves import BARRIER, INIT, run_waves
 from lanelint.analysis.smt.solver import OutOfTime
 from lanelint.check.counting import declared_launch, kindest_tally, uncounted
 from lanelint.check.limits import LocalUse, past_sizes
 from lanelint.config.directives import Directives
 from lanelint.config.options import LARGEST_GROUP, Facts, Options
+from lanelint.frontend.listings.sass import parse_sass
 from lanelint.frontend.listings.unit import parse_unit
-from lanelint.frontend.source.text import decode, read_source
+from lanelint.frontend.source.formats import why_foreign
+from lanelint.frontend.source.paths import language_of
+from lanelint.frontend.source.text import decode, read_source, start_of
 from lanelint.load.jobs import skipped, unreadable
 from lanelint.load.results import result_of
 from lanelint.model.assembly import Routine
 from lanelint.model.findings import Finding, KernelResult, Report, Verdict
 from lanelint.model.global_sync import Run
-from lanelint.model.hardware import GridWait, OversizedGroup, Unsupported
+from lanelint.model.hardware import CountedWaves, GridWait, OversizedGroup, Unsupported
 from lanelint.model.hazards import BadLaunch, Hazard
 from lanelint.model.launch import Launch, triple
 from lanelint.model.reasons import OUT_OF_TIME
 from lanelint.model.spans import SourceError
 from lanelint.model.targets import Target, find_target, target_called
-from lanelint.model.targets.occupancy import residency
+from lanelint.model.targets.occupancy import cliff_of, occupancy_of, residency
 from lanelint.rules import findings_for
 from lanelint.rules.describe import Setting
 
-_REASON = "races are not checked in assembly"
+NO_RACES = "races are not checked in assembly"
 _FIRST_WITH_NARROW_WAVES, _FIRST_WITHOUT_GWS = 10, 12
 
 
-def read_routines(file: str, data: bytes | None, options: Options, report: Report) -> Iterator[AssemblyJob]:
+def read_routines(
+    file: str, data: bytes | None, options: Options, report: Report
+) -> Iterator[tuple[Routine, Facts, Directives]]:
     """What cannot become a job goes into `report`. `data` is None if the file is still to be read."""
     try:
         text = read_source(file) if data is None else decode(data, file)
-        unit = parse_unit(file, text, options.source.defines, options.source.include_folders)
+        if language_of(file, options.language) == "sass":
+            unit = parse_sass(file, text)
+        elif why := why_foreign(text):
+            raise SourceError(why, start_of(file))
+        else:
+            unit = parse_unit(file, text, options.source.defines, options.source.include_folders)
     except SourceError as error:
         report.kernels.append(unreadable(file, error))
         return
@@ -60,7 +70,7 @@ def read_routines(file: str, data: bytes | None, options: Options, report: Repor
             report.kernels.append(skipped(routine.name, routine.span, problem))
         else:
             facts = options.facts.over(directives.own_facts(routine.span).over(directives.file_facts()))
-            yield AssemblyJob(routine, facts, options, directives)
+            yield routine, facts, directives
 
 
 @dataclass
@@ -79,7 +89,9 @@ class AssemblyJob:
                 check.run()
             except OutOfTime:
                 check.reasons.append(OUT_OF_TIME.text)
-            blank = KernelResult(routine.name, routine.span, Verdict.TESTED, target=target.name)
+            blank = KernelResult(
+                routine.name, routine.span, Verdict.TESTED, target=target.name, occupancy=check.occupancy
+            )
             yield result_of(blank, check.findings, "; ".join(check.reasons), (), self.options, self.directives)
 
     def _targets(self) -> list[Target]:
@@ -122,12 +134,14 @@ def _wave_size_in_code(routine: Routine) -> int | None:
 class _Check:
     def __init__(self, routine: Routine, facts: Facts, target: Target, deadline: float) -> None:
         self.findings: list[Finding] = []
-        self.reasons = [_REASON, *routine.gaps[:1]]
+        self.reasons = [NO_RACES, *routine.gaps[:1]]
         self._routine, self._facts, self._target, self._deadline = routine, facts, target, deadline
         self._local_size = facts.local_size or routine.required_local_size
         self._declared = declared_launch(facts, self._local_size) if self._local_size else None
         self._local = LocalUse(routine.local_bytes, facts.dynamic_shared or 0)
         self._regions = Regions(routine.instructions)
+        self._size = math.prod(self._local_size) if self._local_size else None
+        self.occupancy = () if routine.is_callee else occupancy_of(target, self._size, self._local.total)
 
     def _report(self, hazards: Sequence[Hazard], launch: Launch, target: Target, *, is_guess: bool = False) -> None:
         found = findings_for(hazards, Setting(self._routine.span, launch, target, "amdgcn", is_guess))
@@ -136,7 +150,7 @@ class _Check:
     def run(self) -> None:
         routine, target = self._routine, self._target
         launch = self._declared or Launch.of_groups(self._local_size or (1,), (1,))
-        self._report(unwaited_loads(routine, target.generation), launch, target)
+        self._report(list(Counters(routine.instructions, target.generation).hazards()), launch, target)
         reached = (routine.instructions[at] for at in sorted(self._regions.reachable()))
         if opaque := next((each for each in reached if each.is_opaque), None):
             self.reasons.append(f"what line {opaque.site.span.line} runs is not known")
@@ -156,7 +170,9 @@ class _Check:
             yield BadLaunch(launch, triple(required))
         if largest and launch.group_size > largest > 0:
             yield OversizedGroup(largest, "max_flat_workgroup_size")
-        yield from past_sizes(self._target, launch.group_size if self._local_size else None, self._local)
+        yield from past_sizes(self._target, self._size, self._local)
+        has_barriers = any(each.mnemonic.startswith("s_barrier") for each in self._routine.instructions)
+        yield from cliff_of(self._target, self._size, self._local.total, has_barriers=has_barriers)
 
     def _run_waves(self, launch: Launch, target: Target) -> Run | None:
         if time.monotonic() > self._deadline:
@@ -167,6 +183,12 @@ class _Check:
         found = kindest_tally(self._run_waves, self._facts, self._local_size, self._target)
         self.reasons += uncounted(found, is_declared=bool(self._declared))
         if not found:
+            return
+        if not self._declared and not (self._routine.has_ids and any(each.ends for each in self._routine.instructions)):
+            # What guards a fragment, and how many waves run it, is in the code around it.
+            self._report(
+                [CountedWaves(*each) for each in found.run.ledger.operands().items()], found.launch, found.target
+            )
             return
         self._report(found.hazards, found.launch, found.target, is_guess=not self._declared)
         size, local = found.launch.group_size, self._local.total

@@ -15,7 +15,7 @@ from lanelint.check.portable import Portable, portable
 from lanelint.config.directives import Directives
 from lanelint.config.options import Options
 from lanelint.frontend.source.includers import is_header
-from lanelint.frontend.source.paths import language_of
+from lanelint.frontend.source.paths import LISTINGS, language_of
 from lanelint.frontend.source.text import start_of
 from lanelint.load.containment import contained
 from lanelint.load.jobs import Job, left_out, urgency
@@ -41,7 +41,7 @@ def check_file(
     deadline = min(time.monotonic() + options.seconds, options.deadline)
     directives: list[Directives] = []
     with deep_recursion(), contained(report, None, start_of(file)):
-        if language_of(file, options.language) == "amdgcn":
+        if language_of(file, options.language) in LISTINGS:
             directives = _check_assembly(file, data, options, report, deadline)
         else:
             spared = max(0, deadline - time.monotonic()) * _SPARED
@@ -186,9 +186,14 @@ def _by_urgency(jobs: list[Job]) -> list[Job]:
 def _check_assembly(
     file: str, data: bytes | None, options: Options, report: Report, deadline: float
 ) -> list[Directives]:
-    from lanelint.check.assembly import read_routines  # most runs have no use for it
+    from lanelint.check.assembly import AssemblyJob, read_routines  # most runs have no use for these
+    from lanelint.check.sass import SassJob
 
-    jobs = list(read_routines(file, data, options, report))
+    kind = SassJob if language_of(file, options.language) == "sass" else AssemblyJob
+    jobs = [
+        kind(routine, facts, options, directives)
+        for routine, facts, directives in read_routines(file, data, options, report)
+    ]
     for job in jobs:
         with contained(report, job.routine.name, job.routine.span):
             report.kernels += job.results(deadline)

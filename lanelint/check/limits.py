@@ -20,7 +20,7 @@ from lanelint.model.hardware import (
 )
 from lanelint.model.spans import Span
 from lanelint.model.targets import Target
-from lanelint.model.targets.occupancy import groups_by_registers
+from lanelint.model.targets.occupancy import cliff_of, groups_by_registers
 
 _AMD_OPENCL_GROUP = 256
 
@@ -69,6 +69,19 @@ def past_limits(job: Job) -> Iterator[HardwareHazard]:
     elif size and _has_amd_default_limit(job) and _AMD_OPENCL_GROUP < size <= (job.target.max_group or size):
         yield OversizedGroup(_AMD_OPENCL_GROUP, "AMD's OpenCL compiler, for a kernel that states no size,")
     yield from past_sizes(job.target, size, local_use(job))
+    yield from (
+        cliff_of(
+            job.target,
+            size,
+            local_use(job).total,
+            has_barriers=any(
+                isinstance(each, ir.Barrier) and each.among is ir.Scope.GROUP
+                for each in walk.statements(job.kernel.body)
+            ),
+        )
+        if job.target.compute_units
+        else ()
+    )
     yield from _past_axes(job)
     yield from _missing_instructions(job)
 

@@ -35,6 +35,8 @@ def _merged(results: Sequence[KernelResult]) -> KernelResult:
     )
     reason = f"on {worst.target}, {worst.reason}" if worst.reason and len(set(verdicts.values())) > 1 else worst.reason
     merged = replace(worst, reason=reason, assumptions=tuple(assumptions), findings=findings, target="")
+    by_target = {each.target: each for result in results[::-1] for each in result.occupancy}
+    merged = replace(merged, occupancy=tuple(by_target.values())[::-1])
     return replace(merged, verdicts=tuple(verdicts.items()) or worst.verdicts)
 
 

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 from lanelint.analysis.proof.prover import Failure
 from lanelint.check.levels import Guess, describe
+from lanelint.check.limits import local_use
 from lanelint.check.outcome import Checked, Confirmed
 from lanelint.load.jobs import Job, skipped
 from lanelint.model import ir
 from lanelint.model.findings import Finding, KernelResult, Label, Level, Verdict
 from lanelint.model.hardware import OversizedAxis, OversizedGroup, TooManyRegisters, TooMuchLocal
 from lanelint.model.hazards import BadLaunch, Hazard
+from lanelint.model.targets.occupancy import occupancy_of
 from lanelint.rules import divergent_barrier, global_race, local_race
 
 _MOST_NAMED = 3
@@ -30,6 +33,8 @@ def result_of(checked: Checked) -> KernelResult:
         findings += _notes(checked, findings)
     reason = next(iter(checked.reasons), None)
     result = job.result(findings, reason and reason.text, () if reason else checked.assumptions)
+    size = math.prod(job.local_size) if job.local_size else None
+    result = replace(result, occupancy=occupancy_of(job.target, size, local_use(job).total))
     if result.verdict is Verdict.FAULTY:
         return replace(result, assumptions=job.premises)
     return replace(result, cause=reason and reason.cause)

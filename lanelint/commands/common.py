@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, TextIO
 from lanelint.config.flags import add_flags, read_flags
 from lanelint.config.options import Choices, Facts, Options, Project
 from lanelint.config.settings import Settings
-from lanelint.frontend.source.paths import language_of, relative
+from lanelint.frontend.source.paths import LISTINGS, language_of, relative
 from lanelint.frontend.source.text import Consulted
 from lanelint.model.findings import Level, Report, Verdict
 from lanelint.model.spans import UsageError
@@ -68,8 +68,8 @@ def jobs_in(file: str, options: Options, report: Report) -> list[Job]:
     if not Path(file).is_file():
         raise UsageError(f"{file}: no such file")
     options = Settings().options_for(file, options)
-    if language_of(file, options.language) == "amdgcn":
-        raise UsageError(f"{file}: assembly has no IR and is not replayed; use `lanelint check`")
+    if language_of(file, options.language) in LISTINGS:
+        raise UsageError(f"{file}: assembly is not replayed; use `lanelint check`")
     jobs = list(read_jobs(relative(file), None, options, report))
     if not jobs:
         wanted = f" named {' or '.join(options.kernels)}" if options.kernels else ""

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
+from pathlib import Path
 
 from lanelint.analysis.terms.nodes import TooLarge
+from lanelint.check.assembly import read_routines
 from lanelint.check.explaining import Explanation
+from lanelint.check.listings import decoded
 from lanelint.commands.common import add_source_flags, jobs_in, options_from, tell
 from lanelint.config.flags import add_launch_flags
+from lanelint.frontend.source.paths import LISTINGS, language_of
 from lanelint.load.jobs import Job
 from lanelint.load.recursion import deep_recursion
 from lanelint.model.findings import Report
 from lanelint.model.printer import format_kernel
 from lanelint.model.reasons import TOO_LARGE
+from lanelint.reports.terminal import plain
 
 _STAGES = ("facts", "contract", "obligations")
 
@@ -43,10 +48,15 @@ def _page(job: Job, stages: Sequence[str]) -> str:
 
 def run(flags: argparse.Namespace) -> int:
     report, stages = Report(), [each for each in _STAGES if getattr(flags, each)]
-    with deep_recursion():
-        jobs = jobs_in(flags.file, options_from(flags), report)
-        shown = jobs if stages else {job.kernel: job for job in jobs}.values()  # targets may share a kernel
-        print("\n".join(_page(job, stages) for job in shown), end="")
+    options = options_from(flags)
+    if (language := language_of(flags.file, options.language)) in LISTINGS and Path(flags.file).is_file():
+        for routine, _, _ in read_routines(flags.file, None, options, report):
+            print(*map(plain, decoded(routine, language)), sep="\n")
+    else:
+        with deep_recursion():
+            jobs = jobs_in(flags.file, options, report)
+            shown = jobs if stages else {job.kernel: job for job in jobs}.values()  # targets may share a kernel
+            print("\n".join(_page(job, stages) for job in shown), end="")
     for kernel in report.kernels:
         tell("warning", f"{kernel.span}: skipped {kernel.name or 'code'}: {kernel.reason}")
     return 0

@@ -26,7 +26,7 @@ from lanelint.rules import RULES
 
 LARGEST_GROUP = 1 << 16
 LARGEST_LAUNCH = 1 << 40
-LANGUAGE_NAMES = ("opencl", "cuda", "hip", "amdgcn")
+LANGUAGE_NAMES = ("opencl", "cuda", "hip", "amdgcn", "sass", "il")
 FORMAT_VERSION = 1
 _DEFAULT_SECONDS = 60
 _LARGEST_CLUSTER = 16

@@ -144,7 +144,7 @@ class _Search:
     def _is_faithful(self, patched: Patched, kernel: KernelResult, finding: Finding) -> bool:
         """Whether the new text compiles as well as the old, and computes the same in each kernel that it bears on."""
         outline, changes = self._first.outline, list(patched.changes())
-        if outline.language == "amdgcn":  # only a count is changed there, and assembly is not replayed
+        if outline.language == "amdgcn":  # only a count or a wait is changed there, and assembly is not replayed
             return True
 
         def is_rewritten(place: Span) -> bool:

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING
 
 from lanelint.config.options import LARGEST_GROUP, LARGEST_LAUNCH, Facts, Options
 from lanelint.frontend.preprocessor.tokens import Comment, Source, lines
+from lanelint.frontend.source.formats import why_foreign
 from lanelint.frontend.source.paths import language_of
+from lanelint.frontend.source.text import start_of
 from lanelint.load.candidates import Candidate, Host, Parsed, about_libraries, buffers_shared
 from lanelint.load.conditions import is_overruled, lowered_conditions
 from lanelint.model import ir
@@ -24,6 +26,12 @@ if TYPE_CHECKING:
 def parse(file: str, text: str, options: Options, host: Host) -> Parsed:
     """`host` is for OpenCL. The launches of CUDA and HIP are read with the file, which gives their templates."""
     language = language_of(file, options.language)
+    if language == "il":
+        from lanelint.load.il import parse_il
+
+        return parse_il(file, text, options)
+    if why := why_foreign(text):
+        raise SourceError(why, start_of(file))
     if language == "opencl":
         from lanelint.load.opencl import parse_opencl  # each front end is slow to load
 

@@ -75,6 +75,8 @@ class Variants:
 
     def _macros(self, target: Target) -> tuple[str, ...]:
         language = language_of(self._file, self._options.language)
+        if language == "il":  # all that its lowering needs of a target
+            return f"simds={target.compute_units or 1}", f"wave_size={target.wave_size}"
         warp = (f"__LANE_WARP_SIZE={target.wave_size}",) * (target.wave_size != _DEFAULT_WARP)
         implied = _LOCAL_ATOMICS * (not target.local_atomics) if language == "opencl" else warp
         return *implied, *target.macros_for(language)

@@ -42,6 +42,7 @@ _CLASSES = {
         "Party",
         "Collision",
         "Count",
+        "Occupancy",
         "CommonCause",
         "Edit",
         "Fix",

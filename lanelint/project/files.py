@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from lanelint.frontend import limits
 from lanelint.frontend.source.embedded import PYTHON_SUFFIXES, has_kernels, may_compile_kernels
+from lanelint.frontend.source.formats import IL, SASS
 from lanelint.frontend.source.paths import LANGUAGES, relative
 from lanelint.frontend.source.repository import HEADER_SUFFIXES, OTHER_SUFFIXES
 from lanelint.frontend.source.text import is_source_file
@@ -50,13 +51,15 @@ def holds_kernels(file: str | Path, data: bytes | None = None) -> bool:
     suffix = Path(file).suffix.lower()
     if suffix not in (*LANGUAGES, *HEADER_SUFFIXES, *OTHER_SUFFIXES, *PYTHON_SUFFIXES):
         return False
-    if LANGUAGES.get(suffix, "amdgcn") != "amdgcn":
+    if LANGUAGES.get(suffix) in ("opencl", "cuda", "hip"):
         return True
     if data is None:
         with Path(file).open("rb") as source:
             data = source.read(limits.FILE_BYTES)
     if suffix in PYTHON_SUFFIXES:
         return may_compile_kernels(data)
+    if sign := {"sass": SASS, "il": IL}.get(LANGUAGES.get(suffix, "")):  # style sheets and .NET use these endings too
+        return bool(sign.search(data.decode("utf-8-sig", errors="replace").replace("\r", "\n")))
     if suffix in LANGUAGES:
         return bool(_AMD_INSTRUCTION.search(data))
     return has_kernels(data.decode(errors="replace").replace("\r", "\n"))

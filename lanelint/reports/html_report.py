@@ -7,7 +7,7 @@ from html import escape
 from importlib.resources import files
 from itertools import groupby
 
-from lanelint.model.findings import Finding, KernelResult, Label, Report
+from lanelint.model.findings import Finding, KernelResult, Label, Occupancy, Report
 from lanelint.reports.diagram import race_diagram
 from lanelint.reports.terminal import plain
 from lanelint.reports.wording import footnotes, headline, summary, usual_notice
@@ -54,6 +54,7 @@ def _verdicts(kernels: list[KernelResult]) -> Iterator[str]:
         )
         details = [f'<a href="#finding-{at}">{each.rule}</a>' for at, each in enumerate(kernel.findings, number)]
         details += [_text(kernel.reason)] if kernel.reason else []
+        details += (_text(_resident(each)) for each in kernel.occupancy)
         if assumed := "".join(f"<li>{_text(each)}</li>" for each in kernel.particular_assumptions):
             count = counted(len(kernel.particular_assumptions), "particular assumption")
             details.append(f"<details><summary>{count}</summary><ul>{assumed}</ul></details>")
@@ -62,6 +63,12 @@ def _verdicts(kernels: list[KernelResult]) -> Iterator[str]:
         yield f"<tr><td><code>{_text(kernel.name or '')}</code></td><td>{place}</td>{''.join(cells)}"
         yield f"<td>{'<br>'.join(details)}</td></tr>"
     yield "</tbody></table></div>"
+
+
+def _resident(occupancy: Occupancy) -> str:
+    size = f"{'a guess of ' * occupancy.is_size_guessed}{occupancy.group_size}"
+    waves = f"{occupancy.waves}{f' of {occupancy.most_waves}' * bool(occupancy.most_waves)} waves"
+    return f"{occupancy.target}: {waves} resident in groups of {size}, limited by {occupancy.limit}"
 
 
 def _finding(finding: Finding, number: int, lines: Mapping[str, list[str]]) -> Iterator[str]:

@@ -35,6 +35,7 @@ def kernel_entry(kernel: KernelResult) -> dict[str, object]:
         "reason": kernel.reason,
         "assumptions": list(kernel.assumptions),
         "particular_assumptions": kernel.particular_assumptions,
+        "occupancy": [each._asdict() for each in kernel.occupancy],
     }
 
 

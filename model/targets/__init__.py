@@ -16,7 +16,7 @@ __all__ = ["Target", "find_target", "find_targets", "known_targets", "target_cal
 @cache
 def known_targets() -> dict[str, Target]:
     models: dict[str, Target] = {}
-    for name in "portable", "nvidia", "amd":
+    for name in "portable", "nvidia", "amd", "others":
         models |= read_models(Path(__file__).with_name(f"{name}.toml"), models)
     return models
 

@@ -12,6 +12,7 @@ DEFAULT_AMD = "gfx90a"
 AMD_MACRO = re.compile(r"\b__(gfx(\d{1,2})[\da-f]{2})__\b")  # with the processor and its generation
 _FIRST_WITHOUT_LOCKSTEP = 700
 _FIRST_RDNA = 10
+_DEFAULT_FOR_IL = "rv770"
 
 
 def amd_model(processor: str) -> Target:
@@ -25,6 +26,8 @@ def with_architecture(target: Target, language: str, defines: Sequence[str]) -> 
     """`portable` with the macros and waves of the architecture that `defines` name. HIP's default is AMD's."""
     if target.name != "portable" or target.file:
         return target
+    if language == "il":
+        return known_targets()[_DEFAULT_FOR_IL]
     values = {name: value for name, _, value in (each.partition("=") for each in defines)}
     if language == "cuda" or "__CUDA_ARCH__" in values or "__HIP_PLATFORM_NVIDIA__" in values:
         number = values.get("__CUDA_ARCH__", "")

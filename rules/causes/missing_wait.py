@@ -49,7 +49,7 @@ def _at_spin(diagnosis: Diagnosis, race: Race, setting: Setting) -> Diagnosis:
     places = {access: at for at, each in enumerate(statements) for access in walk.accesses(each)}
     first, second = places.get(race.first.access, 0), places.get(race.second.access, 0)
     spin = next((each for each in statements[:second][::-1] if isinstance(each, ir.Loop) and each.polls), None)
-    if not spin or race.fence or (race.barrier and race.barrier.among is ir.Scope.GROUP):
+    if not spin or (race.barrier and race.barrier.among is ir.Scope.GROUP):
         return diagnosis
     polls = [access for each in walk.statements(spin.body) for access in walk.accesses(each) if not access.mode.writes]
     flags = {memory for each in polls for memory in each.objects if memory.is_shared}

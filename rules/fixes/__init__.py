@@ -14,9 +14,11 @@ ABOUT_ARRIVAL = (divergent_barrier.NAME, sync_mask.NAME)
 
 
 def may_have_fix(finding: Finding) -> bool:
+    if finding.language == "il":
+        return False
     if finding.collision:
         return not finding.collision.signal  # which wait belongs where is the author's design
-    return finding.rule in (*ABOUT_ARRIVAL, gws_count.NAME)
+    return bool(finding.lacking) or finding.rule in (*ABOUT_ARRIVAL, gws_count.NAME)
 
 
 def proposals(finding: Finding, outline: Outline, types: Callable[[], Types]) -> Iterator[Proposal]:
@@ -24,6 +26,8 @@ def proposals(finding: Finding, outline: Outline, types: Callable[[], Types]) ->
     if finding.collision:
         yield from barriers.proposals(finding, finding.collision, outline, types)
         yield from atomics.proposals(finding.collision, outline, types)
+    elif finding.lacking:
+        yield from counts.waits(finding.span, finding.lacking, outline)
     elif finding.count:
         yield from counts.proposals(finding.span, finding.count, outline)
     elif finding.rule in ABOUT_ARRIVAL:

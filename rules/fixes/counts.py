@@ -1,4 +1,4 @@
-"""Corrects the operand of a global wave sync."""
+"""Corrects the operand of a global wave sync, or puts in a wait for a counter."""
 
 from __future__ import annotations
 
@@ -18,6 +18,17 @@ def proposals(place: Span, count: Count, outline: Outline) -> Iterator[Proposal]
         for change in (_in_assembly if outline.language == "amdgcn" else _in_source)(place, count, outline):
             where = f"on line {outline.line_at(change.start)}"
             yield Proposal(f"make the count `{change.text}` {where}", (change,))
+
+
+def waits(place: Span, wait: str, outline: Outline) -> Iterator[Proposal]:
+    """After any label on the instruction's line, so that every way there passes it."""
+    if place.file == outline.file:
+        start, indent = (
+            outline.extent(place)[0],
+            re.sub(r"\S", " ", outline.text[outline.offset(place.line, 1) : outline.extent(place)[0]]),
+        )
+        text = "".join(f"{each}\n{indent}" for each in wait.split(" and "))
+        yield Proposal(f"insert {wait} before line {place.line}", (Change(start, start, text),))
 
 
 def _like(literal: str, number: int) -> str:

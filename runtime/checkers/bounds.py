@@ -7,8 +7,8 @@ from collections.abc import Hashable
 from lanelint.model.hazards import Hazard, OutOfBounds
 from lanelint.model.launch import Launch
 from lanelint.model.scalars import Values
-from lanelint.runtime.checkers.witnesses import touch_at
 from lanelint.runtime.events import Execution, Listener
+from lanelint.runtime.witnesses import touch_at
 
 
 class BoundsChecker(Listener):

@@ -8,10 +8,10 @@ from lanelint.model.hazards import AbsentLane, Hazard, UninitializedRead
 from lanelint.model.launch import Launch
 from lanelint.model.scalars import Values
 from lanelint.model.spans import Site
-from lanelint.runtime.checkers.witnesses import touch_at
 from lanelint.runtime.events import POSITION_BITS, Execution, Listener, Shuffle
 from lanelint.runtime.grid import work_item_at
 from lanelint.runtime.lanes import Cohort
+from lanelint.runtime.witnesses import touch_at
 
 
 class TaintChecker(Listener):

@@ -5,24 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from lanelint.model.scalars import Scalar, Values
+from lanelint.runtime.lanes import by_lane, by_unit
 
 _UFUNCS = {
     "add": np.add, "mul": np.multiply, "min": np.fmin, "max": np.fmax,
     "and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor,
 }  # fmt: skip
-
-
-def by_unit(values: Values, width: int, padding: Values) -> Values:
-    """A (groups, lanes) array as (groups, units, lanes of a unit)."""
-    groups, lanes = values.shape
-    if lanes % width:
-        values = np.pad(values, ((0, 0), (0, -lanes % width)), constant_values=padding)
-    return values.reshape(groups, -1, width)
-
-
-def by_lane(values: Values, width: int, lanes: int) -> Values:
-    """The way back from `by_unit`. The last axis may be 1."""
-    return np.broadcast_to(values, (*values.shape[:2], width)).reshape(len(values), -1)[:, :lanes]
 
 
 def _identity(operation: str, type_: Scalar) -> Values:

@@ -10,13 +10,13 @@ import numpy as np
 from lanelint.model import ir
 from lanelint.model.hazards import Blocked, Deadlock, UninitializedRead
 from lanelint.model.scalars import Values
-from lanelint.runtime.checkers.witnesses import touch_at
 from lanelint.runtime.events import Execution
 from lanelint.runtime.interpreter.accesses import Port
 from lanelint.runtime.interpreter.machine import Machine
 from lanelint.runtime.lanes import Cohort, Layout
 from lanelint.runtime.memory.storage import Stop
 from lanelint.runtime.sync.phases import Phased
+from lanelint.runtime.witnesses import touch_at
 
 _STEPS_FOR_A_BARRIER = 10
 

@@ -11,10 +11,9 @@ from lanelint.model import ir
 from lanelint.model.hazards import Divergence, EarlyReturn
 from lanelint.model.scalars import Values
 from lanelint.runtime.flow import BasicBlock
-from lanelint.runtime.interpreter.collectives import by_lane, by_unit
 from lanelint.runtime.interpreter.machine import Machine
 from lanelint.runtime.interpreter.program import Program
-from lanelint.runtime.lanes import Cohort
+from lanelint.runtime.lanes import Cohort, by_lane, by_unit
 
 
 class Meetings:

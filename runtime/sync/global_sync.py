@@ -10,10 +10,9 @@ import numpy as np
 from lanelint.model.global_sync import GRID_RESOURCE, RESOURCES, Visit
 from lanelint.model.scalars import Values
 from lanelint.runtime.flow import BasicBlock
-from lanelint.runtime.interpreter.collectives import by_lane, by_unit
 from lanelint.runtime.interpreter.machine import Machine
 from lanelint.runtime.interpreter.program import Program
-from lanelint.runtime.lanes import Cohort
+from lanelint.runtime.lanes import Cohort, by_lane, by_unit
 
 _PATIENCE = 16  # laps of the polling loops, after which their waves are taken to wait for those held here
 

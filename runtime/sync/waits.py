@@ -11,11 +11,10 @@ from lanelint.model import ir
 from lanelint.model.hazards import Blocked, Deadlock
 from lanelint.model.scalars import Values
 from lanelint.runtime.flow import BasicBlock
-from lanelint.runtime.interpreter.collectives import by_lane, by_unit
 from lanelint.runtime.interpreter.machine import Machine
 from lanelint.runtime.interpreter.program import Program
 from lanelint.runtime.interpreter.signals import barriers_at, blocked, end_phase, observe, see_ended, stop_at
-from lanelint.runtime.lanes import Cohort, Layout
+from lanelint.runtime.lanes import Cohort, Layout, by_lane, by_unit
 from lanelint.runtime.sync.phases import Phased
 
 _STEPS_FOR_AN_ARRIVAL = 10

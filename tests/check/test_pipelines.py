@@ -1,4 +1,4 @@
-"""Barrier objects, bulk copies, tensor cores and clusters. Each sound kernel has mutants that change one piece of it."""
+"""Barrier objects, bulk copies, tensor cores and clusters. Each sound kernel has mutants that change one piece."""
 
 from pathlib import Path
 
@@ -34,7 +34,8 @@ BOXES = """__global__ void k(const __grid_constant__ CUtensorMap map, float *out
     __shared__ uint64_t landed;
     if (threadIdx.x == 0) init(&landed, 1);
     __syncthreads();
-    if (threadIdx.x == 0) expect(&landed, 512), load_box(tile[0], &map, 0, &landed), load_box(tile[1], &map, 64, &landed);
+    if (threadIdx.x == 0)
+        expect(&landed, 512), load_box(tile[0], &map, 0, &landed), load_box(tile[1], &map, 64, &landed);
     wait(&landed, 0);
     out[threadIdx.x] = tile[1][32 + threadIdx.x];
 }
@@ -84,13 +85,16 @@ TCGEN = """__global__ void k(const float *in, float *out) {
     __shared__ uint64_t full, done;
     __shared__ unsigned columns;
     if (threadIdx.x == 0) init(&full, 1), init(&done, 1);
-    if (threadIdx.x < 32) asm volatile("tcgen05.alloc.cta_group::%1.sync.aligned.shared::cta.b32 [%0], 32;" ::"r"(SHARED(&columns)), "n"(1));
+    if (threadIdx.x < 32)
+        asm volatile("tcgen05.alloc.cta_group::%1.sync.aligned.shared::cta.b32 [%0], 32;"
+                     ::"r"(SHARED(&columns)), "n"(1));
     __syncthreads();
     if (threadIdx.x == 0) {
         expect(&full, 4096), load(a, in, 4096, &full);
         wait(&full, 0);
         uint64_t tile = SHARED(a) >> 4;
-        asm volatile("tcgen05.mma.cta_group::1.kind::f16 [%0], %1, %1, %2, 0;" ::"r"(columns), "l"(tile), "r"(8 << 24 | 4 << 17));
+        asm volatile("tcgen05.mma.cta_group::1.kind::f16 [%0], %1, %1, %2, 0;"
+                     ::"r"(columns), "l"(tile), "r"(8 << 24 | 4 << 17));
         asm volatile("tcgen05.commit.cta_group::1.mbarrier::arrive::one.b64 [%0];" ::"l"(&done));
     }
     wait(&done, 0);
@@ -106,8 +110,8 @@ MULTICAST = """__global__ void __cluster_dims__(1, 2, 1) k(const float *in, floa
     if (threadIdx.x == 0) init(&full, 1), expect(&full, 128);
     sync_cluster();
     if (threadIdx.x == 0 && rank == 1)
-        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1], 128, [%2], 3;"
-                     ::"r"(SHARED(tile)), "l"(in), "r"(SHARED(&full)));
+        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+                     " [%0], [%1], 128, [%2], 3;" ::"r"(SHARED(tile)), "l"(in), "r"(SHARED(&full)));
     wait(&full, 0);
     out[(blockIdx.y * 3 + blockIdx.x) * 32 + threadIdx.x] = tile[threadIdx.x];
 }

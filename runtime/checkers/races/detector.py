@@ -16,13 +16,13 @@ from lanelint.runtime.checkers.races.handshakes import Handshakes, queue_keys
 from lanelint.runtime.checkers.races.judge import Judge
 from lanelint.runtime.checkers.races.pipelines import Pipelines
 from lanelint.runtime.checkers.races.trace import Trace
-from lanelint.runtime.checkers.witnesses import touch_at
 from lanelint.runtime.events import Counters, Execution, Listener, Region
 from lanelint.runtime.grid import work_item
 from lanelint.runtime.lanes import Cohort, Layout
 from lanelint.runtime.memory.storage import Storage
 from lanelint.runtime.survey import Survey
 from lanelint.runtime.sync.phases import Phased
+from lanelint.runtime.witnesses import touch_at
 
 
 def _other_kind(kind: int) -> int:

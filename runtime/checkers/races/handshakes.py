@@ -15,7 +15,7 @@ from lanelint.model.ir import WARPGROUP, Atomic, Queue, Scope
 from lanelint.model.scalars import Values
 from lanelint.runtime.checkers.races.pairs import classes
 from lanelint.runtime.checkers.races.views import Views
-from lanelint.runtime.interpreter.collectives import by_unit
+from lanelint.runtime.lanes import by_unit
 
 # Added to the number of a work-item or a barrier, these give the keys of a view.
 _ATOMICS_OF, _WAVE_OF, _BARRIER, _COPIES_OF, _MATRICES_OF, _TENSORS_OF = (each << 56 for each in range(1, 7))

@@ -18,9 +18,9 @@ from lanelint.runtime.checkers.races.handshakes import Handshakes, barrier_key, 
 from lanelint.runtime.checkers.races.pairs import Rows, classes
 from lanelint.runtime.checkers.races.phases import PhaseOrder
 from lanelint.runtime.checkers.races.teams import Teams
-from lanelint.runtime.checkers.witnesses import trips_at
 from lanelint.runtime.grid import work_item
 from lanelint.runtime.memory.storage import Storage
+from lanelint.runtime.witnesses import trips_at
 
 _MAGNITUDE, _INFINITY = 0x7FFFFFFF, 0x7F800000
 _MANY_ROWS = 4096

@@ -1,0 +1,1 @@
+"""AMD's intermediate language for R700 compute shaders."""
