@@ -50,9 +50,8 @@ def _is_needed(lines, at, scoreboard):
             return False
         if word := _WORD.fullmatch(lines[earlier]):
             control = int(word[1], 16)
-            if control >> _WRITE & 7 == scoreboard and set(_registers(lines[earlier - 1])[:1]) & {
-                *_registers(lines[at])
-            }:
+            is_named = any(each in _registers(lines[at]) for each in _registers(lines[earlier - 1])[:1])
+            if control >> _WRITE & 7 == scoreboard and is_named:
                 return True
             if control >> _WAITS + scoreboard & 1 or "DEPBAR" in lines[earlier - 1]:
                 return False

@@ -65,7 +65,7 @@ def mutants(text):
 
 
 def kernels_in(text):
-    report = check_file("compiled.s", Options(), text.encode())
+    report = check_file("compiled.s", Options(notes=True), text.encode())
     assert not report.errors and all(each.verdict != "skipped" for each in report.kernels), report
     return report.kernels
 
@@ -76,14 +76,11 @@ def alarms_in(kernels):
 
 def with_notes_followed(text, kernels):
     """The text with each wait that `early-wait` marks taken out, and what the note asks for put in."""
-    lines, notes = (
-        text.split("\n"),
-        [each for kernel in kernels for each in kernel.findings if each.rule == "early-wait"],
-    )
-    wanted = []
+    notes = [each for kernel in kernels for each in kernel.findings if each.rule == "early-wait"]
+    lines, wanted = text.split("\n"), []
     for note in notes:
-        lines[note.primary.span.line - 1] = ""
-        places = ((label, re.fullmatch(r"put (.*) before this", label.text)) for label in note.secondary)
+        lines[note.span.line - 1] = ""
+        places = ((label, re.fullmatch(r"put (.*) before this", label.message)) for label in note.related)
         wanted += [(label.span.line - 1, match[1]) for label, match in places if match]
     for at, wait in wanted:
         lines[at] = f"\t{wait}\n{lines[at]}"
@@ -108,7 +105,7 @@ def main():
         totals.update(counts)
     share = totals["reported"] / totals["mutants"]
     print(f"alarms {totals['alarms']}; reported {totals['reported']}/{totals['mutants']} mutants ({share:.1%})")
-    return int(totals["alarms"] > 0 or totals["after"] > 0 or share < 0.95)
+    return int(totals["alarms"] > 0 or totals["after"] > 0 or not totals["notes"] or share < 0.95)
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ _LINEAR = ir.Query(ir.Ask.LINEAR_ID)
 _ATOMICS = {"iadd": "add", "iand": "and", "ior": "or", "ixor": "xor", "umin": "min", "umax": "max"}
 _IDS = {"vtidingrp": ir.Ask.LOCAL_ID, "vabstid": ir.Ask.GLOBAL_ID, "vthreadgrpid": ir.Ask.GROUP_ID}
 _CONDITIONAL = re.compile(r"(if|break|continue|ret)(?:_logical(n?z)|c|(nz))")
+_ENDS = ("end", "endmain", "endif", "else", "endloop", "endfunc")
 _INDEX = re.compile(r"(?:([a-z][^+]*)\+?)?(\d{0,9})")
 
 
@@ -95,6 +96,8 @@ class _Lowering:
     def _statement(self, instruction: Instruction, code: Iterator[Instruction]) -> bool:
         """Never true, so that the search for a body's end goes on."""
         self._instruction, self.builder.site, opcode = instruction, instruction.site, instruction.opcode
+        if opcode in _ENDS:
+            raise instruction.error(f"`{opcode}` does not end the block that is open here")
         if conditional := _CONDITIONAL.fullmatch(opcode):
             self._branch(conditional[1], self._condition(conditional[2] or conditional[3]), code)
         elif opcode in ("break", "continue", "ret", "ret_dyn"):

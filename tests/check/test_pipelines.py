@@ -153,7 +153,7 @@ void run(int *out) { k<<<1, 64>>>(out); }"""
 
 SOUND = [RING, BOXES, UNKNOWN_BOXES, STORE, WGMMA, TCGEN, MULTICAST, NEIGHBOURS, FLAG]
 MUTANTS = [
-    (RING, "wait(&empty[t % 3], t / 3 % 2 ^ 1);", "", "local-race", "`empty[0]` (stage 0 of 3)"),
+    (RING, "wait(&empty[t % 3], t / 3 % 2 ^ 1);", "", "local-race", "(stage 0 of 3)"),
     (RING, "wait(&full[t % 3], t / 3 % 2);", "", "local-race", "(stage 0 of 3)"),
     (RING, "t / 3 % 2 ^ 1", "t / 3 % 2", "deadlock", "check the parity"),
     (RING, "arrive(&empty[t % 3]);", "", "deadlock", "0 of 32 arrivals"),

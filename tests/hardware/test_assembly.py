@@ -174,6 +174,8 @@ def test_expressions_mean_what_they_do_to_the_assembler(text):
 def test_compiled_code_is_silent_until_a_wait_is_dropped(processor):
     text = compiler.compiled(FOLDER / "histogram.cl", processor)
     assert compiler.alarms_in(compiler.kernels_in(text)) == 0
+    followed, _ = compiler.with_notes_followed(text, compiler.kernels_in(text))
+    assert compiler.alarms_in(compiler.kernels_in(followed)) == 0
     reported = [compiler.alarms_in(compiler.kernels_in(each)) for each in compiler.mutants(text)]
     assert len(reported) > 5
     assert all(reported)

@@ -66,7 +66,6 @@ def test_a_file_may_refuse_other_targets():
         (352, "the kernel hangs", "352 counts the waves, and leaves out the minus one"),
         (87, "waves are released early", "87 counts groups"),
         (22527, "the kernel hangs", "22527 counts work-items, of which the counter keeps 2047"),
-        (703, "the kernel hangs", "703 counts waves of 32"),
     ],
 )
 def test_a_wrong_count_gets_the_arithmetic(count, fate, slip):
@@ -74,6 +73,13 @@ def test_a_wrong_count_gets_the_arithmetic(count, fate, slip):
     assert finding["message"].endswith(f"is {count}, but 352 waves arrive, so it must be 351: {fate}")
     arithmetic = "88 groups x 4 waves (256 work-items in waves of 64) = 352 waves, less one is 351"
     assert finding["explanation"] == f"{arithmetic}; {slip}"
+
+
+def test_an_explanation_cites_no_wave_width_that_the_target_lacks():
+    (finding,) = check_source(gws(703), *FOUNDING).findings
+    assert "waves of 32" not in finding["explanation"]
+    (finding,) = check_source(gws(351), *FOUNDING[2:], "--target", "gfx1030").findings
+    assert finding["explanation"].endswith("351 counts waves of 64")
 
 
 def test_the_replay_command_counts_waves_too():
