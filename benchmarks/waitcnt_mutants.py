@@ -1,6 +1,7 @@
 """Checks `missing-waitcnt` against clang-19: silent on what it emits, and not once a needed wait is dropped.
 
-It also follows every `early-wait` note, which must leave no wait missing.
+It also follows every `early-wait` note, which must leave no wait missing. Clang's waits are seldom early, so that is
+done again after all their counts are made zero.
 """
 
 import re
@@ -96,8 +97,9 @@ def main():
             text = compiled(source, processor, level)
             kernels = kernels_in(text)
             counts.update(functions=len(kernels), waits=len(re.findall(r"\ts_wait", text)), alarms=alarms_in(kernels))
-            followed, notes = with_notes_followed(text, kernels)
-            counts.update(notes=notes, after=alarms_in(kernels_in(followed)))
+            for listing in {text, re.sub(r"(cnt\(|s_wait_\w+cnt 0x)[0-9a-f]+", r"\g<1>0", text)}:
+                followed, notes = with_notes_followed(listing, kernels_in(listing))
+                counts.update(notes=notes, after=alarms_in(kernels_in(followed)) if notes else 0)
             for mutant in mutants(text) if level == "-O2" else ():
                 counts.update(mutants=1, reported=bool(alarms_in(kernels_in(mutant))))
         row = "{0:9}  {functions:9}  {waits:5}  {alarms:6}  {mutants:7}  {reported:8}  {notes:5}  {after:17}"

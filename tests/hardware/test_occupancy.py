@@ -18,7 +18,7 @@ def test_the_reports_give_the_resident_waves_and_their_limit():
     (result,) = check_source(kernel(4096), *flags).kernels
     (occupancy,) = result["occupancy"]
     assert (occupancy["groups"], occupancy["waves"]) == (4, 16) and "memory" in occupancy["limit"]
-    assert "16 waves" in check("kernel.cl", *flags, "--output-format", "html").out
+    assert "16 of 40 waves resident" in check("kernel.cl", *flags, "--output-format", "html").out
 
 
 @pytest.mark.parametrize(("floats", "messages"), [(4096, []), (4100, ["with 16 bytes less"]), (5000, [])])
