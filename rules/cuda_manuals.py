@@ -148,6 +148,17 @@ Adds up a kernel's static and dynamic shared memory, and compares the sum with w
 The kernel does not compile for that GPU, or its launch fails. From sm_70 on, dynamic shared memory may go past 48
 KiB if the host opts in, which gets a note.
 """,
+    "occupancy-cliff": """\
+A little less shared memory, or a few registers fewer, would fit another block on a multiprocessor.
+
+## What it does
+With a target and a known block size, notes a kernel that is within a tenth of its shared memory, or within eight
+registers, of fitting one more block. Also notes one whose block has barriers and fills a whole multiprocessor.
+
+## Why it matters
+A multiprocessor hides waits by running other warps. While its only block waits at a barrier, it has none. More warps
+are not always faster, so this is only a note.
+""",
     "unsupported-atomic": """\
 The target lacks an atomic or global wave sync operation that the kernel uses.
 

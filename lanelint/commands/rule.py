@@ -27,7 +27,7 @@ def run(flags: argparse.Namespace) -> int:
 
         print(manual(), end="")
     elif flags.name is None:
-        print("\n".join(f"{rule.name:21}{rule.summary}" for rule in RULES.values()))
+        print("\n".join(f"{rule.name:{max(map(len, RULES))}}  {rule.summary}" for rule in RULES.values()))
     elif flags.name in RULES:
         print(_page(RULES[flags.name]), end="")
     else:

@@ -37,7 +37,7 @@ def under(condition, before=""):
         ),
         ("k.cu", f"__global__ void k(int *out) {{ if (__CUDA_ARCH__ == 890) {RACE} }}", "__CUDA_ARCH__=890"),
         ("k.hip", under("defined(__gfx1151__) && __GFX11__ && !defined(__gfx90a__)"), "__gfx1151__=1"),
-        ("k.hip", under("__AMDGCN_WAVEFRONT_SIZE == 32"), "__gfx1200__=1"),
+        ("k.hip", under("__AMDGCN_WAVEFRONT_SIZE == 32"), "__gfx1201__=1"),
         (
             "k.cl",
             "kernel void k(global int *out) {\n#ifdef __gfx906__\nout[0] = get_local_id(0);\n#endif\n}",

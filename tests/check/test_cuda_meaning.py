@@ -70,7 +70,7 @@ EFFECTS = [
     ("((c10::complex<float> *)x)[t].real_ *= 2;", "proved"),
     (
         "__shared__ cuda::barrier<cuda::thread_scope_block> b; cuda::memcpy_async(x + t, x + 64, 4, b); x[t]++;",
-        "tested",
+        "faulty",
     ),
 ]
 

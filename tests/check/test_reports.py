@@ -39,7 +39,7 @@ def test_the_json_fields():
     assert json.loads(report.out)["version"] == 1
     assert report.kernels[0] == {
         "file": "a.cl", "line": 2, "name": "shift", "verdict": "faulty", "reason": None, "assumptions": [],
-        "particular_assumptions": [],
+        "particular_assumptions": [], "occupancy": [],
     }  # fmt: skip
     (finding,) = report.findings
     assert finding.items() >= {

@@ -84,7 +84,7 @@ def test_a_product_names_its_architecture(name, architecture):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        (("--target", "gfx905"), "did you mean `gfx90"),
+        (("--target", "gfx9066"), "did you mean `gfx906`"),
         (("--target", "rtx-4080"), "did you mean `rtx-4090`"),
         (("--target", "sm_90", "--wave-size", 64), "sm_90 cannot run waves of 64"),
         (("--wave-size", 48), "a power of two"),
