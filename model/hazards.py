@@ -41,6 +41,7 @@ class Link(NamedTuple):
 
     phase: Phase
     site: Site  # of the arrival or the copy
+    is_relaxed: bool = False  # the arrival, which then publishes only what a fence has covered
 
 
 class Race(NamedTuple):

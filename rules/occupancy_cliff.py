@@ -50,5 +50,5 @@ def finding(hazard: Cliff, setting: Setting) -> Finding:
         message = f"one {words.group} with barriers fills a whole {unit}"
         explanation = f"while its {words.wave}s wait for each other, no other {words.group} can run there"
     resident = f"{counted(occupancy.groups, words.group)} and {counted(occupancy.waves, words.wave)}"
-    label = f"{resident} are resident, limited by {occupancy.limit}"
+    label = f"{resident} are resident, limited by {occupancy.limit.replace('local', words.local)}"
     return Finding(NAME, Level.NOTE, message, Label(setting.kernel, label), explanation=explanation)

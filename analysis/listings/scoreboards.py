@@ -66,8 +66,9 @@ class Scoreboards(Paths[_State]):
         return left | {each: min(followers, left.get(each, followers)) for each, followers in right.items()}
 
     def _waited(self, at: int, state: _State) -> _State:
-        control = self.code[at].control
-        counts = self._counts[at] | dict.fromkeys(control.waits if control else (), 0)
+        if not (control := self.code[at].control):
+            return {}  # it may wait for anything
+        counts = self._counts[at] | dict.fromkeys(control.waits, 0)
         return {
             each: age
             for each, age in state.items()
@@ -76,7 +77,9 @@ class Scoreboards(Paths[_State]):
 
     def after(self, at: int, fact: _State) -> _State:
         instruction, result = self.code[at], _State()
-        write, read = (instruction.control.write, instruction.control.read) if instruction.control else (None, None)
+        if not instruction.control:
+            return result
+        write, read = instruction.control.write, instruction.control.read
         for pending, followers in self._waited(at, fact).items():
             followers = min(followers + (not pending.scoreboards.isdisjoint((write, read))), self._oldest)
             if self._units[pending.producer] == self._units[at] or (

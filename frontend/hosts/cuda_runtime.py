@@ -14,6 +14,7 @@ from lanelint.frontend.hosts.syntax import Node, children, path_of, text_of
 from lanelint.frontend.hosts.terms import Term, build, is_a, operands_of
 
 _LAUNCHER = re.compile(r"(cuda|hip)(Ext)?Launch(Cooperative)?Kernel(GGL|Ex)?")
+_SIZES = ("gridDim", "blockDim", "dynamicSmemBytes")  # the first members of a launch's settings, in order
 _ENCODER = "cuTensorMapEncodeTiled"
 _ELEMENT_BITS = re.compile(r"CU_TENSOR_MAP_DATA_TYPE_[A-Z]+(8|16|32|64)(_FTZ)?")
 
@@ -32,6 +33,15 @@ class CudaHost(Calls):
     @classmethod
     def is_always_followed(cls, function: Function) -> bool:
         return _ENCODER in text_of(function.body)
+
+    def construct(self, type_: str, arguments: Sequence[Term], node: Node) -> Term:
+        is_in_order = re.search(r"\.\w+\s*=", text_of(node.parent or node)) is None
+        if not (type_.endswith("LaunchConfig_t") and arguments[1:] and is_in_order):
+            return super().construct(type_, arguments, node)
+        settings = self.unknown()
+        for member, value in zip(_SIZES, arguments, strict=False):
+            settings = build(terms.WITH, settings, member, value)
+        return settings
 
     def _encode_map(self, arguments: Sequence[Term]) -> None:
         map_, type_, rank, box = (
@@ -61,7 +71,7 @@ class CudaHost(Calls):
             return None
         elif launcher[4] == "Ex":
             settings = self.pointee(call.arguments[0])
-            sizes = [build(terms.PART, settings, each) for each in ("gridDim", "blockDim", "dynamicSmemBytes")]
+            sizes = [build(terms.PART, settings, each) for each in _SIZES]
             self._launch(
                 call.arguments[1], sizes, call.arguments[2:], call.nodes[2:], call.node, cluster=_cluster_in(settings)
             )

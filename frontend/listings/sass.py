@@ -13,6 +13,7 @@ from lanelint.model.assembly import Control, Instruction, Routine
 from lanelint.model.spans import Site, SourceError, Span
 
 _OLDEST = 70
+_ENDS = ("EXIT", "RET", "KILL")
 _INSTRUCTION = re.compile(
     r"\s*(?:\[(?:[-\w]+:)?B(?P<waits>[-0-5]{6}):R(?P<read>[-0-5]):W(?P<write>[-0-5]):(?P<yields>[-Y]):S(?P<stall>\d\d)\])?"
     r"\s*(?:/\*(?P<address>[0-9a-f]{4,})\*/)?\s*"
@@ -23,6 +24,8 @@ _HIGH_WORD = re.compile(r"\s*/\* (0x[0-9a-f]{16}) \*/\s*")
 _FUNCTION = re.compile(r"\s*(?:Function : |\.section\s+\.text\.)([^\s,]+).*")
 _ARCHITECTURE = re.compile(r"(?:code for |\.target\s+|arch = )(sm_(\d+)[af]?)\b|EF_CUDA_SM(\d+)")
 _REGISTERS = re.compile(r"SHI_REGISTERS=(\d{1,3})")
+_SHARED = re.compile(r"^\.nv\.shared\.(\S+):\s+\.zero\s+(\d{1,9})", re.MULTILINE)
+_RESERVED_FROM, _RESERVED = 90, 1024  # from this architecture on, the section includes the system's own bytes
 _SOURCE = re.compile(r'\s*//## File "(.*?)", line (\d{1,9}).*')
 _LABEL = re.compile(r"\s*([\w.$]+):\s*")
 _OTHER = re.compile(
@@ -39,6 +42,9 @@ def parse_sass(file: str, text: str) -> Unit:
     routines = [each for each in reader.routines if each.instructions or each.error]
     if not any(each.instructions for each in routines):
         raise next((each.error for each in routines if each.error), SourceError("the file has no SASS", start_of(file)))
+    shared = dict(_SHARED.findall(text))
+    for each in routines:
+        each.local_bytes = max(int(shared.get(each.name, 0)) - _RESERVED * (each.generation >= _RESERVED_FROM), 0)
     return Unit(routines, reader.comments, {file: text})
 
 
@@ -121,8 +127,13 @@ class _Reader:
             routine.error = SourceError(
                 f"SASS is read from sm_{_OLDEST} on, and this is for {routine.processor}", routine.span
             )
-        if not all(each.control for each in routine.instructions):
+        bare = [each.site.span.line for each in routine.instructions if not each.control]
+        if len(bare) == len(routine.instructions):
             routine.gaps.append("the listing has no control bits, so its waits are not checked; use nvdisasm -hex")
+        elif bare:
+            routine.gaps.append(f"line {bare[0]} has no control bits, so waits across it are not checked")
+        elif routine.has_ids and not any(each.mnemonic in _ENDS and not each.guard for each in routine.instructions):
+            routine.gaps.append("the function has no end, so the listing may be cut short")
         used = (
             int(name[1:])
             for each in routine.instructions
@@ -141,7 +152,7 @@ class _Reader:
         following = (at + 1,) * bool(
             is_conditional or mnemonic == "CALL" or {"DIV", "CONV"} & set(instruction.modifiers)
         )
-        if mnemonic in ("EXIT", "RET", "KILL") or (mnemonic == "BPT" and "TRAP" in instruction.modifiers):
+        if mnemonic in _ENDS or (mnemonic == "BPT" and "TRAP" in instruction.modifiers):
             return (*following, end)
         if mnemonic not in ("BRA", "BRX", "BRXU", "JMP", "JMX", "CALL"):
             return (at + 1,)

@@ -19,20 +19,23 @@ from lanelint.model.targets.occupancy import cliff_of, occupancy_of
 from lanelint.rules import findings_for
 from lanelint.rules.describe import Setting
 
+_SHARED = ("LDS", "LDSM", "STS", "STSM", "ATOMS", "LDGSTS")
+
 
 class SassJob(AssemblyJob):
     def results(self, deadline: float) -> Iterator[KernelResult]:
         routine, facts = self.routine, self.facts
-        size, local = math.prod(facts.local_size) if facts.local_size else None, facts.dynamic_shared or 0
-        in_code: list[Hazard] = list(Convergence(routine).hazards(size))
-        if all(each.control for each in routine.instructions):
-            in_code += Scoreboards(routine.instructions).hazards()
+        size, dynamic = math.prod(facts.local_size) if facts.local_size else None, facts.dynamic_shared or 0
+        in_code: list[Hazard] = [*Convergence(routine).hazards(size), *Scoreboards(routine.instructions).hazards()]
+        # Only a listing with its data sections gives the size of static shared memory.
+        is_sized = routine.local_bytes or not any(each.mnemonic in _SHARED for each in routine.instructions)
+        local = routine.local_bytes + dynamic
         has_barriers = any(each.mnemonic == "BAR" for each in routine.instructions)
         for target in self._targets():
             hazards = [
                 *in_code,
-                *past_sizes(target, size, LocalUse(0, local, may_opt_in=True)),
-                *cliff_of(target, size, local, has_barriers=has_barriers),
+                *past_sizes(target, size, LocalUse(routine.local_bytes, dynamic, may_opt_in=True)),
+                *(cliff_of(target, size, local, has_barriers=has_barriers) if is_sized else ()),
             ]
             setting = Setting(routine.span, Launch.of_groups(facts.local_size or (1,), (1,)), target, "sass", not size)
             findings = [
@@ -43,7 +46,7 @@ class SassJob(AssemblyJob):
                 routine.span,
                 Verdict.TESTED,
                 target=target.name,
-                occupancy=occupancy_of(target, size, local),
+                occupancy=occupancy_of(target, size, local) if is_sized else (),
             )
             yield result_of(
                 blank, findings, "; ".join([NO_RACES, *routine.gaps[:1]]), (), self.options, self.directives

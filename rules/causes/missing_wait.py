@@ -18,9 +18,12 @@ _WAITS = {
 
 def explained(diagnosis: Diagnosis, race: Race, setting: Setting) -> Diagnosis:
     queue, second = race.first.access.queue, who(race.second.item, setting, with_group=not race.same_group)
+    if _sets_up_a_barrier(race.first.access, setting):
+        explanation = f"{second} may use the barrier before it is set up"
+        return diagnosis._replace(explanation=explanation, advice="make all who use it synchronise after its set-up")
     is_heard = race.link and queue in (ir.Queue.COPIES, ir.Queue.TENSOR)
     if queue in _WAITS and race.is_in_flight and not is_heard:
-        advice = f"{_WAITS[queue]}, and only then let other threads go on"
+        advice = f"{_WAITS[queue]} so that it is no longer pending, and only then let other threads go on"
         return diagnosis._replace(explanation="the first operation may still be under way", advice=advice)
     if race.link:
         return _at_phase(diagnosis, race.link, second, is_copy=queue is ir.Queue.BARRIER)
@@ -30,17 +33,24 @@ def explained(diagnosis: Diagnosis, race: Race, setting: Setting) -> Diagnosis:
     return _at_spin(diagnosis, race, setting)
 
 
+def _sets_up_a_barrier(access: ir.Access, setting: Setting) -> bool:
+    signals = (each for each in walk.statements(list(setting.body)) if isinstance(each, ir.Signal))
+    return any(each.operation == "init" and each.access is access for each in signals)
+
+
 def _at_phase(diagnosis: Diagnosis, link: Link, second: str, *, is_copy: bool) -> Diagnosis:
     phase, parity = phase_words(link.phase), f" (parity {link.phase.number % 2})" * link.phase.is_object
     label = Label(
         link.site.span, f"{'the copy counts towards' if is_copy else 'the first thread then arrives in'} {phase}"
     )
-    return diagnosis._replace(
-        explanation=f"{second} has not waited for {phase}, which tells that the other access has ended",
-        advice=f"wait for that phase{parity} first, and check the barrier's count",
-        labels=(label,),
-        sites=(link.site,),
-    )
+    explanation = f"{second} has not waited for {phase}, which tells that the other access has ended"
+    advice = f"wait for that phase{parity} first, and check the barrier's count"
+    if link.is_relaxed:
+        explanation = f"the arrival in {phase} is relaxed, so it publishes only what a fence before it has covered"
+        advice = f"make the arrival a release, and see that {second} waits for that phase{parity}"
+    elif is_copy:
+        advice += " and expected bytes; or, if the copy is meant to come second, synchronise before it starts"
+    return diagnosis._replace(explanation=explanation, advice=advice, labels=(label,), sites=(link.site,))
 
 
 def _at_spin(diagnosis: Diagnosis, race: Race, setting: Setting) -> Diagnosis:

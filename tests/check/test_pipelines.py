@@ -218,3 +218,33 @@ def test_the_size_of_a_cluster_is_a_guess_until_it_is_given():
     launch = "--local-size", "32", "--num-groups", "2"
     assert [each["level"] for each in checked(source, *launch).findings] == ["warning"]
     assert [each["level"] for each in checked(source, *launch, "--cluster-size", "2").findings] == ["error"]
+
+
+HANDOVER = """__global__ void k(int *out) {
+    __shared__ uint64_t ready;
+    __shared__ int data[32];
+    if (threadIdx.x == 0) init(&ready, 32);
+    __syncthreads();
+    if (threadIdx.x < 32) {
+        data[threadIdx.x] = 1;
+        asm volatile("mbarrier.arrive.release.cta.shared.b64 _, [%0];" ::"r"(SHARED(&ready)));
+    } else {
+        wait(&ready, 0);
+        out[threadIdx.x] = data[threadIdx.x - 32];
+    }
+}
+void run(int *out) {
+    cudaLaunchConfig_t launch = {1, 64, 0, 0, nullptr, 0};
+    cudaLaunchKernelEx(&launch, k, out);
+}"""
+
+
+def test_a_launch_takes_its_sizes_from_settings_in_braces():
+    assert checked(HANDOVER).verdicts == ["proved"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"), [("release", "relaxed", "is relaxed"), ("__syncthreads();", "", "before it is set up")]
+)
+def test_a_thread_that_did_wait_is_told_the_real_cause(old, new, words):
+    assert any(words in each["explanation"] for each in checked(HANDOVER.replace(old, new)).findings)

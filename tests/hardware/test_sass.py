@@ -114,3 +114,21 @@ def test_an_unreadable_line_is_named():
 def test_another_format_is_told_so(text, words):
     done = check_source(text, name="k.txt")
     assert done.verdicts == ["skipped"] and words in done.kernels[0]["reason"]
+
+
+def test_a_listing_that_is_cut_short_keeps_its_findings_and_says_so():
+    assert rules_in(LOAD, "FADD R4, R0, R0") == [("missing-scoreboard-wait", 2)]
+    assert "cut short" in check_source(listing(LOAD), name="k.sass").kernels[0]["reason"]
+    without_bits = "\n/*0020*/ FADD R6, R1, R1 ;"
+    done = check_source(listing(LOAD, "FADD R4, R0, R0", NEXT_LOAD) + without_bits, name="k.sass")
+    assert [each["line"] for each in done.findings] == [3]
+
+
+@pytest.mark.parametrize(
+    ("target", "section", "groups"), [("sm_75", 33600, [1]), ("sm_90", 33600 + 1024, [6]), ("sm_90", None, [])]
+)
+def test_occupancy_takes_shared_memory_from_its_section(target, section, groups):
+    text = f".target {target}\n" + listing("STS [R0], R1", "EXIT")
+    text += f"\n.section .nv.shared.k\n.nv.shared.k:\n\t.zero {section}\n" * bool(section)
+    (kernel,) = check_source(text, "--local-size", 256, name="k.sass").kernels
+    assert [(each["groups"], each["local_bytes"]) for each in kernel["occupancy"]] == [(n, 33600) for n in groups]

@@ -54,7 +54,8 @@ class PhaseOrder:
             times = dict.fromkeys(queue_keys(covers, items, self.layout.group_size).tolist(), time) if covers else {}
             key = kind, barrier, barrier.phase
             self._views[key] = handshakes.joined(self._views[key], view, times)
-        self._arrivals.append(_Arrival(time, items, covers, Link(barrier.current, statement.site)))
+        link = Link(barrier.current, statement.site, is_relaxed=not (statement.releases or covers))
+        self._arrivals.append(_Arrival(time, items, covers, link))
 
     def complete(self, barrier: Phased, time: int) -> None:
         self._ends[barrier, barrier.phase] = time
