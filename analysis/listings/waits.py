@@ -76,17 +76,8 @@ class Counters(Paths[_Pending]):
         """The loads that each wait covers."""
         for at, pending in self.facts({}):
             left = _waited(pending, self._awaited[at])
-            yield (
-                at,
-                sorted(
-                    {
-                        load.position
-                        for event, loads in pending.items()
-                        for name, load in loads.items()
-                        if name not in left[event]
-                    }
-                ),
-            )
+            covered = (loads[name] for event, loads in pending.items() for name in loads if name not in left[event])
+            yield at, sorted({load.position for load in covered})
 
     def _clashes(self, at: int, pending: _Pending) -> Iterator[tuple[str, _Load]]:
         events, results, reads_results = self._traffic[at]

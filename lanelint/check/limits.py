@@ -68,20 +68,12 @@ def past_limits(job: Job) -> Iterator[HardwareHazard]:
         yield OversizedGroup(job.kernel.largest_group[1], job.kernel.largest_group[0])
     elif size and _has_amd_default_limit(job) and _AMD_OPENCL_GROUP < size <= (job.target.max_group or size):
         yield OversizedGroup(_AMD_OPENCL_GROUP, "AMD's OpenCL compiler, for a kernel that states no size,")
-    yield from past_sizes(job.target, size, local_use(job))
-    yield from (
-        cliff_of(
-            job.target,
-            size,
-            local_use(job).total,
-            has_barriers=any(
-                isinstance(each, ir.Barrier) and each.among is ir.Scope.GROUP
-                for each in walk.statements(job.kernel.body)
-            ),
-        )
-        if job.target.compute_units
-        else ()
-    )
+    local = local_use(job)
+    yield from past_sizes(job.target, size, local)
+    if job.target.compute_units:
+        statements = walk.statements(job.kernel.body)
+        has_barriers = any(isinstance(each, ir.Barrier) and each.among is ir.Scope.GROUP for each in statements)
+        yield from cliff_of(job.target, size, local.total, has_barriers=has_barriers)
     yield from _past_axes(job)
     yield from _missing_instructions(job)
 

@@ -70,10 +70,8 @@ def occupancy_of(target: Target, group_size: int | None, local_bytes: int) -> tu
     size = group_size or _USUAL_GROUP
     if not (room := residency(target, size, local_bytes)):
         return ()
-    waves, most = (
-        room.per_unit * target.waves_in(size),
-        target.waves_per_unit and -(-target.waves_per_unit // target.wave_pool),
-    )
+    waves = room.per_unit * target.waves_in(size)
+    most = target.waves_per_unit and -(-target.waves_per_unit // target.wave_pool)
     limit = _LIMITS.get(room.facts[0], "waves")
     return (
         Occupancy(target.name, waves, most, room.per_unit, limit, size, not group_size, local_bytes, target.registers),

@@ -23,10 +23,8 @@ def proposals(place: Span, count: Count, outline: Outline) -> Iterator[Proposal]
 def waits(place: Span, wait: str, outline: Outline) -> Iterator[Proposal]:
     """After any label on the instruction's line, so that every way there passes it."""
     if place.file == outline.file:
-        start, indent = (
-            outline.extent(place)[0],
-            re.sub(r"\S", " ", outline.text[outline.offset(place.line, 1) : outline.extent(place)[0]]),
-        )
+        start = outline.extent(place)[0]
+        indent = re.sub(r"\S", " ", outline.text[outline.offset(place.line, 1) : start])
         text = "".join(f"{each}\n{indent}" for each in wait.split(" and "))
         yield Proposal(f"insert {wait} before line {place.line}", (Change(start, start, text),))
 
