@@ -20,6 +20,7 @@ class Budget:
     instance_statements: int = 3_000  # of a kernel's instances; past these, no more are lowered
     proved_instance_steps: int = 40_000  # while all are proved within these, the file's budget stops none
     unproved_instance_steps: int = 50_000  # of those that end without a proof; past these, no more are checked
+    room_for_barriers: int = 4  # times a kernel's limits, for an instance with barriers that those before it lack
     kernel_steps: int = 100_000  # of replays and symbolic runs; past these, each launch gets one short replay
     launches: int = 8  # shapes of a group that are tried
     terms_per_step: int = 2
@@ -75,6 +76,7 @@ class Budget:
     proof_units: int = 1_500_000
     kernel_units: int = 1_500_000  # past these, a proof gets an eighth
     input_units: int = 1_000_000  # for choosing the usual inputs
+    search_terms: int = 8_000  # that the local search evaluates for one question
     query_units: int = 100_000
     bit_query_units: int = 1_500_000
     script_characters: int = 60_000

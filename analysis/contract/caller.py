@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from lanelint.analysis.domains.dependence import Dependence, Origin
 from lanelint.model import ir, walk
+from lanelint.model.hazards import Race
 
 _HUGE = 1 << 20  # a multiplier this large scrambles a number
 
@@ -26,6 +27,7 @@ class Roles:
     offsets: set[str] = field(default_factory=set)  # buffers that say where ranges start
     # For each access, the loops whose trips move its address. One that is not listed may be moved by any.
     walks: dict[ir.Access, set[object]] = field(default_factory=dict)
+    always_meet: Callable[[Race], bool] = lambda _: False  # its two work-items, whatever the caller passes
 
 
 class Caller:
@@ -97,6 +99,18 @@ class Caller:
     def branched_on(self) -> set[Origin]:
         branches = (each for each in self.dependence.statements if isinstance(each, ir.If))
         return {origin for each in branches for origin in self.dependence.of_inputs(each)}
+
+    @cached_property
+    def masks(self) -> set[Origin]:
+        """The numbers that are, as they come, the operand of an `&`."""
+        statements = self.dependence.statements
+        copies = {each.target: each.value for each in statements if isinstance(each, ir.Assign)}
+        parts = walk.subexpressions(*(value for each in statements for value in walk.inputs(each)))
+        operands = (
+            one for each in parts if isinstance(each, ir.Apply) and each.operation == "and" for one in each.operands
+        )
+        values = (copies.get(each, each) if isinstance(each, ir.Var) else each for each in operands)
+        return {each for each in values if isinstance(each, ir.Argument)}
 
     @cached_property
     def seeds(self) -> set[Origin]:

@@ -17,12 +17,10 @@ from lanelint.analysis.symbolic.execution import summarize
 from lanelint.analysis.symbolic.printer import spell
 from lanelint.analysis.symbolic.summary import Premise, Shape, Touch
 from lanelint.analysis.terms import logic
-from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, add, has_role, sub, subterms, unknowns
-from lanelint.analysis.terms.rewriting import Rewriter
+from lanelint.analysis.terms.nodes import Bool, Int, Role, add, has_role, subterms, unknowns
 from lanelint.model import ir
 from lanelint.model.assumptions import NO_OVERFLOW
 from lanelint.model.budget import Budget
-from lanelint.model.hazards import Race, WorkItem
 from lanelint.model.launch import Triple
 from lanelint.model.reasons import Cause, Reason
 from lanelint.model.targets import Target
@@ -127,18 +125,6 @@ class Contract:
             ):
                 seen.add(obligation.subject)
                 yield example
-
-    def always_meet(self, race: Race) -> bool:
-        """Whether the two work-items of a race have one address, whatever the caller passes."""
-        firsts, seconds = (
-            [self._as_seen_by(touch.item)(each.offset) for each in self.prover.shared if each.access is touch.access]
-            for touch in (race.first, race.second)
-        )
-        return any(sub(a, b) == 0 for a, b in zip(firsts, seconds, strict=False))
-
-    def _as_seen_by(self, item: WorkItem) -> Rewriter:
-        ids = zip(self._summary.local_id + self._summary.group_id, item.local + item.group, strict=True)
-        return Rewriter({symbol: int(value) for symbol, value in ids if isinstance(symbol, Term)})
 
     def assumptions(self) -> list[str]:
         """What the proof rests on."""

@@ -23,6 +23,7 @@ from lanelint.model.launch import Triple, triple
 _MOST_WISHES = 16
 _FALLBACK_SIZE = 1024
 _LATE_TRIP = 16
+_PATIENCE_FOR_A_FAULT = 2  # any inputs will do to show it, and plain ones only read better
 
 
 @dataclass
@@ -64,6 +65,7 @@ class Exercise:
         self.strides = {each for each in self._numbers if each.detail.name in uses.roles.strides}
         self.strides -= set(_numbers(summary, premises))
         self._late: list[Bool] = []
+        self._granted_late = 0
         self._fresh = self.wishes
         self._usual: Wishes | None = None
         self._is_needed = bool(self._numbers or premises)
@@ -152,10 +154,12 @@ class Exercise:
         early = iter(self.wishes.grant_each([each for each, late in zip(conditions, is_late, strict=True) if not late]))
         self.wishes.grant_each(list(islice(self._whole_groups(), _MOST_WISHES)))
         self._late = [each for each, late in zip(conditions, is_late, strict=True) if late]
-        granted: Iterator[bool] = iter(())
+        granted: list[bool] = []
         if self._late:
             self._usual, granted = self._settled(0)
-        return [next(granted) if late else next(early) for late in is_late]
+        self._granted_late = sum(granted)
+        rest = iter(granted)
+        return [next(rest) if late else next(early) for late in is_late]
 
     def _whole_groups(self) -> Iterator[Bool]:
         """A bound on the local id alone lets everyone through. That shows the most, but no proof may assume it."""
@@ -168,7 +172,7 @@ class Exercise:
                         most = highest(side.operands[0], [], self._summary)
                         yield most is None or logic.at_most_zero(most)
 
-    def _settled(self, trips: int, outer_trips: int = 0) -> tuple[Wishes, Iterator[bool]]:
+    def _settled(self, trips: int, outer_trips: int = 0) -> tuple[Wishes, list[bool]]:
         wishes, granted = self.wishes.fork(), [True] * len(self._late)
         if self._is_needed and wishes.answer.possible:
             wishes.grant_each(list(islice(self._repeats(trips, outer_trips), _MOST_WISHES)) if trips else [])
@@ -177,13 +181,17 @@ class Exercise:
             wishes.pin(sizes)
             granted = (wishes := wishes.fork()).grant_each(self._late)
             _make_plain(wishes, [each for each in self._numbers if each in self.strides])
-        return wishes, iter(granted)
+        return wishes, granted
 
     def example(self, num_groups: Triple, trips: int = 0, outer_trips: int = 0) -> Example:
         """With loops that make this many trips, if they can."""
         if not self._is_needed or not self.wishes.answer.possible:
             return Example(num_groups)
-        wishes = self._settled(trips, outer_trips)[0] if trips or not self._usual else self._usual
+        wishes = self._usual
+        if trips or not wishes:
+            longer, granted = self._settled(trips, outer_trips)
+            # Inputs that break what the usual ones meet would only show faults of their own making.
+            wishes = longer if not wishes or sum(granted) >= self._granted_late else wishes
         example = _example(self._summary, wishes.answer, self._numbers)
         # A size is this large only if the solver gave up on making it small.
         huge = (each.detail.name for each in self._numbers if abs(wishes.answer.value(each)) > _ARGUMENT_LIMITS[-1])
@@ -216,7 +224,8 @@ def counterexample(
         *obligation.trips,
         *(each.operands[0] for each in loads),
     ]
-    wishes = Wishes(solver, conditions, [*numbers, *loads, *(each for each in places if isinstance(each, Term))])
+    wanted = [*numbers, *loads, *(each for each in places if isinstance(each, Term))]
+    wishes = Wishes(solver, conditions, wanted, patience=_PATIENCE_FOR_A_FAULT)
     if not wishes.answer.possible:
         return None
     wishes.grant_each([logic.ne(each, 0) for each in divisors])

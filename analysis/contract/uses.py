@@ -22,10 +22,13 @@ from lanelint.analysis.terms.nodes import (
     has_role,
     is_a,
     polynomial,
+    sub,
     subterms,
     unknowns,
 )
+from lanelint.analysis.terms.rewriting import Rewriter
 from lanelint.model import ir
+from lanelint.model.hazards import Race, WorkItem
 
 MOST_OF_A_KIND = 12
 _LARGEST_RING = 1 << 14
@@ -147,7 +150,20 @@ class Uses:
             crossed=self._crossed(),
             offsets=self._offsets(),
             walks=self._walks(),
+            always_meet=self._always_meet,
         )
+
+    def _always_meet(self, race: Race) -> bool:
+        """Whether the two work-items of a race have one address, whatever the caller passes."""
+        firsts, seconds = (
+            [self._as_seen_by(touch.item)(each.offset) for each in self.shared if each.access is touch.access]
+            for touch in (race.first, race.second)
+        )
+        return any(sub(a, b) == 0 for a, b in zip(firsts, seconds, strict=False))
+
+    def _as_seen_by(self, item: WorkItem) -> Rewriter:
+        ids = zip(self.summary.local_id + self.summary.group_id, item.local + item.group, strict=True)
+        return Rewriter({symbol: int(value) for symbol, value in ids if isinstance(symbol, Term)})
 
     def _strides(self) -> set[str]:
         """The arguments that only place data."""

@@ -24,8 +24,16 @@ class Wishes:
     """
 
     def __init__(
-        self, solver: Solver, required: Iterable[Bool], wanted: Sequence[Term], *, roughly: bool = False
+        self,
+        solver: Solver,
+        required: Iterable[Bool],
+        wanted: Sequence[Term],
+        *,
+        roughly: bool = False,
+        patience: int = _MOST_UNDECIDED,
     ) -> None:
+        """Once the solver has given up on as many as its `patience`, only those that hold already are granted."""
+        self._patience = patience
         self._roughly = roughly
         self._solver = solver
         self._wanted = wanted
@@ -63,7 +71,7 @@ class Wishes:
             if wish is True or (self.answer.possible and Rewriter(self.answer.values).condition(wish) is True):
                 self.granted.append(wish)
                 return True
-            if self._undecided >= _MOST_UNDECIDED:
+            if self._undecided >= self._patience:
                 return False
             possible = self._ask(wish, self._pins)
             if possible or (possible is None and self._grant_by_pinning(wish)):

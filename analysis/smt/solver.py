@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from lanelint.analysis.smt.encoding import BitEncoding, IntegerEncoding, LinearEncoding
 from lanelint.analysis.smt.lemmas import is_nonlinear, lemmas_for
+from lanelint.analysis.smt.local_search import find_values
 from lanelint.analysis.terms import logic
 from lanelint.analysis.terms.nodes import Bool, Int, Term, subterms
 from lanelint.model.budget import UNLIMITED, Budget
@@ -35,6 +36,7 @@ class Solver:
         self.units_left = budget.proof_units
         self._deadline = deadline
         self.spent = 0
+        self._latest: dict[Term, int] = {}  # of each symbol; the next question is likely to be much like the last
         self._answers: dict[tuple[Bool, tuple[Term, ...], bool], Answer] = {}
 
     @cached_property
@@ -81,18 +83,24 @@ class Solver:
         if key not in self._answers:
             before = self.units_left
             self._answers[key] = self._decide(formula, wanted, effort, roughly)
+            self._latest |= self._answers[key].values
             if self._answers[key].possible is False:  # a proof that is getting on is worth more time
                 self.units_left += (before - self.units_left) // 2
         return self._answers[key]
 
     def _decide(self, formula: Bool, wanted: Sequence[Term], effort: float, roughly: bool) -> Answer:
         units = int(self._budget.query_units * effort)
-        if not wanted and any(map(is_nonlinear, subterms(formula))):
+        has_products = any(map(is_nonlinear, subterms(formula)))
+        if has_products and (found := self._by_search(formula, wanted)):
+            return found
+        if has_products and not wanted:
             relaxed = self._check(LinearEncoding(), logic.all_of([formula, *lemmas_for(formula)]), (), units)
             if relaxed.possible is False:
                 return relaxed
         encoding = IntegerEncoding()
         answer = self._check(encoding, formula, wanted, units)
+        if answer.possible is None and not has_products and (found := self._by_search(formula, wanted)):
+            return found
         is_settled = answer.possible is False or encoding.is_exact or roughly
         if not is_settled and (bits := BitEncoding.fitting([formula, *wanted])):
             share = _BIT_COST if self._is_bounded else 1
@@ -101,6 +109,14 @@ class Solver:
             self.units_left -= (before - self.units_left) * (share - 1)
             return answer if exact.possible is None else exact
         return answer
+
+    def _by_search(self, formula: Bool, wanted: Sequence[Term]) -> Answer | None:
+        if not isinstance(formula, Term) or self.units_left <= 0:
+            return None
+        if (values := find_values(formula, wanted, self._latest, self._budget.search_terms)) is None:
+            return None
+        self._latest |= values
+        return Answer(True, {each: values[each] for each in wanted})
 
     def _check(self, encoding: IntegerEncoding, formula: Bool, wanted: Sequence[Term], units: int) -> Answer:
         seconds = self.check_time()

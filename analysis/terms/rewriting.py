@@ -6,7 +6,20 @@ from collections.abc import Callable, Mapping
 from functools import reduce
 
 from lanelint.analysis.terms import integers, logic
-from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, add, bounds, factors, linear, mul, polynomial, sub
+from lanelint.analysis.terms.nodes import (
+    Bool,
+    Int,
+    Role,
+    Term,
+    add,
+    bounds,
+    factors,
+    has_role,
+    linear,
+    mul,
+    polynomial,
+    sub,
+)
 from lanelint.model.scalars import Scalar
 
 _BUILDERS: dict[str, Callable[..., Int]] = {
@@ -130,6 +143,13 @@ def _is_a_wide_size(value: Term) -> bool:
     return is_input and value.low < -(1 << 32)
 
 
+def _is_a_digit(value: Term) -> bool:
+    """A remainder by a size, which may be large only because nothing bounds the size."""
+    return (
+        value.operation == "mod" and isinstance(value.operands[1], Term) and not has_role(value, Role.INPUT, Role.OTHER)
+    )
+
+
 def _is_exact(value: Int, type_: Scalar) -> bool:
     assert isinstance(value, Term)
     monomials, constant = polynomial(value)
@@ -144,7 +164,7 @@ def _is_exact(value: Int, type_: Scalar) -> bool:
     if max(abs(constant), *map(abs, monomials.values())) >= 1 << type_.bits - 8:
         return True
     if any(
-        factor.operation in ("xor", "mod") and factor.high >= type_.highest // 2
+        factor.operation in ("xor", "mod") and factor.high >= type_.highest // 2 and not _is_a_digit(factor)
         for term in monomials
         for factor in factors(term)
     ):

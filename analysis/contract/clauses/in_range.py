@@ -7,8 +7,8 @@ for (int k = label[i - 1] + 1; k <= label[i]; k++) first[k] = i;    // rising(la
 ```
 
 An overrun whose address depends on an undeclared argument or buffer is thus the caller's to avoid. Declare the input
-with `--arg` to have it checked. Where the starts and lengths of the groups' ranges come from several lists or fields, a
-race between their stores is undecided.
+with `--arg` to have it checked. Where the starts and lengths of ranges come from several lists or fields, a race
+between two ranges is undecided. So is a read of unwritten memory whose stores a list places.
 """
 
 from __future__ import annotations
@@ -24,12 +24,13 @@ from lanelint.analysis.terms import logic
 from lanelint.analysis.terms.nodes import Bool, add
 from lanelint.model import ir
 from lanelint.model.faults import Kind
+from lanelint.model.hazards import Race
 from lanelint.model.launch import ZEROS, Fill
 
 _TEXT = "the caller's indices fit what they index"
 _SORTED_LABELS = Fill("rising", 8, repeats=16)  # with gaps and repeats, and well below the length of their list
 _SHORT_ROWS = Fill("constant", 2)
-_GROUP_IDS = ir.Ask.GROUP_ID, ir.Ask.GLOBAL_ID
+_OWN_IDS = ir.Ask.LOCAL_ID, ir.Ask.LINEAR_ID, ir.Ask.GLOBAL_ID
 _SHORT_RANGE = 17
 _ROOMY_ROW = 1 << 16
 
@@ -73,15 +74,16 @@ class InRange(Clause):
 
     def doubt(self, suspect: Suspect) -> str | None:
         """One list of offsets can be made to rise. Starts and lengths from several places cannot be made to agree."""
-        fault, origins = suspect.fault, suspect.caller.dependence.of_addresses(suspect.statements)
-        are_stores = all(each.mode is ir.Mode.WRITE and not each.is_update for each in fault.accesses)
-        is_by_group = any(isinstance(each, ir.Query) and each.ask in _GROUP_IDS for each in origins)
-        if fault.kind is not Kind.RACE_ACROSS_GROUPS or not (are_stores and is_by_group):
+        if suspect.fault.kind is Kind.UNWRITTEN:
+            lists = _placing_stores(suspect)
+            return f"what {_named(lists)} may hold decides which cells are written" if lists else None
+        if not suspect.fault.is_global_race or suspect.labels:
             return None
-        fields = sum(leaf.type.is_integer for each in suspect.lists for leaf in each.leaves)
-        if fields < 2 or suspect.placing.isdisjoint(suspect.lists):
+        lists = _giving_ranges(suspect)
+        fields = sum(leaf.type.is_integer for each in lists for leaf in each.leaves)
+        if fields < 2 or not all(_may_be_parted(each, suspect) for each in suspect.fault.races):
             return None
-        return f"the ranges in {' and '.join(f'`{each.name}`' for each in suspect.lists)} may keep the stores apart"
+        return f"the ranges in {_named(lists)} may keep the accesses apart"
 
     def broken_by(self, suspect: Suspect) -> str | None:
         fault = suspect.fault
@@ -89,6 +91,36 @@ class InRange(Clause):
             return None
         test = _overruns_by_input if fault.kind is Kind.OVERRUN else _reads_by_input
         return _TEXT if all(test(each, suspect) for each in fault.accesses) else None
+
+
+def _named(lists: Sequence[ir.MemoryObject]) -> str:
+    return " and ".join(f"`{each.name}`" for each in lists)
+
+
+def _placing_stores(suspect: Suspect) -> list[ir.MemoryObject]:
+    """The lists that say where the stores to the faulty object go."""
+    dependence = suspect.caller.dependence
+    stores = (each for each in dependence.owners if each.mode is ir.Mode.WRITE and suspect.fault.object in each.objects)
+    origins = {origin for each in stores if not each.is_update for origin in dependence.of_address(each)}
+    return [each for each in suspect.caller.buffers if each in origins]
+
+
+def _giving_ranges(suspect: Suspect) -> list[ir.MemoryObject]:
+    """The lists that say where the faulty accesses start, and how far they go."""
+    dependence = suspect.caller.dependence
+    limits = {origin for each in suspect.guards for origin in dependence.of_inputs(each)}
+    return [each for each in suspect.lists if each in suspect.placing or each in limits]
+
+
+def _may_be_parted(race: Race, suspect: Suspect) -> bool:
+    """Whether the two work-items get their addresses from different entries of the lists."""
+    if suspect.roles.always_meet(race):
+        return False
+    dependence, lists = suspect.caller.dependence, set(suspect.lists)
+    first, second = (lists & dependence.of_address(each.access) for each in (race.first, race.second))
+    loads = (each for each in dependence.owners if not (first | second).isdisjoint(each.objects))
+    asks = {origin.ask for each in loads for origin in dependence.of_address(each) if isinstance(origin, ir.Query)}
+    return first != second or not asks.isdisjoint(_OWN_IDS if race.same_group else (*_OWN_IDS, ir.Ask.GROUP_ID))
 
 
 def _is_a_length(memory: ir.MemoryObject, suspect: Suspect) -> bool:

@@ -1,7 +1,8 @@
 """Multiple, power of two
 
 A size that is only ever compared in whole tiles or vectors is a multiple of them. One that is halved again and again,
-or made into a mask, is a power of two. A pipeline works on whole tiles, and the blocks of a cluster on equally many.
+or made into a mask, is a power of two, and a mask is one less. A pipeline works on whole tiles, and the blocks of a
+cluster on equally many.
 
 ```c
 for (int k = 0; k < n; k += 16) tile[x] = a[k + x];    // n % 16 == 0
@@ -19,11 +20,11 @@ from collections.abc import Iterator
 
 from lanelint.analysis.contract.clause import Clause
 from lanelint.analysis.contract.suspect import Inputs, Suspect
-from lanelint.analysis.contract.uses import Uses
+from lanelint.analysis.contract.uses import Uses, is_fixed
 from lanelint.analysis.proof.prover import Assumption
 from lanelint.analysis.symbolic.printer import can_be_spelt
 from lanelint.analysis.terms import integers, logic
-from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, has_role, is_a, polynomial, subterms
+from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, factors, has_role, is_a, polynomial, subterms
 from lanelint.model import ir, walk
 from lanelint.model.faults import Kind
 
@@ -35,7 +36,8 @@ class Multiple(Clause):
     rank = 20
 
     def assumptions(self, uses: Uses) -> list[Assumption]:
-        return [*uses.stated(_whole_clusters(uses)), *uses.stated(_multiples(uses)), *_powers_of_two(uses)]
+        multiples = _whole_clusters(uses), _multiples(uses), _whole_vectors(uses)
+        return [*(each for some in multiples for each in uses.stated(some)), *_powers_of_two(uses)]
 
     def inputs(self, suspect: Suspect) -> Iterator[Inputs]:
         yield from _whole_rows(suspect)
@@ -45,6 +47,9 @@ class Multiple(Clause):
                 yield Inputs(f"{size.name} % {rounded} == 0", {size: rounded})
             return
         launch = suspect.launch
+        if masks := [each for each in suspect.sizes if each in suspect.caller.masks]:
+            text = " and ".join(f"{each.name} + 1 is a power of two" for each in masks)
+            yield from (Inputs(text, dict.fromkeys(masks, each - 1)) for each in _BLOCKS)
         items = math.prod(launch.global_size)
         tiles = list(dict.fromkeys([launch.global_size[0], launch.local_size[0], items, 2 * items, *_VECTORS]))
         groups = [suspect.sizes] if len(suspect.sizes) > 1 else []
@@ -89,6 +94,15 @@ def _multiples(uses: Uses) -> Iterator[Bool]:
             if abs(monomials.get(symbol, 0)) == 1:
                 steps[symbol] = math.gcd(steps[symbol], *moving.values())
     return (logic.is_zero(integers.mod(symbol, step)) for symbol, step in steps.items() if step > 1)
+
+
+def _whole_vectors(uses: Uses) -> Iterator[Bool]:
+    """An access to several elements at once is aligned, so what it steps by holds whole vectors."""
+    for touch in (each for each in uses.shared if each.access.size.bit_count() == 1):
+        for term, scale in uses.monomials(touch).items():
+            steps = [each for each in factors(term) if is_fixed(each)]
+            if scale % touch.access.size and len(steps) == 1 and steps[0] is not term and is_a(steps[0], "symbol"):
+                yield logic.is_zero(integers.mod(steps[0], touch.access.size // math.gcd(scale, touch.access.size)))
 
 
 def _powers_of_two(uses: Uses) -> Iterator[Assumption]:
