@@ -47,11 +47,25 @@ class Queue(Enum):
     BULK = "cp.async.bulk"
     MATRIX = "wgmma"  # a wait by one thread speaks for its warpgroup
     TENSOR = "tcgen05"  # ends in order, and only a barrier object hears of it
+    TENSOR_LOADS = "tcgen05.ld"
+    TENSOR_STORES = "tcgen05.st"
     BARRIER = "mbarrier"  # on which the bytes are counted
 
     @property
     def is_other_proxy(self) -> bool:
         return self not in (Queue.EVENT, Queue.COPIES)
+
+    @property
+    def is_tcgen05(self) -> bool:
+        return self in (Queue.TENSOR, Queue.TENSOR_LOADS, Queue.TENSOR_STORES)
+
+
+class Proxy(Enum):
+    """What a fence orders with the asynchronous operations that follow it."""
+
+    ASYNC = "async"  # the caller's accesses to local memory
+    REGISTERS = "registers"  # those of a wgmma
+    TENSOR = "tensor"  # the tcgen05 operations that the caller has waited for
 
 
 WARPGROUP = 128
@@ -290,7 +304,7 @@ class Fence:
     is_sequential: bool = False  # as for an atomic
     # If it is AMD's wait for counters: those that it waits to be zero, or the instruction's encoded operand.
     counters: frozenset[str] | int | None = None
-    proxy: str = ""  # async or registers, if it only orders the caller's accesses before asynchronous ones
+    proxy: Proxy | None = None  # if it orders nothing else
 
 
 @dataclass(eq=False, repr=False)

@@ -97,7 +97,7 @@ class _Printer:
                 head = f"atomic {statement.operation}{order} {statement.access.scope.name.lower()}"
                 return f"{head} {self._access(statement.access)} <- {self._list(statement.operands) or '()'}"
             case ir.Fence() if statement.proxy:
-                return f"fence proxy {statement.proxy}"
+                return f"fence proxy {statement.proxy.value}"
             case ir.Fence():
                 order = " release" * statement.releases + " acquire" * statement.acquires
                 return f"fence{order} {statement.scope.name.lower()} {operands}"

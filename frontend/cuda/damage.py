@@ -24,6 +24,10 @@ _MISSING = re.compile(r"undeclared|unknown|no \w+ named|incomplete|^expected|not
 _LINE_END = 1 << 12
 _FUNCTIONS = ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONSTRUCTOR")
 _TYPES = ("STRUCT_DECL", "CLASS_DECL", "CLASS_TEMPLATE")
+_CLASSES = (*_TYPES, "CLASS_TEMPLATE_PARTIAL_SPECIALIZATION")
+_QUALIFIER = re.compile(r"\b[A-Za-z_]\w*(<[^<>;]*>)?$")
+_LONGEST_QUALIFIER = 200
+_CONSTANT_BASE = re.compile(r"(public\s+)?(::)?(cuda::)?std::(true_type|false_type|bool_constant|integral_constant)\b")
 
 
 class Damaged(SourceError):
@@ -46,6 +50,7 @@ class Damage:
         self._declarations = declarations
         self._sound: set[Node] = set()
         self._words: dict[str, list[str]] = {}
+        self._called: dict[str, list[str]] = {}
         self._behind_macros: dict[str, list[tuple[str, str]]] = {}
         self._problems: dict[str, list[Problem]] = defaultdict(list)  # by file, in order
         self.problems = sorted(map(_in_the_program, tree.problems), key=lambda each: each.span)
@@ -100,7 +105,8 @@ class Damage:
         for match in _NAME.finditer(text):
             if match[2] not in self._broken and match[2] not in self.macros:
                 continue
-            if (key := match.groups()) not in found:
+            selector = _qualifier(text, match.start()) if match[1] == "::" else match[1]
+            if (key := (selector, match[2])) not in found:
                 uses = [key, *self._broken_behind(match[2])] if match[2] in self.macros else [key]
                 problems = (self._problem_behind(name, selector, declaration, text) for selector, name in uses)
                 found[key] = next(filter(None, problems), None)
@@ -119,9 +125,24 @@ class Damage:
         for owner, is_function, problem in self._broken.get(name, ()) if name != user.name else ():
             # Outside any class, a member is always selected.
             is_meant = selector or owner is None or _is_in_class(user)
+            if owner and selector and not self._may_name(selector, owner):
+                continue
             if is_meant and (selector or not is_function or not _declares(text, name)):
                 return problem
         return None
+
+    def _may_name(self, selector: str, owner: Node) -> bool:
+        """Many classes have a `value` or a `type`. One that is named has only its own, and those of its bases."""
+        words = re.findall(r"\w+", selector)
+        declared = self._by_name.get(words[0], ()) if words else ()
+        if not declared or any(each.kind not in _CLASSES or self._has_open_base(each) for each in declared):
+            return True
+        return owner.name in reachable(words, self.words_of)
+
+    def _has_open_base(self, class_: Node) -> bool:
+        """Whether it may derive from what a template's argument names."""
+        bases = (each for each in class_.children if each.kind == "CXX_BASE_SPECIFIER")
+        return any(not _CONSTANT_BASE.match(self._tree.excerpt(each.span)) for each in bases)
 
     def broken_mentions(self, function: Node) -> Iterator[Problem]:
         """The problems of other declarations, placed where this function names them."""
@@ -138,7 +159,9 @@ class Damage:
 
     def called_by(self, name: str) -> list[str]:
         """The functions that the declarations and macros of this name seem to call."""
-        return re.findall(r"(\w+)\s*[(<]", self._text_of(name))
+        if name not in self._called:
+            self._called[name] = list(dict.fromkeys(re.findall(r"\b(\w+)\s*[(<]", self._text_of(name))))
+        return self._called[name]
 
     def _text_of(self, name: str) -> str:
         texts = [self._tree.excerpt(each.span) for each in self._by_name.get(name, ())]
@@ -191,6 +214,12 @@ class Damage:
         return list(found)
 
 
+def _qualifier(text: str, end: int) -> str:
+    """What stands before the `::` at `end`, with its template arguments."""
+    match = _QUALIFIER.search(text, max(end - _LONGEST_QUALIFIER, 0), end)
+    return match[0] if match else "::"
+
+
 def _in_the_program(problem: Problem) -> Problem:
     """An error in one of the prelude's templates belongs to the code that asked for it."""
     places = (each for each in (problem.span, *problem.causes) if not each.file.startswith(PRELUDE_FOLDER))
@@ -206,6 +235,6 @@ def _declares(text: str, name: str) -> bool:
 
 def _is_in_class(node: Node) -> bool:
     scope = node.parent
-    while scope and scope.kind not in (*_TYPES, "CLASS_TEMPLATE_PARTIAL_SPECIALIZATION", "TRANSLATION_UNIT"):
+    while scope and scope.kind not in (*_CLASSES, "TRANSLATION_UNIT"):
         scope = scope.parent
     return bool(scope and scope.kind != "TRANSLATION_UNIT")

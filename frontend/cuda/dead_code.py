@@ -18,6 +18,7 @@ _WORK = re.compile(
     r"\]\s*(\.\w+\s*)?([-+*/|&^]?=(?!=)|\+\+)|\*\w+\s*[-+]?=(?!=)|sync|atomic|__shared__"
     r"|(^|[;{})])\s*(?!\w*(assert|print|trap|UNUSED)|(if|for|while|switch|return)\b)[\w:.]+\s*(<[^;]*>)?\("
 )
+_SYNCHRONIZES = re.compile(r"sync|barrier", re.IGNORECASE)
 _NAMES = ("DECL_REF_EXPR", "MEMBER_REF_EXPR")
 _WRAPPERS = ("UNEXPOSED_EXPR", "PAREN_EXPR", "CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR", "CXX_FUNCTIONAL_CAST_EXPR")
 _COMPOUND = (*_WRAPPERS, "BINARY_OPERATOR", "UNARY_OPERATOR", "CONDITIONAL_OPERATOR")
@@ -195,6 +196,23 @@ class Reach:
         """The text is all that is left of what `if constexpr` discards."""
         if any(_WORK.search(without_comments(each.tree.excerpt(each.span))) for each in left_out):
             self.closed.append(guard)
+
+
+def live_barriers(kernel: Node | Exception) -> set[Span]:
+    """The statements of its own body that synchronise, but for those that a constant condition rules out."""
+    found: set[Span] = set()
+    pending = [kernel.body] if isinstance(kernel, Node) and kernel.body else []
+    while pending:
+        node = pending.pop()
+        if not _SYNCHRONIZES.search(node.tree.excerpt(node.span)):
+            continue
+        if node.is_expression:
+            found.add(node.span)
+        elif node.kind == "IF_STMT" and _is_test(test := node.children[0]) and test.value is not None:
+            pending += node.children[1:2] if test.value else node.children[2:]
+        else:
+            pending += node.children
+    return found
 
 
 def _is_test(node: Node) -> bool:

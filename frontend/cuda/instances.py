@@ -23,7 +23,7 @@ from lanelint.frontend.cuda.template_arguments import (
 )
 from lanelint.frontend.hosts import terms
 from lanelint.frontend.hosts.launches import TENSOR_MAP, Launch, Parameter, hole
-from lanelint.frontend.hosts.relations import is_divided, relations, size_relations
+from lanelint.frontend.hosts.relations import is_divided, members_of, relations, size_relations
 from lanelint.frontend.hosts.terms import Term
 from lanelint.frontend.hosts.type_names import deduce
 from lanelint.frontend.source.text import without_comments
@@ -35,6 +35,9 @@ _BOUNDS, _CLUSTER = "launch bounds ", "cluster "
 _MOST_FAILED_ASSERTIONS = 4
 _LARGEST_CLUSTER = 16
 _FREE_NAME = re.compile(r"(?<![\w.:])[A-Za-z_]\w*")
+_WORD = re.compile(r"[A-Za-z_]\w*")
+_PATH = re.compile(r"(?<![\w.:])[A-Za-z_]\w*(?:\.\w+|\[\d+\])*")
+_MOST_MEMBERS = 12  # of struct arguments, that conditions speak of
 _INTEGERS = re.compile(r"(const )?(bool|(unsigned )?(int|long|long long|short))")
 
 
@@ -43,6 +46,7 @@ class Condition(NamedTuple):
 
     text: str
     function: Node
+    names: Sequence[str]  # of what it takes: parameters, or members of them
     defined: str = ""  # the parameter whose value the function gives, if the condition is such an equation
 
 
@@ -63,6 +67,7 @@ class Instance:
     cluster: tuple[int, ...] | None = None
     boxes: Mapping[str, int] = field(default_factory=dict)  # the bytes that each tensor map moves
     is_helper: bool = False
+    lacks_types: bool = False  # nothing says what some of its template's types are
     probe: str = ""  # a line that asks for the instance, if that compiles only once its source is patched
 
 
@@ -107,8 +112,8 @@ def namespaces_of(kernel: Node) -> list[str]:
     return names[::-1]
 
 
-def _substituted(text: str, values: Mapping[str, str]) -> str:
-    return re.sub(r"\w+", lambda match: values.get(match[0], match[0]), text)
+def _substituted(text: str, values: Mapping[str, str], word: re.Pattern[str] = _WORD) -> str:
+    return word.sub(lambda match: values.get(match[0], match[0]), text)
 
 
 def _spelt(term: Term) -> str:
@@ -261,8 +266,25 @@ class Plan:
         return [(name, type_, value) for (name, type_), value in pairs if name]
 
     @cached_property
+    def _integers(self) -> dict[str, tuple[str, Term]]:
+        """What a condition may speak of, each with its type: the integer parameters, and then members of the others."""
+        found = {name: (type_, value) for name, type_, value in self._integer_arguments()}
+        others = [(name, value) for name, type_, value in self._arguments() if name not in found and "*" not in type_]
+        members = {path: part for name, value in others for path, part in members_of(name, value, self.launch).items()}
+        sizing = set(terms.subterms(*self.launch.grid, *self.launch.block))
+        numbers = (path for path, part in members.items() if part in sizing or terms.is_computed(part))
+        for path in sorted(numbers, key=lambda each: not self._words_of_body.issuperset(_WORD.findall(each))):
+            if not terms.is_closed(members[path]) and len(found) < len(self._parameters) + _MOST_MEMBERS:
+                found[path] = "long", members[path]
+        return found
+
+    def _integers_in(self, condition: str) -> list[str]:
+        paths = set(_PATH.findall(condition))
+        return [each for each in self._integers if each in paths]
+
+    @cached_property
     def _relations(self) -> list[str]:
-        launch, arguments = self.launch, {name: value for name, _, value in self._integer_arguments()}
+        launch, arguments = self.launch, {name: value for name, (_, value) in self._integers.items()}
         texts = relations(launch, arguments, lambda axis: f"blockDim.{'xyz'[axis]}")
         texts += size_relations(launch.grid, arguments, lambda axis: f"gridDim.{'xyz'[axis]}")
         # A grid that is not constant is there to be more than one.
@@ -272,7 +294,7 @@ class Plan:
 
     def _conditions(self) -> list[str]:
         """Those that speak only of the kernel's arguments and its launch."""
-        return [each for each in self._filled(*self._relations) if "__lane_" not in each]
+        return [each for each in dict.fromkeys(self._filled(*self._relations)) if "__lane_" not in each]
 
     def _defined_by(self, condition: str) -> str:
         """As `step` is by `step == pitch * h`. The kernel then computes it, so that any other inputs meet that too."""
@@ -293,8 +315,9 @@ class Plan:
         for at, text in enumerate(self._conditions()):
             defined = self._defined_by(text)
             result, text = ("auto", text.partition(" == ")[2]) if defined else ("bool", text)
-            words = set(_FREE_NAME.findall(text))
-            parameters = ", ".join(f"{type_} {name}" for name, type_, _ in self._integer_arguments() if name in words)
+            names = {each: re.sub(r"\W", "$", each) for each in self._integers_in(text)}
+            parameters = ", ".join(f"{self._integers[each][0]} {name}" for each, name in names.items())
+            text = _substituted(text, names, _PATH)
             lines.append(f"__device__ {result} __lane_{self.tag}_condition_{at}({parameters}) {{ return {text}; }}")
         return [self._in_namespaces(line) if line else "" for line in lines]
 
@@ -346,9 +369,10 @@ class Plan:
 
         block, grid = extents("block"), extents("grid")
         values = {name: self._value(probes, f"argument_{name}") for name, _ in self._parameters}
+        texts = {text: self._defined_by(text) for text in self._conditions()}
         conditions = [
-            Condition(text, function, self._defined_by(text))
-            for at, text in enumerate(self._conditions())
+            Condition(text, function, [each for each in self._integers_in(text) if each != defined], defined)
+            for at, (text, defined) in enumerate(texts.items())
             if (function := probes.get(f"__lane_{self.tag}_condition_{at}"))
             and not (block and text.startswith("blockDim")) and not (grid and text.startswith("gridDim"))
             and values.get(text.partition(" == ")[0]) is None
@@ -364,6 +388,7 @@ class Plan:
             conditions,
             self.address.replace(UNKNOWN_TYPE, "?") if self.is_template and self.tries[0] else "",
             int(self._bound) if self._bound.isdecimal() else self._value(probes, "bound"),
+            lacks_types=bool(self.unknown_types),
             place=self.launch.place if self.launch.block else None,
             cluster=cluster if (cluster := extents("cluster")) and math.prod(cluster) <= _LARGEST_CLUSTER else None,
             boxes={name: size for name, _ in self._parameters if (size := self._value(probes, f"box_{name}"))},

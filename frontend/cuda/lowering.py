@@ -16,6 +16,7 @@ from lanelint.frontend.cuda.ptx import Ptx, lower_ptx
 from lanelint.frontend.cuda.readings import Reading
 from lanelint.frontend.cuda.unit import Unit
 from lanelint.frontend.cuda.wave_width import stores_whole_ballot
+from lanelint.frontend.lowering.builder import convert
 from lanelint.frontend.lowering.c_types import Array, Pointer
 from lanelint.frontend.lowering.values import Operand, Value, read, registers, scalar
 from lanelint.frontend.passes import finish
@@ -24,6 +25,7 @@ from lanelint.frontend.syntax.clang import Node
 from lanelint.model import ir, walk
 from lanelint.model.assumptions import BY_HOST
 from lanelint.model.launch import triple
+from lanelint.model.scalars import LONG
 from lanelint.model.spans import Site, SourceError
 from lanelint.model.targets.facts import WIDEST_WAVE
 
@@ -101,7 +103,7 @@ class _Lowering(Calls):
             name, type_ = parameter.name or f"argument{position}", self.type_of(parameter.type)
             values[name] = self.argument(name, Pointer(type_.element) if isinstance(type_, Array) else type_)
         for each in (each for each in conditions if each.defined):
-            sources: list[Operand] = [values[inner.name] for inner in each.function.arguments]
+            sources: list[Operand] = [values[name] for name in each.names]
             values[each.defined] = self.frozen(read(self.builder, self.invoke(each.function, None, sources)))
             self.kernel.premises += [each.text + BY_HOST]
         for parameter, given in zip(function.arguments, values.values(), strict=True):
@@ -123,14 +125,14 @@ class _Lowering(Calls):
     def _assume(self, condition: Condition, used: set[ir.Argument | ir.Query]) -> None:
         """What host code ensures, if it can matter: the kernel uses those arguments, or asks about that axis."""
         by_name = {each.name: each for each in used if isinstance(each, ir.Argument)}
-        names = [each.name for each in condition.function.arguments]
-        if not set(names) <= set(by_name) or not _is_news(condition.text, used):
+        given = [by_name[each] for each in condition.names if each in by_name and not by_name[each].type.is_float]
+        if len(given) < len(condition.names) or not _is_news(condition.text, used):
             return
+        # The type of a member is not known until the kernel is an instance.
+        operands: list[Operand] = [scalar(each if each.name.isidentifier() else convert(each, LONG)) for each in given]
         with suppress(SourceError):
             with self.builder.nested() as effects, self.lifetimes.scope():
-                holds = read(
-                    self.builder, self.invoke(condition.function, None, [scalar(by_name[each]) for each in names])
-                )
+                holds = read(self.builder, self.invoke(condition.function, None, operands))
             if all(isinstance(each, ir.Assign) for each in effects):
                 text = condition.text + BY_HOST
                 self.builder.body += [*effects, ir.Assume(holds.only, text, Site(self.kernel.span))]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -13,6 +13,7 @@ from lanelint.frontend.builtins.amd_inline import with_nvidia_constraints
 from lanelint.frontend.cuda.chains import without_long_chains
 from lanelint.frontend.cuda.context import PRELUDE_FOLDER, SUPPLIED_FILE, is_builtin
 from lanelint.frontend.cuda.damage import Damage
+from lanelint.frontend.cuda.host_bodies import host_bodies
 from lanelint.frontend.cuda.linking import files_to_link
 from lanelint.frontend.cuda.prelude_parts import parts_for, prelude_words
 from lanelint.frontend.cuda.sources import Sources
@@ -20,7 +21,7 @@ from lanelint.frontend.preprocessor.tokens import Source, Token, lines
 from lanelint.frontend.source.options import SourceOptions
 from lanelint.frontend.source.repository import in_order_of_need, library_text, repository_of
 from lanelint.frontend.source.summaries import Summary
-from lanelint.frontend.source.text import read_source, start_of, without_comments
+from lanelint.frontend.source.text import read_source, remembered, start_of, without_comments
 from lanelint.frontend.stubs.architectures import macro_definitions
 from lanelint.frontend.stubs.conditionals import Conditionals
 from lanelint.frontend.stubs.configurations import error_guards
@@ -76,8 +77,10 @@ class Parsed:
 
 
 class Parser:
-    def __init__(self, name: str, text: str, options: SourceOptions, *, is_hip: bool) -> None:
-        self.sources = Sources(name, text, options)
+    def __init__(
+        self, name: str, text: str, options: SourceOptions, *, is_hip: bool, unsaved: Mapping[str, str] = {}
+    ) -> None:
+        self.sources = Sources(name, text, options, unsaved)
         self.supplies = Supplies(options.reading, is_cuda=True)
         self.libraries: list[str] = []  # files of the repository that are read first, for their definitions
         self.helpers: set[str] = set()  # the device functions that count as kernels
@@ -88,6 +91,7 @@ class Parser:
         self._borrowed: set[str] = set()  # files that are read only for their definitions, with their own headers
         self._namespaces: set[str] = set()
         self._redefined: set[str] = set()
+        self._member_templates: Sequence[str] = ()
         self._tokens = cache(self._read_tokens)
         self._usage = cache(self._read_usage)
         self._flags = [
@@ -121,6 +125,7 @@ class Parser:
         files = {
             each: with_nvidia_constraints(without_long_chains(text)) for each, text in self.sources.files().items()
         }
+        spared = self._host_bodies(files)
         paths = dict.fromkeys(self.supplies.linked.values())
         files[_LINKED_FILE] = "".join(f'#include "{Path(each).absolute()}"\n' for each in paths) + "\n"
         linking = f'#include "{_LINKED_FILE}"' if paths else ""
@@ -131,9 +136,19 @@ class Parser:
             files[name := f"{PRELUDE_FOLDER}/start.cu"] = "\n"
         includes = (word for each in first for word in ("-include", each))
         try:
-            return Parsed(Tree(name, files, [*self._flags, *includes]), self._borrowed, self.helpers)
+            tree = Tree(name, files, [*self._flags, *includes], member_templates=self._member_templates, spared=spared)
         except OSError as error:
             raise SourceError(f"clang cannot read the file: {error}", start_of(self.sources.name)) from None
+        self._member_templates = tree.member_templates
+        return Parsed(tree, self._borrowed, self.helpers)
+
+    def _host_bodies(self, files: Mapping[str, str]) -> dict[str, list[range]]:
+        """A macro in a function's head may say that it is for the device."""
+        found = {name: bodies for name in self.sources.texts if (bodies := host_bodies(files[name]))}
+        macros = self._own_macros() | self._supplied_macros() if found else set()
+        return {
+            name: [stretch for stretch, words in bodies if macros.isdisjoint(words)] for name, bodies in found.items()
+        }
 
     def parse_and_mend(self) -> Parsed:
         for passes in count(1):
@@ -254,9 +269,11 @@ class Parser:
         )
 
     def defined_macros(self) -> set[str]:
-        texts = "\n".join(self.sources.texts.values())
+        return self._own_macros() | prelude_words()
+
+    def _own_macros(self) -> set[str]:
         stated = (re.split(r"\W", each)[0] for each in self._options.defines)
-        return {*re.findall(r"#[ \t]*define[ \t]+(\w+)", texts), *stated, *prelude_words()}
+        return {*(name for text in self.sources.texts.values() for name in _macros_in(text)), *stated}
 
     def _add_libraries(self, names: Collection[str]) -> bool:
         """As many as it takes, since each pass is dear."""
@@ -286,6 +303,11 @@ class Parser:
 
     def _read_tokens(self, file: str) -> list[Token]:
         return [token for line in lines(Source(file, self.sources.texts.get(file, ""))) for token in _code(line)]
+
+
+@remembered
+def _macros_in(text: str) -> list[str]:
+    return re.findall(r"#[ \t]*define[ \t]+(\w+)", text)
 
 
 def _line_of(span: Span) -> Span:

@@ -20,11 +20,12 @@ from lanelint.frontend.cuda import patch_sites as sites
 from lanelint.frontend.cuda.context import PRELUDE_FOLDER, SUPPLIED_FILE, UNKNOWN_FILE
 from lanelint.frontend.cuda.damage import Damage, explained
 from lanelint.frontend.cuda.hidden import Hidden
+from lanelint.frontend.cuda.instances import parameters_of
 from lanelint.frontend.cuda.parsing import Parsed
 from lanelint.frontend.cuda.patch_sites import Layout, Role
 from lanelint.frontend.cuda.unreadable import Note, Notes
 from lanelint.frontend.lowering.unread import Use
-from lanelint.frontend.source.text import blanked, without_comments
+from lanelint.frontend.source.text import only_directives, without_comments
 from lanelint.frontend.syntax.clang import Node, Problem, Tree
 from lanelint.model.dataflow import reachable
 from lanelint.model.spans import Span
@@ -34,7 +35,10 @@ _UNKNOWN_NAME = re.compile(
     r"use of undeclared identifier|unknown type name|no (template|type) named|no member named '\w+' in (the global )?"
     r"namespace|expected class name|unknown template name|variable has incomplete type"
 )
+_NO_OVERLOAD = re.compile(r"no matching function for call to|call to '\w+' is ambiguous")
 _MEMBER = re.compile(r"no member named '(\w+)' in '(const )?__lane_unknown'")
+_MEMBER_TYPE = re.compile(r"no type named '(\w+)' in '__lane_unknown'")
+_DEPENDENT_TYPE = re.compile(r"type-parameter-\d+-\d+::(\w+)")
 # These say that the source or its template arguments are wrong, not that something is missing.
 _BEYOND_HELP = re.compile(r"static assertion failed|.*past the limit")
 _SYNTAX = re.compile(r"expected (?!namespace name|class name)|extraneous")
@@ -62,7 +66,7 @@ class Patched:
         self.layouts: dict[str, Layout] = earlier.layouts if earlier else {}
         self.rounds: int = earlier.rounds + 1 if earlier else 0
         self.patches: dict[str, list[_Patch]] = round_.patches if round_ else {}
-        self.members: dict[str, bool] = round_.members if round_ else {}  # of the unknown type; True for a method
+        self.members: dict[str, Role] = round_.members if round_ else {}  # of the unknown type
 
     def layout(self, file: str) -> Layout:
         if file not in self.layouts:
@@ -108,6 +112,8 @@ class _Round:
 
     def run(self) -> bool:
         """One error often follows from another, so those wait that a patch of a name may settle."""
+        if self._add_member_types():
+            return True
         by_function: dict[Node | None, list[Problem]] = defaultdict(list)
         for problem in {each[:2]: each for each in self._damage.problems}.values():  # once for all instances
             if problem.span.file in self._before.original.texts and not problem.span.file.startswith(PRELUDE_FOLDER):
@@ -134,21 +140,33 @@ class _Round:
     def _earlier(self, file: str, start: int, end: int) -> list[_Patch]:
         return [each for each in self._before.patches.get(file, ()) if each.start < end and start < each.end]
 
+    def _add_member_types(self) -> bool:
+        """Of one that a kernel's signature asks for, clang says only that no overload fits."""
+        texts = (text for each in self._damage.problems for text in (each.message, *each.notes))
+        names = [name for each in texts for name in _MEMBER_TYPE.findall(each)]
+        if any(each.message.startswith("address of overloaded function") for each in self._damage.problems):
+            parameters = (each for kernel in self._before.parsed.kernels for each in parameters_of(kernel))
+            names += (name for each in parameters for name in _DEPENDENT_TYPE.findall(each.type.spelling))
+        news = [each for each in names if each not in self.members]
+        self.members |= dict.fromkeys(news, Role.TYPE)
+        return bool(news)
+
     def _add_member(self, problem: Problem) -> bool:
         match, (layout, word) = _MEMBER.match(problem.message), self._part(problem)
         if not match or word.type != "field_identifier" or match[1] in self._before.members:
             return False
-        self.members.setdefault(match[1], layout.next_sign(word) == "(")
+        self.members.setdefault(match[1], Role.FUNCTION if layout.next_sign(word) == "(" else Role.VALUE)
         return True
 
     def _patch_name(self, problem: Problem, function: Node | None) -> bool:
-        if not (_UNKNOWN_NAME.match(problem.message) or _MEMBER.match(problem.message)):
+        has_no_overload = _NO_OVERLOAD.match(problem.message)
+        if not (has_no_overload or _UNKNOWN_NAME.match(problem.message) or _MEMBER.match(problem.message)):
             return False
         layout, word = self._part(problem)
         name = sites.whole_name(word)
         if name is None or layout.is_declared_before(word) or (function is None and sites.function_body(name)):
             return False
-        text, role = re.sub(r"\s+|<.*>", "", layout.text(name), flags=re.DOTALL), layout.role(name)
+        text, role = re.sub(r"^typename\s|\s+|<.*>", "", layout.text(name), flags=re.DOTALL), layout.role(name)
         if problem.span.file in self._before.patches and any(
             each.start <= word.start_byte < each.end for each in self._before.patches[problem.span.file]
         ):
@@ -160,6 +178,9 @@ class _Round:
             return False
         definition = {Role.TYPE: _TYPE, Role.FUNCTION: "@", Role.VALUE: "@()"}[role]
         note = Note(_missing(text), text, Use.OPERATOR if role is Role.VALUE else Use.VALUE)
+        if has_no_overload:  # its arguments are still evaluated, and what it would have called may synchronise
+            calls = reachable([text.rpartition("::")[2]], self._damage.called_by)
+            note = note._replace(cause=explained(problem), words=" ".join(sorted(calls)))
         return self._add(problem.span.file, name, name.end_byte, definition, note)
 
     def _patch_around(self, problem: Problem, function: Node) -> None:
@@ -229,7 +250,10 @@ class _Round:
             lines.append(f"#define {name} {patch.definition.replace('@', function)}")
             lines.append(f"template <class... A> __host__ __device__ {_TYPE} {function}(A &&...);")
             texts[file] = (
-                text[: patch.start] + name + _emptied(text[patch.start : patch.end])[len(name) :] + text[patch.end :]
+                text[: patch.start]
+                + name
+                + only_directives(text[patch.start : patch.end])[len(name) :]
+                + text[patch.end :]
             )
         texts[UNKNOWN_FILE] = "\n".join(lines)
         texts[SUPPLIED_FILE] = f'#include "{UNKNOWN_FILE}"\n{texts[SUPPLIED_FILE]}'
@@ -244,16 +268,14 @@ def _macro_name(number: int) -> str:
     return (_macro_name(number // len(signs) - 1) if number >= len(signs) else "$") + signs[number % len(signs)]
 
 
-def _member(member: tuple[str, bool]) -> str:
-    name, is_method = member
+def _member(member: tuple[str, Role]) -> str:
+    name, role = member
+    if role is Role.TYPE:
+        return f"using {name} = {_TYPE};"
+    is_method = role is Role.FUNCTION
     return (
         f"template <class... A> {_TYPE} {name}(A &&...) const;" if is_method else f"static __device__ {_TYPE} {name};"
     )
-
-
-def _emptied(text: str) -> str:
-    """Directives stay, since they may pair with others."""
-    return re.sub(r"(\n[ \t]*#(?:.*\\\n)*.*)|[^\n]+", lambda match: match[1] or blanked(match[0]), text)
 
 
 def _without_indices(code: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from lanelint.frontend import limits
@@ -28,8 +29,10 @@ _PROVIDED = re.compile(
 class Sources:
     """Headers are read here and not by clang, so that they obey the limits and are found through the repository."""
 
-    def __init__(self, name: str, text: str, options: SourceOptions) -> None:
+    def __init__(self, name: str, text: str, options: SourceOptions, unsaved: Mapping[str, str] = {}) -> None:
+        """`unsaved` has the texts of headers that may differ from those on disk."""
         self.name = name
+        self._unsaved = unsaved
         self.texts: dict[str, str] = {}
         self.stand_ins: dict[str, str] = {}  # by header name: the file that was found for it, if any
         self.missing: list[str] = []  # the project's own, that is, those in quotes
@@ -50,7 +53,7 @@ class Sources:
                 path = self._find(header, includer, is_quoted=quote == '"')
                 self.is_included |= path == self.name
                 if path and path not in self.texts:
-                    self.texts[path] = read_source(path)
+                    self.texts[path] = self._unsaved.get(path) or read_source(path)
                     pending.append(path)
             if len(self.texts) > limits.INCLUDES:
                 raise SourceError(f"the file is past the limit of {limits.INCLUDES:,} includes", start_of(self.name))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from itertools import count
@@ -32,7 +32,7 @@ from lanelint.frontend.hosts.launches import (
 )
 from lanelint.frontend.hosts.terms import Name
 from lanelint.frontend.source.options import SourceOptions
-from lanelint.frontend.source.text import without_comments
+from lanelint.frontend.source.text import read_source, without_comments
 from lanelint.frontend.stubs.names import Supplies, Supply
 from lanelint.frontend.syntax.clang import Node, Problem, Tree
 from lanelint.model.dataflow import reachable
@@ -59,6 +59,12 @@ class Unit:
     libraries: list[str]
     amd_wave_size: int | None = None  # at which it was read, if it is HIP for AMD
     host_definitions: tuple[str, ...] = ()  # of the file that includes this one, as after -D
+    includer: str | None = None  # a file that includes this one, if that may define the types which it lacks
+
+    @property
+    def kernels_without_types(self) -> set[Span]:
+        """Those that have no instance in which every type is known."""
+        return {each.span for each in self.instances} - {each.span for each in self.instances if not each.lacks_types}
 
     @cached_property
     def hidden(self) -> Hidden:
@@ -85,12 +91,31 @@ class Unit:
 
 def parse_unit(name: str, text: str, options: SourceOptions, *, is_hip: bool = False) -> Unit:
     unit = _parse(name, text, options, is_hip=is_hip, may_define=True)
-    if isinstance(unit, Unit):
-        return unit
-    again = _parse(name, text, options._replace(defines=(*unit, *options.defines)), is_hip=is_hip, may_define=False)
-    assert isinstance(again, Unit)
-    again.host_definitions = unit
-    return again
+    if not isinstance(unit, Unit):
+        defines, options = unit, options._replace(defines=(*unit, *options.defines))
+        unit = _parse(name, text, options, is_hip=is_hip, may_define=False)
+        assert isinstance(unit, Unit)
+        unit.host_definitions = defines
+    if unit.includer:
+        with suppress(SourceError):
+            whole = _parse_includer(unit.includer, name, text, options, is_hip=is_hip)
+            has_all = {each.span for each in whole.instances} >= {each.span for each in unit.instances}
+            if has_all and whole.kernels_without_types < unit.kernels_without_types:
+                return whole
+    return unit
+
+
+def _parse_includer(includer: str, header: str, text: str, options: SourceOptions, *, is_hip: bool) -> Unit:
+    """For the kernels of a header whose template arguments only the file that includes it defines."""
+    outer = read_source(includer)
+    parser = Parser(includer, outer, options, is_hip=is_hip, unsaved={header: text})
+    parsed = parser.parse_and_mend()
+    wanted = {at: False for at, kernel in enumerate(parsed.kernels) if kernel.file == header}
+    search = _Search(parser, parsed, wanted, _active_code(parsed.tree, includer, outer))
+    if hosts := search.hosts(options, is_hip=is_hip):
+        search.plan(_with_stated(hosts.launches(()), options.instances), hosts.unfinished)
+    instances = search.run(first_line=outer.count("\n") + 3)
+    return _unit(parser, search.parsed, instances, options, is_hip=is_hip)
 
 
 def _parse(name: str, text: str, options: SourceOptions, *, is_hip: bool, may_define: bool) -> Unit | tuple[str, ...]:
@@ -115,10 +140,16 @@ def _parse(name: str, text: str, options: SourceOptions, *, is_hip: bool, may_de
     instances = search.run(first_line=text.count("\n") + 3)
     parsed = search.parsed
     instances += _lost_kernels(parsed.tree, name, code, {kernel.name for kernel in parsed.kernels})
+    unit = _unit(parser, parsed, instances, options, is_hip=is_hip)
+    unit.includer = hosts.includer if hosts and unit.kernels_without_types else None
+    return unit
+
+
+def _unit(parser: Parser, parsed: Parsed, instances: list[Instance], options: SourceOptions, *, is_hip: bool) -> Unit:
     library = {
         each.name: each for each in parsed.tree.root.children if each.kind == "FUNCTION_DECL" and is_builtin(each)
     }
-    missing = parser.sources.missing
+    name, missing = parser.sources.name, parser.sources.missing
     macros = dict(each.partition("=")[::2] for each in options.target_macros)
     width = macros.get("__AMDGCN_WAVEFRONT_SIZE", "")
     wave_size = int(width) if is_hip and width.isdecimal() else None
@@ -353,7 +384,8 @@ class _Search:
             return None
         if not instances and at not in self._is_guessed:  # what host code states may need its own headers
             self._plan(at, [])
-            return None
+            if at not in self._last_resorts or not all(each.unknown_types for each in self._plans[at]):
+                return None
         if not instances and at in self._last_resorts:
             self._plans[at] = [self._last_resorts.pop(at)]
             return None

@@ -105,7 +105,7 @@ class Unreadable(Expressions):
         return Note(origin.cause, f"{origin.words} {function.name}", Use.VALUE)
 
     def _is_input(self, argument: Node, operand: Operand, use: Use, words: str) -> bool:
-        """A call that gives a value is taken to leave alone what was computed for it, and to read a float."""
+        """A call that gives a value is taken to leave alone what was computed for it, and only to read data."""
         if isinstance(operand, Value):
             return True
         if isinstance(operand.type, Array):
@@ -115,7 +115,8 @@ class Unreadable(Expressions):
         variable = _root(argument)
         if not self._is_cheap_to_read(operand):
             is_float = isinstance(operand.type, Scalar) and operand.type.is_float
-            return use is Use.VALUE and is_float and variable is None and not may_synchronize(words)
+            is_data = is_float or (argument.type.kind == "RECORD" and argument.type.declaration.file == UNKNOWN_FILE)
+            return use is Use.VALUE and is_data and variable is None and not may_synchronize(words)
         return argument.type.is_const or (use is Use.VALUE and variable is not None and _is_computed(variable))
 
     def _static_member(self, node: Node, declaration: Node | None) -> Operand:

@@ -11,6 +11,7 @@ from lanelint.frontend.hosts.definitions import Program
 from lanelint.frontend.hosts.launches import Launch
 from lanelint.frontend.hosts.reader import Reader
 from lanelint.frontend.source.embedded import is_python
+from lanelint.frontend.source.includers import is_header
 from lanelint.frontend.source.neighbourhood import Neighbourhood
 from lanelint.frontend.source.options import SourceOptions
 from lanelint.frontend.source.repository import Repository, repository_of, resolved
@@ -69,6 +70,14 @@ class CudaLaunches:
             self._found += found
             if any(each.block for each in found):
                 return
+
+    @property
+    def includer(self) -> str | None:
+        """A file on the way to a launch that includes this one. A header is the last choice."""
+        own = resolved(self._file)
+        others = (each for each in self._reader.programs if each is not self._own)
+        names = [each.name for each in others if own in map(resolved, each.translation.texts)]
+        return min(names, key=is_header, default=None)
 
     def definitions(self, undefined: Collection[str]) -> dict[str, int]:
         """What the first file that includes this one gives the `undefined` names, and the macros that it overrides."""

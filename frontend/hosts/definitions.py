@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from lanelint.frontend.hosts.preprocessing import Translation
 from lanelint.frontend.hosts.syntax import (
+    DECLARATIONS,
     Node,
     Parameter,
     ancestors,
@@ -17,6 +18,7 @@ from lanelint.frontend.hosts.syntax import (
     declarator_of,
     field,
     has_qualifier,
+    members,
     parameters_of,
     parse,
     parse_arguments,
@@ -29,10 +31,6 @@ from lanelint.frontend.source.text import blanked
 from lanelint.model.spans import Span
 
 _MOST_PARSED = 1 << 20  # bytes of headers, for one host file
-_CONTAINERS = ("translation_unit", "namespace_definition", "declaration_list", "linkage_specification", "ERROR",
-               "template_declaration", "struct_specifier", "class_specifier", "field_declaration_list",
-               "enum_specifier", "enumerator_list", "compound_statement")  # fmt: skip
-_DECLARATIONS = ("declaration", "field_declaration", "type_definition")
 _BEFORE_NAME = re.compile(r"(?<!return)(?<!else)(?<=[\w>*&:{,])\s*\Z")
 
 
@@ -101,11 +99,11 @@ class File:
         self.functions: dict[str, list[Function]] = defaultdict(list)
         self.definitions: dict[str, list[Definition]] = defaultdict(list)
         self._by_node: dict[Node, Function] = {}
-        for node in _members(self.root):
+        for node in members(self.root):
             self._add(node)
 
     def _add(self, node: Node) -> None:
-        if node.type in ("function_definition", *_DECLARATIONS):
+        if node.type in ("function_definition", *DECLARATIONS):
             for each in node.children_by_field_name("declarator"):
                 inner = declarator_of(each)
                 if node.type != "type_definition" and inner.value and inner.value.type == "parameter_list":
@@ -139,21 +137,10 @@ class File:
         return Span(self.name, row + 1, len(line) - len(line.lstrip()) + 1, row + 1, len(line) + 1)
 
 
-def _members(root: Node) -> Iterator[Node]:
-    """All that stands outside functions."""
-    pending = [root]
-    while pending:
-        yield (node := pending.pop())
-        if node.type in _CONTAINERS:
-            pending += children(node)[::-1]
-        elif node.type in _DECLARATIONS and (type_ := field(node, "type")) and field(type_, "body"):
-            pending.append(type_)
-
-
 def _without_device_code(code: str) -> str:
     """It says nothing of launches, and its macros take long to expand."""
     pieces, at = [], 0
-    for node in _members(parse(code)) if "__global__" in code or "__device__" in code else ():
+    for node in members(parse(code)) if "__global__" in code or "__device__" in code else ():
         body = field(node, "body") if node.type == "function_definition" else None
         if body and has_qualifier(node, "__global__", "__device__"):
             inside = code[body.start_byte + 1 : body.end_byte - 1]

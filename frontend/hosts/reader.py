@@ -45,6 +45,11 @@ class Reader:
         self._programs: dict[str, Program] = {}
         self._steps = _MOST_STEPS
 
+    @property
+    def programs(self) -> list[Program]:
+        """Those that have been read."""
+        return list(self._programs.values())
+
     def program(
         self, file: str, text: str | None = None, skipped: Callable[[str], Sequence[range] | None] = lambda _: None
     ) -> Program | None:
@@ -82,7 +87,10 @@ class Reader:
         # A global or a member that holds one kernel is that kernel in every function.
         writers = {name: {each for file in files for each in _writers(file, name)} for name in stored}
         outer = {name: each.pop() for name, each in stored.items() if len(each) == 1 and writers[name] <= set(starts)}
-        users = {each: file for file in files for name in outer for each in _starts(file, name) if each not in starts}
+        users = {
+            each: file for file in files for name in outer for each in _starts(file, name) if each not in writers[name]
+        }
+        found = [each for each in found if each[0] not in users]
         for start, file in users.items():
             found.append((start, file, self._with_globals(file, start, outer)))
         launches: list[Launch] = []

@@ -31,6 +31,8 @@ def size_relations(sizes: Sequence[Term], arguments: Mapping[str, Term], size: C
     """Of the grid or the global size, which `size` spells along an axis."""
     given = (each for each in arguments.items() if not isinstance(each[1], int) and each[1] != UNKNOWN)
     names: dict[Term, Term] = {value: Name(name) for name, value in list(given)[::-1]}
+    # What the kernel takes as an integer is no `dim3`.
+    names |= {terms.build(terms.AXIS, value, 0): name for value, name in names.items()}
     found: list[str] = []
     for axis, value in enumerate(sizes):
         if isinstance(value, int):
@@ -38,9 +40,37 @@ def size_relations(sizes: Sequence[Term], arguments: Mapping[str, Term], size: C
         elif value not in names and (limits := operands_of(value, "min")):
             # A smaller cap shows the same faults in a shorter replay.
             found += (f"{size(axis)} <= ({text})" for each in limits if (text := expressed(each, names)))
+            found += [f"{size(axis)} == 1"] * (1 in limits)
         elif text := expressed(value, names):
             found.append(f"{size(axis)} == {text if value in names else f'({text})'}")
     return found
+
+
+def members_of(name: str, value: Term, launch: Launch) -> dict[str, Term]:
+    """Those of a struct argument that the host sets or computes the launch from, as the kernel names them."""
+    found: dict[str, Term] = {}
+    while change := operands_of(value, terms.WITH):
+        value, key, part = change
+        if isinstance(key, str | int):
+            inner = members_of(_selected(name, key), part, launch) if is_a(part, terms.WITH) else None
+            found = (inner or {_selected(name, key): part}) | found
+    for term in terms.subterms(*launch.grid, *launch.block, *launch.conditions, *found.values()):
+        if is_a(term, terms.PART) and (path := _path(name, value, term)):
+            found.setdefault(path, term)
+    return found
+
+
+def _selected(name: str, key: str | int) -> str:
+    return f"{name}.{key}" if isinstance(key, str) else f"{name}[{key}]"
+
+
+def _path(name: str, whole: Term, term: Term) -> str | None:
+    """How `term` is selected from `whole`, if it is."""
+    if term == whole:
+        return name
+    outer, key = operands_of(term, terms.PART) or (None, None)
+    path = _path(name, whole, outer) if outer is not None else None
+    return _selected(path, key) if path and isinstance(key, str | int) else None
 
 
 def _of_one(name: str, value: Term, names: Mapping[Term, Term], *, is_size: bool) -> Iterator[str]:

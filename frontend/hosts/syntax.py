@@ -18,6 +18,10 @@ _NAMES = ("identifier", "field_identifier", "type_identifier", "qualified_identi
           "destructor_name", "template_function")  # fmt: skip
 _SCOPES = ("namespace_definition", "struct_specifier", "class_specifier")
 _ANGLES = re.compile(r"<[^<>]*>")
+_CONTAINERS = ("translation_unit", "namespace_definition", "declaration_list", "linkage_specification", "ERROR",
+               "template_declaration", "struct_specifier", "class_specifier", "field_declaration_list",
+               "enum_specifier", "enumerator_list", "compound_statement")  # fmt: skip
+DECLARATIONS = ("declaration", "field_declaration", "type_definition")
 
 
 class Declarator(NamedTuple):
@@ -122,3 +126,14 @@ def parameters_of(parameters: Node | None) -> list[Parameter]:
             is_const = has_qualifier(node, "const")
             found.append(Parameter(inner.name, type_, default, inner.is_reference, inner.is_pack, is_const))
     return found
+
+
+def members(root: Node) -> Iterator[Node]:
+    """All that stands outside functions."""
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        if node.type in _CONTAINERS:
+            pending += children(node)[::-1]
+        elif node.type in DECLARATIONS and (type_ := field(node, "type")) and field(type_, "body"):
+            pending.append(type_)

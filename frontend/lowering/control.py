@@ -114,7 +114,9 @@ class Control:
             with _innermost(jumps.breaks, end), _innermost(jumps.continues, next_trip):
                 trip()
             self.close_block(next_trip, start)
+            steps = len(body)
             step()
+            stepped = {target for each in walk.statements(body[steps:]) for target in walk.outputs(each)}
             if tests_last:
                 holds = self._leave_unless(test(), end)
         if isinstance(holds, ir.Const) and not holds.value:  # as in `do { ... } while (0)`
@@ -123,7 +125,9 @@ class Control:
             self.close_block(end, start)
             return
         changed = {target for each in walk.statements(body) for target in walk.outputs(each)}
-        counter = next((each for each in walk.variables(holds) if each in changed and each.name), None)
+        operands = (value for each in walk.statements(body[:start]) for value in walk.inputs(each))  # as of an `&&`
+        tested = [each for each in walk.variables(holds, *operands) if each in changed and each.name]
+        counter = max(tested, key=lambda each: each in stepped, default=None)
         builder.emit(ir.Loop(end, body, site, counter))
 
     def _leave_unless(self, holds: ir.Expr, end: ir.Label) -> ir.Expr:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lanelint.frontend.source.formats import IL
-from lanelint.frontend.source.kernels import kernel_language, mentions_kernels
+from lanelint.frontend.source.kernels import is_only_for_hip, kernel_language, mentions_kernels
 from lanelint.frontend.source.repository import CUDA_SUFFIXES, OPENCL_SUFFIXES
 from lanelint.frontend.source.strings import (
     Run,
@@ -49,6 +49,8 @@ def kernel_sources(file: str, text: str, language: str | None) -> list[tuple[str
         and (shaders := [each for each in string_runs(text) if IL.match(text_of(each))])
     ):
         return [(in_place(text, each), "il") for each in shaders]
+    if language is None and suffix in CUDA_SUFFIXES and is_only_for_hip(text):
+        return [(text, "hip")]
     text = unwrapped(text)
     if not mentions_kernels(text) or (suffix in OPENCL_SUFFIXES and 'R"' not in text):
         return [(text, None)]

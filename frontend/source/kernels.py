@@ -16,6 +16,11 @@ _REST = r"[^;{}]{0,400}\([^;{}]*\{"
 _ATTRIBUTES = r"(?:(?:__attribute__|[A-Z_\d]+)\s*(?:\([^;{}]{0,200}?\)\s*)?|static\s+|inline\s+){0,4}"
 _KEYWORD = re.compile(rf"\b(?:(__global__)\b|(?:__)?kernel\s+{_ATTRIBUTES}void\b){_REST}")
 _MACRO = re.compile(rf"\b[A-Z_\d]*(?:KERNEL|GLOBAL)[A-Z_\d]*\s+{_ATTRIBUTES}void\b(?!\s*\*){_REST}")
+_CONDITION_OR_HIP = re.compile(
+    r"^[ \t]*#[ \t]*(?:ifndef[ \t]+(\w+)\s*#[ \t]*define[ \t]+\1\s*$|(?P<opening>if)|(?P<end>endif)"
+    r"|(?P<hip>include[ \t]*.hip/hip_runtime\.h))",
+    re.MULTILINE,
+)
 _DIRECTIVE = re.compile(r"^[ \t]*#(?![ \t]*define).*|^[ \t]*#.*(?<!\\)$", re.MULTILINE)
 
 
@@ -27,6 +32,16 @@ def mentions_kernels(text: str) -> bool:
 def kernel_starts(code: str) -> Iterator[int]:
     """Where each definition of a kernel starts. `code` has its comments and strings blanked."""
     return (match.start() for pattern in (_KEYWORD, _MACRO) for match in pattern.finditer(code))
+
+
+def is_only_for_hip(text: str) -> bool:
+    """Whether it includes HIP's runtime under no condition but its own guard."""
+    depth = 0
+    for match in _CONDITION_OR_HIP.finditer(text if "hip/hip_runtime" in text else ""):
+        if match["hip"] and not depth:
+            return True
+        depth = max(depth + bool(match["opening"]) - bool(match["end"]), 0)
+    return False
 
 
 def kernel_language(text: str) -> str | None:

@@ -104,3 +104,8 @@ def decode(data: bytes, name: str) -> str:
         raise SourceError("the file has NUL bytes, so it is binary or UTF-16; save it as UTF-8", start_of(name))
     text = data.decode("utf-8-sig", errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def only_directives(text: str) -> str:
+    """The rest is blanked. Directives stay, since they may pair with others."""
+    return re.sub(r"(\n[ \t]*#(?:.*\\\n)*.*)|[^\n]+", lambda match: match[1] or blanked(match[0]), text)

@@ -19,6 +19,8 @@ _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:.*\\\n)*.*)", re.MULTILINE)
 _DEFINE = re.compile(r"(?:#[ \t]*(?:ifndef|if[ \t]*![ \t]*defined)[ \t(]*(\w+)\W*)?#[ \t]*define[ \t]+(\w+)")
 # Such a macro says which compiler is at work, so --language and --target decide it.
 _COMPILERS = re.compile(r"_\w+|(\w+_)?(HIP|ROCM|MUSA|CUDA|CUDART)(_VERSION|_ARCH)?|cl_\w+|CL_VERSION\w+")
+# What stands in a kernel's place on an architecture that it does not support.
+_REFUSAL = re.compile(r"\b(assert *\( *(false|0)\b.*\)|__trap *\( *\)) *;")
 _CHOICE = re.compile(r"\(?\s*(\w+)\s*==\s*(\d{1,9})\s*\)?")
 _COMPARISONS = {
     ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt,
@@ -97,9 +99,10 @@ def open_macros(text: str, texts: Iterable[str], fixed: Collection[str]) -> list
 
 
 def dormant_code(text: str, skipped: Collection[int], *, is_cuda: bool) -> list[Branch]:
-    """The branches among the skipped lines that may hold a kernel's code. `#if 0` is a comment."""
+    """The branches among the skipped lines that may hold a kernel's code. `#if 0` and a lone trap hold none."""
     text = without_comments(text) if skipped else ""
-    lines = _DIRECTIVE.sub(lambda match: "\n" * match[0].count("\n"), text).split("\n")
+    code = _DIRECTIVE.sub(lambda match: "\n" * match[0].count("\n"), text)
+    lines = _REFUSAL.sub("", code).split("\n")
 
     def is_on_device(branch: range) -> bool:
         start = next((at for at in range(branch.start - 2, -1, -1) if lines[at].startswith("}")), 0)

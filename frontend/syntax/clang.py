@@ -16,13 +16,14 @@ from typing import Any, NamedTuple
 
 from clang import cindex
 
-from lanelint.frontend.source.text import is_source_file, read_bytes, read_source
+from lanelint.frontend.source.text import is_source_file, only_directives, read_bytes, read_source
+from lanelint.frontend.syntax.dialect import for_clang, keyword_flags, template_without_keyword
 from lanelint.model.caching import once
 from lanelint.model.spans import Span
 
 _KEEP_GOING, _RECORD_DIRECTIVES = 0x200, 0x01
 # nvcc accepts these, and clang goes on as if the word were there.
-_FORGIVEN = re.compile(r"missing '(template|typename)'|use 'template' keyword")
+_FORGIVEN = re.compile(r"missing 'typename'|use 'template' keyword")
 _FLAGS = (
     "-x cuda --cuda-device-only -nocudainc -nocudalib -std=c++20 -ffreestanding -nostdinc "
     "-ferror-limit=0 -fno-spell-checking -w -Wno-c++11-narrowing -Wno-register -fno-access-control "
@@ -103,7 +104,6 @@ class _Reference(ctypes.Structure):
     _fields_ = (("kind", ctypes.c_int), ("cursor", cindex.Cursor))
 
 
-_ASSEMBLY = re.compile(r'\b(?:__)?asm\w*[\s\w]{0,40}\((?:[\s\\]*(?:"(?:[^"\\\n]|\\.)*"|//.*))+')
 _OnReference = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.POINTER(_Reference))
 
 
@@ -111,18 +111,29 @@ class _IndexerCallbacks(ctypes.Structure):
     _fields_ = (("unused", ctypes.c_void_p * 7), ("on_reference", _OnReference))
 
 
-def _with_plain_registers(text: str) -> str:
-    """nvcc takes `%laneid` in inline assembly, where clang wants `%%laneid`. A sign of the same width stands in."""
-
-    def literal(match: re.Match[str]) -> str:
-        return re.sub(r"%%|%(?=[A-Za-z_](?![\d\[]))", lambda each: "`" if each[0] == "%" else each[0], match[0])
-
-    return _ASSEMBLY.sub(literal, text) if "asm" in text else text
+def _without(text: str, stretches: Sequence[range]) -> str:
+    pieces, end = [], 0
+    for each in stretches:
+        pieces += [text[end : each.start], only_directives(text[each.start : each.stop])]
+        end = each.stop
+    return "".join([*pieces, text[end:]])
 
 
 class Tree:
-    def __init__(self, name: str, files: Mapping[str, str], flags: Sequence[str], language: str = _FLAGS) -> None:
-        """`files` stand in for those on disk. Raises OSError if libclang gives up."""
+    def __init__(
+        self,
+        name: str,
+        files: Mapping[str, str],
+        flags: Sequence[str],
+        language: str = _FLAGS,
+        member_templates: Sequence[str] = (),
+        spared: Mapping[str, Sequence[range]] = {},
+    ) -> None:
+        """`files` stand in for those on disk. Of their `spared` stretches, clang sees only the directives.
+
+        Raises OSError if libclang gives up.
+        """
+        self._spared = spared
         self.texts = dict(files)
         self._command = name, flags, language
         self._lines: dict[str, list[str]] = {}
@@ -130,23 +141,32 @@ class Tree:
         self._nodes: dict[tuple[int, int], Node] = {}
         self._types: dict[int | None, TypeInfo] = {}  # by the address of clang's record, which has the qualifiers
         self._places: dict[int, _Place] = {}
-        try:
-            index = cindex.Index.create()
-            arguments, options = [*language.split(), *flags], _KEEP_GOING | _RECORD_DIRECTIVES
-            given = [(file, _with_plain_registers(text)) for file, text in files.items()]
-            self._unit = _on_large_stack(lambda: index.parse(name, arguments, given, options))
-        except (cindex.TranslationUnitLoadError, UnicodeError) as error:
-            raise OSError(str(error)) from None
+        self.member_templates = list(member_templates)  # that the code names without the keyword
+        while True:
+            self._unit = self._parse(name, [*language.split(), *flags])
+            errors = [each for each in self._diagnostics() if each.severity >= cindex.Diagnostic.Error]
+            named = filter(None, (template_without_keyword(each.spelling) for each in errors))
+            if not (news := sorted(set(named) - set(self.member_templates))):
+                break
+            self.member_templates += news
         for each in self._unit.get_includes():
             if os.path.normpath(header := each.include.name) not in self.texts and is_source_file(header):
                 read_bytes(header)  # its name came from a macro, and the cache must know that it was read
         self.root = self.node(self._unit.cursor)
-        errors = (each for each in self._diagnostics() if each.severity >= cindex.Diagnostic.Error)
         self.problems = [self._problem(each) for each in errors if not _FORGIVEN.match(each.spelling)]
+
+    def _parse(self, name: str, flags: Sequence[str]) -> Any:
+        arguments, options = [*flags, *keyword_flags(self.member_templates)], _KEEP_GOING | _RECORD_DIRECTIVES
+        shown = ((file, _without(text, self._spared.get(file, ()))) for file, text in self.texts.items())
+        given = [(file, for_clang(text, self.member_templates)) for file, text in shown]
+        try:
+            return _on_large_stack(lambda: cindex.Index.create().parse(name, arguments, given, options))
+        except (cindex.TranslationUnitLoadError, UnicodeError) as error:
+            raise OSError(str(error)) from None
 
     def with_texts(self, files: Mapping[str, str]) -> Tree:
         name, flags, language = self._command
-        return Tree(name, files, flags, language)
+        return Tree(name, files, flags, language, self.member_templates, self._spared)
 
     def _diagnostics(self) -> Iterator[Any]:
         """Asked for one by one, libclang makes the whole set again for each."""

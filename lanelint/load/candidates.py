@@ -30,6 +30,7 @@ class Candidate(NamedTuple):
     premises: Sequence[str] = ()  # what else its reading assumed
     is_helper: bool = False  # no kernel, and so not listed if it cannot be read
     version: int | None = None  # of OpenCL C, if the host's build gives it
+    barriers: Callable[[], set[Span]] = set  # those of its own body that its template arguments leave in
 
 
 class Parsed(NamedTuple):

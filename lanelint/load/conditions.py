@@ -50,7 +50,7 @@ def is_overruled(condition: str, facts: Facts, host: Facts) -> bool:
     names = {name for name, value in facts.arguments.items() if host.arguments.get(name) != value}
     names |= _LOCAL_SIZE if facts.local_size != host.local_size else set()
     names |= _GRID if (facts.num_groups, facts.global_size) != (host.num_groups, host.global_size) else set()
-    return not names.isdisjoint(re.findall(r"\w+", condition))
+    return any(re.search(rf"(?<![\w.]){re.escape(each)}(?!\w)", condition) for each in names)
 
 
 def ensured_by_host(kernel: ir.Kernel, texts: Sequence[str]) -> list[ir.Statement]:

@@ -41,6 +41,7 @@ def parse(file: str, text: str, options: Options, host: Host) -> Parsed:
 
 def _cuda(file: str, text: str, options: Options, *, is_hip: bool) -> Parsed:
     from lanelint.frontend.cuda.context import PRELUDE_FOLDER
+    from lanelint.frontend.cuda.dead_code import live_barriers
     from lanelint.frontend.cuda.lowering import lower_instance
     from lanelint.frontend.cuda.syntax import cuda_syntax
     from lanelint.frontend.cuda.unit import parse_unit
@@ -62,6 +63,7 @@ def _cuda(file: str, text: str, options: Options, *, is_hip: bool) -> Parsed:
     counts: Counter[Span] = Counter()
     premises = about_libraries(unit.libraries)
     premises += [f"the file that includes this one defines {each}" for each in unit.host_definitions]
+    premises += [f"it is compiled as a part of {unit.file}"] * (unit.file != file)
     for each in unit.instances:
         is_sane = (
             math.prod(each.local_size or ()) <= LARGEST_GROUP and math.prod(each.num_groups or ()) <= LARGEST_LAUNCH
@@ -70,7 +72,8 @@ def _cuda(file: str, text: str, options: Options, *, is_hip: bool) -> Parsed:
         host = Facts(each.local_size, each.num_groups, arguments=arguments, dynamic_shared=each.dynamic_shared)
         host = host if is_sane else Facts()
         about = counts[each.span], each.choice, unit.supplied_to(each), each.place, premises, each.is_helper
-        candidates.append(Candidate(each.name, each.span, partial(lower, each, host), host, *about))
+        candidate = Candidate(each.name, each.span, partial(lower, each, host), host, *about)
+        candidates.append(candidate._replace(barriers=partial(live_barriers, each.definition)))
         counts[each.span] += 1
     comments: list[Comment] = []
     for name in dict.fromkeys([file, *(each.span.file for each in candidates)]):

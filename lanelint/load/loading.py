@@ -249,8 +249,16 @@ class _Build:
             self._report.is_cut_short, source = True, instances[0][1]
             self.failures.append(replace(skipped(source.name, source.span, OUT_OF_TIME.text), cause=Cause.CLOCK))
             return []
-        while pending and len(failed) < _MOST_FAILED and not (jobs and self._is_spent(jobs[0], statements, lot)):
-            unit, source, targets = pending.pop(-1 if failed else 0)  # if the first was too large, the last may not be
+        lowered: list[Candidate] = []
+        while pending and len(failed) < _MOST_FAILED:
+            at: int | None = -1 if failed else 0  # if the first was too large, the last may not be
+            if jobs and self._is_spent(jobs[0], statements, lot):
+                has_room = not self._is_spent(jobs[0], statements // jobs[0].budget.room_for_barriers, lot)
+                at = _with_new_barriers([each for _, each, _ in pending], lowered) if has_room else None
+            if at is None:
+                break
+            unit, source, targets = pending.pop(at)
+            lowered.append(source)
             with contained(self.crashes, source.name, source.span):
                 own = list(self._jobs(unit, source, targets))
                 statements += sum(1 for job in own[:1] for _ in walk.statements(job.kernel.body))
@@ -346,6 +354,13 @@ class _Build:
         job.has_guessed_types = any(each.role is Role.TYPE for each in source.supplied)
         job.syntax, job.sources = unit.syntax, unit.texts
         return replace(job, configuration=self._configuration, large_arguments=large, launches=launches)
+
+
+def _with_new_barriers(pending: Sequence[Candidate], lowered: Sequence[Candidate]) -> int | None:
+    """The position of the instance that has the most which the lowered ones lack, if any has."""
+    known = set[Span]().union(*(each.barriers() for each in lowered))
+    counts = [len(each.barriers() - known) for each in pending]
+    return counts.index(max(counts)) if any(counts) else None
 
 
 def _is_chosen_by(instance: str, source: Candidate) -> bool:

@@ -1,5 +1,7 @@
 """What is read from the host code around a launch."""
 
+from pathlib import Path
+
 import pytest
 from support.linting import check_source
 
@@ -136,3 +138,47 @@ template <class scalar_t> __global__ void k(torch::PackedTensorAccessor32<scalar
 def test_a_tensor_accessor_is_indexed(row, shift, is_faulty):
     (verdict,) = check_cuda(ACCESSOR % (row, shift)).verdicts
     assert verdict == "faulty" if is_faulty else verdict in ("proved", "tested")
+
+
+ROWS = """struct Shape { int rows, dims[2]; };
+__global__ void rows(float *x, Shape shape) { x[blockIdx.x % shape.MEMBER * 64 + threadIdx.x] += 1; }
+"""
+
+
+@pytest.mark.parametrize(
+    ("member", "host", "verdict"),
+    [
+        ("rows", "void run(float *x, Shape given) { rows<<<given.rows, 64>>>(x, given); }", "proved"),
+        ("dims[1]", "void run(float *x, const Shape &s) { rows<<<s.dims[1], 64>>>(x, s); }", "proved"),
+        ("rows", "void run(float *x, int n) { Shape s; s.rows = n + 1; rows<<<n + 1, 64>>>(x, s); }", "proved"),
+        ("rows", "void run(float *x, Shape given) { rows<<<2 * given.rows, 64>>>(x, given); }", "faulty"),
+    ],
+)
+def test_a_grid_is_related_to_the_members_of_an_argument(member, host, verdict):
+    (kernel,) = check_cuda(ROWS.replace("MEMBER", member) + host).kernels
+    assert kernel["verdict"] == verdict
+    assert verdict == "faulty" or any(f"gridDim.x == shape.{member}" in each for each in kernel["assumptions"])
+
+
+def test_a_member_that_may_have_changed_is_not_related():
+    host = "void run(float *x, Shape s) { int n = s.rows; shrink(&s); rows<<<n, 64>>>(x, s); }"
+    (kernel,) = check_cuda(ROWS.replace("MEMBER", "rows") + host).kernels
+    assert not any("gridDim.x ==" in each for each in kernel["assumptions"])
+
+
+def test_a_grid_that_is_capped_at_one_block_has_one():
+    source = """__global__ void count(int *x, int n) { if (blockIdx.x + threadIdx.x < n) x[threadIdx.x] += 1; }
+        void run(int *x, int n, int most) { count<<<std::min(CAP, most / 3), 64>>>(x, n); }"""
+    assert [check_cuda(source.replace("CAP", cap)).verdicts for cap in "12"] == [["proved"], ["faulty"]]
+
+
+def test_a_kernel_that_is_kept_in_a_member_is_found_beside_a_mention_of_its_name():
+    Path(".git").mkdir()
+    Path("host.cpp").write_text("""
+        Net::Net(cl::Program &program) { m_pool = cl::Kernel(program, "pool"); }
+        void Net::run() {
+            log("pool");
+            m_queue.enqueueNDRangeKernel(m_pool, cl::NullRange, cl::NDRange(8), cl::NDRange(8));
+        }""")
+    (kernel,) = check_source("kernel void pool(global int *x) { x[get_local_id(0)] = 1; }", name="pool.cl").kernels
+    assert any(each.startswith("the local size is 8, as the host") for each in kernel["assumptions"])

@@ -16,6 +16,7 @@ X, SUMS = ITEMS[:THREADS], ITEMS.cumsum()
 LANE = T % 32
 PREAMBLE = """
 #include <cub/cub.cuh>
+#include <numeric>
 using namespace cub;
 namespace cg = cooperative_groups;
 struct Running { int total; __device__ int operator()(int more) { int old = total; total += more; return old; } };
@@ -33,6 +34,29 @@ def using(collective, work):
 def shuffle(mode, operands):
     text = f"{{ .reg .pred p; shfl.sync.{mode}.b32 %0|p, %1, {operands}, -1; @!p mov.u32 %0, 0; }}"
     return f'asm("{text}" : "=r"(r) : "r"(x));'
+
+
+def on_bits(instruction, *operands):
+    """`w` is a word with all kinds of bits, and `x` may pass its width."""
+    places = ", ".join(f"%{at}" for at in range(len(operands) + 1))
+    given = ", ".join(f'"{"n" if each.isdigit() else "r"}"({each})' for each in operands)
+    return f'unsigned w = x * 0x9e3779b9u; asm("{instruction} {places};" : "=r"(r) : {given});'
+
+
+def of_words(function):
+    """As signed numbers, from the `w`, `x` and `t` of each thread."""
+    results = [function(x * 0x9E3779B9 % 2**32, x, t) % 2**32 for t, x in enumerate(X.tolist())]
+    return np.array(results, np.uint32).view(np.int32)
+
+
+def permuted(low, high, choices):
+    octets = (high << 32 | low).to_bytes(8, "little")
+    nibbles = [choices >> 4 * at & 15 for at in range(4)]
+    return int.from_bytes([255 * (octets[each & 7] > 127) if each & 8 else octets[each] for each in nibbles], "little")
+
+
+def field(start, length):
+    return (2**length - 1) << start
 
 
 # Each sets `r` from its own `x`, or from its two items `v`. Only the first results count if fewer are given.
@@ -124,6 +148,38 @@ CASES = {
     "barrier_count": (
         'asm("{ .reg .pred p; setp.lt.s32 p, %1, 50; bar.red.popc.u32 %0, 0, !p; }" : "=r"(r) : "r"(x));',
         [(X >= 50).sum()] * THREADS,
+    ),
+    "extract": (on_bits("bfe.u32", "w", "t % 40", "x"), of_words(lambda w, x, t: (w & field(t % 40, x)) >> t % 40)),
+    "insert": (
+        on_bits("bfi.b32", "w", "~w", "t % 40", "x % 36"),
+        of_words(lambda w, x, t: w << t % 40 & field(t % 40, x % 36) | ~w & ~field(t % 40, x % 36)),
+    ),
+    "permute": (on_bits("prmt.b32", "w", "~w", "w >> 7"), of_words(lambda w, x, t: permuted(w, ~w % 2**32, w >> 7))),
+    "truth_table": (on_bits("lop3.b32", "w", "w >> 3", "t", "106"), of_words(lambda w, x, t: w & w >> 3 ^ t)),
+    "shift_left": (on_bits("shl.b32", "w", "x"), of_words(lambda w, x, t: w << x)),
+    "shift_right": (on_bits("shr.u32", "w", "x"), of_words(lambda w, x, t: w >> x)),
+    "shift_signed": (on_bits("shr.s32", "w", "x"), of_words(lambda w, x, t: (w - (w >> 31 << 32)) >> x)),
+    "funnel_wrapped": (
+        on_bits("shf.l.wrap.b32", "w", "t", "x"),
+        of_words(lambda w, x, t: (t << 32 | w) << x % 32 >> 32),
+    ),
+    "funnel_clamped": (
+        on_bits("shf.r.clamp.b32", "w", "t", "x"),
+        of_words(lambda w, x, t: (t << 32 | w) >> min(x, 32)),
+    ),
+    "ones": (on_bits("popc.b32", "w"), of_words(lambda w, x, t: w.bit_count())),
+    "leading_zeros": (on_bits("clz.b32", "t"), of_words(lambda w, x, t: 32 - t.bit_length())),
+    "high_half": (on_bits("mul.hi.u32", "w", "~w"), of_words(lambda w, x, t: w * (~w % 2**32) >> 32)),
+    "traits": (
+        "static_assert(std::conjunction_v<std::is_scalar<int *>, std::negation<std::is_empty<Running>>>);"
+        "r = sizeof(std::aligned_storage_t<12, 8>) + 100 * std::extent_v<int[3][5], 1> + 1000 * std::gcd(12, 18);",
+        [6516] * THREADS,
+    ),
+    "warp_mask": ("r = WarpMask<8>(t % 32 / 8) >> 1;", 0xFF << LANE // 8 * 8 >> 1),
+    "raking_layout": (
+        "using Rows = BlockRakingLayout<int, 128>; __shared__ Rows::TempStorage rows;"
+        "r = Rows::PlacementPtr(rows, t) - Rows::RakingPtr(rows, 0) + 1000 * Rows::GRID_ELEMENTS;",
+        T + T // 4 + 160_000,
     ),
     "half_mask": (
         "r = __hlt2_mask(__floats2half2_rn(x, 0), __half2(__half2_raw(__floats2half2_rn(50, 0))));",

@@ -8,9 +8,11 @@
 #define __LANE_IN_CUB(...)
 #define HIPCUB_DEVICE_WARP_THREADS warpSize
 #define HIPCUB_WARP_THREADS warpSize
+#define HIPCUB_ARCH 1
 #endif
 #define CUB_PTX_WARP_THREADS warpSize
 #define CUB_WARP_THREADS(arch) warpSize
+#define CUB_PTX_ARCH __CUDA_ARCH__
 
 // Says for which block the kernel was written.
 void __lane_collective_size(int x, int y, int z);
@@ -32,6 +34,16 @@ template <class K, class V> struct KeyValuePair {
     V value;
 };
 struct NullType {};
+template <int N> struct Int2Type { enum { VALUE = N }; };
+template <class T> struct FpLimits {
+    static T Max() { return __lane_small<T> ? T(65504.0f) : T(std::numeric_limits<T>::max()); }
+    static T Lowest() { return -Max(); }
+};
+template <class T> struct Traits {
+    static T Max() { return std::numeric_limits<T>::max(); }
+    static T Lowest() { return std::numeric_limits<T>::lowest(); }
+};
+template <class T> struct NumericTraits : Traits<T> {};
 template <int N> struct PowerOfTwo { static constexpr bool VALUE = (N & (N - 1)) == 0; };
 template <int N> struct Log2 { static constexpr int VALUE = N > 1 ? 32 - __builtin_clz(N - 1) : 0; };
 enum BlockReduceAlgorithm { BLOCK_REDUCE_RAKING_COMMUTATIVE_ONLY, BLOCK_REDUCE_RAKING, BLOCK_REDUCE_WARP_REDUCTIONS };
@@ -44,6 +56,9 @@ __LANE_OWN unsigned WarpId() {
 }
 inline int RowMajorTid(int x, int y, int z) {
     return (z == 1 ? 0 : threadIdx.z * x * y) + (y == 1 ? 0 : threadIdx.y * x) + threadIdx.x;
+}
+template <int Width, int Arch = 0> unsigned WarpMask(unsigned warp) {
+    return Width >= 32 ? ~0u : ((1u << Width % 32) - 1) << (Width & (Width - 1) ? 0 : warp * Width);
 }
 template <int Width, class T> T ShuffleIndex(T value, int lane, unsigned mask) { return __shfl_sync(mask, value, lane, Width); }
 template <int Width, class T> T ShuffleUp(T value, int by, int first, unsigned mask) {
@@ -59,6 +74,19 @@ template <class T> struct Uninitialized {
     using Word = std::conditional_t<alignof(T) < 8, Narrow, unsigned long long>;
     alignas(alignof(T) < 16 ? alignof(T) : 16) Word storage[sizeof(T) / sizeof(Word)];
     T &Alias() { return *(T *)storage; }
+};
+// One slot for each thread, in rows that the threads of one warp go through. Rows of an even length above 2 are padded.
+template <class T, int Threads, int Arch = 0> struct BlockRakingLayout {
+    static constexpr int SHARED_ELEMENTS = Threads, MAX_RAKING_THREADS = Threads < warpSize ? Threads : warpSize;
+    static constexpr int SEGMENT_LENGTH = (Threads - 1) / MAX_RAKING_THREADS + 1;
+    static constexpr int RAKING_THREADS = (Threads - 1) / SEGMENT_LENGTH + 1;
+    static constexpr int USE_SEGMENT_PADDING = SEGMENT_LENGTH > 2 && SEGMENT_LENGTH % 2 == 0;
+    static constexpr int pitch = SEGMENT_LENGTH + USE_SEGMENT_PADDING, GRID_ELEMENTS = RAKING_THREADS * pitch;
+    static constexpr int UNGUARDED = Threads % RAKING_THREADS == 0;
+    struct alignas(16) Rows { T slots[GRID_ELEMENTS]; };
+    using TempStorage = Uninitialized<Rows>;
+    static T *RakingPtr(TempStorage &rows, unsigned row) { return (T *)&rows + row * pitch; }
+    static T *PlacementPtr(TempStorage &rows, unsigned rank) { return RakingPtr(rows, rank / SEGMENT_LENGTH) + rank % SEGMENT_LENGTH; }
 };
 #define __LANE_COLLECTIVE(Name, ...) \
     using Layout = __VA_ARGS__; \

@@ -1,4 +1,5 @@
 // Cooperative groups: blocks, tiles and the grid.
+#define _CG_ASM_PTR_CONSTRAINT "l"
 namespace cooperative_groups {
 struct thread_block {
     static void sync() { __syncthreads(); }

@@ -36,7 +36,7 @@ typedef __lane_raw_pair<__nv_bfloat162> __nv_bfloat162_raw;
 template <int, class Bits = unsigned char> struct __lane_quarter {
     Bits __x;
     __lane_quarter() = default;
-    template <class T> explicit __lane_quarter(T) : __x(__lane_anything<Bits>()) {}
+    template <class T, class... Rest> explicit __lane_quarter(T, Rest...) : __x(__lane_anything<Bits>()) {}
     template <class T> explicit operator T() const { return __lane_anything<T>(); }
 };
 #define __LANE_QUARTERS(kind, number) \

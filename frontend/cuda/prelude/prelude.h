@@ -38,6 +38,7 @@ void __lane_assume_unevaluated(bool);
 template <class To, class From> To __lane_bits(From);
 template <class T> T __lane_anything();
 #include "standard.h"
+#include "traits.h"  // on demand
 #include "vectors.h"
 #include "math.h"
 #include "elementary.h"  // on demand

@@ -25,7 +25,8 @@ struct __lane_unknown {
     template <class A, class B> requires __lane_either_unknown<A, B> __lane_unknown operator op(const A &, const B &); \
     template <__lane_one_unknown A, class B> __lane_unknown operator op##=(const A &, const B &); \
     template <class A, __lane_one_unknown B> requires(!__lane_one_unknown<A>) A &operator op##=(A &a, const B &b) { \
-        __remove_cv(A) result = __remove_cv(A)(a) op b; \
+        using Plain = __remove_cv(A); \
+        Plain result = Plain(a) op b; \
         return a = result, a; \
     }
 __LANE_COMPARISON(==) __LANE_COMPARISON(!=) __LANE_COMPARISON(<) __LANE_COMPARISON(<=) __LANE_COMPARISON(>) __LANE_COMPARISON(>=)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from lanelint.frontend.cuda import clusters
+from lanelint.frontend.cuda.ptx.bits import BIT_INSTRUCTIONS, bit_result
 from lanelint.frontend.cuda.ptx.operands import Handler, Ptx
 from lanelint.frontend.cuda.ptx.syntax import Instruction, type_named
 from lanelint.frontend.lowering.builder import apply, convert, select
@@ -53,6 +54,8 @@ def _result(ptx: Ptx, instruction: Instruction) -> ir.Expr | None:
     if not (is_integer or instruction.opcode == "mov.f32") or not ptx.is_register(words[0]) or "{" in "".join(words):
         return None
     type_, name = types[-1], ".".join(part for part in parts if not type_named(part))
+    if name in BIT_INSTRUCTIONS:
+        return bit_result(ptx, name, type_, words[1:])
     given = [ptx.get(each, BOOL if name == "selp" and at == 2 else type_) for at, each in enumerate(words[1:])]
     match name, given:
         case "mov", [only]:
@@ -67,8 +70,8 @@ def _result(ptx: Ptx, instruction: Instruction) -> ir.Expr | None:
             return apply(PLAIN[name], left, right)
         case "mad.lo", [left, right, addend]:
             return apply("add", apply("mul", left, right), addend)
-        case "shl" | "shr", [left, ir.Const() as by] if by.value < type_.bits:
-            return apply(name, left, by)
+        case "mul.hi", [left, right]:
+            return apply("mul_hi", left, right)
         case "selp", [chosen, other, test]:
             return select(test, chosen, other)
         case "setp.eq" | "setp.ne" | "setp.lt" | "setp.le", [left, right]:

@@ -111,13 +111,13 @@ def _fence(ptx: Ptx, instruction: Instruction) -> None:
     )
 
 
-def fence_proxy(ptx: Ptx, proxy: str) -> None:
+def fence_proxy(ptx: Ptx, proxy: ir.Proxy) -> None:
     ptx.builder.emit(ir.Fence(const(0, UINT), ir.Scope.ITEM, ptx.builder.site, False, False, proxy=proxy))
 
 
 def _proxy_fence(ptx: Ptx, instruction: Instruction) -> None:
     if instruction.has("async", "async::generic") and not instruction.has("global"):
-        fence_proxy(ptx, "async")
+        fence_proxy(ptx, ir.Proxy.ASYNC)
 
 
 OPCODES: dict[str, Handler] = {

@@ -16,7 +16,7 @@ from lanelint.frontend.cuda.ptx.syntax import Instruction
 from lanelint.frontend.lowering.builder import apply, const, convert, offset, select
 from lanelint.frontend.lowering.c_types import Array
 from lanelint.model import ir
-from lanelint.model.scalars import INT, UINT, ULONG
+from lanelint.model.scalars import INT, LONG, UINT, ULONG
 
 _WARP, _QUARTERS, _COLUMNS = 32, 4, 512
 _ROWS_APART = 8  # a descriptor's stride leads from one such set of rows to the next
@@ -34,7 +34,7 @@ def _operand(ptx: Ptx, descriptor: ir.Expr, step: ir.Expr) -> ir.Expr:
     return clusters.from_shared(ptx.builder, ptx.kernel, apply("mul", units, const(16, UINT)), 16, is_own=True)
 
 
-def _read(ptx: Ptx, pointer: ir.Expr, queue: ir.Queue | None) -> None:
+def _read(ptx: Ptx, pointer: ir.Expr, queue: ir.Queue) -> None:
     ptx.builder.emit(
         ir.Load((ir.Var("", UINT),), ir.Access(ir.Mode.READ, pointer, UINT, 1, ptx.builder.site, queue=queue))
     )
@@ -69,7 +69,7 @@ def _wgmma(ptx: Ptx, instruction: Instruction) -> None:
 
 def _wgmma_fence(ptx: Ptx, instruction: Instruction) -> None:
     ptx.call("__lane_matrix_step")
-    fence_proxy(ptx, "registers")
+    fence_proxy(ptx, ir.Proxy.REGISTERS)
 
 
 def _tensor_memory(ptx: Ptx) -> ir.MemoryObject:
@@ -109,6 +109,8 @@ def _mma(ptx: Ptx, instruction: Instruction) -> None:
     is_tall = apply("eq", _field(shape, 24, 5), const(8 * blocks, UINT))
     size = apply("mul", _field(shape, 17, 6), select(is_tall, const(128, UINT), const(32, UINT)))
     operands = [_operand(ptx, ptx.get(each, ULONG), const(0, UINT)) for each in (a, b) if not each.startswith("[")]
+    if a.startswith("["):  # the first quarter is among its rows, whatever their number
+        operands.append(_column(ptx, a))
     pointers = [_column(ptx, result), *operands]
     peers = [clusters.pointer_in(kernel, each, clusters.peer(kernel)) for each in pointers] if blocks > 1 else []
     for product, *read in filter(None, (pointers, peers)):
@@ -135,18 +137,40 @@ def _commit(ptx: Ptx, instruction: Instruction) -> None:
 
 
 def _move(ptx: Ptx, instruction: Instruction) -> None:
-    """A warp's load or store is put down to its first lane, and taken to end at once."""
+    """A warp's load or store is put down to its first lane."""
     loads, words, builder = instruction.has("ld"), ptx.expect(2, 4), ptx.builder
     warp, lane = _place_in_warpgroup()
     pointer = offset(_column(ptx, next((each for each in words if each.startswith("[")), "")), warp, UINT.size)
     with builder.when(apply("eq", lane, const(0, UINT))):
         if loads:
-            _read(ptx, pointer, None)
+            _read(ptx, pointer, ir.Queue.TENSOR_LOADS)
         else:
-            builder.emit(ir.Store((ptx.get("", UINT),), ir.Access(ir.Mode.WRITE, pointer, UINT, 1, builder.site)))
+            access = ir.Access(ir.Mode.WRITE, pointer, UINT, 1, builder.site, queue=ir.Queue.TENSOR_STORES)
+            builder.emit(ir.Store((ptx.get("", UINT),), access))
     ptx.call("__lane_matrix_step")
     if loads:
         ptx.put_unknown(" ".join(each for each in words if not each.startswith(("[", "$")) or ptx.is_register(each)))
+
+
+def _waiting_for_all(queue: ir.Queue) -> Handler:
+    def handler(ptx: Ptx, instruction: Instruction) -> None:
+        ptx.builder.emit(ir.Batch(queue))
+        ptx.builder.emit(ir.Batch(queue, const(0, LONG)))
+        ptx.call("__lane_matrix_step")
+
+    return handler
+
+
+def _free(ptx: Ptx, instruction: Instruction) -> None:
+    """Another block may then be given the columns, so it counts as a write to the first."""
+    pointer = _column(ptx, ptx.expect(2)[0])
+    with ptx.builder.when(apply("eq", _place_in_warpgroup()[1], const(0, UINT))):
+        access = ir.Access(ir.Mode.WRITE, pointer, UINT, _QUARTERS, ptx.builder.site)
+        ptx.builder.emit(ir.Store((const(0, UINT),) * _QUARTERS, access))
+
+
+def _without_effect(ptx: Ptx, instruction: Instruction) -> None:
+    ptx.prevent_proof("a proof cannot follow the tensor memory")
 
 
 OPCODES: dict[str, Handler] = {
@@ -159,8 +183,10 @@ OPCODES: dict[str, Handler] = {
     "tcgen05.cp": _copy,
     "tcgen05.commit": _commit,
     "tcgen05.ld tcgen05.st": _move,
-    """
-    tcgen05.dealloc tcgen05.relinquish_alloc_permit tcgen05.shift tcgen05.wait::ld tcgen05.wait::st
-    tcgen05.fence::before_thread_sync tcgen05.fence::after_thread_sync
-    """: lambda ptx, instruction: ptx.prevent_proof("a proof cannot follow the tensor memory"),
+    "tcgen05.wait::ld": _waiting_for_all(ir.Queue.TENSOR_LOADS),
+    "tcgen05.wait::st": _waiting_for_all(ir.Queue.TENSOR_STORES),
+    "tcgen05.dealloc": _free,
+    "tcgen05.fence::after_thread_sync": lambda ptx, instruction: fence_proxy(ptx, ir.Proxy.TENSOR),
+    # A commit implies the fence before a barrier, and after a wait nothing is left for it to order.
+    "tcgen05.relinquish_alloc_permit tcgen05.shift tcgen05.fence::before_thread_sync": _without_effect,
 }
