@@ -64,6 +64,12 @@ class Race(NamedTuple):
     def same_group(self) -> bool:
         return self.first.item.group == self.second.item.group
 
+    @property
+    def is_across_trips(self) -> bool:
+        """Whether a loop around both accesses is in different trips."""
+        counters = dict(self.first.trips)
+        return any(counters.get(name, value) != value for name, value in self.second.trips)
+
 
 class MissingAcquire(NamedTuple):
     """A handshake orders two accesses, but the second work-item has no acquire fence."""

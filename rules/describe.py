@@ -15,7 +15,12 @@ from lanelint.model.spans import Site, Span
 from lanelint.model.targets import Target
 from lanelint.model.vocabulary import Vocabulary, vocabulary_of
 
-_OPERATIONS = {ir.Queue.MATRIX: "wgmma", ir.Queue.TENSOR: "tcgen05 operation"}
+_OPERATIONS = {
+    ir.Queue.MATRIX: "wgmma",
+    ir.Queue.TENSOR: "tcgen05 operation",
+    ir.Queue.TENSOR_LOADS: "tcgen05.ld",
+    ir.Queue.TENSOR_STORES: "tcgen05.st",
+}
 
 
 class Setting(NamedTuple):

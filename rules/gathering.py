@@ -111,7 +111,7 @@ def _about_memory(hazards: Sequence[seen.Hazard], layout: Layout, setting: Setti
     for together in missing_barrier.gather(sorted(clusters, key=races.precedence), layout):
         yield joined([races.finding(each, setting) for each in together], missing_barrier.CAUSE)
     yield from (uninitialized_read.finding(each, setting) for each in reads)
-    for unfenced_reads in _gathered(_only(seen.MissingProxyFence, hazards), lambda each: each.first is None):
+    for unfenced_reads in _gathered(_only(seen.MissingProxyFence, hazards), missing_proxy_fence.cause_of):
         yield with_places_of([missing_proxy_fence.finding(each, setting) for each in unfenced_reads])
     if visits := _only(seen.Outlived, hazards):
         yield with_places_of([races.outlived_finding(each, setting) for each in visits])

@@ -57,6 +57,6 @@ def diagnose(race: Race, setting: Setting) -> Diagnosis:
     elif race.same_instant:
         explanation = "both store in the same statement, and either value can remain"
         advice = f"let one {words.item} store, give each its own element, or use an atomic"
-    elif race.first.trips and race.second.trips and race.first.trips != race.second.trips:
+    elif race.is_across_trips:
         explanation = "no barrier lies between the end of one trip and the start of a later one"
     return Diagnosis(f"{words.item}s race on `{race.object.name}` in {words.space(space)} memory", explanation, advice)

@@ -2,7 +2,8 @@
 
 ## What it does
 Reports shared memory that is written by ordinary stores or `cp.async`, and then read by a bulk copy, `wgmma` or
-`tcgen05`, with no `fence.proxy.async` in between. Also reports a `wgmma.mma_async` before any `wgmma.fence`.
+`tcgen05`, with no `fence.proxy.async` in between. Also reports a `wgmma.mma_async` before any `wgmma.fence`, and a
+`tcgen05` operation that follows another through a barrier, with no `tcgen05.fence::after_thread_sync` after the wait.
 
 ## Why it matters
 Those units reach memory by another path, which `__syncthreads()` does not order. They can read what was there before.
@@ -52,6 +53,11 @@ from lanelint.rules.describe import Setting, access_witness, action, trail
 NAME = "missing-proxy-fence"
 
 
+def cause_of(hazard: MissingProxyFence) -> tuple[bool, bool]:
+    """Which of the fences it lacks."""
+    return hazard.first is None, hazard.object.is_tensor_memory
+
+
 def finding(hazard: MissingProxyFence, setting: Setting) -> Finding:
     memory, first, site = hazard.object, hazard.first, hazard.second.access.site
     witness = access_witness(memory, hazard.offset, filter(None, (hazard.second, first)), setting.launch)
@@ -65,13 +71,20 @@ def finding(hazard: MissingProxyFence, setting: Setting) -> Finding:
             advice="put wgmma.fence.sync.aligned before the first wgmma.mma_async",
             witness=witness,
         )
+    message = f"`{memory.name}` is read through the async proxy with no fence after its stores"
+    explanation = "barriers order the threads, but not their stores with this unit's reads"
+    advice = "put fence.proxy.async after the stores, before the barrier"
+    if memory.is_tensor_memory:
+        message = "tensor memory is used with no `tcgen05.fence::after_thread_sync` after the wait"
+        explanation = "the operation is asynchronous, so it may start before the wait has ended"
+        advice = "put tcgen05.fence::after_thread_sync between the wait and this operation"
     return Finding(
         NAME,
         Level.ERROR,
-        f"`{memory.name}` is read through the async proxy with no fence after its stores",
+        message,
         Label(site.span, action(hazard.second, memory.element_name(hazard.offset), setting)),
         (Label(first.access.site.span, action(first, "it", setting)), *trail(site, first.access.site)),
-        "barriers order the threads, but not their stores with this unit's reads",
-        "put fence.proxy.async after the stores, before the barrier",
+        explanation,
+        advice,
         witness=witness,
     )

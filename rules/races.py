@@ -45,10 +45,14 @@ def clusters(harmful: Sequence[Race]) -> list[Cluster]:
     for race in harmful:
         # If both accesses also race across waves, lockstep is not what the author relied on.
         # Nor is it for two stores, of which one collides with itself.
-        are_stores = race.first.access.mode.writes and race.second.access.mode.writes
-        wave_only = not (_sites(race) <= exposed or (are_stores and _sites(race) & colliding))
+        wave_only = not (_sites(race) <= exposed or (_are_stores(race) and _sites(race) & colliding))
         groups[next(rule for rule in RACE_RULES if rule.fits(race, wave_only=wave_only)), race.object].append(race)
-    return [Cluster(rule, each) for (rule, _), members in groups.items() for each in _by_interval(members)]
+    return [
+        Cluster(rule, part)
+        for (rule, _), members in groups.items()
+        for together in _by_interval(members)
+        for part in (_by_direction(together) if rule in (local_race, global_race) else [together])
+    ]
 
 
 def precedence(cluster: Cluster) -> tuple[bool, Span]:
@@ -84,6 +88,27 @@ def _by_interval(races: Sequence[Race]) -> list[list[Race]]:
             keys, members = keys | cluster[0], cluster[1] + members
         clusters.append((keys, members))
     return [members for _, members in clusters]
+
+
+def _by_direction(races: list[Race]) -> list[list[Race]]:
+    """A read that comes too early and a later write that does not wait for the reads lack two barriers."""
+    is_about_order = all(each.same_group and not each.same_instant for each in races)
+    if not is_about_order or not all(_is_exchange(each) for each in races if not _are_stores(each)):
+        return [races]
+    overwrites = [each for each in races if not each.first.access.mode.writes]
+    others = [each for each in races if each.first.access.mode.writes]
+    return [others, overwrites] if overwrites and not all(map(_are_stores, others)) else [races]
+
+
+def _are_stores(race: Race) -> bool:
+    return race.first.access.mode.writes and race.second.access.mode.writes
+
+
+def _is_exchange(race: Race) -> bool:
+    """Unlike the steps of a reduction or a scan, which read and write in one statement."""
+    first, second = race.first.access, race.second.access
+    is_one_statement = first.site.span.line == second.site.span.line
+    return not (is_one_statement or first.is_update or second.is_update or race.link or race.is_in_flight)
 
 
 def _telling(race: Race) -> tuple[object, ...]:

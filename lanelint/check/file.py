@@ -92,6 +92,7 @@ class _Queue:
             self._watch(self._report)
         options, waiting = self._options, set(self._positions)
         spent, proved, unproved = Counter[int](), Counter[object](), Counter[object]()  # by lot, and by kernel
+        seen: dict[object, set[Span]] = defaultdict(set)  # the barriers of each kernel's instances so far
         for at in self._in_turn(lambda kernel: proved[kernel] + _UNPROVED * unproved[kernel]):
             job = self._jobs[at]
             waiting.discard(job.kernel.span)
@@ -102,6 +103,10 @@ class _Queue:
             is_affordable = is_on_its_way or (
                 spent[lot] <= budget.file_steps // options.lots and unproved[kernel] <= budget.unproved_instance_steps
             )
+            barriers = {each.site.span for each in walk.statements(job.kernel.body) if isinstance(each, ir.Barrier)}
+            has_room = unproved[kernel] <= budget.room_for_barriers * budget.unproved_instance_steps
+            is_affordable |= has_room and not barriers <= seen[kernel]
+            seen[kernel] |= barriers
             seconds = (deadline - time.monotonic()) * _SHARES / (_SHARES + len(waiting))
             effort = self._run(at, seconds, is_affordable=is_affordable)
             is_proved = at in self._results and self._results[at].verdict is Verdict.PROVED

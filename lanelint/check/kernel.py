@@ -39,8 +39,9 @@ def check_job(job: Job, deadline: float) -> KernelResult:
 
     # 2. Where the source itself was guessed at, try the faults under the other guess.
     if checked.confirmed and (job.guesses or job.kernel.is_guessed) and (rival := job.rival()):
-        rival = replace(rival, efforts=job.efforts, is_lean=job.is_lean)
-        checked.compare_with(_check(rival, deadline), "what the host defines")
+        other = _check(replace(rival, efforts=job.efforts, is_lean=job.is_lean), deadline)
+        if job.kernel.is_guessed or not other.is_other_code_than(checked):
+            checked.compare_with(other, "what the host defines")
 
     # 3. And on the other widths of wave that the language allows.
     for width in _other_widths(checked):

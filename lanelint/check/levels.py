@@ -26,7 +26,7 @@ class Guess(NamedTuple):
 def guesses_behind(ruling: Standing, search: Search, shapes: Shapes, context: Context) -> list[Guess]:
     suspect, words = ruling.suspect, context.words
     fault, launch = suspect.fault, suspect.launch
-    is_inevitable = search.contract is not None and any(map(search.contract.always_meet, fault.races))
+    is_inevitable = any(map(suspect.roles.always_meet, fault.races))
     numbers = _numbers(ruling, context, is_inevitable=is_inevitable)
     guesses = [Guess(f"{name}={fault.scenario.scalars[name]}", ("--arg", f"{name}=...")) for name in numbers]
     if not is_inevitable and fault.kind.is_race:

@@ -16,7 +16,7 @@ from lanelint.model.findings import Finding
 from lanelint.model.hazards import Hazard
 from lanelint.model.launch import Scenario
 from lanelint.model.reasons import Cause, Reason
-from lanelint.model.spans import Site
+from lanelint.model.spans import Site, Span
 
 
 class Confirmed(NamedTuple):
@@ -36,6 +36,7 @@ class Checked:
     suspicions: list[Failure] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)  # of global wave sync, which may be for another target
     lines_run: set[tuple[str, int]] = field(default_factory=set)
+    barriers_run: set[Span] = field(default_factory=set)
 
     def add(self, found: Found) -> None:
         self.assumptions = self.assumptions or found.assumptions
@@ -54,6 +55,7 @@ class Checked:
                 [statement.site] if isinstance(statement, ir.Barrier) else [a.site for a in walk.accesses(statement)]
             )
             self.lines_run.update(map(_line, sites))
+            self.barriers_run.update([statement.site.span] if isinstance(statement, ir.Barrier) else ())
 
     def compare_with(self, other: Checked, guessed: str) -> None:
         """The same source under another guess excuses a fault if it runs the fault's lines cleanly.
@@ -77,6 +79,11 @@ class Checked:
                 self.dismissed.append((fault, f"only under some guesses at {guessed}"))
                 self.reasons.insert(0, Reason(Cause.UNDECIDED, f"a fault shows only under some guesses at {guessed}"))
         self.confirmed = standing
+
+    def is_other_code_than(self, other: Checked) -> bool:
+        """Whether it runs a barrier that the other was compiled without. The author then expects both guesses."""
+        statements = walk.statements(other.job.kernel.body)
+        return not self.barriers_run <= {each.site.span for each in statements if isinstance(each, ir.Barrier)}
 
     @property
     def diverges(self) -> bool:

@@ -50,6 +50,7 @@ class Triage:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._has_stood: set[Identity] = set()
+        self._excuses: dict[Identity, tuple[Fault, Inputs]] = {}  # the first for each fault
 
     def rule_on(self, faults: list[Fault], outcome: Outcome, roles: Roles) -> Iterator[Ruling]:
         """What excuses one fault is kept while the next is tried, so that a kernel's clauses hold together."""
@@ -61,6 +62,8 @@ class Triage:
                 continue
             ruling, certificate = self._by_replay(suspect, outcome, held)
             held = certificate or held
+            if certificate:
+                self._excuses.setdefault(fault.identity, (fault, certificate))
             if isinstance(ruling, Standing):
                 self._has_stood.add(fault.identity)
             yield ruling
@@ -86,6 +89,8 @@ class Triage:
         recurs, is_cut_short = False, False
         most = budget.inputs_per_deadlock if fault.kind is Kind.DEADLOCK else budget.inputs_per_fault
         tried = {repr(fault.scenario)}
+        if excuse := self._earlier_excuse(fault):
+            held, most = held or excuse, budget.inputs_per_known_fault
         for inputs in self._candidates(suspect, held):
             if repr(scenario := self._scenario(suspect, inputs)) in tried:
                 continue
@@ -111,9 +116,17 @@ class Triage:
                 return Excused(suspect, inputs.text), inputs
         if is_cut_short and not recurs:
             return Undecided(suspect, "the budget ran out while other inputs were tried"), None
+        if excuse:
+            return Undecided(suspect, f"it may show only for inputs that break the assumption that {excuse.text}"), None
         if why := next(filter(None, (each.doubt(suspect) for each in self._context.clauses)), None):
             return Undecided(suspect, why), None
         return Standing(suspect, recurs), None
+
+    def _earlier_excuse(self, fault: Fault) -> Inputs | None:
+        """If bad numbers made these very accesses meet before, the present ones likely break the same clause."""
+        earlier, excuse = self._excuses.get(fault.identity, (None, None))
+        is_repeat = earlier and fault.is_global_race and set(fault.accesses) <= set(earlier.accesses)
+        return excuse if is_repeat and excuse and not excuse.fills else None
 
     def _candidates(self, suspect: Suspect, held: Inputs | None) -> Iterator[Inputs]:
         """Each clause takes its turn, so that none uses up the budget alone."""

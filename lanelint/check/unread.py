@@ -78,12 +78,23 @@ class UnreadCode:
 
     def _ordering(self, race: Race, first: ir.Statement, second: ir.Statement) -> Iterator[ir.Statement]:
         stretch = self._stretch(first, second, {name for name, _ in set(race.first.trips) & set(race.second.trips)})
+        if self._races_at_once(race, first, second):
+            stretch = range(stretch.start, self._positions[second])
         between = (each for each in self._synchronizing if self._positions[each] in stretch)
         yield from (each for each in between if race.object.space is ir.Space.GLOBAL or self._may_meet(each))
         earlier = [each for each in self._synchronizing if self._may_precede(each, second)]
         yield from (each for each in earlier if isinstance(each, ir.Opaque) and self._kernel.unread[each].may_lock)
         if earlier and race.object.space is ir.Space.GLOBAL:  # as between a lock and its release
             yield from (each for each in self._synchronizing if self._may_precede(first, each))
+
+    def _races_at_once(self, race: Race, first: ir.Statement, second: ir.Statement) -> bool:
+        """Whether all read one cell, so that the first trip of a loop around the read alone races if any does."""
+        origins, counts = self._dependence.of_address(race.second.access), dict(race.second.trips)
+        is_broadcast = not any(isinstance(each, ir.Query) and each.ask in _OWN_IDS for each in origins)
+        common = (each for each in self._around(first) if isinstance(each, ir.Loop) and each in self._around(second))
+        is_one_trip = not race.is_across_trips and all(each.counter and each.counter.name in counts for each in common)
+        is_read_second = self._dependence.owners[race.second.access] is second and not race.second.access.mode.writes
+        return is_broadcast and is_one_trip and is_read_second
 
     def _may_meet(self, statement: ir.Statement) -> bool:
         """A call that only gives a value, and is handed no local memory, is no collective."""

@@ -54,10 +54,12 @@ def _need(race: Race, layout: Layout) -> _Need | None:
 
 def _needs(cluster: Cluster, layout: Layout) -> set[_Need]:
     """Empty if barriers are not the whole remedy."""
-    needs = {_need(race, layout) for race in cluster.races}
-    if None in needs or cluster.rule is lost_update:
+    needs = [((race.first.access, race.second.access), _need(race, layout)) for race in cluster.races]
+    if not all(need for _, need in needs) or cluster.rule is lost_update:
         return set()
-    return {each for each in needs if each}
+    # A barrier that parts two accesses in one trip parts them in different trips too.
+    parted = {pair for pair, need in needs if need and isinstance(need.place, _Between)}
+    return {need for pair, need in needs if need and not (pair in parted and isinstance(need.place, ir.Loop))}
 
 
 def _includes(wider: set[_Need], narrower: set[_Need]) -> bool:

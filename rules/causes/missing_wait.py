@@ -13,6 +13,8 @@ _WAITS = {
     ir.Queue.BULK: "run cp.async.bulk.commit_group and cp.async.bulk.wait_group",
     ir.Queue.MATRIX: "run wgmma.commit_group and wgmma.wait_group",
     ir.Queue.TENSOR: "run tcgen05.commit and wait at its barrier",
+    ir.Queue.TENSOR_LOADS: "run tcgen05.wait::ld",
+    ir.Queue.TENSOR_STORES: "run tcgen05.wait::st",
 }
 
 

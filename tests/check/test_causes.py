@@ -156,3 +156,31 @@ def test_a_helpers_fault_is_printed_once_and_stays_with_each_kernel_in_json():
         assert "kernels one and two" in out
         assert "kernel own" in out
         assert "3 faulty. 2 errors." in out
+
+
+def test_an_early_read_and_an_early_overwrite_lack_a_barrier_each():
+    source = """kernel void k(global float *x) {
+        local float tile[256];
+        int l = get_local_id(0);
+        tile[l] = x[l];
+        float other = tile[255 - l];
+        tile[l] = other;
+    }"""
+    assert [(each["rule"], each["line"]) for each in check_source(source).findings] == [
+        ("local-race", 5),
+        ("local-race", 6),
+    ]
+    assert check_source(source.replace("float other", "barrier(1); float other")).rules == ["local-race"]
+
+
+def test_a_race_within_one_trip_is_not_put_down_to_the_next():
+    source = """kernel void k(global float *x, int n) {
+        local float tile[64];
+        for (int t = 0; t < n; t++) {
+            tile[get_local_id(0)] = x[t];
+            for (int i = 0; i < 64; i++) x[n + get_global_id(0)] += tile[i];
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+    }"""
+    (finding,) = check_source(source, "--local-size", 64).findings
+    assert finding["explanation"].startswith("no barrier lies between these accesses")

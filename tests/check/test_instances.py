@@ -145,3 +145,28 @@ def test_a_functor_with_no_body_and_no_state_gives_an_unknown_value():
     report = check_cuda("""struct Op { __device__ float operator()(float a, float b); };
         __global__ void k(float *x) { Op op; x[threadIdx.x] = op(x[threadIdx.x], 1); }""")
     assert report.verdicts == ["proved"]
+
+
+STAGES = """template <int Stages> __global__ void k(float *x) {
+    __shared__ float tile[64];
+    tile[threadIdx.x] = x[threadIdx.x];
+    if constexpr (Stages > 1) { __syncwarp(); } else { __syncthreads(); }
+    x[threadIdx.x] = tile[63 - threadIdx.x];
+}
+void run(float *x) { k<2><<<1, 64>>>(x); k<0><<<1, 64>>>(x); k<1><<<1, 64>>>(x); }"""
+
+
+def test_an_instance_with_barriers_of_its_own_is_checked_past_the_budget(monkeypatch):
+    tight = Budget(instance_statements=3, proved_instance_steps=0, file_steps=0)
+    monkeypatch.setattr(jobs, "BUDGET", tight)
+    assert check_source(STAGES, name="kernel.cu").rules == ["barrier-scope"]
+
+
+def test_a_guess_that_compiles_other_barriers_excuses_nothing():
+    source = """template <int THREADS> __global__ void k(float *x) {
+        __shared__ float tile[THREADS];
+        tile[threadIdx.x] = x[threadIdx.x];
+        if constexpr (THREADS == 128) __syncwarp(); else __syncthreads();
+        x[threadIdx.x] = tile[THREADS - 1 - threadIdx.x];
+    }"""
+    assert check_source(source, name="kernel.cu").rules == ["barrier-scope"]

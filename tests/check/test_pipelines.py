@@ -98,9 +98,30 @@ TCGEN = """__global__ void k(const float *in, float *out) {
         asm volatile("tcgen05.commit.cta_group::1.mbarrier::arrive::one.b64 [%0];" ::"l"(&done));
     }
     wait(&done, 0);
-    asm volatile("tcgen05.ld.sync.aligned.32x32b.x1.b32 {%0}, [%1];" : "=f"(out[threadIdx.x]) : "r"(columns + 5));
+    asm volatile("tcgen05.fence::after_thread_sync;");
+    asm volatile("tcgen05.ld.sync.aligned.32x32b.x1.b32 {%0}, [%1];" : "=f"(out[threadIdx.x]) : "r"(columns));
+    asm volatile("tcgen05.wait::ld.sync.aligned;");
+    __syncthreads(); // before it is freed
+    if (threadIdx.x < 32) asm volatile("tcgen05.dealloc.cta_group::1.sync.aligned.b32 %0, 32;" ::"r"(columns));
 }
 void run(float *in, float *out) { k<<<1, 128>>>(in, out); }"""
+
+STAGED = """__global__ void k(const float *in) {
+    __shared__ alignas(128) float b[1024];
+    __shared__ uint64_t done;
+    if (threadIdx.x == 0) init(&done, 1);
+    asm volatile("tcgen05.st.sync.aligned.32x32b.x1.b32 [%0], {%1};" ::"r"(256), "f"(in[threadIdx.x]));
+    asm volatile("tcgen05.wait::st.sync.aligned;");
+    __syncthreads();
+    if (threadIdx.x == 32) {
+        asm volatile("tcgen05.fence::after_thread_sync;");
+        asm volatile("tcgen05.mma.cta_group::1.kind::f16 [%0], [%1], %2, %3, 0;"
+                     ::"r"(0), "r"(256), "l"(uint64_t(SHARED(b) >> 4)), "r"(8 << 24 | 4 << 17));
+        asm volatile("tcgen05.commit.cta_group::1.mbarrier::arrive::one.b64 [%0];" ::"l"(&done));
+    }
+    wait(&done, 0);
+}
+void run(float *in) { k<<<1, 128>>>(in); }"""
 
 MULTICAST = """__global__ void __cluster_dims__(1, 2, 1) k(const float *in, float *out) {
     __shared__ alignas(16) float tile[32];
@@ -151,7 +172,7 @@ FLAG = """__global__ void k(int *out) {
 }
 void run(int *out) { k<<<1, 64>>>(out); }"""
 
-SOUND = [RING, BOXES, UNKNOWN_BOXES, STORE, WGMMA, TCGEN, MULTICAST, NEIGHBOURS, FLAG]
+SOUND = [RING, BOXES, UNKNOWN_BOXES, STORE, WGMMA, TCGEN, STAGED, MULTICAST, NEIGHBOURS, FLAG]
 MUTANTS = [
     (RING, "wait(&empty[t % 3], t / 3 % 2 ^ 1);", "", "local-race", "(stage 0 of 3)"),
     (RING, "wait(&full[t % 3], t / 3 % 2);", "", "local-race", "(stage 0 of 3)"),
@@ -169,7 +190,12 @@ MUTANTS = [
     (WGMMA, "wgmma.fence.sync.aligned;", "", "missing-proxy-fence", "wgmma.fence"),
     (WGMMA, "wgmma.wait_group.sync.aligned 0;", "wgmma.wait_group.sync.aligned 1;", "local-race", "wgmma.wait_group"),
     (WGMMA, "wait(&full, t % 2);", "if (threadIdx.x < 32) wait(&full, t % 2);", "local-race", "the wgmma of thread"),
-    (TCGEN, "wait(&done, 0);", "", "local-race", "tensor_memory[5]"),
+    (TCGEN, "wait(&done, 0);", "", "local-race", "tensor_memory[0]"),
+    (TCGEN, "tcgen05.fence::after_thread_sync;", "", "missing-proxy-fence", "between the wait and this operation"),
+    (TCGEN, "tcgen05.wait::ld.sync.aligned;", "", "local-race", "run tcgen05.wait::ld"),
+    (TCGEN, "__syncthreads(); // before it is freed", "", "local-race", "the tcgen05.ld of thread"),
+    (STAGED, "tcgen05.wait::st.sync.aligned;", "", "local-race", "run tcgen05.wait::st"),
+    (STAGED, "tcgen05.fence::after_thread_sync;", "", "missing-proxy-fence", "the tcgen05.st of thread"),
     (TCGEN, "wait(&full, 0);", "", "local-race", "phase 0 of `full`"),
     (MULTICAST, "[%2], 3;", "[%2], 2;", "deadlock", "0 of 128 bytes"),
     (MULTICAST, "sync_cluster();", "__syncthreads();", "local-race", "`full`"),

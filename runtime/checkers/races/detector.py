@@ -216,7 +216,7 @@ class RaceDetector(Listener):
 
     def fence(self, statement: ir.Fence, cohort: Cohort, flags: Values) -> None:
         if statement.proxy:
-            self._fence_proxy(statement, self._mask_of(cohort))
+            self._fence_proxy(statement.proxy, self._mask_of(cohort))
             return
         self._judge.fences[self._tick()] = statement
         everyone = cohort.mask is None and not cohort.layout.is_packed
@@ -235,12 +235,11 @@ class RaceDetector(Listener):
             if statement.acquires:
                 self._clock = self._clock._replace(unfenced=self._clock.unfenced & ~mask)
 
-    def _fence_proxy(self, statement: ir.Fence, mask: Values) -> None:
-        if statement.proxy == "registers":
+    def _fence_proxy(self, proxy: ir.Proxy, mask: Values) -> None:
+        if proxy is ir.Proxy.REGISTERS:
             self._has_fenced_registers = self._has_fenced_registers | mask
-            return
-        for group in self._layout.group_ids[mask.any(axis=1)].tolist():
-            self._judge.proxy_fences[group].append(self._tick())
+        else:
+            self._judge.proxy_fences.add(proxy, self._layout.item[mask], self._tick())
 
     def barrier(self, statement: ir.Barrier, mask: Values | None, flags: Values, named: Values | None) -> None:
         self._judge.barriers[self._tick()] = statement

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -17,6 +15,7 @@ from lanelint.runtime.checkers.races.clock import NEVER, Event, Operation
 from lanelint.runtime.checkers.races.handshakes import Handshakes, barrier_key, queue_keys
 from lanelint.runtime.checkers.races.pairs import Rows, classes
 from lanelint.runtime.checkers.races.phases import PhaseOrder
+from lanelint.runtime.checkers.races.proxies import ProxyFences
 from lanelint.runtime.checkers.races.teams import Teams
 from lanelint.runtime.grid import work_item
 from lanelint.runtime.memory.storage import Storage
@@ -46,7 +45,7 @@ class Judge:
         self.fences: dict[int, ir.Fence] = {}  # by time
         self.teams = Teams(launch.group_size, target.wave_size)
         self.operations: dict[int, Operation] = {}
-        self.proxy_fences: dict[int, list[int]] = defaultdict(list)  # the times, by group
+        self.proxy_fences = ProxyFences(accesses, launch.group_size)
         self.handshakes: dict[int, Handshakes] = {}  # by fence flags
         self.phases = PhaseOrder(self.handshakes, target.wave_size)
         self.abandoned: dict[int, int] = {}  # groups that diverged, and when
@@ -57,7 +56,7 @@ class Judge:
         self._volatile = np.array([access.volatile or access.mode.is_atomic for access in accesses], bool)
         self._updates = np.array([access.is_update for access in accesses], bool)
         self._group_copies = np.array([access.is_group_copy for access in accesses], bool)
-        self._other_proxy = np.array([bool(access.queue and access.queue.is_other_proxy) for access in accesses], bool)
+        self._other_proxy = self.proxy_fences.is_other_proxy
         self._in_order = np.array([access.queue is ir.Queue.TENSOR for access in accesses], bool)
         self._floats = np.array([access.type is FLOAT for access in accesses], bool)
         self._scopes = np.array([access.scope for access in accesses], int)
@@ -105,8 +104,9 @@ class Judge:
                 self._hazards.setdefault(
                     (MissingAcquire, storage.memory), MissingAcquire(storage.memory, offset, *touches)
                 )
-        if storage.memory.space is ir.Space.LOCAL and self._other_proxy.any():
-            self._check_proxies(storage, a, b, ~races, events)
+        for at in self.proxy_fences.unfenced(storage.memory, a, b, ~races):
+            if (unfenced := (MissingProxyFence, storage.memory, int(b.access[at]))) not in self._hazards:
+                self._hazards[unfenced] = MissingProxyFence(storage.memory, *self._describe(storage, a, b, at, events))
         if not races.any():
             return
         plain_stores = [
@@ -177,23 +177,6 @@ class Judge:
             return operation.link
         is_own = not operation or is_over or operation.queue is ir.Queue.MATRIX
         return self.phases.link_after(item, time, operation.queue if operation and not is_own else None, until)
-
-    def _check_proxies(self, storage: Storage, a: Rows, b: Rows, ordered: Values, events: Mapping[int, Event]) -> None:
-        """A fence by any work-item of either group will do, since barriers may carry its effect on."""
-        is_plain_write = self.writes & ~self._other_proxy
-        crossing = np.flatnonzero(ordered & is_plain_write[a.access] & (self._other_proxy & ~self.writes)[b.access])
-        if not len(crossing):
-            return
-        columns = a.time, b.time, a.item // self.group_size, b.item // self.group_size
-        _, examples = np.unique(classes(*(each[crossing].astype(np.int64) for each in columns)), return_index=True)
-        for at in crossing[examples].tolist():
-            start, end, *groups = (int(each[at]) for each in columns)
-            fences = (self.proxy_fences[each] for each in groups)
-            key = MissingProxyFence, storage.memory, int(b.access[at])
-            if key not in self._hazards and all(
-                bisect_right(each, start) == bisect_right(each, end) for each in fences
-            ):
-                self._hazards[key] = MissingProxyFence(storage.memory, *self._describe(storage, a, b, at, events))
 
     def _is_nan(self, rows: Rows) -> Values:
         """Which NaN a sum gives may depend on the order of its terms, and none is worth more than another."""
