@@ -44,6 +44,7 @@ class Queue(Enum):
 
     EVENT = "event"  # of a copy on behalf of the whole group
     COPIES = "cp.async"
+    LDS = "vmcnt"  # of AMD's loads to local memory
     BULK = "cp.async.bulk"
     MATRIX = "wgmma"  # a wait by one thread speaks for its warpgroup
     TENSOR = "tcgen05"  # ends in order, and only a barrier object hears of it
@@ -53,7 +54,7 @@ class Queue(Enum):
 
     @property
     def is_other_proxy(self) -> bool:
-        return self not in (Queue.EVENT, Queue.COPIES)
+        return self not in (Queue.EVENT, Queue.COPIES, Queue.LDS)
 
     @property
     def is_tcgen05(self) -> bool:
@@ -305,6 +306,7 @@ class Fence:
     # If it is AMD's wait for counters: those that it waits to be zero, or the instruction's encoded operand.
     counters: frozenset[str] | int | None = None
     proxy: Proxy | None = None  # if it orders nothing else
+    loads_left: int | None = None  # the `vmcnt` that such a wait names
 
 
 @dataclass(eq=False, repr=False)

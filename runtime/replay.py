@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -60,6 +60,7 @@ class Outcome:
     has_undefined: bool = False  # some value was undefined, whether or not it was used
     depends_on_schedule: bool = False  # in another order, a barrier's phases might have had other members
     stages: int = 0  # of the longest ring of barriers
+    barriers: Sequence[tuple[int, ...]] = ()  # the states in which they were left
     has_strays: bool = False  # some access went through a pointer to no known object
 
 
@@ -100,6 +101,7 @@ def replay(
     outcome.scenario = replace(scenario, leaps=machine.leaps) if machine.leaps != scenario.leaps else scenario
     outcome.is_sampled, outcome.stages = races.is_sampled, machine.barriers.stages
     outcome.depends_on_schedule = machine.barriers.depends_on_schedule or races.depends_on_schedule
+    outcome.barriers = machine.barriers.states()
     outcome.steps = allowance.steps - machine.steps_left
     outcome.work = outcome.steps + machine.overhead + races.work
     outcome.hazards, outcome.has_strays = list(hazards.values()), bool(machine.strays)

@@ -10,7 +10,7 @@ from lanelint.analysis.proof.algebra import Algebra
 from lanelint.analysis.proof.obligations import Obligation, Obligations
 from lanelint.analysis.smt.solver import Solver
 from lanelint.analysis.symbolic.printer import can_be_spelt
-from lanelint.analysis.symbolic.summary import Guard, Premise, Summary, Touch
+from lanelint.analysis.symbolic.summary import Guard, Premise, Step, Summary, Touch
 from lanelint.analysis.terms import logic
 from lanelint.analysis.terms.nodes import Bool
 from lanelint.analysis.terms.rewriting import WrapResolver
@@ -46,6 +46,8 @@ class Prover:
         self._budget = budget
         summary.pool.capacity = min(summary.pool.capacity, len(summary.pool.terms) + budget.proof_terms)
         written = {each.memory for each in summary.all(Touch) if each.access.mode.writes and each.memory.is_shared}
+        self._phases = [each.statement for each in summary.all(Step) if not isinstance(each.statement, ir.Batch)]
+        self.are_phases_settled = False  # whether replays have proved what they order, which is all of local memory
         if walk.contains(summary.kernel.body, ir.Signal):  # every pair that a phase orders would be proposed
             written = {each for each in written if each.space is not ir.Space.LOCAL}
         self.shared = [each for each in summary.all(Touch) if each.memory in written]  # the accesses that may race
@@ -70,7 +72,8 @@ class Prover:
     def obligations(self) -> list[Iterator[Obligation]]:
         """Those of the barriers, then those of each object. Local memory is first: its faults rest least on guesses."""
         objects = dict.fromkeys(each.memory for each in self.shared)
-        ordered = sorted(objects, key=lambda each: each.space is not ir.Space.LOCAL)
+        unsettled = (each for each in objects if not (self.are_phases_settled and each.space is ir.Space.LOCAL))
+        ordered = sorted(unsettled, key=lambda each: each.space is not ir.Space.LOCAL)
         return [self._obligations.divergences(), *map(self._obligations.races, ordered)]
 
     def overruns(self) -> Iterator[Obligation]:
@@ -78,7 +81,9 @@ class Prover:
 
     def failures(self, offer: Offer = lambda _: [], settled: Collection[object] = ()) -> Iterator[Failure]:
         """With none, the kernel is proved. Objects and barriers that are `settled` are not looked at; it may grow."""
-        for gap in dict.fromkeys(self.summary.gaps):
+        phases = [] if self.are_phases_settled else [_about_phases(each) for each in self._phases[-1:]]
+        self._effort = 1.0
+        for gap in dict.fromkeys([*self.summary.gaps, *phases]):
             self._effort = self._budget.effort_without_proof
             yield Failure(Reason(Cause.UNREADABLE, gap))
         for source in self.obligations():
@@ -161,6 +166,11 @@ class Prover:
             contentions = self._obligations.races(memory, among_atomics=True)
             if all(self._by_solver([*each.conditions, *self.premises], []) is False for each in contentions):
                 yield UncontendedAtomic(memory, atomics)
+
+
+def _about_phases(step: ir.Signal | ir.NamedBarrier | ir.Transfer) -> str:
+    site = step.site if isinstance(step, ir.NamedBarrier) else walk.accesses(step)[0].site
+    return f"a proof cannot follow the barrier or bulk copy on line {site.span.line} for these trips and addresses"
 
 
 def _fewest(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import TypeAlias, assert_never
 
 from lanelint.analysis.domains.dependence import steering_variables
@@ -21,6 +22,7 @@ from lanelint.analysis.symbolic.summary import (
     Record,
     Repetition,
     Shape,
+    Step,
     Summary,
     Sync,
     Touch,
@@ -302,14 +304,25 @@ class _Execution:
             case ir.Opaque() | ir.Collective():
                 pass  # its results may be anything
             case ir.Signal() | ir.NamedBarrier() | ir.Transfer():
-                site = statement.site if isinstance(statement, ir.NamedBarrier) else walk.accesses(statement)[0].site
-                summary.gaps.append(f"a proof cannot follow the barrier or bulk copy on line {site.span.line}")
-                self._records.append(Sync(*self._here(state), (0,), ir.Fence(ir.Const(0, UINT), ir.Scope.ITEM, site)))
-            case ir.GlobalSync() | ir.Batch() | ir.Retire():
+                return self._step(statement, values, state)
+            case ir.Batch():
+                self._records.append(Step(*self._here(state), tuple(values), statement))
+            case ir.GlobalSync() | ir.Retire():
                 pass  # it can only order accesses, and a proof does without that order
             case _:
                 assert_never(statement)
         return [evaluator.anything(target.type) for target in walk.outputs(statement)]
+
+    def _step(self, statement: ir.Signal | ir.NamedBarrier | ir.Transfer, values: list[Int], state: State) -> list[Int]:
+        accesses = walk.accesses(statement)
+        site = statement.site if isinstance(statement, ir.NamedBarrier) else accesses[0].site
+        self._records.append(Sync(*self._here(state), (0,), ir.Fence(ir.Const(0, UINT), ir.Scope.ITEM, site)))
+        if isinstance(statement, ir.Transfer):
+            is_global = [all(memory.space is ir.Space.GLOBAL for memory in each.objects) for each in accesses]
+            values = [value for value, is_left_out in zip_longest(values, is_global) if not is_left_out]
+        results = [self._evaluator.anything(target.type) for target in walk.outputs(statement)]
+        self._records.append(Step(*self._here(state), tuple(values), statement, *results))
+        return results
 
     def _meet_in_tiles(self, barrier: ir.Barrier, mask: Int, state: State) -> None:
         """A proof shows that each tile comes whole, and does without the order that it gives."""

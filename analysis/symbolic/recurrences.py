@@ -11,7 +11,8 @@ from lanelint.analysis.terms.nodes import Int, Term, add, by_age, is_a, mul, pol
 from lanelint.analysis.terms.rewriting import Rewriter
 from lanelint.model.scalars import Scalar
 
-_LONGEST_CYCLE = 4
+_MOST_SWAPPED = 4
+_LONGEST_CYCLE, _LONGEST_COUNT = 4, 16  # trips, until any values come back, and until constants do
 
 
 class Carried(NamedTuple):
@@ -98,12 +99,12 @@ class Recurrences:
         return integers.power(mul(self._trip, factor.bit_length() - 1))
 
     def _cycle(self, symbol: Term, cluster: list[Term]) -> Int | None:
-        """Swapped buffers and toggled flags soon come back to their first values."""
+        """Swapped buffers, toggled flags and the stages of a ring soon come back to their first values."""
         named = unknowns(*(self._carried[each].following for each in cluster))
-        if len(cluster) > _LONGEST_CYCLE or self._trip.detail in named:
+        if len(cluster) > _MOST_SWAPPED or self._trip.detail in named:
             return None
         states = [{each: self._carried[each].first for each in cluster}]
-        while len(states) <= _LONGEST_CYCLE:
+        while len(states) <= (_LONGEST_CYCLE if unknowns(*states[-1].values()) else _LONGEST_COUNT):
             advance = Rewriter(states[-1])
             state = {each: advance(self._carried[each].following) for each in cluster}
             if state == states[0]:

@@ -119,6 +119,14 @@ class Sync(Record):
 
 
 @dataclass(eq=False)
+class Step(Record):
+    """What only a replay can order by. Its terms are the operands, but for pointers to global memory."""
+
+    statement: ir.Signal | ir.NamedBarrier | ir.Transfer | ir.Batch
+    token: Int | None = None  # that an arrival gives
+
+
+@dataclass(eq=False)
 class Guard(Record):
     branch: ir.If
 

@@ -21,8 +21,10 @@ def group_barrier(builder: Builder) -> None:
     builder.emit(ir.Barrier(ir.AMD_BARRIER, ir.Scope.GROUP, ALL_MEMORY, builder.site))
 
 
-def wait_for_counters(builder: Builder, counters: frozenset[str] | int) -> None:
-    builder.emit(ir.Fence(ALL_MEMORY, ir.Scope.DEVICE, builder.site, counters=counters))
+def wait_for_counters(builder: Builder, counters: frozenset[str] | int, loads_left: int | None = None) -> None:
+    if isinstance(counters, int):  # as gfx9 and gfx10 encode it, which are those that load to LDS
+        loads_left = counters & 0xF | counters >> 10 & 0x30
+    builder.emit(ir.Fence(ALL_MEMORY, ir.Scope.DEVICE, builder.site, counters=counters, loads_left=loads_left))
 
 
 def _word_at(call: Call, position: int) -> bytes | int:

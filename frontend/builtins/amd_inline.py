@@ -97,7 +97,7 @@ class _Statement:
         elif _FENCE.fullmatch(mnemonic):
             # The wait that must follow a global wave sync is part of it.
             if not (builder.body and isinstance(builder.body[-1], ir.GlobalSync)):
-                wait_for_counters(builder, _emptied(mnemonic, rest))
+                wait_for_counters(builder, _emptied(mnemonic, rest), _loads_left(rest))
         elif _HINT.fullmatch(mnemonic):
             pass
         elif _COMPUTES.fullmatch(mnemonic):
@@ -174,6 +174,12 @@ def _emptied(mnemonic: str, operands: str) -> frozenset[str] | int:
     if mnemonic != "s_waitcnt":
         return frozenset(re.findall(r"[a-z]+cnt", mnemonic.removeprefix("s_waitcnt")) if number == 0 else ())
     return frozenset(re.findall(r"(\w+) ?\( ?0 ?\)", operands)) if number is None else number
+
+
+def _loads_left(operands: str) -> int | None:
+    """A count that is no plain number is taken for zero, which errs towards silence."""
+    named = re.search(r"vmcnt ?\(([^()]*)", operands)
+    return (evaluate(named[1]) or 0) if named else None
 
 
 def _destinations(mnemonic: str, words: list[str]) -> list[str]:

@@ -65,7 +65,8 @@ def _store_in_lane_order(call: Call, value: Value, size: int, distance: ir.Expr)
     start = offset(call.pointee(1).pointer, distance, 1)
     pointer = offset(start, convert(waves.lane(), LONG), 4 if size <= UINT.size else 16)
     value = cast(call.builder, value, UINT) if size < UINT.size else value
-    write(call.builder, InMemory(value.type, pointer, call.builder.site), value)
+    access = ir.Access(ir.Mode.WRITE, pointer, UINT, len(value.parts), call.builder.site, queue=ir.Queue.LDS)
+    call.builder.emit(ir.Store(value.parts, access))
     call.prevent_proof("a proof cannot follow the asynchronous copy by")
     return NOTHING
 

@@ -3,6 +3,7 @@
 import os
 
 from lanelint.frontend.passes.barriers import narrow_barriers
+from lanelint.frontend.passes.lds_loads import batch_lds_loads
 from lanelint.frontend.passes.pointers import resolve_pointers
 from lanelint.frontend.passes.polling import mark_polling
 from lanelint.frontend.passes.promotion import promote_private_objects
@@ -23,6 +24,7 @@ def finish(kernel: ir.Kernel) -> ir.Kernel:
         type_regions(kernel)
     account_for_unread(kernel)
     narrow_barriers(kernel)
+    batch_lds_loads(kernel)
     mark_waits(kernel)
     mark_polling(kernel)
     mark_updates(kernel)

@@ -34,6 +34,24 @@ def _fences_some_memory(statement: ir.Statement) -> bool:
     )
 
 
+def replays_all_orders(context: Context) -> bool:
+    """Whether the replay models the kernel exactly, so that a run with no race has none under any schedule."""
+    job, statements = context.job, context.dependence.statements
+    return not (
+        job.kernel.gaps
+        or outlasted_barriers(job.kernel, job.target)
+        or any(map(_may_order_some_lanes, statements))
+        or (job.target.lockstep and any(map(_fences_some_memory, statements)))
+        or job.program.survey.has_handshakes
+    )
+
+
+def is_whole(outcome: Outcome) -> bool:
+    return not (
+        outcome.stopped or outcome.broken or outcome.has_strays or outcome.is_sampled or outcome.depends_on_schedule
+    )
+
+
 def replay_everyone(context: Context, scenario: Scenario) -> Exhaustive | None:
     """None if one replay cannot stand for all inputs.
 
@@ -59,11 +77,7 @@ def replay_everyone(context: Context, scenario: Scenario) -> Exhaustive | None:
     if (
         math.prod(scenario.launch.global_size) > job.budget.exhaustive_items
         or not all(map(is_known, origins))
-        or job.kernel.gaps
-        or outlasted_barriers(job.kernel, job.target)
-        or any(map(_may_order_some_lanes, steering))
-        or (job.target.lockstep and any(map(_fences_some_memory, steering)))
-        or job.program.survey.has_handshakes
+        or not replays_all_orders(context)
         or any(isinstance(each, ir.Opaque) and each.targets for each in dependence.statements)
         or walk.contains(job.kernel.body, ir.Assume)
     ):
@@ -76,7 +90,4 @@ def replay_everyone(context: Context, scenario: Scenario) -> Exhaustive | None:
         stores = (dependence.owners[touch.access] for touch in (hazard.first, hazard.second))
         return all(is_known(origin) for each in stores for origin in dependence.of_inputs(each))
 
-    is_whole = not (
-        outcome.stopped or outcome.broken or outcome.has_strays or outcome.is_sampled or outcome.depends_on_schedule
-    )
-    return Exhaustive(outcome, is_whole and all(map(is_harmless, outcome.hazards)))
+    return Exhaustive(outcome, is_whole(outcome) and all(map(is_harmless, outcome.hazards)))

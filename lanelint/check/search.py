@@ -17,8 +17,9 @@ from lanelint.analysis.proof.prover import Failure
 from lanelint.analysis.symbolic.summary import Guard, Shape
 from lanelint.analysis.terms.nodes import TooLarge
 from lanelint.check.context import Context
-from lanelint.check.exhaustive import replay_everyone
+from lanelint.check.exhaustive import replay_everyone, replays_all_orders
 from lanelint.check.fuzzing import fuzz
+from lanelint.check.periodic import is_of_the_group, replay_periods
 from lanelint.check.reaching import reach
 from lanelint.check.rings import Rings
 from lanelint.check.scenarios import Candidate, Data
@@ -71,6 +72,7 @@ class Search:
         self._roles = Roles()
         self._contracts: dict[Shape, Contract] = {}
         self._completed: Example | None = None  # inputs that reached all that any did, and the end
+        self._about_rings: list[str] = []  # what their proof assumes
         self._settled: set[object] = set()  # the objects and barriers whose faults need no further search
         # The search is at one number of groups. Only --strict looks for one that breaks the kernel.
         self._shape = candidate.shape if context.job.options.strict else Shape.of(self.launch)
@@ -102,6 +104,9 @@ class Search:
             return
         if not found.faults:
             self._go_round_rings()
+        if not found.faults and self._context.job.program.survey.has_phases:
+            with suppress(TooLarge):
+                self._prove_rings()
         if self.contract:
             try:
                 self._prove(self.contract)
@@ -252,6 +257,17 @@ class Search:
                 return
             example = replace(example, scalars=example.scalars | larger)
 
+    def _prove_rings(self) -> None:
+        """The cycle is that of any grid, so one group speaks for all."""
+        if not (self.contract and self.usual_outcome and replays_all_orders(self._context)):
+            return
+        general = self._contract(self.candidate.shape)
+        self._about_rings, spoilt = replay_periods(self._context, general, self.usual_outcome.scenario)
+        for each in self.contract, general:
+            each.prover.are_phases_settled = bool(self._about_rings)
+        if spoilt:
+            self._weigh(spoilt, [each for each in spoilt.hazards if is_of_the_group(each)])
+
     def _reach_the_end(self) -> None:
         """The usual inputs took too long, so what comes late in the kernel has not been seen."""
         if not self._context.is_first("brief inputs"):
@@ -317,6 +333,7 @@ class Search:
             yield "the global size is a multiple of the local size"
         if questions.uses_waves:
             yield f"a {words.sub_group} has {job.target.wave_size} {words.item}s"
+        yield from self._about_rings
         yield from about_pointers(context.caller)
 
 

@@ -10,6 +10,7 @@ from lanelint.rules.race_rule import Diagnosis
 
 _WAITS = {
     ir.Queue.COPIES: "commit the copy and wait for it",
+    ir.Queue.LDS: "run s_waitcnt with a vmcnt that covers the load",
     ir.Queue.BULK: "run cp.async.bulk.commit_group and cp.async.bulk.wait_group",
     ir.Queue.MATRIX: "run wgmma.commit_group and wgmma.wait_group",
     ir.Queue.TENSOR: "run tcgen05.commit and wait at its barrier",

@@ -68,7 +68,9 @@ def run_signal(
     elif statement.operation == "test":
         machine.barriers.depends_on_schedule = True
         for barrier, lanes in barriers_at(port, cohort, machine):
-            result[see_ended(barrier, lanes, value, machine)] = 1
+            # A copy may take any time until someone has seen it land, so a first test fails.
+            ready, barrier.early = lanes & np.logical_not(barrier.early), barrier.early & ~lanes
+            result[see_ended(barrier, ready, value, machine)] = 1
     else:
         for barrier, lanes in barriers_at(port, cohort, machine):
             counts = layout.spread(value).astype(np.int64)
@@ -99,6 +101,8 @@ def see_ended(barrier: Phased, lanes: Values, parity: Values, machine: Machine) 
 def observe(barrier: Phased, phase: int, lanes: Values, machine: Machine) -> None:
     machine.events.observe(barrier, phase, lanes)
     barrier.seen = np.where(lanes, phase + 1, barrier.seen)
+    if phase + 1 == barrier.phase:
+        barrier.early = False
 
 
 def _fitting(

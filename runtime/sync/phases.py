@@ -26,6 +26,7 @@ class Phased:
     is_global: bool = False
     phase: int = 0
     seen: Values = 0  # by work-item, how many phases it knows to have ended
+    early: Values = False  # the work-items for whose next test the last phase's copies may still be under way
     # Of the current phase:
     arrived: int = 0
     dropped: int = 0
@@ -53,6 +54,7 @@ class Phased:
         if len({address for address, _ in self.unsized}) == 1:
             for _, region in self.unsized:
                 region.size = max((self.expected_bytes - self.landed_bytes) // len(self.unsized), region.size)
+        self.early = bool(self.landed_bytes or self.unsized)
         self.phase, self.expected = self.phase + 1, self.expected - self.dropped
         self.arrived = self.dropped = self.expected_bytes = self.landed_bytes = 0
         self.arrivals, self.unsized, self.owing = {}, [], False
@@ -66,6 +68,13 @@ class Phases:
         self.undecided: dict[Phased, None] = {}  # those that may end, the oldest first
         self._rings: dict[tuple[Site, int], list[Phased]] = defaultdict(list)
         self._count = 0
+
+    def states(self) -> list[tuple[int, ...]]:
+        """All that decides what each barrier does next."""
+        return [
+            (each.phase % 2 * bool(each.setup), each.expected, each.arrived, each.expected_bytes - each.landed_bytes)
+            for each in self.by_place.values()
+        ]
 
     def begin_batch(self) -> None:
         self.by_place, self.undecided, self._rings = {}, {}, defaultdict(list)

@@ -95,10 +95,10 @@ class Waits:
             if barrier.has_all_arrivals:
                 del self._open[barrier]
                 end_phase(barrier, self._machine)
-        passing = self._release()
+        passing = self._release(holds_objects=not is_last_resort)
         while is_last_resort and not passing and self._machine.barriers.undecided:
             self._end_oldest_phases()
-            passing = self._release()
+            passing = self._release(holds_objects=False)
         return passing
 
     def _union(self, masks: Iterable[Values]) -> Values:
@@ -159,10 +159,14 @@ class Waits:
         for barrier in oldest.values():
             end_phase(barrier, self._machine)
 
-    def _release(self) -> list[tuple[BasicBlock, Cohort]]:
-        for wait in (each for each in self._waits if each.barrier.phase > each.phase):
-            observe(wait.barrier, wait.phase, wait.lanes, self._machine)
-        self._waits = [each for each in self._waits if each.barrier.phase <= each.phase]
+    def _release(self, *, holds_objects: bool) -> list[tuple[BasicBlock, Cohort]]:
+        """Those who wait at objects go on last, so that a producer which nothing stops laps them."""
+        waits, self._waits = self._waits, []
+        for wait in waits:
+            if wait.barrier.phase > wait.phase and not (holds_objects and wait.barrier.setup):
+                observe(wait.barrier, wait.phase, wait.lanes, self._machine)
+            else:
+                self._waits.append(wait)
         held, passing = (
             self._union([*(each.lanes for each in self._waits), *(each.lanes for each in self._entries)]),
             [],

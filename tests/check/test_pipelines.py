@@ -176,6 +176,7 @@ SOUND = [RING, BOXES, UNKNOWN_BOXES, STORE, WGMMA, TCGEN, STAGED, MULTICAST, NEI
 MUTANTS = [
     (RING, "wait(&empty[t % 3], t / 3 % 2 ^ 1);", "", "local-race", "(stage 0 of 3)"),
     (RING, "wait(&full[t % 3], t / 3 % 2);", "", "local-race", "(stage 0 of 3)"),
+    (RING, "wait(&full[t % 3]", "cuda::ptx::mbarrier_try_wait_parity(&full[t % 3]", "local-race", "has not waited"),
     (RING, "t / 3 % 2 ^ 1", "t / 3 % 2", "deadlock", "check the parity"),
     (RING, "arrive(&empty[t % 3]);", "", "deadlock", "0 of 32 arrivals"),
     (RING, "init(&empty[s], 32)", "init(&empty[s], 33)", "deadlock", "32 of 33 arrivals"),
@@ -212,9 +213,9 @@ def checked(source, *flags):
 @pytest.mark.parametrize("source", SOUND, ids=range(len(SOUND)))
 def test_a_sound_kernel_is_read_whole_and_has_no_finding(source):
     report = checked(source)
-    assert (report.findings, report.verdicts) == ([], ["tested"])
-    assert "not checked" not in report.kernels[0]["reason"]
-    assert "possible" not in report.kernels[0]["reason"]
+    assert (report.findings, report.verdicts) == ([], ["proved" if source is RING else "tested"])
+    assert "not checked" not in str(report.kernels[0]["reason"])
+    assert "possible" not in str(report.kernels[0]["reason"])
 
 
 @pytest.mark.parametrize(
