@@ -46,6 +46,7 @@ void run(int *out) { fill<<<1, 64>>>(out); }
 
 from __future__ import annotations
 
+from lanelint.model import ir
 from lanelint.model.findings import Finding, Label, Level
 from lanelint.model.hazards import MissingProxyFence
 from lanelint.rules.describe import Setting, access_witness, action, trail
@@ -53,9 +54,10 @@ from lanelint.rules.describe import Setting, access_witness, action, trail
 NAME = "missing-proxy-fence"
 
 
-def cause_of(hazard: MissingProxyFence) -> tuple[bool, bool]:
-    """Which of the fences it lacks."""
-    return hazard.first is None, hazard.object.is_tensor_memory
+def cause_of(hazard: MissingProxyFence) -> tuple[bool, ir.Queue | None]:
+    """Which of the fences it lacks. In tensor memory, each kind of operation is handed over at a wait of its own."""
+    first = hazard.first
+    return first is None, first.access.queue if first and hazard.object.is_tensor_memory else None
 
 
 def finding(hazard: MissingProxyFence, setting: Setting) -> Finding:

@@ -36,9 +36,18 @@ from lanelint.model.spans import Frame
 _ASSIGNMENTS = tuple(f"operator{each}=" for each in ("", "+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"))
 
 
+def _destroys_a_scalar(call: Node) -> bool:
+    """As `pointer->~T()` does if `T` is a number, which has no destructor to call."""
+    callee = call.children[0] if call.referenced is None and len(call.children) == 1 else None
+    return bool(callee and callee.kind == "MEMBER_REF_EXPR" and callee.referenced is None and callee.operands)
+
+
 class Calls(Statements):
     def call(self, node: Node, into: InMemory | None = None) -> Operand:
         self.locate(node)
+        if _destroys_a_scalar(node):
+            self.operand(node.children[0].operands[0])
+            return NOTHING
         function = self._callee(node)
         if function.name in ("__lane_assume", "__lane_assume_unevaluated"):
             return self._assertion(node.arguments[0], is_evaluated=function.name == "__lane_assume")

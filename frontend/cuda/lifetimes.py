@@ -68,6 +68,11 @@ class Lifetimes:
                 if scope.body is self._builder.body and living.start > start:
                     living.start += count
 
+    @property
+    def has_objects(self) -> bool:
+        """Whether the innermost block has made any that it must destroy."""
+        return bool(self._scopes[-1].living)
+
     def since_last_object(self, start: int) -> int:
         """No jump enters the life of an object, so a label's block starts after the last one was made."""
         return max([start, *(each.start for each in self._scopes[-1].living)])

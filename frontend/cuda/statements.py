@@ -16,6 +16,7 @@ from lanelint.frontend.cuda.unreadable import Unreadable
 from lanelint.frontend.lowering.arithmetic import cast
 from lanelint.frontend.lowering.builder import apply, const, convert
 from lanelint.frontend.lowering.c_types import VOID, Type
+from lanelint.frontend.lowering.control import repeated_stretch
 from lanelint.frontend.lowering.unread import is_contained
 from lanelint.frontend.lowering.values import Assigned, Value, scalar, write
 from lanelint.frontend.syntax.clang import Node
@@ -114,16 +115,30 @@ class Statements(Unreadable):
             self.statement(body)
 
     def _sequence(self, items: list[Node], cases: dict[Node, ir.Label], start: int) -> None:
-        has_marks = any(each.kind in _MARKS for each in items)
-        for item in _flattened(items):
+        self._in_turn(list(_flattened(items)), cases, start)
+
+    def _in_turn(self, items: list[Node], cases: dict[Node, ir.Label], start: int) -> None:
+        has_marks, resume = any(each.kind in _MARKS for each in items), 0
+        for at, item in enumerate(items):
+            if at < resume:
+                continue
             if not has_marks and len(self.builder.body) > start and isinstance(self.builder.body[-1], ir.Break):
                 break  # the rest never runs, and may be a long table
             if item.kind == "LABEL_STMT":
                 self.control.label(item.name, self.lifetimes.since_last_object(start))
+                resume = at + 1 + repeated_stretch(item.name, map(_jumps_of, items[at + 1 :]))
+                if stretch := items[at + 1 : resume]:
+                    self.control.repeat_from(item.name, self.locate(item), partial(self._repeated, stretch))
             elif item in cases:
                 self.control.close_block(cases[item], start)
             else:
                 self.statement(item)
+
+    def _repeated(self, items: list[Node]) -> None:
+        with self.lifetimes.scope():
+            self._in_turn(items, {}, 0)
+            if self.lifetimes.has_objects or any(each.kind in ("CASE_STMT", "DEFAULT_STMT") for each in items):
+                self.fail("a `goto` back past a case, or past an object with a destructor, is not supported")
 
     def _test(self, declared: list[Node], test: Node) -> ir.Expr:
         for each in sorted(declared, key=lambda each: each.kind == "VAR_DECL"):  # libclang lists that one too early
@@ -288,6 +303,12 @@ def _count_cases(body: Node) -> int:
         count += node.kind in _MARKS[:2]
         pending += (each for each in node.children if not each.is_expression and each.kind != "SWITCH_STMT")
     return count
+
+
+def _jumps_of(item: Node) -> tuple[str, set[str]]:
+    if item.kind in _MARKS:
+        return item.name, set()
+    return "", {each.children[0].name for each in item.walk() if each.kind == "GOTO_STMT"}
 
 
 def _flattened(items: list[Node]) -> Iterator[Node]:

@@ -264,7 +264,7 @@ class _Search:
 
     @cached_property
     def _known(self) -> set[str]:
-        declared = (each for each in self.parsed.declarations if not each.kind.startswith(("FIELD", "TEMPLATE_")))
+        declared = (each for each in self.parsed.declarations if not _is_a_member_or_parameter(each))
         names = {
             inner.name for each in declared for inner in (each, *(each.children if each.kind == "ENUM_DECL" else ()))
         }
@@ -420,6 +420,12 @@ class _Search:
         if not plan.move_on(assertion):
             plans.remove(plan)
             self._left_out[at] += [plan.launch] * (not is_dead and not plan.origin and bool(plan.launch.place))
+
+
+def _is_a_member_or_parameter(declaration: Node) -> bool:
+    """Its bare name means nothing beside a kernel."""
+    is_in_class = declaration.parent is not None and re.match("CLASS|STRUCT", declaration.parent.kind) is not None
+    return declaration.kind.startswith(("FIELD", "TEMPLATE_")) or (is_in_class and "TYPE" in declaration.kind)
 
 
 def _condition_at(place: Span, tree: Tree) -> str:

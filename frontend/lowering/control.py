@@ -5,7 +5,7 @@ A front end takes its own syntax apart, and passes a function that lowers each p
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import TypeAlias, TypeVar
@@ -33,6 +33,7 @@ class _Jumps:
     breaks: list[ir.Label] = field(default_factory=list)
     continues: list[ir.Label] = field(default_factory=list)
     gotos: dict[str, list[tuple[ir.Break, Site]]] = field(default_factory=dict)  # whose label is still to come
+    restarts: dict[str, ir.Label] = field(default_factory=dict)  # of the labels that have begun a loop
 
 
 class Control:
@@ -53,7 +54,7 @@ class Control:
             self._jumps = outer
         for name, ((_, site), *_) in jumps.gotos.items():
             self._builder.site = site
-            self._builder.fail(f"`goto {name}` jumps backward or into a block, which is not supported")
+            self._builder.fail(f"`goto {name}` jumps into a block, which is not supported")
         self.close_block(jumps.end, start)
 
     def return_(self) -> None:
@@ -72,6 +73,9 @@ class Control:
         self._builder.emit(ir.Break(labels[-1]))
 
     def goto(self, name: str, site: Site) -> None:
+        if name in self._jumps.restarts:
+            self._builder.emit(ir.Break(self._jumps.restarts[name]))
+            return
         jump = ir.Break(ir.Label())
         self._jumps.gotos.setdefault(name, []).append((jump, site))
         self._builder.emit(jump)
@@ -86,6 +90,17 @@ class Control:
             jump.label = label
         self.close_block(label, start)
         del self._jumps.gotos[name]
+
+    def repeat_from(self, name: str, site: Site, stretch: Part) -> None:
+        """The statements from a label up to the last jump back to it are a loop."""
+        builder, again, end = self._builder, ir.Label(), ir.Label()
+        self._jumps.restarts[name] = again
+        try:
+            with builder.nested() as body:
+                stretch()
+        finally:
+            del self._jumps.restarts[name]
+        builder.emit(ir.Loop(end, [ir.Block(again, [*body, ir.Break(end)])], site))
 
     def close_block(self, label: ir.Label, start: int) -> None:
         """Make a `Break` to `label` among the statements from `start` on continue here."""
@@ -178,6 +193,16 @@ class Control:
                 value = cast(builder, read(builder, operand), type_)
             arms.append((effects + ending, value))
         return choose(builder, test, arms[0], arms[1], site)
+
+
+def repeated_stretch(name: str, later: Iterable[tuple[str, Set[str]]]) -> int:
+    """How many items after a label are in its loop. Each comes with the label that it is, and those it jumps to."""
+    inside, passed, length = {name}, set[str](), 0
+    for at, (label, targets) in enumerate(later):
+        passed.add(label)
+        if not inside.isdisjoint(targets):
+            inside, length = inside | passed, at + 1
+    return length
 
 
 @contextmanager

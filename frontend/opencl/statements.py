@@ -9,6 +9,7 @@ from pycparser import c_ast
 
 from lanelint.frontend.lowering.arithmetic import binary, cast, condition, promoted
 from lanelint.frontend.lowering.builder import const
+from lanelint.frontend.lowering.control import repeated_stretch
 from lanelint.frontend.lowering.values import scalar, write
 from lanelint.frontend.opencl.parser import Node
 from lanelint.frontend.opencl.unreadable import Unreadable
@@ -79,9 +80,18 @@ class Statements(Unreadable):
 
     def _sequence(self, items: list[Node], cases: dict[Node, ir.Label], start: int | None = None) -> None:
         start = len(self.builder.body) if start is None else start
-        for item in _flattened(items, in_switch=bool(cases)):
+        self._in_turn(list(_flattened(items, in_switch=bool(cases))), cases, start)
+
+    def _in_turn(self, items: list[Node], cases: dict[Node, ir.Label], start: int) -> None:
+        resume = 0
+        for at, item in enumerate(items):
+            if at < resume:
+                continue
             if isinstance(item, c_ast.Label):
                 self.control.label(item.name, start)
+                resume = at + 1 + repeated_stretch(item.name, map(_jumps_of, items[at + 1 :]))
+                if stretch := items[at + 1 : resume]:
+                    self.control.repeat_from(item.name, self.locate(item), partial(self._in_turn, stretch, {}, 0))
             elif item in cases:
                 self.control.close_block(cases[item], start)
             else:
@@ -142,6 +152,17 @@ def _case_labels(body: Node) -> Iterator[Node]:
             yield node
         if not isinstance(node, c_ast.Switch):
             pending += node
+
+
+def _jumps_of(item: Node) -> tuple[str, set[str]]:
+    return (item.name, set()) if isinstance(item, c_ast.Label) else ("", set(_targets_in(item)))
+
+
+def _targets_in(node: Node) -> Iterator[str]:
+    if isinstance(node, c_ast.Goto):
+        yield node.name
+    for child in node:
+        yield from _targets_in(child)
 
 
 def _flattened(items: list[Node], *, in_switch: bool) -> Iterator[Node]:

@@ -25,7 +25,7 @@ from lanelint.check.rings import Rings
 from lanelint.check.scenarios import Candidate, Data
 from lanelint.check.triage import Excused, Standing, Triage, Undecided
 from lanelint.model import ir
-from lanelint.model.faults import Fault, faults_among, identity_of
+from lanelint.model.faults import Fault, Kind, faults_among, identity_of
 from lanelint.model.hazards import Hazard
 from lanelint.model.launch import Scenario
 from lanelint.model.reasons import TOO_LARGE, Cause, Reason
@@ -54,6 +54,11 @@ class Found:
     @property
     def faults(self) -> list[Fault]:
         return [each.suspect.fault for each in (*self.standing, *self.ignored)]
+
+    @property
+    def has_disorder(self) -> bool:
+        """A missing proxy fence leaves the threads in order, so it is no reason to stop looking for races."""
+        return any(each.kind is not Kind.UNFENCED for each in self.faults)
 
 
 class Search:
@@ -102,7 +107,7 @@ class Search:
         found, was_stopped = self.found, bool(self.stopped)
         if not found.reason:
             return
-        if not found.faults:
+        if not found.has_disorder:
             self._go_round_rings()
         if not found.faults and self._context.job.program.survey.has_phases:
             with suppress(TooLarge):
@@ -253,7 +258,7 @@ class Search:
             example = self.contract.longer_inputs(rings.trips, rings.outer_trips)
         for _ in range(_RING_TRIES):
             outcome = self._try(replace(example, trips=rings.allowance))
-            if not outcome or outcome.stopped or self.found.faults or not (larger := rings.larger(outcome)):
+            if not outcome or outcome.stopped or self.found.has_disorder or not (larger := rings.larger(outcome)):
                 return
             example = replace(example, scalars=example.scalars | larger)
 

@@ -114,7 +114,7 @@ class Triage:
                 is_cut_short = True
             elif found <= known:
                 return Excused(suspect, inputs.text), inputs
-        if is_cut_short and not recurs:
+        if is_cut_short and not recurs and not (is_by_design and not suspect.placing):  # no input moves an exchange
             return Undecided(suspect, "the budget ran out while other inputs were tried"), None
         if excuse:
             return Undecided(suspect, f"it may show only for inputs that break the assumption that {excuse.text}"), None

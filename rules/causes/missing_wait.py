@@ -25,7 +25,7 @@ def explained(diagnosis: Diagnosis, race: Race, setting: Setting) -> Diagnosis:
         explanation = f"{second} may use the barrier before it is set up"
         return diagnosis._replace(explanation=explanation, advice="make all who use it synchronise after its set-up")
     is_heard = race.link and queue in (ir.Queue.COPIES, ir.Queue.TENSOR)
-    if queue in _WAITS and race.is_in_flight and not is_heard:
+    if queue in _WAITS and (race.is_in_flight or queue is ir.Queue.LDS) and not is_heard:
         advice = f"{_WAITS[queue]} so that it is no longer pending, and only then let other threads go on"
         return diagnosis._replace(explanation="the first operation may still be under way", advice=advice)
     if race.link:

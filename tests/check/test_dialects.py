@@ -96,3 +96,23 @@ def test_a_header_is_read_with_the_file_that_defines_its_traits(barrier, verdict
     (kernel,) = check("reverse.cuh").kernels
     assert (kernel["verdict"], kernel["file"]) == (verdict, "reverse.cuh")
     assert "it is compiled as a part of main.cu" in kernel["assumptions"]
+
+
+def test_a_macro_may_stand_for_a_pragma():
+    source = "#define UNROLL #pragma unroll 2\n" + reverse("UNROLL for (int i = 0; i < 2; i++) __syncthreads();")
+    assert check_cuda(source + LAUNCH).verdicts == ["proved"]
+
+
+def test_a_parameter_of_any_type_may_be_restricted():
+    source = "template <class Map> " + reverse("").replace("float *x", "float *x, Map __restrict__ map")
+    assert check_cuda(source + "void run(float *x) { k<int><<<1, 64>>>(x, 0); }").rules == ["local-race"]
+
+
+def test_a_number_may_be_destroyed():
+    assert check_cuda("template <class T> " + reverse("__syncthreads(); ((T *)x)->~T();")).verdicts == ["proved"]
+
+
+def test_a_type_of_the_launching_class_is_guessed_like_any_other():
+    host = "template <class T> struct Map { using size_type = unsigned; void run(float *x); };"
+    host += "template <class T> void Map<T>::run(float *x) { k<size_type><<<1, 64>>>(x); }"
+    assert check_cuda("template <class N> " + reverse("__syncthreads();") + host).verdicts == ["proved"]

@@ -175,6 +175,15 @@ CASES = {
         "r = sizeof(std::aligned_storage_t<12, 8>) + 100 * std::extent_v<int[3][5], 1> + 1000 * std::gcd(12, 18);",
         [6516] * THREADS,
     ),
+    "cub_search": (
+        "int sorted[4] = {20, 40, 40, 60}; r = LowerBound(sorted, 4, x) + 10 * UpperBound(sorted, 4, x);",
+        np.searchsorted([20, 40, 40, 60], X) + 10 * np.searchsorted([20, 40, 40, 60], X, "right"),
+    ),
+    "jump_back": (
+        "r = 0; if (t == 3) goto done; outer: r += 100; inner: x -= 7; r++;"
+        "if (x > 60) goto outer; if (x > 0) { goto inner; } r += 5000; done: r *= 2;",
+        [0 if t == 3 else 2 * (5000 + 100 * max(1, -(-(x - 60) // 7)) + max(1, -(-x // 7))) for t, x in enumerate(X)],
+    ),
     "warp_mask": ("r = WarpMask<8>(t % 32 / 8) >> 1;", 0xFF << LANE // 8 * 8 >> 1),
     "raking_layout": (
         "using Rows = BlockRakingLayout<int, 128>; __shared__ Rows::TempStorage rows;"

@@ -32,7 +32,7 @@ def errors_by_kernel(source):
     ("declaration", "use", "words"),
     [
         ("int f(int x) { return f(x); }", "f(1);", "recursive"),
-        ("void f(void) { again: goto again; }", "f();", "jumps backward"),
+        ("void f(void) { { again:; } goto again; }", "f();", "jumps into a block"),
         ('void f(void) { asm volatile("nop"); }', "f();", "inline assembly"),
         ("void f(void) { int x = ; }", "f();", "syntax error"),
         ("int f(void) { return get_nothing(); }", "f();", "pass -D get_nothing"),

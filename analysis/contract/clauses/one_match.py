@@ -7,7 +7,8 @@ other data.
 if (keys[i] == key) *where = i;
 ```
 
-It never applies when the access is a read-modify-write, as in `*hits += 1`. It excuses a race but supports no proof, so
+It never applies when the access is a read-modify-write, as in `*hits += 1`, or when the other store is not
+guarded by data. It excuses a race but supports no proof, so
 such a kernel is `tested`.
 """
 
@@ -30,6 +31,11 @@ class OneMatch(Clause):
     def inputs(self, suspect: Suspect) -> Iterator[Inputs]:
         caller, dependence, accesses = suspect.caller, suspect.caller.dependence, suspect.fault.accesses
         if not suspect.fault.kind.is_race or any(each.is_update or each.mode is not ir.Mode.WRITE for each in accesses):
+            return
+        guarding = (dependence.influences(dependence.choices([each])) for each in suspect.statements)
+        if any(
+            each.isdisjoint(caller.buffers) for each in guarding
+        ):  # any match may meet a store that no search guards
             return
         origins = dependence.influences(dependence.choices(suspect.statements)) - suspect.placing - suspect.edges
         buffers = [each for each in caller.buffers if each in origins and each not in caller.written]

@@ -77,3 +77,8 @@ template <class I, class T, class... F> T reduce(__lane_sequential, I first, I l
 }
 template <class I> auto reduce(__lane_sequential, I first, I last) { return reduce(seq, first, last, std::decay_t<decltype(*first)>()); }
 }  // namespace thrust
+
+namespace cub {
+template <class I, class N, class T> N LowerBound(I items, N count, T value) { return ::cuda::std::lower_bound(items, items + count, value) - items; }
+template <class I, class N, class T> N UpperBound(I items, N count, T value) { return ::cuda::std::upper_bound(items, items + count, value) - items; }
+}  // namespace cub
