@@ -285,7 +285,7 @@ class Calls(Statements):
         if not is_builtin(function):
             self.damage.check(function)  # an error may have cost it its body
         elif function.file == UNKNOWN_FILE:  # a conversion that braces imply
-            self.fail(self.notes.first.cause)
+            self.fail(self.notes.anywhere.cause)
         if arguments and may_synchronize(name) and not name.startswith(EFFECT) and _is_foreign(function):
             self.fail(f"`{name}` may synchronise but has no body; pass its definition with -I or --include")
         if name.startswith(EFFECT):

@@ -12,13 +12,26 @@ from lanelint.frontend.source.text import remembered, without_comments
 # With one of these, a function may run on the device, or the compiler may need its body.
 _NEEDED = re.compile(r"\b(__device__|__global__|constexpr|consteval|auto)\b")
 _LIKE_A_MACRO = re.compile(r"\b[A-Z_][A-Z_\d]{3,}\b")
+_INSTANTIATING = re.compile(
+    r"^#[ \t]*define[ \t]+\w+\([^()]*\)[ \t\\\n]+(template[ \t]+void\b(?:.*\\\n)*.*)", re.MULTILINE
+)
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)
 
 
 @remembered
 def host_bodies(text: str) -> list[tuple[range, frozenset[str]]]:
-    """Of a file that launches kernels. Each comes with the words of its function's head, which may be macros."""
-    return list(_bodies(without_comments(text))) if "<<<" in text else []
+    """Of a file with kernels or launches. Each comes with the words of its function's head, which may be macros."""
+    if "<<<" not in text and "__global__" not in text:
+        return []
+    code = without_comments(text)
+    return sorted([*_bodies(code), *_instantiating_macros(code)], key=lambda each: each[0].start)
+
+
+def _instantiating_macros(code: str) -> Iterator[tuple[range, frozenset[str]]]:
+    """Each use of one repeats the errors of a host function's signature, and libclang is slow to place those."""
+    for macro in _INSTANTIATING.finditer(code):
+        if not (_NEEDED.search(macro[1]) or re.search(r"\{|\n[ \t]*#", macro[1])) and macro[1].count(";") <= 1:
+            yield range(*macro.span(1)), frozenset(re.findall(r"\w+", macro[1].partition("<")[0]))
 
 
 def _bodies(code: str) -> Iterator[tuple[range, frozenset[str]]]:

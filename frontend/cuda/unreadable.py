@@ -20,6 +20,8 @@ from lanelint.model.spans import SourceError
 
 _LARGEST_COPY = 512  # bytes of an object that is read, where its address would say that it may change
 _UNNAMED_TYPE = "nothing says what a type of the template is; name an instance with --instance"
+_UNDEFINED_TYPE = "a type that it uses is not defined; pass its header with -I or --include"
+_NAMING = ("TYPE_REF", "DECL_REF_EXPR", "MEMBER_REF_EXPR")
 _PATCH = "__lane_patch_"
 _WRAPPERS = ("UNEXPOSED_EXPR", "PAREN_EXPR", "CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR")
 _JUMPS = ("RETURN_STMT", "BREAK_STMT", "CONTINUE_STMT", "GOTO_STMT")
@@ -38,9 +40,11 @@ class Notes(NamedTuple):
     by_line: Mapping[tuple[str, int], Note] = {}
 
     @property
-    def first(self) -> Note:
-        """With no patch, the unknown type has come as a template's argument."""
-        return self.by_number[0] if self.by_number else Note(_UNNAMED_TYPE, "", Use.VALUE)
+    def anywhere(self) -> Note:
+        """Of an unknown type whose name is not near. With no patch, it has come as a template's argument."""
+        if len({each.cause for each in self.by_number}) == 1:
+            return self.by_number[0]
+        return Note(_UNDEFINED_TYPE if self.by_number else _UNNAMED_TYPE, "", Use.VALUE)
 
     @staticmethod
     def function_name(number: int) -> str:
@@ -95,9 +99,10 @@ class Unreadable(Expressions):
     def _note_for(self, node: Node, function: Node, arguments: Sequence[Node]) -> Note:
         if function.name.startswith(_PATCH):
             return self.notes.by_number[int(function.name.removeprefix(_PATCH))]
-        places = [node, *filter(None, map(_root, arguments[:1]))]
-        near = (self.notes.by_line.get((each.span.file, each.span.line)) for each in places[::-1])
-        origin = next(filter(None, near), self.notes.first)
+        declarations = (each.referenced for each in node.walk() if each.kind in _NAMING)
+        places = [*filter(None, map(_root, arguments[:1])), node, *filter(None, declarations)]
+        near = (self.notes.by_line.get((each.span.file, each.span.line)) for each in places)
+        origin = next(filter(None, near), self.notes.anywhere)
         if function.kind == "CONSTRUCTOR":
             return Note(origin.cause, origin.words, Use.VALUE if len(arguments) else Use.OPERATOR)
         if function.kind == "VAR_DECL" or (function.name.startswith("operator") and function.name != "operator()"):

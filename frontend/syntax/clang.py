@@ -113,7 +113,7 @@ class _IndexerCallbacks(ctypes.Structure):
 
 def _without(text: str, stretches: Sequence[range]) -> str:
     pieces, end = [], 0
-    for each in stretches:
+    for each in (each for each in stretches if each.start >= end):
         pieces += [text[end : each.start], only_directives(text[each.start : each.stop])]
         end = each.stop
     return "".join([*pieces, text[end:]])

@@ -116,3 +116,13 @@ def test_a_type_of_the_launching_class_is_guessed_like_any_other():
     host = "template <class T> struct Map { using size_type = unsigned; void run(float *x); };"
     host += "template <class T> void Map<T>::run(float *x) { k<size_type><<<1, 64>>>(x); }"
     assert check_cuda("template <class N> " + reverse("__syncthreads();") + host).verdicts == ["proved"]
+
+
+def test_a_macro_that_instantiates_a_host_function_costs_no_kernel():
+    host = """template <int N> void launch(float *x, const library::Options &options) { k<<<1, N>>>(x); }
+#define INSTANTIATE(N) \\
+    template void launch<N>(float *x, \\
+                            const library::Options &options);
+INSTANTIATE(64)
+"""
+    assert check_cuda(reverse("__syncthreads();") + "\n" + host).verdicts == ["proved"]
