@@ -571,9 +571,9 @@ class Kernel:
     def place_and_cause(self, statement: Opaque) -> tuple[str, str]:
         """Of unread code, in words."""
         unread, span = self.unread[statement], statement.site.span
-        origin = f"on {_line(unread.origin, span.file)}, " * (unread.origin[:2] != span[:2])
-        return _line(span, self.span.file), origin + unread.cause
+        origin = f"on {line_of(unread.origin, span.file)}, " * (unread.origin[:2] != span[:2])
+        return line_of(span, self.span.file), origin + unread.cause
 
 
-def _line(span: Span, usual_file: str) -> str:
+def line_of(span: Span, usual_file: str) -> str:
     return f"line {span.line}" + f" of {PurePath(span.file).name}" * (span.file != usual_file)

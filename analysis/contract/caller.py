@@ -24,10 +24,12 @@ class Roles:
     positions: set[str] = field(default_factory=set)  # arguments and buffers of which no value is likelier
     picks: dict[ir.MemoryObject, set[str]] = field(default_factory=dict)  # those that pick one element of an object
     crossed: set[str] = field(default_factory=set)  # strides that are the bound of another id than those they span
+    paired: set[str] = field(default_factory=set)  # sizes that bound or divide an id that another size does too
     offsets: set[str] = field(default_factory=set)  # buffers that say where ranges start
     # For each access, the loops whose trips move its address. One that is not listed may be moved by any.
     walks: dict[ir.Access, set[object]] = field(default_factory=dict)
     always_meet: Callable[[Race], bool] = lambda _: False  # its two work-items, whatever the caller passes
+    dead_bounds: Callable[[Mapping[str, float]], int] = lambda _: 0  # how many ragged ones these numbers decide
 
 
 class Caller:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -148,10 +148,25 @@ class Uses:
             positions=self._positions(),
             picks=self._picks(),
             crossed=self._crossed(),
+            paired=self._paired(),
             offsets=self._offsets(),
             walks=self._walks(),
             always_meet=self._always_meet,
+            dead_bounds=self._dead_bounds,
         )
+
+    def _dead_bounds(self, numbers: Mapping[str, float]) -> int:
+        given = Rewriter(
+            {each: int(numbers[about.name]) for about, each in self._numbers.items() if about.name in numbers}
+        )
+        return sum(not isinstance(given(each.comparison), Term) for each in self.bounds if each.is_ragged)
+
+    def _paired(self) -> set[str]:
+        by_ids: dict[object, set[str]] = {}
+        for bound in self.bounds:
+            ids = frozenset(each for each in bound.comparison.unknowns if each.role in (Role.LOCAL_ID, Role.GROUP_ID))
+            by_ids.setdefault(ids, set()).update(names_in(self.arguments_in(bound.comparison)))
+        return {name for ids, names in by_ids.items() if ids and len(names) > 1 for name in names}
 
     def _always_meet(self, race: Race) -> bool:
         """Whether the two work-items of a race have one address, whatever the caller passes."""

@@ -21,6 +21,7 @@ _DEFINE = re.compile(r"(?:#[ \t]*(?:ifndef|if[ \t]*![ \t]*defined)[ \t(]*(\w+)\W
 _COMPILERS = re.compile(r"_\w+|(\w+_)?(HIP|ROCM|MUSA|CUDA|CUDART)(_VERSION|_ARCH)?|cl_\w+|CL_VERSION\w+")
 # What stands in a kernel's place on an architecture that it does not support.
 _REFUSAL = re.compile(r"\b(assert *\( *(false|0)\b.*\)|__trap *\( *\)) *;")
+_BARRIERS = re.compile(r"(\s*(barrier|work_group_barrier|__syncthreads|__syncwarp)\s*\([^()]*\)\s*;)+\s*")
 _CHOICE = re.compile(r"\(?\s*(\w+)\s*==\s*(\d{1,9})\s*\)?")
 _COMPARISONS = {
     ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt,
@@ -32,6 +33,7 @@ class Branch(NamedTuple):
     lines: range  # between its directives
     tests: Tests
     chooses: tuple[str, ...] = ()  # the macro, if this is among several branches for its values, with none for 0
+    only_synchronizes: bool = False
 
 
 def is_compilers(macro: str) -> bool:
@@ -108,8 +110,11 @@ def dormant_code(text: str, skipped: Collection[int], *, is_cuda: bool) -> list[
         start = next((at for at in range(branch.start - 2, -1, -1) if lines[at].startswith("}")), 0)
         return bool(re.search("__global__|__device__", "\n".join(lines[start : branch.stop - 1])))
 
+    def only_synchronizes(branch: range) -> bool:
+        return bool(_BARRIERS.fullmatch("\n".join(lines[branch.start - 1 : branch.stop - 1])))
+
     return [
-        each
+        each._replace(only_synchronizes=only_synchronizes(each.lines))
         for each in _with_choices(list(branches(text)))
         if each.lines.start in skipped
         and not {("0", True), ("1", False)} & set(each.tests)
@@ -132,13 +137,17 @@ def configurations(
     defined = {name for text in texts for guard, name in _DEFINE.findall(text) if guard != name}
     wishes = _Wishes({*fixed, *defined})
     found: list[Settings] = []
-    for branch in sorted(dormant, key=lambda each: -len(each.lines)):
+    has_twin = False
+    for branch in sorted(dormant, key=lambda each: (each.only_synchronizes, -len(each.lines))):
         wanted: Settings | None = dict(base or {})
         for test in sorted(branch.tests, key=lambda each: not each[1]):  # what must hold leaves the least choice
             wanted = None if wanted is None else _joined([wanted, wishes.settings(*test, wanted)])
         if wanted and any(each is not None for each in wanted.values()):
-            if (home := next((each for each in found if _joined([each, wanted]) is not None), None)) is not None:
-                home |= wanted
+            homes = [each for each in found if _joined([each, wanted]) is not None]
+            if homes and branch.only_synchronizes and not has_twin and len(found) < most:
+                found, has_twin = [*found, homes[0] | wanted], True  # what that turns on must do without them too
+            elif homes:
+                homes[-1 if branch.only_synchronizes else 0] |= wanted
             elif len(found) < most:
                 found.append(wanted)
     return found

@@ -23,6 +23,21 @@ def covers_as_much(other: Outcome, original: Outcome, suspect: Suspect, inputs: 
     )
 
 
+def may_be_misfit(other: Outcome, original: Outcome, suspect: Suspect, inputs: Inputs) -> bool:
+    """Whether other sizes keep as many work-items at a race's statements, and lack only some ways of a guard.
+
+    Sizes that do not fit each other take ways that no one set of fitting sizes takes, such as those for all the rests
+    of a vector. So these are no certificate, but the first ones are no evidence either.
+    """
+    changed = {each.name for each in inputs.numbers if each in suspect.placing}
+    is_about_sizes = not (inputs.fills or changed.isdisjoint(suspect.roles.paired))
+    is_layout = suspect.fault.is_global_race and not any(map(suspect.roles.always_meet, suspect.fault.races))
+    if not (is_about_sizes and is_layout) or other.broken or other.stopped:
+        return False
+    new, old = (max(each.coverage.reached.get(one, 0) for one in suspect.statements) for each in (other, original))
+    return new >= min(old, suspect.launch.group_size + 1) and _is_as_long(other, original, suspect, inputs)
+
+
 def _overrun(outcome: Outcome) -> set[ir.MemoryObject]:
     return {each.object for each in outcome.hazards if isinstance(each, OutOfBounds)}
 
@@ -31,6 +46,8 @@ def _is_as_crowded(other: Outcome, original: Outcome, suspect: Suspect, inputs: 
     """Whether enough work-items run the faulty statements for the fault to be possible."""
     may_shrink_to_one_group = suspect.fault.kind is Kind.RACE_ACROSS_GROUPS and (inputs.numbers or not inputs.fills)
     crowd = suspect.launch.group_size + 1 if may_shrink_to_one_group else _CROWD
+    if not inputs.fills and suspect.roles.strides.issuperset(each.name for each in inputs.numbers):
+        crowd = 1  # what steers nothing changes the counts only by bringing other data
     new, old = other.coverage.reached, original.coverage.reached
     return all(
         new.get(each, 0) >= min(old.get(each, 1), crowd if inputs.needs_crowd else 1) for each in suspect.statements
@@ -54,6 +71,10 @@ def _is_as_long(other: Outcome, original: Outcome, suspect: Suspect, inputs: Inp
 def _branches_alike(other: Outcome, original: Outcome, suspect: Suspect, inputs: Inputs) -> bool:
     """A guard is a belief, so the other inputs take it every way that the first did."""
     dependence, roles, kind = suspect.caller.dependence, suspect.roles, suspect.fault.kind
+    # A replay sees only a whole condition, and not which of its comparisons decides it.
+    dead, dead_before = (roles.dead_bounds(each.scenario.scalars) for each in (other, original))
+    if dead > dead_before and not suspect.edges.isdisjoint(inputs.numbers):
+        return False
     refilled = {*inputs.fills, *suspect.labels} if kind.is_race else set()
     for branch, went in original.coverage.branches.items():
         origins = dependence.of_inputs(branch)

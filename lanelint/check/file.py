@@ -23,7 +23,7 @@ from lanelint.load.loading import read_jobs
 from lanelint.load.recursion import deep_recursion
 from lanelint.model import ir, walk
 from lanelint.model.findings import KernelResult, Report, Verdict
-from lanelint.model.reasons import OUT_OF_TIME, Cause
+from lanelint.model.reasons import Cause
 from lanelint.model.spans import Span
 from lanelint.rules import unused_ignore
 
@@ -118,7 +118,7 @@ class _Queue:
                 del self._late[at]
                 self._run(at, left, is_affordable=True)
         self._report.is_cut_short |= bool(self._late)
-        self._report.kernels += _with_instances_left_out(list(self._results.values()))
+        self._report.kernels += self._results.values()
 
     def _in_turn(self, cost: Callable[[object], int]) -> Iterator[int]:
         """The first instance of each kernel. Then the others, from the kernel that is nearest to a proof."""
@@ -164,17 +164,6 @@ class _Queue:
         positions = self._positions[self._jobs[at].kernel.span]
         if self._watch and at in self._results and (at == positions[-1] or self._results[at].findings):
             self._watch(Report(merge_results(self._results[each] for each in positions if each in self._results)))
-
-
-def _with_instances_left_out(results: list[KernelResult]) -> list[KernelResult]:
-    """A kernel is not skipped if the time sufficed for some instance of it."""
-    analysed = {(each.span, each.target) for each in results if each.verdict is not Verdict.SKIPPED}
-    return [
-        replace(each, verdict=Verdict.TESTED, reason=f"an instance was left out: {OUT_OF_TIME.text}")
-        if each.verdict is Verdict.SKIPPED and each.cause is Cause.CLOCK and (each.span, each.target) in analysed
-        else each
-        for each in results
-    ]
 
 
 def _by_urgency(jobs: list[Job]) -> list[Job]:

@@ -105,7 +105,7 @@ def _why_nothing_ran(context: Context, searches: list[Search]) -> Reason:
         is_refuted or all(each.contract and each.contract.is_contradictory for each in searches)
     ):
         raise UsageError(f"no launch and arguments of `{job.kernel.name}` meet what is declared and assumed")
-    where = f"`{broken[0].text}` on line {broken[0].site.span.line}"
+    where = f"`{broken[0].text}` on {ir.line_of(broken[0].site.span, job.kernel.span.file)}"
     return Reason(Cause.NO_INPUTS, f"no inputs were found that meet {where}; --arg can give them")
 
 

@@ -16,7 +16,18 @@ def merge_results(results: Iterable[KernelResult]) -> list[KernelResult]:
     by_kernel: dict[tuple[str | None, Span], list[KernelResult]] = {}
     for each in results:
         by_kernel.setdefault((each.name, each.span), []).append(each)
-    return list(map(_merged, by_kernel.values()))
+    return [_merged(_with_instances_left_out(each)) for each in by_kernel.values()]
+
+
+def _with_instances_left_out(results: Sequence[KernelResult]) -> list[KernelResult]:
+    """A kernel is not skipped if some instance of it ran."""
+    analysed = {each.target for each in results if each.verdict is not Verdict.SKIPPED}
+    return [
+        replace(each, verdict=Verdict.TESTED, reason=f"an instance was left out: {each.reason}")
+        if each.verdict is Verdict.SKIPPED and analysed and each.target in (*analysed, "")
+        else each
+        for each in results
+    ]
 
 
 def _worst(results: Iterable[KernelResult]) -> KernelResult:

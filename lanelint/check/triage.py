@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 from lanelint.analysis.contract.caller import Roles
 from lanelint.analysis.contract.suspect import Inputs, Suspect
-from lanelint.check.certificates import covers_as_much
+from lanelint.check.certificates import covers_as_much, may_be_misfit
 from lanelint.check.context import Context
 from lanelint.check.unknowns import parted_by_unknowns, unknown_behind
 from lanelint.check.unread import is_exchange
@@ -86,7 +86,7 @@ class Triage:
             if fault.identity not in self._faults_of(other, suspect.roles):
                 return Undecided(suspect, "it shows only for some results of a function that is not known"), None
         has_stood = fault.identity in self._has_stood
-        recurs, is_cut_short = False, False
+        recurs, is_cut_short, misfit = False, False, ""
         most = budget.inputs_per_deadlock if fault.kind is Kind.DEADLOCK else budget.inputs_per_fault
         tried = {repr(fault.scenario)}
         if excuse := self._earlier_excuse(fault):
@@ -102,6 +102,8 @@ class Triage:
             tried.add(repr(scenario))
             other = replays.in_place_of(scenario, outcome)
             if not covers_as_much(other, outcome, suspect, inputs):
+                if may_be_misfit(other, outcome, suspect, inputs) and not self._faults_of(other, suspect.roles):
+                    misfit = misfit or inputs.text
                 continue
             found = self._faults_of(other, suspect.roles)
             if fault.identity in found:
@@ -116,6 +118,8 @@ class Triage:
                 return Excused(suspect, inputs.text), inputs
         if is_cut_short and not recurs and not (is_by_design and not suspect.placing):  # no input moves an exchange
             return Undecided(suspect, "the budget ran out while other inputs were tried"), None
+        if misfit:
+            return Undecided(suspect, f"the guessed sizes may not fit each other: it does not show if {misfit}"), None
         if excuse:
             return Undecided(suspect, f"it may show only for inputs that break the assumption that {excuse.text}"), None
         if why := next(filter(None, (each.doubt(suspect) for each in self._context.clauses)), None):

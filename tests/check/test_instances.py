@@ -170,3 +170,10 @@ def test_a_guess_that_compiles_other_barriers_excuses_nothing():
         x[threadIdx.x] = tile[THREADS - 1 - threadIdx.x];
     }"""
     assert check_source(source, name="kernel.cu").rules == ["barrier-scope"]
+
+
+def test_a_kernel_is_not_skipped_for_one_instance_that_cannot_run():
+    source = """template <int N> __global__ void k(float *x) { if (N > 1) __trap(); x[threadIdx.x] = N; }
+        void run(float *x) { k<1><<<1, 64>>>(x); k<2><<<1, 64>>>(x); }"""
+    (kernel,) = check_source(source, name="kernel.cu").kernels
+    assert (kernel["verdict"], kernel["reason"].startswith("an instance was left out")) == ("tested", True)

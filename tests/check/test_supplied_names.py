@@ -174,3 +174,17 @@ def test_a_group_too_small_to_fill_a_guessed_array_excuses_nothing():
     }"""
     assert check_source(source % "").rules == ["local-race"]
     assert check_source(source % BARRIER).verdicts == ["proved"]
+
+
+def test_a_kernel_behind_one_switch_is_also_checked_without_the_barrier_behind_another():
+    source = """#ifdef REVERSE
+        kernel void reverse(global float *x) {
+            local float tile[64];
+            tile[get_local_id(0)] = x[get_local_id(0)];
+        #ifdef NEEDS_BARRIER
+            barrier(CLK_LOCAL_MEM_FENCE);
+        #endif
+            x[get_local_id(0)] = tile[63 - get_local_id(0)];
+        }
+        #endif"""
+    assert check_source(source).rules == ["local-race"]

@@ -64,9 +64,9 @@ def _whole_rows(suspect: Suspect) -> Iterator[Inputs]:
     scalars = suspect.fault.scenario.scalars
     candidates = suspect.edges & suspect.placing & suspect.movable
     rows = [each for each in suspect.caller.numbers if each in candidates and each.type.is_integer]
-    for block in _BLOCKS if rows and suspect.fault.is_global_race else ():
+    for block in (*_BLOCKS, *_VECTORS) if rows and suspect.fault.is_global_race else ():
         text = " and ".join(f"{each.name} % {block} == 0" for each in rows)
-        yield Inputs(text, {each: -(-int(scalars[each.name]) // block) * block for each in rows})
+        yield Inputs(text, {each: -(-max(int(scalars[each.name]), 1) // block) * block for each in rows})
 
 
 def _whole_clusters(uses: Uses) -> Iterator[Bool]:

@@ -8,7 +8,8 @@ if (x < w && y < h) out[y * pitch + x] = v;    // pitch >= w
 
 Where that cannot be put as an inequality, a proof says it in words, of arguments that bound no loop or guard.
 
-It never applies when the argument is itself the bound of another id: `out[y * h + x]` is a race.
+It never applies when the argument is itself the bound of another id: `out[y * h + x]` is a race. Where two arguments
+bound one id, as a width and a count of its blocks do, a race that a larger stride removes is undecided.
 """
 
 from __future__ import annotations
@@ -77,6 +78,9 @@ class NestedStrides(Clause):
         widest = _ALIGNMENT * max(launch.global_size)
         for size in (_ROOMY_SIZE, launch.local_size[0], widest) if others else ():
             yield from (Inputs(text, dict.fromkeys(others, size) | each) for each in spreads or [{}])
+        rows = (each for each in suspect.caller.numbers if each in suspect.edges & suspect.placing & suspect.movable)
+        for row in (each for each in rows if each.name in suspect.roles.paired and suspect.fault.is_global_race):
+            yield Inputs(text, {row: widest})
         for order in (suspect.sizes, suspect.sizes[::-1]) if len(suspect.sizes) > 1 else ():
             yield Inputs(text, {each: (2 * max(launch.global_size)) ** rank for rank, each in enumerate(order)})
             if others:
