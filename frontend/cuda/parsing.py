@@ -204,7 +204,7 @@ class Parser:
     def _mend_headers(self, tree: Tree) -> bool:
         missing = {match[1] for each in tree.problems if (match := _MISSING.match(each.message))}
         missing -= set(self.sources.stand_ins)
-        clashes = {tree.word_at(each.span) for each in tree.problems if "redefinition" in each.message}
+        clashes = {tree.word_at(each.span) for each in tree.problems if _redefines(each, tree)}
         clashes = (clashes & prelude_words()) - self._redefined
         self.sources.stand_ins |= dict.fromkeys(sorted(missing), "")
         self._redefined |= clashes
@@ -308,6 +308,12 @@ class Parser:
 @remembered
 def _macros_in(text: str) -> list[str]:
     return re.findall(r"#[ \t]*define[ \t]+(\w+)", text)
+
+
+def _redefines(problem: Problem, tree: Tree) -> bool:
+    """After an undefined macro, a function's result type passes for the name that is declared."""
+    rest = problem.span._replace(end_column=1 << 12)
+    return "redefinition" in problem.message and not re.match(r"\w+[\s*&]+\w+\s*\(", tree.excerpt(rest))
 
 
 def _line_of(span: Span) -> Span:

@@ -28,7 +28,7 @@ LARGEST_GROUP = 1 << 16
 LARGEST_LAUNCH = 1 << 40
 LANGUAGE_NAMES = ("opencl", "cuda", "hip", "amdgcn", "sass", "il")
 FORMAT_VERSION = 1
-_DEFAULT_SECONDS = 60
+_DEFAULT_SECONDS = 100
 _LARGEST_CLUSTER = 16
 
 

@@ -126,3 +126,9 @@ def test_a_macro_that_instantiates_a_host_function_costs_no_kernel():
 INSTANTIATE(64)
 """
     assert check_cuda(reverse("__syncthreads();") + "\n" + host).verdicts == ["proved"]
+
+
+def test_a_type_after_an_undefined_macro_is_not_taken_to_be_redefined():
+    source = "EXPORTED dim3 usual_shape();\n" + reverse("dim3 shape = blockDim; if (shape.x) __syncthreads();")
+    assert check_cuda(source + LAUNCH).rules == []
+    assert check_cuda(source.replace("if (shape.x)", "if (!shape.x)") + LAUNCH).rules == ["local-race"]
