@@ -11,7 +11,7 @@ from enum import Enum, IntEnum
 from pathlib import PurePath
 from typing import ClassVar, NamedTuple, TypeAlias
 
-from lanelint.model.scalars import POINTER, ULONG, Scalar
+from lanelint.model.scalars import BOOL, POINTER, ULONG, Scalar
 from lanelint.model.spans import Site, Span
 
 # A pointer is a 64-bit number: its object's number above these bits, plus a signed byte offset.
@@ -72,6 +72,7 @@ class Proxy(Enum):
 WARPGROUP = 128
 # The bits of a barrier's or fence's flags.
 LOCAL_FENCE, GLOBAL_FENCE, IMAGE_FENCE = 1, 2, 4
+IS_NULL = ".is_null"  # ends the name of the flag that says whether a pointer argument is
 AMD_BARRIER = "s_barrier"  # the name of a barrier that waits for no access
 
 
@@ -166,6 +167,10 @@ class Argument:
 
     name: str
     type: Scalar
+
+    @property
+    def is_null_flag(self) -> bool:
+        return self.name.endswith(IS_NULL) and self.type is BOOL
 
 
 class Ask(Enum):

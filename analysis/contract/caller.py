@@ -25,6 +25,7 @@ class Roles:
     picks: dict[ir.MemoryObject, set[str]] = field(default_factory=dict)  # those that pick one element of an object
     crossed: set[str] = field(default_factory=set)  # strides that are the bound of another id than those they span
     paired: set[str] = field(default_factory=set)  # sizes that bound or divide an id that another size does too
+    rounded: set[str] = field(default_factory=set)  # sizes whose tiles are counted upwards, as in `(n + 63) / 64`
     offsets: set[str] = field(default_factory=set)  # buffers that say where ranges start
     # For each access, the loops whose trips move its address. One that is not listed may be moved by any.
     walks: dict[ir.Access, set[object]] = field(default_factory=dict)

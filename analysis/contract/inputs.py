@@ -71,6 +71,7 @@ class Exercise:
         self._is_needed = bool(self._numbers or premises)
         if self.wishes.answer.possible:
             self.wishes.grant_each([logic.le(1, each) for each in divisors_in(values)])
+            self.wishes.grant_each([logic.eq(each, 0) for each in self._numbers if each.detail.about.is_null_flag])
 
     def _someone(self, record: Record, fixed: Mapping[Term, Int] = {}) -> Rewriter:
         """A work-item of its own for one wish, in some early trip."""

@@ -149,6 +149,7 @@ class Uses:
             picks=self._picks(),
             crossed=self._crossed(),
             paired=self._paired(),
+            rounded=self._rounded(),
             offsets=self._offsets(),
             walks=self._walks(),
             always_meet=self._always_meet,
@@ -161,12 +162,21 @@ class Uses:
         )
         return sum(not isinstance(given(each.comparison), Term) for each in self.bounds if each.is_ragged)
 
+    def _rounded(self) -> set[str]:
+        divisions = (
+            each for each in subterms(*(bound.comparison for bound in self.bounds)) if is_a(each, "div", "quot")
+        )
+        sums = (polynomial(each.operands[0]) for each in divisions)
+        return {name for monomials, constant in sums if constant > 0 for name in names_in(monomials)}
+
     def _paired(self) -> set[str]:
-        by_ids: dict[object, set[str]] = {}
+        """The factors of one limit, as in `i < w * h`, count as one size."""
+        by_ids: dict[object, set[frozenset[str]]] = {}
         for bound in self.bounds:
             ids = frozenset(each for each in bound.comparison.unknowns if each.role in (Role.LOCAL_ID, Role.GROUP_ID))
-            by_ids.setdefault(ids, set()).update(names_in(self.arguments_in(bound.comparison)))
-        return {name for ids, names in by_ids.items() if ids and len(names) > 1 for name in names}
+            limit, named = names_in(bound.arguments), names_in(self.arguments_in(bound.comparison))
+            by_ids.setdefault(ids, set()).update(filter(None, map(frozenset, (limit, named - limit))))
+        return {name for ids, sizes in by_ids.items() if ids and len(sizes) > 1 for size in sizes for name in size}
 
     def _always_meet(self, race: Race) -> bool:
         """Whether the two work-items of a race have one address, whatever the caller passes."""
@@ -241,6 +251,11 @@ class Uses:
                 inner = _ids_in(*(term for term in terms if stride.detail not in term.unknowns))
                 if bounded[stride].isdisjoint(inner) and any(ids & inner for ids in bounded.values()):
                     crossed.append(stride)
+            # Or it scales the remainder by itself, where the quotient is the inner index.
+            divided = {each.operands for each in terms if is_a(each, "div", "quot")}
+            for parts in map(factors, terms):
+                rests = (each.operands for each in parts if is_a(each, "mod", "rem") and each.operands in divided)
+                crossed += (each for _, each in rests if isinstance(each, Term) and each in parts)
         return names_in(crossed)
 
     def _offsets(self) -> set[str]:

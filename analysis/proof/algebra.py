@@ -76,14 +76,17 @@ def _next_round(facts: _Facts, known: Inequalities) -> _Facts:
     if any(each not in facts and each.operation in ("le", "eq") for each in simpler):
         return simpler
     news: list[Bool] = []
+    remainders: list[tuple[Term, Term]] = []
     for whole, sources in _windows(simpler):
         parts = list(digits(whole, known))
         for source in sources:
             del simpler[source]
         for part in parts:
             news += _conditions(part)
-            if pair := equal_remainders(part):
-                news.append(_recombined(*pair, simplifier, known))
+            remainders += filter(None, [equal_remainders(part)])
+    # The highest digits come first, since each pair that is put together gives the quotients of the next.
+    for pair in sorted(remainders, key=lambda each: _place_of(each[0]), reverse=True):
+        news.append(_recombined(*pair, simplifier, known, news))
     return _conjuncts([*simpler, *news])
 
 
@@ -144,11 +147,19 @@ def _conditions(part: Window) -> Sequence[Bool]:
     )
 
 
-def _recombined(first: Term, second: Term, simplifier: Simplifier, known: Inequalities) -> Bool:
+def _place_of(digit: Term) -> tuple[int, int]:
+    """Ranks `n / a % b` by its `a`."""
+    if not is_a(number := digit.operands[0], "div"):
+        return 0, 0
+    return max((len(monomial), scale) for monomial, scale in expanded(number.operands[1]).items())
+
+
+def _recombined(first: Term, second: Term, simplifier: Simplifier, known: Inequalities, found: Sequence[Bool]) -> Bool:
     """Two numbers with equal remainders are equal, if their quotients are."""
     divisor = first.operands[1]
     if known.proves_less({}, expanded(divisor)):
-        apart = expanded(sub(*(simplifier.div(each.operands[0], divisor) for each in (first, second))))
-        if known.proves(apart) and known.proves(scaled(apart, -1)):
+        distance = sub(*(simplifier.div(each.operands[0], divisor) for each in (first, second)))
+        apart = expanded(distance)
+        if logic.is_zero(distance) in found or (known.proves(apart) and known.proves(scaled(apart, -1))):
             return logic.eq(first.operands[0], second.operands[0])
     return True

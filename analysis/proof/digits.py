@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from math import gcd
 from typing import NamedTuple
 
-from lanelint.analysis.terms.inequalities import Contradiction, Inequalities, is_varying
+from lanelint.analysis.terms.inequalities import GLANCE, Contradiction, Inequalities, is_varying
 from lanelint.analysis.terms.nodes import Term
 from lanelint.analysis.terms.polynomials import ONE, Monomial, Polynomial, divided, plus, scaled
 
@@ -45,9 +45,8 @@ def digits(whole: Window, known: Inequalities) -> Iterator[Window]:
             yield from digits(window(quotient, count, count), known)
             yield from digits(window(plus(rest, stride, count), whole.low, whole.high), known)
             return
-    if known.proves_less(whole.value, scaled(ONE, whole.low)) or known.proves_less(
-        scaled(ONE, whole.high), whole.value
-    ):
+    low, high = scaled(ONE, whole.low), scaled(ONE, whole.high)
+    if known.proves_less(whole.value, low, GLANCE) or known.proves_less(high, whole.value, GLANCE):
         raise Contradiction
     if whole.value:
         yield whole

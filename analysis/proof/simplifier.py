@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container
 
 from lanelint.analysis.terms import integers, logic
-from lanelint.analysis.terms.inequalities import Inequalities
+from lanelint.analysis.terms.inequalities import GLANCE, Inequalities
 from lanelint.analysis.terms.nodes import Bool, Int, Term, is_a, mul, sub
 from lanelint.analysis.terms.polynomials import (
     ONE,
@@ -60,7 +60,7 @@ class Simplifier(Rewriter):
         return rebuild(term, operands)
 
     def _at_most(self, left: Int, right: Int) -> bool:
-        return self._known.proves(plus(expanded(left), expanded(right), -1))
+        return self._known.proves(plus(expanded(left), expanded(right), -1), GLANCE)
 
     def _decided(self, condition: Bool) -> Bool:
         """Only by intervals, since there are many conditions and few matter."""

@@ -14,7 +14,7 @@ from lanelint.analysis.symbolic.evaluation import Environment, Evaluator, Holder
 from lanelint.analysis.symbolic.lifetimes import Lifetimes
 from lanelint.analysis.symbolic.masks import tile_width
 from lanelint.analysis.symbolic.memory import Memory
-from lanelint.analysis.symbolic.recurrences import Carried, Recurrences
+from lanelint.analysis.symbolic.recurrences import Carried, Recurrences, trip_count
 from lanelint.analysis.symbolic.summary import (
     Fact,
     Guard,
@@ -259,6 +259,8 @@ class _Execution:
         """The exits as they are in the last trip. A loop that is entered is taken to end."""
         trip, pool = repetition.trip, self._summary.pool
         leaves = logic.any_of(logic.all_of(each for each in state.path if each not in entry.path) for _, state in exits)
+        if leaves is logic.negate(repetition.goes_on) and (count := trip_count(repetition.goes_on, trip)) is not None:
+            return [(label, _rewritten(state, Rewriter({trip: count}))) for label, state in exits]
         others = unknowns(leaves, repetition.goes_on) - {trip.detail}
         last = self._evaluator.determined_by(UINT, [pool.symbols[each] for each in others if each in pool.symbols])
         assert isinstance(last, Term)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lanelint.analysis.symbolic.evaluation import Evaluator
 from lanelint.analysis.terms import integers, logic
-from lanelint.analysis.terms.nodes import Int, Term, add, by_age, is_a, mul, polynomial, sub, unknowns
+from lanelint.analysis.terms.nodes import Bool, Int, Term, add, bounds, by_age, is_a, mul, polynomial, sub, unknowns
 from lanelint.analysis.terms.rewriting import Rewriter
 from lanelint.model.scalars import Scalar
 
@@ -19,6 +19,23 @@ class Carried(NamedTuple):
     type: Scalar
     first: Int
     following: Int  # in terms of the symbols that stand for the values at the start of this trip
+
+
+def trip_count(goes_on: Bool, trip: Term) -> Int | None:
+    """Of a loop that counts up by one to a fixed limit, which it reaches before it could wrap around."""
+    if not is_a(goes_on, "le"):
+        return None
+    excess = goes_on.operands[0]
+    moving = {each: scale for each, scale in polynomial(excess)[0].items() if trip.detail in each.unknowns}
+    if list(moving.values()) != [1]:
+        return None
+    (counter,) = moving
+    plain, limit = counter.operands[0] if counter.operation == "wrap" else counter, sub(counter, excess)
+    if trip.detail in unknowns(sub(plain, trip)) or (
+        counter is not plain and bounds(limit)[1] >= counter.detail.highest
+    ):
+        return None
+    return logic.maximum(0, sub(1, Rewriter({trip: 0})(excess)))
 
 
 class Recurrences:

@@ -28,6 +28,7 @@ from lanelint.analysis.terms.polynomials import (
 Interval = tuple[int, int]
 
 _STEPS = 24  # of one search
+GLANCE = 4  # steps for a question that is often asked and seldom true, and then plainly so
 _MOST_MONOMIALS = 40
 _PASSES = 2  # over the facts, to narrow the intervals
 
@@ -68,7 +69,7 @@ class Inequalities:
         self._monomials: dict[Monomial, Interval] = {}
         self._facts: dict[Term, list[Polynomial]] = defaultdict(list)
         self._laws: dict[Term, list[Polynomial]] = {}
-        self._known: dict[frozenset[tuple[Monomial, int]], bool] = {}
+        self._known: dict[tuple[frozenset[tuple[Monomial, int]], int], bool] = {}
         ordered = sorted(facts, key=len)
         for fact in ordered * _PASSES:
             self._narrow(fact)
@@ -145,19 +146,29 @@ class Inequalities:
                 return 0, (1 << max(b, d).bit_length()) - 1
         return None
 
-    def proves(self, value: Polynomial) -> bool:
+    def proves(self, value: Polynomial, steps: int = _STEPS) -> bool:
         """Whether `value` is at most zero."""
         low, high = self.interval(value)
         if high <= 0 or low > 0:
             return high <= 0
-        key = frozenset(value.items())
+        key = frozenset(value.items()), steps
         if key not in self._known:
-            self._limit = min(self.steps + _STEPS, self._most_steps)
-            self._known[key] = self._search(value, frozenset())
+            is_shown = (plainer := self._without_helping_digits(value)) != value and self.proves(plainer, steps)
+            self._limit = min(self.steps + steps, self._most_steps)
+            self._known[key] = is_shown or self._search(value, frozenset())
         return self._known[key]
 
-    def proves_less(self, left: Polynomial, right: Polynomial) -> bool:
-        return self.proves(plus(plus(left, right, -1), ONE))
+    def _without_helping_digits(self, value: Polynomial) -> Polynomial:
+        """In the difference of two work-items' digits, the one that is subtracted counts only as not negative."""
+        return {
+            monomial: scale
+            for monomial, scale in value.items()
+            if not (any(is_varying(each) and each.operation in ("div", "mod") for each in monomial))
+            or self._of_monomial(monomial, scale)[1] > 0
+        }
+
+    def proves_less(self, left: Polynomial, right: Polynomial, steps: int = _STEPS) -> bool:
+        return self.proves(plus(plus(left, right, -1), ONE), steps)
 
     def _search(self, value: Polynomial, used: frozenset[int]) -> bool:
         value = tightened(value)

@@ -4,6 +4,7 @@ import os
 
 from lanelint.frontend.passes.barriers import narrow_barriers
 from lanelint.frontend.passes.lds_loads import batch_lds_loads
+from lanelint.frontend.passes.null_tests import allow_for_null
 from lanelint.frontend.passes.pointers import resolve_pointers
 from lanelint.frontend.passes.polling import mark_polling
 from lanelint.frontend.passes.promotion import promote_private_objects
@@ -18,10 +19,11 @@ from lanelint.model.verifier import verify
 
 def finish(kernel: ir.Kernel) -> ir.Kernel:
     promote_private_objects(kernel)
-    resolve_pointers(kernel)
+    targets = resolve_pointers(kernel)
     if follow_tables(kernel):
-        resolve_pointers(kernel)
+        targets = resolve_pointers(kernel)
         type_regions(kernel)
+    allow_for_null(kernel, targets)
     account_for_unread(kernel)
     narrow_barriers(kernel)
     batch_lds_loads(kernel)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import gcd
 from typing import TypeAlias, TypeGuard, assert_never
 
@@ -22,7 +22,8 @@ _MOVE_NOTHING = (
 )
 
 
-def resolve_pointers(kernel: ir.Kernel) -> None:
+def resolve_pointers(kernel: ir.Kernel) -> Callable[[ir.Expr], list[ir.MemoryObject]]:
+    """Gives a way to ask which objects a pointer may point into."""
     flow = _Flow()
     statements = list(walk.statements(kernel.body))
     flow.held.solve(statements, flow.follow)
@@ -45,6 +46,7 @@ def resolve_pointers(kernel: ir.Kernel) -> None:
             access.is_wild = None in targets or not targets
             for memory in access.objects:
                 memory.grain = gcd(memory.grain, targets[memory], access.type.size, memory.size or 0)
+    return lambda pointer: sorted(filter(None, flow.targets(pointer)), key=lambda memory: memory.number)
 
 
 class _Flow:

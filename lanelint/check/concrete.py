@@ -30,7 +30,8 @@ def declared_scenario(job: Job, groups: tuple[int, ...] | None, opaque_results: 
     used = {
         each for statement in walk.statements(job.kernel.body) for each in walk.subexpressions(*walk.inputs(statement))
     }
-    wanted = [each.name for each in job.kernel.arguments if each in used and each.type.kind != "pointer"]
+    numbers = (each for each in job.kernel.arguments if each in used and each.type.kind != "pointer")
+    wanted = [each.name for each in numbers if not each.is_null_flag]
     if missing := [name for name in wanted if name not in given.scalars]:
         raise UsageError(
             f"replay needs every number that `{job.kernel.name}` takes: pass "

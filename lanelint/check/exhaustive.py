@@ -22,8 +22,10 @@ class Exhaustive(NamedTuple):
 
 
 def _may_order_some_lanes(statement: ir.Statement) -> bool:
-    """The replay is lenient about which lanes such a barrier orders."""
-    return isinstance(statement, ir.Barrier) and statement.is_named_barrier and statement.mask is not None
+    """The replay is lenient about which lanes such a barrier orders, unless it names them all."""
+    if not (isinstance(statement, ir.Barrier) and statement.is_named_barrier and statement.mask is not None):
+        return False
+    return not (isinstance(statement.mask, ir.Const) and int(statement.mask.value) == statement.mask.type.highest)
 
 
 def _fences_some_memory(statement: ir.Statement) -> bool:

@@ -29,6 +29,8 @@ def guesses_behind(ruling: Standing, search: Search, shapes: Shapes, context: Co
     is_inevitable = any(map(suspect.roles.always_meet, fault.races))
     numbers = _numbers(ruling, context, is_inevitable=is_inevitable)
     guesses = [Guess(f"{name}={fault.scenario.scalars[name]}", ("--arg", f"{name}=...")) for name in numbers]
+    nulls = (each.name for each in context.caller.numbers if each.is_null_flag and each.name in fault.scenario.scalars)
+    guesses += (Guess(f"that `{each.removesuffix(ir.IS_NULL)}` is null", ("--arg", f"{each}=0")) for each in nulls)
     if not is_inevitable and fault.kind.is_race:
         for each in context.caller.buffers:
             if each not in suspect.placing or each.name in suspect.roles.positions:
@@ -71,7 +73,7 @@ def _numbers(ruling: Standing, context: Context, *, is_inevitable: bool) -> list
         if not (is_inevitable or (ruling.recurs and not suspect.fault.is_global_race)):
             origins |= suspect.placing
         origins -= context.caller.seeds - suspect.placing if suspect.fault.is_global_race else context.caller.seeds
-    return [each.name for each in context.caller.numbers if each in origins]
+    return [each.name for each in context.caller.numbers if each in origins and not each.is_null_flag]
 
 
 def _depends_on_shape(ruling: Standing, search: Search, shapes: Shapes, context: Context) -> bool:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import replace
+from itertools import product
 
 from lanelint.check.context import Context
 from lanelint.model import ir, walk
-from lanelint.model.hazards import Hazard, Race
+from lanelint.model.hazards import Divergence, Hazard, Race
 from lanelint.model.launch import Fill, Scenario
 from lanelint.runtime.checkers.coverage import Went
 from lanelint.runtime.replay import Outcome
@@ -42,6 +43,30 @@ def reach(
             if not outcome.broken and outcome.coverage.branches.get(guard, 0) & _BOTH_WAYS & ~went:
                 base, wanted = outcome, [each for each in wanted if each not in outcome.coverage.reached]
                 yield outcome, [each for each in outcome.hazards if _counts(each, outcome.scenario, context)]
+                break
+
+
+def part(context: Context, start: Outcome, barriers: Iterable[ir.Barrier]) -> Iterator[tuple[Outcome, list[Hazard]]]:
+    """Replays in which one datum, such as a NaN, sends its work-item another way than the rest before a barrier."""
+    dependence, caller, budget, steps = context.dependence, context.caller, context.job.budget, 0
+    guards = dict.fromkeys(guard for each in barriers for guard in reversed(dependence.guards[each]))
+    for guard in (
+        each for each in guards if start.coverage.branches.get(each, 0) & _BOTH_WAYS in (Went.TRUE, Went.FALSE)
+    ):
+        origins = dependence.of_inputs(guard)
+        buffers = [
+            each for each in caller.buffers if each in origins and all(leaf.type.is_float for leaf in each.leaves)
+        ]
+        near = context.replays.assertions.values_near(guard)[:_CONSTANTS] if buffers else []
+        for value, buffer in product((*near, *_EXTREMES), buffers):
+            if steps > budget.reach_steps:
+                return
+            first = dict.fromkeys(range(len(buffer.leaves)), value)
+            scenario = replace(start.scenario, elements={buffer.name: first} | dict(start.scenario.elements))
+            outcome = context.replays.run(scenario, budget.reach_replay_steps, skims=True, leaps=True)
+            steps += outcome.work + budget.steps_for_a_start
+            if divergences := [each for each in outcome.hazards if isinstance(each, Divergence) and not outcome.broken]:
+                yield outcome, list(divergences)
                 break
 
 

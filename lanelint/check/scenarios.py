@@ -126,6 +126,8 @@ class Scenarios:
         if not self.grid_is_declared:
             launch = Launch.of_groups(launch.local_size, example.num_groups)._replace(dimensions=launch.dimensions)
         scalars = {each.name: example.scalars.get(each.name, _default(each, data)) for each in caller.numbers}
+        for flag in (each for each in caller.numbers if each.is_null_flag and not scalars[each.name]):
+            del scalars[flag.name]  # it goes without saying
         buffers: dict[str, Fill | Array] = {each.name: self._fill(each, data) for each in caller.buffers}
         free = buffers.keys() - caller.declared_order.keys()  # a value laid over the others could repeat one of them
         elements = {name: values for name, values in example.elements.items() if name in free}
@@ -165,6 +167,6 @@ def _default(argument: ir.Argument, data: Data) -> float:
     if argument.name.endswith((".width", ".height", ".depth")):
         return _IMAGE_EXTENT
     if argument.type.kind == "bool":
-        return int(data is not Data.SMALL)
+        return int(data is not Data.SMALL and not argument.is_null_flag)
     values = (1.5, -0.75, 0.0) if argument.type.is_float else (3, 1, 0)
     return dict(zip(Data, values, strict=True))[data]

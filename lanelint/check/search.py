@@ -20,7 +20,7 @@ from lanelint.check.context import Context
 from lanelint.check.exhaustive import replay_everyone, replays_all_orders
 from lanelint.check.fuzzing import fuzz
 from lanelint.check.periodic import is_of_the_group, replay_periods
-from lanelint.check.reaching import reach
+from lanelint.check.reaching import part, reach
 from lanelint.check.rings import Rings
 from lanelint.check.scenarios import Candidate, Data
 from lanelint.check.triage import Excused, Standing, Triage, Undecided
@@ -128,6 +128,8 @@ class Search:
         if found.reason and not found.faults and self.usual_outcome and self._context.is_first("reaching"):
             guards = {each.branch for each in self.contract.prover.summary.all(Guard)} if self.contract else set()
             self._follow_up(reach(self._context, self.usual_outcome, set(found.reached), guards))
+        if found.reason and not any(each.waits for each in found.faults):
+            self._part_by_data()
         if not found.reason and not found.faults and self._shape != self.candidate.shape:
             self._prove_for_any_grid()
         if found.reason and (open_ := next((each for each in found.dismissed if isinstance(each, Undecided)), None)):
@@ -295,6 +297,9 @@ class Search:
         for example, data in (longer, Data.RANDOM), (self.usual, Data.SMALL), (self.usual, Data.ZERO):
             if (data is not Data.RANDOM or example != self.usual) and not context.replays.is_spent:
                 self._try(example, data)
+        nulls = {each.name: 1.0 for each in context.caller.numbers if each.is_null_flag}
+        if nulls and not (self.found.faults or context.replays.is_spent):
+            self._try(replace(longer, scalars=longer.scalars | nulls))
 
     def _replay_everyone(self) -> None:
         scenario = replace(self._context.scenarios.scenario(self.launch, self.usual), groups=None)
@@ -305,6 +310,13 @@ class Search:
             self.found.suspicions.clear()
         else:
             self._weigh(result.outcome, result.outcome.hazards)
+
+    def _part_by_data(self) -> None:
+        """The solver cannot say which floats make a barrier diverge."""
+        subjects = (each.obligation.subject for each in self.found.suspicions if each.obligation)
+        barriers = [each for each in subjects if isinstance(each, ir.Barrier)]
+        if barriers and self.usual_outcome and self._context.is_first("parting"):
+            self._follow_up(part(self._context, self.usual_outcome, barriers))
 
     def _follow_up(self, replays: Iterator[tuple[Outcome, list[Hazard]]]) -> None:
         for outcome, hazards in replays:

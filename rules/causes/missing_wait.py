@@ -28,12 +28,26 @@ def explained(diagnosis: Diagnosis, race: Race, setting: Setting) -> Diagnosis:
     if queue in _WAITS and (race.is_in_flight or queue is ir.Queue.LDS) and not is_heard:
         advice = f"{_WAITS[queue]} so that it is no longer pending, and only then let other threads go on"
         return diagnosis._replace(explanation="the first operation may still be under way", advice=advice)
+    if race.link and _has_lapped(race):
+        explanation = f"the stage is filled again, for {phase_words(race.link.phase)}, while it may still be in use"
+        advice = "before filling it again, wait for the phase in which its readers arrive"
+        return diagnosis._replace(explanation=explanation, advice=advice)
     if race.link:
         return _at_phase(diagnosis, race.link, second, is_copy=queue is ir.Queue.BARRIER)
     if queue in _WAITS and not (race.barrier or race.fence):
         explanation = "only the thread that waited for the first operation knows that it has ended"
         return diagnosis._replace(explanation=explanation, advice="put a barrier after that thread's wait")
     return _at_spin(diagnosis, race, setting)
+
+
+def _has_lapped(race: Race) -> bool:
+    """Whether a store has run ahead to a later trip than the access that it meets, or meets itself."""
+    first, second = race.first, race.second
+    if first.access is second.access:
+        return first.item == second.item
+    trips = [dict(each.trips) for each in (first, second)]
+    is_ahead = any(trips[0][name] > count for name, count in trips[1].items() if name in trips[0])
+    return first.access.mode.writes and is_ahead
 
 
 def _sets_up_a_barrier(access: ir.Access, setting: Setting) -> bool:

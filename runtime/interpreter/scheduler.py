@@ -71,6 +71,7 @@ class Scheduler:
             self._spinning = {}
         if self._waits.parked:
             self._waits.report()
+        self._machine.barriers.end_batch()
         self._machine.events.end_batch()
 
     def statements_run(self) -> dict[ir.Statement, int]:

@@ -7,6 +7,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from lanelint.model.hazards import Phase
 from lanelint.model.scalars import Values
 from lanelint.model.spans import Site
@@ -75,6 +77,10 @@ class Phases:
             (each.phase % 2 * bool(each.setup), each.expected, each.arrived, each.expected_bytes - each.landed_bytes)
             for each in self.by_place.values()
         ]
+
+    def end_batch(self) -> None:
+        """A copy that nobody has seen land may outlive its group's memory."""
+        self.depends_on_schedule |= any(each.landed_bytes or np.any(each.early) for each in self.by_place.values())
 
     def begin_batch(self) -> None:
         self.by_place, self.undecided, self._rings = {}, {}, defaultdict(list)

@@ -151,3 +151,26 @@ def test_a_load_to_lds_lasts_until_its_count_is_waited_for(wait, rules):
     report = check_source(LDS % wait, name="kernel.hip")
     assert report.rules == rules
     assert all("with a vmcnt that" in str(each) for each in report.findings)
+
+
+def test_a_ring_that_hangs_for_a_rest_of_a_tile_is_not_excused_by_whole_tiles():
+    producer, _, consumer = ring(TRIPS="(n + 63) / 64").partition("(n + 63) / 64")
+    assert checked(f"{producer}n / 64{consumer}").rules == ["deadlock"]
+
+
+def test_a_ring_with_one_arrival_for_a_warp_is_proved():
+    source = ring().replace("init(&empty[s], 32)", "init(&empty[s], 1)")
+    by_one = "__syncwarp(); if (lane == 0) arrive(&empty[stage])"
+    assert checked(source.replace("arrive(&empty[stage])", by_one)).verdicts == ["proved"]
+    assert checked(source.replace("arrive(&empty[stage])", by_one.removeprefix("__syncwarp();"))).verdicts == ["faulty"]
+
+
+@pytest.mark.parametrize(("wait", "verdict"), [("wait(&full, 0);", "proved"), ("", "tested")])
+def test_a_block_that_may_end_before_its_copy_is_not_proved(wait, verdict):
+    source = f"""__global__ void k(const float *in) {{
+        __shared__ alignas(16) float tile[32];
+        __shared__ uint64_t full;
+        if (threadIdx.x == 0) {{ init(&full, 1); expect(&full, 128); load(tile, in, 128, &full); {wait} }}
+    }}
+    void run(float *in) {{ k<<<1, 32>>>(in); }}"""
+    assert checked(source).verdicts == [verdict]

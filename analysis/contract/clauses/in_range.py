@@ -149,12 +149,27 @@ def _reads_by_input(access: ir.Access, suspect: Suspect) -> bool:
     return not origins.isdisjoint(suspect.caller.buffers)
 
 
+def _picks_groups(guard: ir.If, access: ir.Access, suspect: Suspect) -> bool:
+    """Some group passes such a guard for any caller, and it says nothing of an address that all groups share."""
+    dependence = suspect.caller.dependence
+    asked, placing = (
+        {each.ask for each in origins if isinstance(each, ir.Query)}
+        for origins in (dependence.of_inputs(guard), dependence.of_address(access))
+    )
+    is_on_data = not dependence.of_inputs(guard).isdisjoint(suspect.caller.buffers)
+    return asked == {ir.Ask.GROUP_ID} and not is_on_data and placing.isdisjoint((ir.Ask.GROUP_ID, ir.Ask.GLOBAL_ID))
+
+
 def _overruns_by_input(access: ir.Access, suspect: Suspect) -> bool:
     """Through its address, a guard, or the length of a loop that moves it."""
     dependence, walks = suspect.caller.dependence, suspect.roles.walks.get(access)
     limits = [each for each in _loop_exits(access, suspect) if walks is None or dependence.loop_exits[each] in walks]
-    limits += dependence.choices([dependence.owners[access]]) - suspect.roles.ragged
-    return not suspect.caller.inputs.isdisjoint(dependence.of_address(access) | dependence.influences(limits))
+    choices = dependence.choices([dependence.owners[access]]) - suspect.roles.ragged
+    picking = {each for each in choices if _picks_groups(each, access, suspect)}
+    limits += choices - picking
+    steering = dependence.influences(limits) - dependence.influences(picking)
+    origins = dependence.of_address(access).union(steering, *map(dependence.of_inputs, limits))
+    return not suspect.caller.inputs.isdisjoint(origins)
 
 
 CLAUSE = InRange()

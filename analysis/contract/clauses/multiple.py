@@ -42,7 +42,8 @@ class Multiple(Clause):
     def inputs(self, suspect: Suspect) -> Iterator[Inputs]:
         yield from _whole_rows(suspect)
         if suspect.fault.kind is Kind.DEADLOCK:  # blocks that work in step may have got different numbers of tiles
-            for size in suspect.sizes:
+            handled = suspect.roles.rounded if suspect.caller.kernel.cluster == (1, 1, 1) else set()
+            for size in (each for each in suspect.sizes if each.name not in handled):
                 rounded = 2 << (int(suspect.fault.scenario.scalars[size.name]) - 1).bit_length()
                 yield Inputs(f"{size.name} % {rounded} == 0", {size: rounded})
             return
@@ -74,11 +75,13 @@ def _whole_clusters(uses: Uses) -> Iterator[Bool]:
     blocks = math.prod(summary.kernel.cluster)
     is_tiled = blocks > 1 or walk.contains(summary.kernel.body, ir.Signal)
     values = (value for each in summary.records for value in (*each.path, *each.terms)) if is_tiled else ()
+    handled = uses.roles.rounded if blocks == 1 else set()
+    sizes = [each for name, each in summary.arguments.items() if name not in handled]
     for term in subterms(*values):
         if (
             term.operation in ("div", "quot")
             and isinstance(tile := term.operands[1], int)
-            and term.operands[0] in summary.arguments.values()
+            and term.operands[0] in sizes
         ):
             yield logic.is_zero(integers.mod(term.operands[0], tile * blocks))
 

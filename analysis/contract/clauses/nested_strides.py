@@ -39,6 +39,7 @@ from lanelint.analysis.terms.nodes import (
     unknowns,
 )
 from lanelint.model import ir
+from lanelint.model.faults import Kind
 
 _WIDEST_STEP = 1 << 16
 _FARTHEST = 1 << 42
@@ -66,6 +67,8 @@ class NestedStrides(Clause):
                 return
 
     def inputs(self, suspect: Suspect) -> Iterator[Inputs]:
+        if suspect.fault.kind is Kind.DEADLOCK:  # no address bears on it
+            return
         strides, launch = suspect.strides, suspect.launch
         others = [each for each in suspect.sizes if each not in strides]
         text = "each stride spans the smaller ones"
