@@ -30,7 +30,7 @@ class Roles:
     # For each access, the loops whose trips move its address. One that is not listed may be moved by any.
     walks: dict[ir.Access, set[object]] = field(default_factory=dict)
     always_meet: Callable[[Race], bool] = lambda _: False  # its two work-items, whatever the caller passes
-    dead_bounds: Callable[[Mapping[str, float]], int] = lambda _: 0  # how many ragged ones these numbers decide
+    dead_bounds: Callable[[Mapping[str, float]], int] = lambda _: 0  # ragged guards and quotients that they fix
 
 
 class Caller:

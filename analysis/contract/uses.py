@@ -160,7 +160,15 @@ class Uses:
         given = Rewriter(
             {each: int(numbers[about.name]) for about, each in self._numbers.items() if about.name in numbers}
         )
-        return sum(not isinstance(given(each.comparison), Term) for each in self.bounds if each.is_ragged)
+        comparisons = [each.comparison for each in self.bounds if each.is_ragged]
+        return sum(not isinstance(given(each), Term) for each in comparisons + self._quotients)
+
+    @cached_property
+    def _quotients(self) -> list[Term]:
+        """Of an id by a size, in the addresses of stores. A size past all the ids makes one zero."""
+        stores = (self.plain(each.offset) for each in self.shared if each.access.mode.writes)
+        divisions = (each for each in subterms(*stores) if is_a(each, "div", "quot"))
+        return [each for each in divisions if _ids_in(each) and self.arguments_in(each.operands[1])]
 
     def _rounded(self) -> set[str]:
         divisions = (

@@ -71,9 +71,8 @@ def _is_as_long(other: Outcome, original: Outcome, suspect: Suspect, inputs: Inp
 def _branches_alike(other: Outcome, original: Outcome, suspect: Suspect, inputs: Inputs) -> bool:
     """A guard is a belief, so the other inputs take it every way that the first did."""
     dependence, roles, kind = suspect.caller.dependence, suspect.roles, suspect.fault.kind
-    # A replay sees only a whole condition, and not which of its comparisons decides it.
-    dead, dead_before = (roles.dead_bounds(each.scenario.scalars) for each in (other, original))
-    if dead > dead_before and not suspect.edges.isdisjoint(inputs.numbers):
+    # A replay sees neither which comparison decides a condition, nor that a quotient is always zero.
+    if inputs.numbers and roles.dead_bounds(other.scenario.scalars) > roles.dead_bounds(original.scenario.scalars):
         return False
     refilled = {*inputs.fills, *suspect.labels} if kind.is_race else set()
     for branch, went in original.coverage.branches.items():

@@ -24,7 +24,7 @@ kernel void columns(global const float *in, global float *out, int n, int cells,
     if (i >= n) return;
     global float *to = out + i / cells * kh * kw * cells + i % cells;
     for (int y = 0; y < kh; y++)
-        for (int x = 0; x < kw; x++, to += cells) *to = in[i + y + x];
+        for (int x = 0; x < kw; x++, to += cells) *to = in[i];
 }
 
 kernel void columns_one_too_many(global const float *in, global float *out, int n, int cells, int kh, int kw) {
@@ -32,5 +32,5 @@ kernel void columns_one_too_many(global const float *in, global float *out, int 
     if (i >= n) return;
     global float *to = out + i / cells * kh * kw * cells + i % cells;
     for (int y = 0; y < kh; y++)
-        for (int x = 0; x <= kw; x++, to += cells) *to = in[i + y + x];  // expect: global-race
+        for (int x = 0; x <= kw; x++, to += cells) *to = in[i];  // expect: global-race
 }
