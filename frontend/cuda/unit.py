@@ -38,7 +38,7 @@ from lanelint.frontend.syntax.clang import Node, Problem, Tree
 from lanelint.model.dataflow import reachable
 from lanelint.model.spans import SourceError, Span
 
-_KERNEL = re.compile(r"\b__global__\b(?:\s|\w+\s*\([^()]*\)(?=\s*[\w])|[\w:])*?(\w+)\s*\((?![^()]*\)\s*\w+\s*\()")
+_KERNEL = re.compile(r"\b__global__\b(?:\s|\w+\s*\([^()]*\)(?=\s*[\w])|[\w:])*?(\w+)\s*\((?![^()]*\)[\s\w]+\()")
 _DEFINED = re.compile(r"(?:#\s*define\s+|\b__device__\b[^(){};=]*?\b(?=\w+\s*\())(\w+)")
 _KEYWORDS = ("true", "false", "const", "signed", "sizeof", "nullptr", "typename", "decltype", "static_cast")
 _MISSING = re.compile(r"undeclared|unknown type|no template named")

@@ -132,3 +132,8 @@ def test_a_type_after_an_undefined_macro_is_not_taken_to_be_redefined():
     source = "EXPORTED dim3 usual_shape();\n" + reverse("dim3 shape = blockDim; if (shape.x) __syncthreads();")
     assert check_cuda(source + LAUNCH).rules == []
     assert check_cuda(source.replace("if (shape.x)", "if (!shape.x)") + LAUNCH).rules == ["local-race"]
+
+
+def test_a_kernel_that_clang_drops_is_named_after_its_attributes():
+    source = "__global__ __launch_bounds__(64) void k(float *x) { x[threadIdx.x] = 0; }\n" * 2
+    assert {each["name"] for each in check_cuda(source).kernels} == {"k"}
