@@ -259,7 +259,9 @@ class _Execution:
         """The exits as they are in the last trip. A loop that is entered is taken to end."""
         trip, pool = repetition.trip, self._summary.pool
         leaves = logic.any_of(logic.all_of(each for each in state.path if each not in entry.path) for _, state in exits)
-        if leaves is logic.negate(repetition.goes_on) and (count := trip_count(repetition.goes_on, trip)) is not None:
+        is_used = any(trip.detail in unknowns(*state.environment.values()) for _, state in exits)
+        is_plain = is_used and leaves is logic.negate(repetition.goes_on)
+        if is_plain and (count := trip_count(repetition.goes_on, trip)) is not None:
             return [(label, _rewritten(state, Rewriter({trip: count}))) for label, state in exits]
         others = unknowns(leaves, repetition.goes_on) - {trip.detail}
         last = self._evaluator.determined_by(UINT, [pool.symbols[each] for each in others if each in pool.symbols])
