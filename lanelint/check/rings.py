@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from lanelint.check.context import Context
 from lanelint.model import ir, walk
 from lanelint.runtime.replay import Outcome
@@ -37,3 +39,8 @@ class Rings:
         enough = {size for each in wanted if trips.get(each, 0) >= wanted[each] for size in self._bounds[each]}
         lacking = set().union(*self._bounds.values()) - enough
         return {each.name: 2 * scalars[each.name] for each in lacking if 0 < scalars[each.name] < _LARGEST}
+
+
+def rounded_up(sizes: Mapping[str, float]) -> dict[str, float]:
+    """To powers of two."""
+    return {name: 1 << (int(size) - 1).bit_length() for name, size in sizes.items()}

@@ -21,7 +21,7 @@ from lanelint.check.exhaustive import replay_everyone, replays_all_orders
 from lanelint.check.fuzzing import fuzz
 from lanelint.check.periodic import is_of_the_group, replay_periods
 from lanelint.check.reaching import part, reach
-from lanelint.check.rings import Rings
+from lanelint.check.rings import Rings, rounded_up
 from lanelint.check.scenarios import Candidate, Data
 from lanelint.check.triage import Excused, Standing, Triage, Undecided
 from lanelint.model import ir
@@ -258,8 +258,12 @@ class Search:
         context.solver.renew(is_for_inputs=True)
         with suppress(TooLarge):
             example = self.contract.longer_inputs(rings.trips, rings.outer_trips)
+        larger: dict[str, float] = {}
         for _ in range(_RING_TRIES):
             outcome = self._try(replace(example, trips=rings.allowance))
+            if not outcome and larger:  # an assertion may ask for whole tiles
+                example = replace(example, scalars=example.scalars | rounded_up(larger))
+                outcome = self._try(replace(example, trips=rings.allowance))
             if not outcome or outcome.stopped or self.found.has_disorder or not (larger := rings.larger(outcome)):
                 return
             example = replace(example, scalars=example.scalars | larger)

@@ -195,6 +195,7 @@ MUTANTS = [
     (TCGEN, "tcgen05.fence::after_thread_sync;", "", "missing-proxy-fence", "between the wait and this operation"),
     (TCGEN, "tcgen05.wait::ld.sync.aligned;", "", "local-race", "run tcgen05.wait::ld"),
     (TCGEN, "__syncthreads(); // before it is freed", "", "local-race", "the tcgen05.ld of thread"),
+    (STAGED.replace("== 32", "== 0"), "tcgen05.fence::after_thread_sync;", "", "missing-proxy-fence", "tcgen05.st of"),
     (STAGED, "tcgen05.wait::st.sync.aligned;", "", "local-race", "run tcgen05.wait::st"),
     (STAGED, "tcgen05.fence::after_thread_sync;", "", "missing-proxy-fence", "the tcgen05.st of thread"),
     (TCGEN, "wait(&full, 0);", "", "local-race", "phase 0 of `full`"),

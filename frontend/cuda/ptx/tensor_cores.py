@@ -109,8 +109,9 @@ def _mma(ptx: Ptx, instruction: Instruction) -> None:
     is_tall = apply("eq", _field(shape, 24, 5), const(8 * blocks, UINT))
     size = apply("mul", _field(shape, 17, 6), select(is_tall, const(128, UINT), const(32, UINT)))
     operands = [_operand(ptx, ptx.get(each, ULONG), const(0, UINT)) for each in (a, b) if not each.startswith("[")]
-    if a.startswith("["):  # the first quarter is among its rows, whatever their number
-        operands.append(_column(ptx, a))
+    if a.startswith("["):  # 128 rows lie in all quarters, and fewer at least in the first
+        quarters = (select(is_tall, const(each, UINT), const(0, UINT)) for each in range(_QUARTERS))
+        operands += (offset(_column(ptx, a), each, UINT.size) for each in quarters)
     pointers = [_column(ptx, result), *operands]
     peers = [clusters.pointer_in(kernel, each, clusters.peer(kernel)) for each in pointers] if blocks > 1 else []
     for product, *read in filter(None, (pointers, peers)):
