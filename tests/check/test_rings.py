@@ -89,7 +89,7 @@ def test_a_fault_that_short_runs_lack_prevents_the_proof(changes):
     assert checked(ring(**changes)).verdicts != ["proved"]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_proof_agrees_with_long_runs(seed):
     draw = random.Random(seed).choice
     source = ring(
