@@ -186,6 +186,9 @@ class Ask(Enum):
     WAVE_SIZE = "wave_size"
 
 
+OWN_IDS = Ask.LOCAL_ID, Ask.LINEAR_ID, Ask.GLOBAL_ID  # those that differ within a group
+
+
 @dataclass(unsafe_hash=True, repr=False)
 class Query:
     """A work-item's place in the launch, or the launch's size."""

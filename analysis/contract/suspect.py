@@ -124,8 +124,14 @@ class Suspect:
         return [each for each in self.caller.numbers if each in free and each.type.is_integer]
 
     @cached_property
+    def rows(self) -> list[ir.Argument]:
+        """The edges of a race in global memory that also place its accesses."""
+        found = self.edges & self.placing & self.movable if self.fault.is_global_race else set()
+        return [each for each in self.caller.numbers if each in found and each.type.is_integer]
+
+    @cached_property
     def strides(self) -> list[ir.Argument]:
-        """Those of them that steer nothing."""
+        """The sizes that steer nothing."""
         return [each for each in self.sizes if each not in self.caller.branched_on or each.name in self.roles.strides]
 
     @cached_property

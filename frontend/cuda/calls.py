@@ -39,7 +39,9 @@ _ASSIGNMENTS = tuple(f"operator{each}=" for each in ("", "+", "-", "*", "/", "%"
 def _destroys_a_scalar(call: Node) -> bool:
     """As `pointer->~T()` does if `T` is a number, which has no destructor to call."""
     callee = call.children[0] if call.referenced is None and len(call.children) == 1 else None
-    return bool(callee and callee.kind == "MEMBER_REF_EXPR" and callee.referenced is None and callee.operands)
+    if not (callee and callee.kind == "MEMBER_REF_EXPR" and callee.referenced is None and callee.operands):
+        return False
+    return "~" in callee.tree.excerpt(callee.span)
 
 
 class Calls(Statements):

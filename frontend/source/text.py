@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import lru_cache
@@ -109,3 +109,12 @@ def decode(data: bytes, name: str) -> str:
 def only_directives(text: str) -> str:
     """The rest is blanked. Directives stay, since they may pair with others."""
     return re.sub(r"(\n[ \t]*#(?:.*\\\n)*.*)|[^\n]+", lambda match: match[1] or blanked(match[0]), text)
+
+
+def without_stretches(text: str, stretches: Sequence[range]) -> str:
+    """Only their directives stay. They are in order, and one that starts inside another is passed over."""
+    pieces, end = [], 0
+    for each in (each for each in stretches if each.start >= end):
+        pieces += [text[end : each.start], only_directives(text[each.start : each.stop])]
+        end = each.stop
+    return "".join([*pieces, text[end:]])

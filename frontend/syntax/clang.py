@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from clang import cindex
 
-from lanelint.frontend.source.text import is_source_file, only_directives, read_bytes, read_source
+from lanelint.frontend.source.text import is_source_file, read_bytes, read_source, without_stretches
 from lanelint.frontend.syntax.dialect import for_clang, keyword_flags, template_without_keyword
 from lanelint.model.caching import once
 from lanelint.model.spans import Span
@@ -111,14 +111,6 @@ class _IndexerCallbacks(ctypes.Structure):
     _fields_ = (("unused", ctypes.c_void_p * 7), ("on_reference", _OnReference))
 
 
-def _without(text: str, stretches: Sequence[range]) -> str:
-    pieces, end = [], 0
-    for each in (each for each in stretches if each.start >= end):
-        pieces += [text[end : each.start], only_directives(text[each.start : each.stop])]
-        end = each.stop
-    return "".join([*pieces, text[end:]])
-
-
 class Tree:
     def __init__(
         self,
@@ -157,7 +149,7 @@ class Tree:
 
     def _parse(self, name: str, flags: Sequence[str]) -> Any:
         arguments, options = [*flags, *keyword_flags(self.member_templates)], _KEEP_GOING | _RECORD_DIRECTIVES
-        shown = ((file, _without(text, self._spared.get(file, ()))) for file, text in self.texts.items())
+        shown = ((file, without_stretches(text, self._spared.get(file, ()))) for file, text in self.texts.items())
         given = [(file, for_clang(text, self.member_templates)) for file, text in shown]
         try:
             return _on_large_stack(lambda: cindex.Index.create().parse(name, arguments, given, options))

@@ -50,9 +50,7 @@ def part(context: Context, start: Outcome, barriers: Iterable[ir.Barrier]) -> It
     """Replays in which one datum, such as a NaN, sends its work-item another way than the rest before a barrier."""
     dependence, caller, budget, steps = context.dependence, context.caller, context.job.budget, 0
     guards = dict.fromkeys(guard for each in barriers for guard in reversed(dependence.guards[each]))
-    for guard in (
-        each for each in guards if start.coverage.branches.get(each, 0) & _BOTH_WAYS in (Went.TRUE, Went.FALSE)
-    ):
+    for guard in (each for each in guards if _went_one_way(each, start)):
         origins = dependence.of_inputs(guard)
         buffers = [
             each for each in caller.buffers if each in origins and all(leaf.type.is_float for leaf in each.leaves)
@@ -70,6 +68,10 @@ def part(context: Context, start: Outcome, barriers: Iterable[ir.Barrier]) -> It
                 break
 
 
+def _went_one_way(guard: ir.If, outcome: Outcome) -> bool:
+    return outcome.coverage.branches.get(guard, 0) & _BOTH_WAYS in (Went.TRUE, Went.FALSE)
+
+
 def _matters(statement: ir.Statement, context: Context) -> bool:
     objects = (memory for access in walk.accesses(statement) for memory in access.objects)
     return isinstance(statement, ir.Barrier) or not context.job.program.survey.may_race.isdisjoint(objects)
@@ -77,10 +79,10 @@ def _matters(statement: ir.Statement, context: Context) -> bool:
 
 def _closed_guards(wanted: list[ir.Statement], outcome: Outcome, context: Context) -> Iterator[ir.If]:
     """For each statement, the guards that went one way only, from the last that the replay came to."""
-    branches, dependence = outcome.coverage.branches, context.dependence
+    dependence = context.dependence
     for statement in wanted:
         guards = (each for each in reversed(dependence.guards[statement]) if each not in dependence.loop_exits)
-        yield from (each for each in guards if branches.get(each, 0) & _BOTH_WAYS in (Went.TRUE, Went.FALSE))
+        yield from (each for each in guards if _went_one_way(each, outcome))
 
 
 def _openers(guard: ir.If, way: bool, scenario: Scenario, context: Context) -> Iterator[Scenario]:

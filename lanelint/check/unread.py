@@ -19,7 +19,6 @@ from lanelint.model.hazards import (
     UninitializedRead,
 )
 
-_OWN_IDS = ir.Ask.LOCAL_ID, ir.Ask.LINEAR_ID, ir.Ask.GLOBAL_ID
 _ORDERING = (
     ir.Barrier | ir.Atomic | ir.Fence | ir.Wait | ir.Batch | ir.GlobalSync | ir.Retire | ir.NamedBarrier | ir.Signal
 )
@@ -37,7 +36,7 @@ def is_exchange(hazard: Hazard, dependence: Dependence) -> bool:
         return False
     placing = dependence.of_address(write)
     is_known = not any(isinstance(each, ir.Opaque) for each in placing | dependence.of_address(read))
-    return is_known and any(isinstance(each, ir.Query) and each.ask in _OWN_IDS for each in placing)
+    return is_known and any(isinstance(each, ir.Query) and each.ask in ir.OWN_IDS for each in placing)
 
 
 class UnreadCode:
@@ -90,7 +89,7 @@ class UnreadCode:
     def _races_at_once(self, race: Race, first: ir.Statement, second: ir.Statement) -> bool:
         """Whether all read one cell, so that the first trip of a loop around the read alone races if any does."""
         origins, counts = self._dependence.of_address(race.second.access), dict(race.second.trips)
-        is_broadcast = not any(isinstance(each, ir.Query) and each.ask in _OWN_IDS for each in origins)
+        is_broadcast = not any(isinstance(each, ir.Query) and each.ask in ir.OWN_IDS for each in origins)
         common = (each for each in self._around(first) if isinstance(each, ir.Loop) and each in self._around(second))
         is_one_trip = not race.is_across_trips and all(each.counter and each.counter.name in counts for each in common)
         is_read_second = self._dependence.owners[race.second.access] is second and not race.second.access.mode.writes

@@ -30,7 +30,6 @@ from lanelint.model.launch import ZEROS, Fill
 _TEXT = "the caller's indices fit what they index"
 _SORTED_LABELS = Fill("rising", 8, repeats=16)  # with gaps and repeats, and well below the length of their list
 _SHORT_ROWS = Fill("constant", 2)
-_OWN_IDS = ir.Ask.LOCAL_ID, ir.Ask.LINEAR_ID, ir.Ask.GLOBAL_ID
 _SHORT_RANGE = 17
 _ROOMY_ROW = 1 << 16
 
@@ -120,7 +119,7 @@ def _may_be_parted(race: Race, suspect: Suspect) -> bool:
     first, second = (lists & dependence.of_address(each.access) for each in (race.first, race.second))
     loads = (each for each in dependence.owners if not (first | second).isdisjoint(each.objects))
     asks = {origin.ask for each in loads for origin in dependence.of_address(each) if isinstance(origin, ir.Query)}
-    return first != second or not asks.isdisjoint(_OWN_IDS if race.same_group else (*_OWN_IDS, ir.Ask.GROUP_ID))
+    return first != second or not asks.isdisjoint(ir.OWN_IDS if race.same_group else (*ir.OWN_IDS, ir.Ask.GROUP_ID))
 
 
 def _is_a_length(memory: ir.MemoryObject, suspect: Suspect) -> bool:

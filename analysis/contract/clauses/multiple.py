@@ -62,10 +62,8 @@ class Multiple(Clause):
 
 def _whole_rows(suspect: Suspect) -> Iterator[Inputs]:
     """A guard on the id does not handle the rest of a row that is written a block at a time."""
-    scalars = suspect.fault.scenario.scalars
-    candidates = suspect.edges & suspect.placing & suspect.movable
-    rows = [each for each in suspect.caller.numbers if each in candidates and each.type.is_integer]
-    for block in (*_BLOCKS, *_VECTORS) if rows and suspect.fault.is_global_race else ():
+    scalars, rows = suspect.fault.scenario.scalars, suspect.rows
+    for block in (*_BLOCKS, *_VECTORS) if rows else ():
         text = " and ".join(f"{each.name} % {block} == 0" for each in rows)
         yield Inputs(text, {each: -(-max(int(scalars[each.name]), 1) // block) * block for each in rows})
 

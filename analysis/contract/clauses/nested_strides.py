@@ -81,9 +81,7 @@ class NestedStrides(Clause):
         widest = _ALIGNMENT * max(launch.global_size)
         for size in (_ROOMY_SIZE, launch.local_size[0], widest) if others else ():
             yield from (Inputs(text, dict.fromkeys(others, size) | each) for each in spreads or [{}])
-        rows = (each for each in suspect.caller.numbers if each in suspect.edges & suspect.placing & suspect.movable)
-        for row in (each for each in rows if each.name in suspect.roles.paired and suspect.fault.is_global_race):
-            yield Inputs(text, {row: widest})
+        yield from (Inputs(text, {each: widest}) for each in suspect.rows if each.name in suspect.roles.paired)
         for order in (suspect.sizes, suspect.sizes[::-1]) if len(suspect.sizes) > 1 else ():
             yield Inputs(text, {each: (2 * max(launch.global_size)) ** rank for rank, each in enumerate(order)})
             if others:

@@ -33,9 +33,8 @@ class OneMatch(Clause):
         if not suspect.fault.kind.is_race or any(each.is_update or each.mode is not ir.Mode.WRITE for each in accesses):
             return
         guarding = (dependence.influences(dependence.choices([each])) for each in suspect.statements)
-        if any(
-            each.isdisjoint(caller.buffers) for each in guarding
-        ):  # any match may meet a store that no search guards
+        # Any match may meet a store that no search guards.
+        if any(each.isdisjoint(caller.buffers) for each in guarding):
             return
         origins = dependence.influences(dependence.choices(suspect.statements)) - suspect.placing - suspect.edges
         buffers = [each for each in caller.buffers if each in origins and each not in caller.written]

@@ -8,6 +8,7 @@ from lanelint.frontend.cuda.ptx import arithmetic, barriers, copies, memory, ten
 from lanelint.frontend.cuda.ptx.operands import Handler, Ptx
 from lanelint.frontend.cuda.ptx.syntax import Instruction, Mark, parse
 from lanelint.frontend.lowering.builder import const, negate
+from lanelint.frontend.lowering.control import repeated_stretch
 from lanelint.model import ir, walk
 from lanelint.model.scalars import BOOL
 
@@ -53,7 +54,7 @@ class _Flow:
                 if label not in walk.escapes(body) or label in self._outer:
                     self._ptx.refuse("bra")
                 self._builder.body[start:] = [ir.Block(label, body)]
-            if length := _loop_length(item, items[at:]):
+            if length := repeated_stretch(item.name, map(_jumps_of, items[at:])):
                 self._loop(item, items[at : at + length])
                 at += length
 
@@ -89,11 +90,5 @@ def _target(item: Instruction | Mark) -> str:
     return item.operands[0] if isinstance(item, Instruction) and item.parts[0] == "bra" and item.operands else ""
 
 
-def _loop_length(head: Mark, rest: Sequence[Instruction | Mark]) -> int:
-    """Up to the last branch back to the head, or to any label after it."""
-    inside, length = {head.name}, 0
-    for at, item in enumerate(rest):
-        if _target(item) in inside:
-            length = at + 1
-            inside.update(each.name for each in rest[:at] if isinstance(each, Mark))
-    return length
+def _jumps_of(item: Instruction | Mark) -> tuple[str, set[str]]:
+    return item.name if isinstance(item, Mark) else "", {_target(item)} - {""}

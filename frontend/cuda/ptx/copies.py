@@ -46,9 +46,9 @@ def waiting(queue: ir.Queue) -> Handler:
     return handler
 
 
-def _wait_for_all(ptx: Ptx, instruction: Instruction) -> None:
-    ptx.builder.emit(ir.Batch(ir.Queue.COPIES))
-    ptx.builder.emit(ir.Batch(ir.Queue.COPIES, const(0, LONG)))
+def wait_for_all(ptx: Ptx, queue: ir.Queue) -> None:
+    ptx.builder.emit(ir.Batch(queue))
+    ptx.builder.emit(ir.Batch(queue, const(0, LONG)))
 
 
 def _bulk(ptx: Ptx, instruction: Instruction) -> None:
@@ -118,7 +118,7 @@ OPCODES: dict[str, Handler] = {
     "cp.async.ca cp.async.cg": _small,
     "cp.async.commit_group": committing(ir.Queue.COPIES),
     "cp.async.wait_group": waiting(ir.Queue.COPIES),
-    "cp.async.wait_all": _wait_for_all,
+    "cp.async.wait_all": lambda ptx, instruction: wait_for_all(ptx, ir.Queue.COPIES),
     "cp.async.bulk cp.reduce.async.bulk": _bulk,
     "cp.async.bulk.commit_group": committing(ir.Queue.BULK),
     "cp.async.bulk.wait_group": waiting(ir.Queue.BULK),

@@ -9,14 +9,14 @@ import re
 
 from lanelint.frontend.cuda import clusters
 from lanelint.frontend.cuda.ptx.barriers import barrier_at
-from lanelint.frontend.cuda.ptx.copies import committing, named_ranks, waiting
+from lanelint.frontend.cuda.ptx.copies import committing, named_ranks, wait_for_all, waiting
 from lanelint.frontend.cuda.ptx.memory import fence_proxy
 from lanelint.frontend.cuda.ptx.operands import Handler, Ptx
 from lanelint.frontend.cuda.ptx.syntax import Instruction
 from lanelint.frontend.lowering.builder import apply, const, convert, offset, select
 from lanelint.frontend.lowering.c_types import Array
 from lanelint.model import ir
-from lanelint.model.scalars import INT, LONG, UINT, ULONG
+from lanelint.model.scalars import INT, UINT, ULONG
 
 _WARP, _QUARTERS, _COLUMNS = 32, 4, 512
 _ROWS_APART = 8  # a descriptor's stride leads from one such set of rows to the next
@@ -155,8 +155,7 @@ def _move(ptx: Ptx, instruction: Instruction) -> None:
 
 def _waiting_for_all(queue: ir.Queue) -> Handler:
     def handler(ptx: Ptx, instruction: Instruction) -> None:
-        ptx.builder.emit(ir.Batch(queue))
-        ptx.builder.emit(ir.Batch(queue, const(0, LONG)))
+        wait_for_all(ptx, queue)
         ptx.call("__lane_matrix_step")
 
     return handler
