@@ -60,10 +60,15 @@ def allow_for_null(kernel: ir.Kernel, targets: _Targets) -> None:
 
 def _tested(value: ir.Expr) -> ir.Expr | None:
     """The pointer that it compares with null."""
-    if not (isinstance(value, ir.Apply) and value.operation in ("eq", "ne") and value.operands[0].type is POINTER):
+    if not (isinstance(value, ir.Apply) and value.operation in ("eq", "ne")):
         return None
     others = [each for each in value.operands if not (isinstance(each, ir.Const) and each.value == 0)]
-    return others[0] if len(others) == 1 else None
+    if len(others) != 1:
+        return None
+    tested = others[0]
+    while tested.type is not POINTER and isinstance(tested, ir.Apply) and tested.operation == "convert":
+        tested = tested.operands[0]  # null is 0 in every type that it is cast to
+    return tested if tested.type is POINTER else None
 
 
 def _may_be_null(memory: ir.MemoryObject) -> bool:

@@ -22,6 +22,7 @@ def checked(middle, *flags):
     ("middle", "name"),
     [
         ("if (bias) __syncthreads();", "bias"),
+        ("if ((unsigned long long)bias != 0) __syncthreads();", "bias"),
         ("if (is_given(bias)) __syncthreads();", "bias"),
         ("if (bias) bias += 64; if (bias != nullptr) __syncthreads();", "bias"),
         ("if (!extras.bias) {} else __syncthreads();", "extras.bias"),
