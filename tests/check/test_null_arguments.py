@@ -23,6 +23,9 @@ def checked(middle, *flags):
     [
         ("if (bias) __syncthreads();", "bias"),
         ("if ((unsigned long long)bias != 0) __syncthreads();", "bias"),
+        ("size_t at = (size_t)bias; size_t copy = at; if (copy) __syncthreads();", "bias"),
+        ("unsigned long long at = (unsigned long long)bias; if (at > 0) __syncthreads();", "bias"),
+        ("bool has = bias; if (has) __syncthreads();", "bias"),
         ("if (is_given(bias)) __syncthreads();", "bias"),
         ("if (bias) bias += 64; if (bias != nullptr) __syncthreads();", "bias"),
         ("if (!extras.bias) {} else __syncthreads();", "extras.bias"),
