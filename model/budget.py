@@ -16,15 +16,16 @@ class Budget:
     file_steps: int = 1_000_000  # past these, each kernel gets only one instance
     lavish_file_steps: int = 2_500_000  # past these, each kernel gets the lean budget
     lavish_lot_steps: int = 500_000  # at least, for each lot of a file's kernels
-    file_statements: int = 40_000  # that are lowered; past these, each kernel gets only one instance
-    instance_statements: int = 3_000  # of a kernel's instances; past these, no more are lowered
+    file_statements: int = 60_000  # that are lowered; past these, each kernel gets only one instance
+    instance_statements: int = 2_500  # of a kernel's instances; past these, no more are lowered
     proved_instance_steps: int = 40_000  # while all are proved within these, the file's budget stops none
-    unproved_instance_steps: int = 50_000  # of those that end without a proof; past these, no more are checked
-    room_for_barriers: int = 4  # times a kernel's limits, for an instance with barriers that those before it lack
+    unproved_instance_steps: int = 25_000  # of those that end without a proof; past these, no more are checked
+    room_for_barriers: int = 6  # times a kernel's limits, for an instance with barriers that those before it lack
     kernel_steps: int = 100_000  # of replays and symbolic runs; past these, each launch gets one short replay
     launches: int = 8  # shapes of a group that are tried
     terms_per_step: int = 2
     units_per_step: int = 6
+    steps_per_lowered_statement: int = 20
 
     # One replay.
     lanes_per_step: int = 1024
@@ -77,6 +78,7 @@ class Budget:
     kernel_units: int = 1_500_000  # past these, a proof gets an eighth
     input_units: int = 1_000_000  # for choosing the usual inputs
     search_terms: int = 8_000  # that the local search evaluates for one question
+    linear_search_terms: int = 2_500  # for one without products, which z3 is sure to answer
     query_units: int = 100_000
     bit_query_units: int = 1_500_000
     script_characters: int = 60_000

@@ -262,8 +262,14 @@ def meaning(operation: str, result: Scalar) -> Function:
             return lambda *operands: np.asarray(function(*operands)).astype(dtype, copy=False)
 
 
+# Python's own integers give these as NumPy does, and ten times sooner.
+_ON_INTEGERS = {name: EXACT[name] for name in ("add", "sub", "mul", "neg", "and", "or", "xor")} | {"convert": int}
+
+
 def fold(operation: str, result: Scalar, operands: Sequence[tuple[float, Scalar]]) -> float:
     """`operation` on constants, as a Python number."""
+    if result.is_integer and operation in _ON_INTEGERS and operands[0][1].is_integer:
+        return result.wrap(_ON_INTEGERS[operation](*[int(value) for value, _ in operands]))
     with np.errstate(all="ignore"):
         number = meaning(operation, result)(*(type_.of(value) for value, type_ in operands)).item()
     return float(number) if result.is_float else int(number)

@@ -12,10 +12,11 @@ _LABELLED = ir.Block, ir.Loop
 _NESTING = frozenset((ir.If, *_LABELLED))
 _ONE_ACCESS = ir.Load, ir.Store, ir.Atomic, ir.Signal
 _NO_ACCESS = (
-    ir.Assign, ir.If, ir.Break, ir.Block, ir.Loop, ir.Barrier, ir.Fence, ir.Collective, ir.Wait, ir.Retire, ir.Opaque,
-    ir.Assume, ir.GlobalSync, ir.Batch, ir.NamedBarrier,
+    ir.If, ir.Break, ir.Block, ir.Loop, ir.Barrier, ir.Fence, ir.Collective, ir.Wait, ir.Retire, ir.Opaque, ir.Assume,
+    ir.GlobalSync, ir.Batch, ir.NamedBarrier,
 )  # fmt: skip
 _FLAT = ir.Simple | ir.Break
+_COMMONEST = ir.Assign, ir.Load, ir.Store
 _ONE_RESULT = ir.Assign, ir.Collective, ir.AsyncCopy
 _MANY_RESULTS = ir.Load, ir.Opaque
 _NO_RESULT = (
@@ -37,6 +38,8 @@ def statements(body: list[ir.Statement]) -> Iterator[ir.Statement]:
 
 
 def bodies(statement: ir.Statement) -> tuple[list[ir.Statement], ...]:
+    if isinstance(statement, _COMMONEST):
+        return ()
     if isinstance(statement, ir.If):
         return statement.then, statement.otherwise
     if isinstance(statement, _LABELLED):
@@ -52,12 +55,18 @@ def contains(body: list[ir.Statement], *kinds: type) -> bool:
 
 def escapes(body: list[ir.Statement]) -> set[ir.Label]:
     """The labels outside `body` that it breaks to."""
-    found = list(statements(body))
-    inner = {each.label for each in found if isinstance(each, ir.Block | ir.Loop)}
-    return {each.label for each in found if isinstance(each, ir.Break)} - inner
+    taken, inner = set(), set()
+    for each in statements(body):
+        if isinstance(each, ir.Break):
+            taken.add(each.label)
+        elif isinstance(each, _LABELLED):
+            inner.add(each.label)
+    return taken - inner
 
 
 def accesses(statement: ir.Statement) -> tuple[ir.Access, ...]:
+    if isinstance(statement, ir.Assign):
+        return ()
     if isinstance(statement, _ONE_ACCESS):
         return (statement.access,)
     if isinstance(statement, _NO_ACCESS):
@@ -71,11 +80,11 @@ def accesses(statement: ir.Statement) -> tuple[ir.Access, ...]:
 
 def inputs(statement: ir.Statement) -> tuple[ir.Expr, ...]:
     """The expressions that `statement` itself evaluates."""
+    if isinstance(statement, ir.Assign):
+        return (statement.value,)
+    if isinstance(statement, ir.Load):
+        return (statement.access.pointer,)
     match statement:
-        case ir.Assign():
-            return (statement.value,)
-        case ir.Load():
-            return (statement.access.pointer,)
         case ir.Store():
             return statement.access.pointer, *statement.values
         case ir.If() | ir.Assume():

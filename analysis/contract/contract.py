@@ -49,28 +49,45 @@ class Contract:
         self._budget = budget
         self._summary = summary = summarize(caller.kernel, shape, target, known)
         self.prover = Prover(summary, solver, budget)
-        self.uses = uses = Uses(summary, caller, self.prover.shared)
         self._corners = at_the_corners(summary)
-        self._exercise = exercise = Exercise(uses, solver, [*self.prover.premises, *self._corners])
-        self._is_possible = exercise.wishes.answer.possible
-
-        # What the code needs to run comes before what a clause would like, so no clause can make a guard dead.
-        exercise.launch(num_groups)
-        limits = [each for clause in clauses for each in clause.limits(uses)]
-        granted = exercise.wishes.grant_each([each.condition for each in limits])
-        exercise.split([each for each in uses.bounds if each.is_ragged])
-        exercise.cover()
-        assumptions = [each for clause in clauses for each in clause.assumptions(uses)]
-        granted += exercise.offer([each.condition for each in assumptions])
-        self.offered = [each for each, is_granted in zip(limits + assumptions, granted, strict=True) if is_granted]
         self._num_groups = num_groups
 
     @cached_property
+    def uses(self) -> Uses:
+        return Uses(self._summary, self._caller, self.prover.shared)
+
+    @cached_property
+    def _exercise(self) -> Exercise:
+        with self._solver.choosing_inputs():
+            return Exercise(self.uses, self._solver, [*self.prover.premises, *self._corners])
+
+    @cached_property
+    def _is_possible(self) -> bool | None:
+        """Whether any arguments meet the assertions and assumptions."""
+        return self._exercise.is_possible if self.prover.premises or self._corners else True
+
+    @cached_property
+    def offered(self) -> list[Assumption]:
+        """What the clauses may assume of the numbers. Many proofs never ask.
+
+        What the code needs to run comes before what a clause would like, so no clause can make a guard dead.
+        """
+        uses, exercise = self.uses, self._exercise
+        with self._solver.choosing_inputs():
+            exercise.launch(self._num_groups)
+            limits = [each for clause in self._clauses for each in clause.limits(uses)]
+            granted = exercise.wishes.grant_each([each.condition for each in limits])
+            exercise.split([each for each in uses.bounds if each.is_ragged])
+            exercise.cover()
+            assumptions = [each for clause in self._clauses for each in clause.assumptions(uses)]
+            granted += exercise.offer([each.condition for each in assumptions])
+        return [each for each, is_granted in zip(limits + assumptions, granted, strict=True) if is_granted]
+
+    @cached_property
     def usual(self) -> Example:
-        self._solver.renew(is_for_inputs=True)
-        example = self._exercise.example(self._num_groups)
-        self._solver.renew()
-        return example
+        _ = self.offered  # the usual inputs meet those
+        with self._solver.choosing_inputs():
+            return self._exercise.example(self._num_groups)
 
     @property
     def terms(self) -> int:
@@ -84,11 +101,15 @@ class Contract:
 
     def longer_inputs(self, trips: int = _LONGER_TRIPS, outer_trips: int = 0) -> Example:
         """The usual inputs with more trips, for faults that only some trips show."""
-        return self._exercise.example(self.usual.num_groups, trips, outer_trips)
+        num_groups = self.usual.num_groups
+        with self._solver.choosing_inputs():
+            return self._exercise.example(num_groups, trips, outer_trips)
 
     def brief_inputs(self) -> Example:
         """Inputs with few trips, for the code that comes after a long loop."""
-        return self._exercise.brief(self.usual.num_groups, [each.condition for each in self.offered])
+        num_groups = self.usual.num_groups
+        with self._solver.choosing_inputs():
+            return self._exercise.brief(num_groups, [each.condition for each in self.offered])
 
     def failures(self, settled: Collection[object] = ()) -> Iterator[Failure]:
         if not self._is_possible:
@@ -103,7 +124,8 @@ class Contract:
             if memory.name in self._caller.declared_order
         ]
         about_buffers = [each for clause in self._clauses for each in clause.about_buffers(self.uses, conditions)]
-        return [*declared, *(each for each in self.offered if named & unknowns(each.condition)), *about_buffers]
+        about_numbers = [each for each in self.offered if named & unknowns(each.condition)] if named else []
+        return [*declared, *about_numbers, *about_buffers]
 
     def counterexample(self, failure: Failure) -> Example | None:
         """Inputs that may show the fault."""

@@ -69,7 +69,8 @@ class Exercise:
         self._fresh = self.wishes
         self._usual: Wishes | None = None
         self._is_needed = bool(self._numbers or premises)
-        if self.wishes.answer.possible:
+        self.is_possible = self.wishes.answer.possible
+        if self.is_possible:
             self.wishes.grant_each([logic.le(1, each) for each in divisors_in(values)])
             self.wishes.grant_each([logic.eq(each, 0) for each in self._numbers if each.detail.about.is_null_flag])
 

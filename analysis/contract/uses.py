@@ -102,7 +102,7 @@ class Uses:
         named = unknowns(*values)
         return [symbol for unknown, symbol in self._numbers.items() if unknown in named]
 
-    def monomials(self, touch: Touch) -> dict[Term, int]:
+    def monomials(self, touch: Touch) -> Mapping[Term, int]:
         return polynomial(self.plain(touch.offset))[0]
 
     def highest(self, value: Int, record: Record) -> Int | None:

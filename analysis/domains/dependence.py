@@ -178,8 +178,9 @@ def steering_variables(kernel: ir.Kernel) -> set[ir.Var]:
     sources: dict[ir.Var, list[ir.Var]] = {}
     pending: list[ir.Var] = []
     for statement in walk.statements(kernel.body):
-        if isinstance(statement, ir.Assign):
-            sources.setdefault(statement.target, []).extend(walk.variables(statement.value))
+        if isinstance(statement, ir.Assign | ir.Collective | ir.Opaque):
+            for target in walk.outputs(statement):
+                sources.setdefault(target, []).extend(walk.variables(*walk.inputs(statement)))
         else:
             pending += walk.variables(
                 *walk.inputs(statement)[: 1 if isinstance(statement, ir.Store | ir.Atomic) else None]

@@ -129,7 +129,7 @@ def _windows(facts: _Facts) -> list[tuple[Window, list[Term]]]:
         if fact.operation == "eq":
             found.append((window(value), [fact]))
             continue
-        high = -value.pop((), 0)
+        high, value = -value.get((), 0), {monomial: scale for monomial, scale in value.items() if monomial}
         key = frozenset(value.items())
         if opposite := limits.pop(frozenset(scaled(value, -1).items()), None):
             found.append((window(value, -opposite[0], high), [opposite[1], fact]))

@@ -62,6 +62,8 @@ class Prover:
             if can_be_spelt(each.holds) and not each.loops and each.holds is not True
         ]
         self.needed: dict[str, Assumption] = {}
+        self.likely: set[str] = set()  # the assumptions that a proof at another launch has needed
+        self.can_succeed = True  # if not, it only proposes faults
         self.algebra = Algebra(budget)
         self._effort = 1.0
 
@@ -82,7 +84,7 @@ class Prover:
     def failures(self, offer: Offer = lambda _: [], settled: Collection[object] = ()) -> Iterator[Failure]:
         """With none, the kernel is proved. Objects and barriers that are `settled` are not looked at; it may grow."""
         phases = [] if self.are_phases_settled else [_about_phases(each) for each in self._phases[-1:]]
-        self._effort = 1.0
+        self._effort = 1.0 if self.can_succeed else self._budget.effort_without_proof
         for gap in dict.fromkeys([*self.summary.gaps, *phases]):
             self._effort = self._budget.effort_without_proof
             yield Failure(Reason(Cause.UNREADABLE, gap))
@@ -110,7 +112,12 @@ class Prover:
         made = [] if self._evasive(obligation, made) else made
         if self._by_algebra(conditions, made) is False:
             return None
+        likely = [each for each in offered if each.text in self.needed or each.text in self.likely]
+        if len(likely) > len(made) and self._adopt(obligation, conditions, likely, self._by_algebra):
+            return None
         if self._assume(obligation, conditions, offered, self._by_algebra)[0] is False:
+            return None
+        if len(likely) > len(made) and self._adopt(obligation, conditions, likely, self._by_solver):
             return None
         if self._by_solver(conditions, made) is False:
             return None
@@ -121,6 +128,15 @@ class Prover:
             return Failure(Reason(Cause.BUDGET, f"the solver could not decide {obligation.description}"), obligation)
         reason = Reason(Cause.UNPROVED, f"it could not be proved {obligation.description}")
         return Failure(reason, obligation, [*whole, *(each.condition for each in offered)])
+
+    def _adopt(
+        self, obligation: Obligation, conditions: Sequence[Bool], likely: list[Assumption], decide: _Decision
+    ) -> bool:
+        """These have been cut down to the fewest once already."""
+        if decide(conditions, likely) is not False or self._evasive(obligation, likely):
+            return False
+        self.needed |= {each.text: each for each in likely}
+        return True
 
     def _assume(
         self, obligation: Obligation, conditions: Sequence[Bool], offered: list[Assumption], decide: _Decision

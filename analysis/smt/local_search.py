@@ -14,7 +14,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from lanelint.analysis.terms import logic
-from lanelint.analysis.terms.nodes import Int, Term, Unknown, by_age, subterms
+from lanelint.analysis.terms.nodes import Bool, Int, Term, Unknown, by_age, subterms
 
 _MOST_PROPOSED = 12
 _MOST_TRIED = 4
@@ -51,18 +51,18 @@ class _Move(NamedTuple):
     value: int
 
 
-def find_values(formula: Term, wanted: Sequence[Term], near: Mapping[Term, int], work: int) -> dict[Term, int] | None:
+def find_values(formula: Bool, wanted: Sequence[Term], near: Mapping[Term, int], work: int) -> dict[Term, int] | None:
     """The values of `wanted` and of every symbol. It starts from `near`, and evaluates about `work` terms at most."""
     search = _Search(formula, wanted, near)
-    while search.work < work:
-        if not (failing := search.failing()):
-            return search.result(wanted)
+    while failing := search.failing():
+        if search.work >= work:
+            return None
         search.mend(failing)
-    return None
+    return search.result(wanted)
 
 
 class _Search:
-    def __init__(self, formula: Term, wanted: Sequence[Term], near: Mapping[Term, int]) -> None:
+    def __init__(self, formula: Bool, wanted: Sequence[Term], near: Mapping[Term, int]) -> None:
         self.work = 0
         self._conditions = [each for each in logic.conjuncts(formula) if isinstance(each, Term)]
         self._weights = dict.fromkeys(self._conditions, 1)  # one that keeps failing comes to count for more

@@ -12,7 +12,7 @@ from lanelint.analysis.terms.inequalities import intervals_refute
 from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, factors, subterms, unknowns
 from lanelint.analysis.terms.rewriting import Rewriter
 
-_EFFORT = 0.5
+_EFFORT = 0.2
 _MOST_UNDECIDED = 6
 _PINS = (4, 32, 256)
 

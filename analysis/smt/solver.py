@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -54,14 +55,20 @@ class Solver:
         """A solver's own parser takes longer to set up than most questions take to answer."""
         return self._z3.ParserContext(self._context)
 
-    def renew(self, *, is_for_inputs: bool = False) -> None:
-        """Give the next proof its budget. Inputs must be chosen even once the total is spent."""
+    def renew(self) -> None:
+        """Give the next proof its budget."""
         budget = self._budget
-        if is_for_inputs:
-            self.units_left = budget.input_units
-            self._answers.clear()
-        else:
-            self.units_left = budget.proof_units if self.spent < budget.kernel_units else budget.proof_units // 8
+        self.units_left = budget.proof_units if self.spent < budget.kernel_units else budget.proof_units // 8
+        self._answers.clear()
+
+    @contextmanager
+    def choosing_inputs(self) -> Iterator[None]:
+        """Inputs have a budget of their own, since they must be chosen even once a proof has spent all."""
+        left, self.units_left = self.units_left, self._budget.input_units
+        try:
+            yield
+        finally:
+            self.units_left = left
 
     def check_time(self) -> float:
         """The seconds that are left."""
@@ -91,7 +98,8 @@ class Solver:
     def _decide(self, formula: Bool, wanted: Sequence[Term], effort: float, roughly: bool) -> Answer:
         units = int(self._budget.query_units * effort)
         has_products = any(map(is_nonlinear, subterms(formula)))
-        if has_products and (found := self._by_search(formula, wanted)):
+        work = self._budget.search_terms if has_products else self._budget.linear_search_terms
+        if found := self._by_search(formula, wanted, work):
             return found
         if has_products and not wanted:
             relaxed = self._check(LinearEncoding(), logic.all_of([formula, *lemmas_for(formula)]), (), units)
@@ -99,7 +107,8 @@ class Solver:
                 return relaxed
         encoding = IntegerEncoding()
         answer = self._check(encoding, formula, wanted, units)
-        if answer.possible is None and not has_products and (found := self._by_search(formula, wanted)):
+        is_open = answer.possible is None and not has_products
+        if is_open and (found := self._by_search(formula, wanted, self._budget.search_terms)):
             return found
         is_settled = answer.possible is False or encoding.is_exact or roughly
         if not is_settled and (bits := BitEncoding.fitting([formula, *wanted])):
@@ -110,10 +119,10 @@ class Solver:
             return answer if exact.possible is None else exact
         return answer
 
-    def _by_search(self, formula: Bool, wanted: Sequence[Term]) -> Answer | None:
-        if not isinstance(formula, Term) or self.units_left <= 0:
+    def _by_search(self, formula: Bool, wanted: Sequence[Term], work: int) -> Answer | None:
+        if self.units_left <= 0:
             return None
-        if (values := find_values(formula, wanted, self._latest, self._budget.search_terms)) is None:
+        if (values := find_values(formula, wanted, self._latest, work)) is None:
             return None
         self._latest |= values
         return Answer(True, {each: values[each] for each in wanted})

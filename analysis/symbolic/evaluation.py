@@ -44,6 +44,7 @@ class Evaluator:
         self._summary = summary
         self._pool = summary.pool
         self._functions: dict[Hashable, Unknown] = {}
+        self._applied: dict[Hashable, Int] = {}  # unrolled trips and inlined calls repeat most of their arithmetic
         self.trips: tuple[Term, ...] = ()  # of the loops around what is being evaluated
 
     def function(self, key: Hashable, type_: Scalar, role: Role = Role.OTHER, about: object = None) -> Unknown:
@@ -85,16 +86,25 @@ class Evaluator:
         return logic.ne(self.value(expression, environment), 0)
 
     def value(self, expression: ir.Expr, environment: Environment) -> Int:
+        if isinstance(expression, ir.Var):
+            if expression not in environment:
+                environment[expression] = self.anything(expression.type)
+            return environment[expression]
+        if isinstance(expression, ir.Apply):
+            operands = [self.value(each, environment) for each in expression.operands]
+            key = (
+                expression.operation,
+                expression.type,
+                expression.operands[0].type,
+                expression.operands[-1].type,
+                *operands,
+            )
+            if (result := self._applied.get(key)) is None:
+                result = self._applied[key] = self.shallow(self._apply(expression, operands), expression.type)
+            return result
         match expression:
-            case ir.Var():
-                if expression not in environment:
-                    environment[expression] = self.anything(expression.type)
-                return environment[expression]
             case ir.Const():
                 return encode(expression.value, expression.type)
-            case ir.Apply():
-                operands = [self.value(each, environment) for each in expression.operands]
-                return self.shallow(self._apply(expression, operands), expression.type)
             case ir.Address():
                 return expression.object.base + expression.displacement
             case ir.Offset(pointer, index, scale):

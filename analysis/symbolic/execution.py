@@ -184,15 +184,22 @@ class _Execution:
         start = len(self._records)
         exits, is_regular = self._summarized(loop, entry)
         place = loop, len(self._loops)  # once an outer loop is unrolled, this one's bounds may be known
-        if is_regular or place in self._endless:
-            return exits
         summarized = self._records[start:]
+        if is_regular or place in self._endless or self._is_beside_the_point(loop, summarized):
+            return exits
         del self._records[start:]
         if (unrolled := self._unrolled(loop, entry)) is not None:
             return unrolled
         self._records[start:] = summarized
         self._endless.add(place)
         return exits
+
+    def _is_beside_the_point(self, loop: ir.Loop, records: list[Record]) -> bool:
+        """As is a reduction by shuffles: it touches nothing, orders nothing, and leaves nothing that steers."""
+        if not all(isinstance(each, Repetition | Guard) or _only_meets(each) for each in records):
+            return False
+        changed = (each for each in _changed_in(loop, self._summary.kernel.idle) if isinstance(each, ir.Var))
+        return not any(each in self._steering and self._lifetimes.outlives(each, loop) for each in changed)
 
     def _unrolled(self, loop: ir.Loop, entry: State) -> Exits | None:
         exits: Exits = []
@@ -407,6 +414,10 @@ def _changed_in(loop: ir.Loop, idle: frozenset[ir.Statement]) -> list[Holder]:
         written = (memory for access in walk.accesses(statement) if access.mode.writes for memory in access.objects)
         changed |= dict.fromkeys(memory for memory in written if memory.space is ir.Space.PRIVATE)
     return list(changed)
+
+
+def _only_meets(record: Record) -> bool:
+    return isinstance(record, Sync) and isinstance(record.statement, ir.Barrier) and record.terms == (0,)
 
 
 def _values_of(record: Record) -> tuple[Int, ...]:

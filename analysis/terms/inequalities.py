@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 
 from lanelint.analysis.terms import logic
 from lanelint.analysis.terms.integers import HIGHEST_POWER
-from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, has_role, is_a
+from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, is_a
 from lanelint.analysis.terms.polynomials import (
     ONE,
     Monomial,
@@ -30,6 +30,7 @@ Interval = tuple[int, int]
 _STEPS = 24  # of one search
 GLANCE = 4  # steps for a question that is often asked and seldom true, and then plainly so
 _MOST_MONOMIALS = 40
+_VARYING = int(Role.LOCAL_ID + Role.GROUP_ID + Role.TRIP)
 _PASSES = 2  # over the facts, to narrow the intervals
 
 
@@ -38,7 +39,7 @@ class Contradiction(Exception):
 
 
 def is_varying(atom: Term) -> bool:
-    return has_role(atom, Role.LOCAL_ID, Role.GROUP_ID, Role.TRIP)
+    return atom.roles & _VARYING != 0
 
 
 def inequalities_in(conditions: Iterable[Bool]) -> Iterator[Polynomial]:

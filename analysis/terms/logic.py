@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from math import gcd
+from typing import cast
 
 from lanelint.analysis.terms.nodes import (
     Bool,
     Int,
-    Monomials,
     Term,
     bounds,
     by_age,
@@ -31,9 +31,16 @@ def as_condition(value: Int) -> Bool:
 
 
 def at_most_zero(value: Int) -> Bool:
-    low, high = bounds(value)
-    if high <= 0 or low > 0:
-        return high <= 0
+    if not isinstance(value, Term):
+        return value <= 0
+    if value.high <= 0 or value.low > 0:
+        return value.high <= 0
+    if value.at_most_zero is None:
+        value.at_most_zero = _at_most_zero(value)
+    return value.at_most_zero
+
+
+def _at_most_zero(value: Int) -> Bool:
     monomials, constant = polynomial(value)
     if choice := _between_constants(monomials, constant):
         return choice[0] if choice[1] <= 0 else negate(choice[0])
@@ -58,7 +65,7 @@ def is_zero(value: Int) -> Bool:
     return _condition("eq", reduced)
 
 
-def _between_constants(monomials: Monomials, constant: int) -> tuple[Bool, int, int] | None:
+def _between_constants(monomials: Mapping[Term, int], constant: int) -> tuple[Bool, int, int] | None:
     """If the sum is one of two constants: the condition, and the constants."""
     if len(monomials) == 1:
         ((term, scale),) = monomials.items()
@@ -113,12 +120,14 @@ def _junction(operation: str, conditions: Iterable[Bool], decisive: bool) -> Boo
             if condition == decisive:
                 return decisive
         elif condition.operation == operation:
-            members.update(each for each in condition.operands if isinstance(each, Term))
+            members.update(cast("tuple[Term, ...]", condition.operands))
         else:
             members.add(condition)
     if len(members) <= 1:
         return members.pop() if members else not decisive
     ordered = sorted(members, key=by_age)
+    if (known := ordered[0].pool.terms.get((operation, tuple(ordered), None))) is not None:
+        return known
     if any(each.operation in ("le", "not") and negate(each) in members for each in ordered):
         return decisive
     return _condition(operation, *ordered)

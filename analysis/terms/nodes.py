@@ -48,10 +48,12 @@ class Term:
     """A set of terms has another order in every run, so it is sorted `by_age` wherever order matters."""
 
     __slots__ = (
+        "at_most_zero",
         "depth",
         "detail",
         "high",
         "low",
+        "monomials",
         "number",
         "operands",
         "operation",
@@ -70,13 +72,18 @@ class Term:
         self.high = high
         self.number = len(pool.terms)
         self.opposite: Bool | None = None  # of a condition, once it has been asked for
+        self.at_most_zero: Bool | None = None  # of a number, likewise
+        self.monomials: Monomials = {}  # of a sum
         depth, roles, found = 0, 0, _NO_UNKNOWNS
         if isinstance(detail, Unknown):
             roles, found = int(detail.role), frozenset((detail,))
         for each in operands:
             if isinstance(each, Term):
-                depth, roles = max(depth, each.depth), roles | each.roles
-                found = each.unknowns if found <= each.unknowns else found | each.unknowns
+                if each.depth > depth:
+                    depth = each.depth
+                roles |= each.roles
+                if not each.unknowns <= found:
+                    found = each.unknowns if found <= each.unknowns else found | each.unknowns
         self.depth: int = depth + 1
         self.roles: int = roles
         self.unknowns: frozenset[Unknown] = found
@@ -100,6 +107,7 @@ class Pool:
         self.terms: dict[Hashable, Term] = {}
         self.symbols: dict[Unknown, Term] = {}
         self.lemmas: dict[Hashable, tuple[Bool, ...]] = {}  # each is needed by many questions
+        self.expansions: dict[Term, dict[tuple[Term, ...], int]] = {}  # as are these
         self.capacity = capacity
         self._unknowns = 0
 
@@ -161,21 +169,20 @@ def subterms(*roots: Int) -> Iterator[Term]:
             pending += reversed(term.operands)
 
 
-def polynomial(value: Int) -> tuple[Monomials, int]:
+def polynomial(value: Int) -> tuple[Mapping[Term, int], int]:
     """The coefficient of each monomial, and the constant."""
     if not isinstance(value, Term):
         return {}, value
     if value.operation != "sum":
         return {value: 1}, 0
-    coefficients, constant = value.detail
-    return dict(zip(cast("tuple[Term, ...]", value.operands), coefficients, strict=True)), constant
+    return value.monomials, value.detail[1]
 
 
 def factors(monomial: Term) -> tuple[Term, ...]:
     return cast("tuple[Term, ...]", monomial.operands) if monomial.operation == "product" else (monomial,)
 
 
-def from_polynomial(monomials: Monomials, constant: int = 0) -> Int:
+def from_polynomial(monomials: Mapping[Term, int], constant: int = 0) -> Int:
     terms = tuple(sorted(filter(monomials.get, monomials), key=by_age))
     if not terms:
         return constant
@@ -186,10 +193,14 @@ def from_polynomial(monomials: Monomials, constant: int = 0) -> Int:
     if (known := pool.terms.get(("sum", terms, detail))) is not None:
         return known
     low = high = constant
-    for term, coefficient in zip(terms, coefficients, strict=True):
+    ordered = {}
+    for term in terms:
+        coefficient = ordered[term] = monomials[term]
         low += coefficient * (term.low if coefficient > 0 else term.high)
         high += coefficient * (term.high if coefficient > 0 else term.low)
-    return pool.make("sum", terms, detail, low, high)
+    total = pool.make("sum", terms, detail, low, high)
+    total.monomials = ordered
+    return total
 
 
 def linear(parts: Iterable[tuple[Int, int]], constant: int = 0) -> Int:
@@ -201,11 +212,13 @@ def linear(parts: Iterable[tuple[Int, int]], constant: int = 0) -> Int:
         elif value.operation != "sum":
             total[value] = total.get(value, 0) + scale
         else:
-            coefficients, offset = value.detail
-            constant += scale * offset
-            for term, coefficient in zip(cast("tuple[Term, ...]", value.operands), coefficients, strict=True):
+            constant += scale * value.detail[1]
+            if scale == 1 and not total:
+                total = value.monomials.copy()
+                continue
+            for term, coefficient in value.monomials.items():
                 total[term] = total.get(term, 0) + scale * coefficient
-    return from_polynomial(total, constant)
+    return from_polynomial(total, constant) if total else constant
 
 
 def add(*values: Int) -> Int:
@@ -213,6 +226,8 @@ def add(*values: Int) -> Int:
 
 
 def sub(left: Int, right: Int) -> Int:
+    if isinstance(right, int) and not right and isinstance(left, Term):
+        return left
     return linear(((left, 1), (right, -1)))
 
 

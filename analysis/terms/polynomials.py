@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from math import gcd
 from typing import TypeAlias
 
@@ -14,10 +15,14 @@ ONE: Polynomial = {(): 1}
 
 
 def expanded(value: Int) -> Polynomial:
-    monomials, constant = polynomial(value)
-    result = {factors(term): scale for term, scale in monomials.items()}
-    if constant:
-        result[()] = constant
+    """It may be shared, and must not change."""
+    if not isinstance(value, Term):
+        return {(): value} if value else {}
+    if (result := value.pool.expansions.get(value)) is None:
+        monomials, constant = polynomial(value)
+        result = value.pool.expansions[value] = {factors(term): scale for term, scale in monomials.items()}
+        if constant:
+            result[()] = constant
     return result
 
 
@@ -26,7 +31,7 @@ def as_term(value: Polynomial) -> Int:
 
 
 def atoms(value: Polynomial) -> list[Term]:
-    return list(dict.fromkeys(atom for monomial in value for atom in monomial))
+    return list(dict.fromkeys(chain.from_iterable(value)))
 
 
 def plus(left: Polynomial, right: Polynomial, scale: int = 1) -> Polynomial:
@@ -45,6 +50,8 @@ def scaled(value: Polynomial, scale: int) -> Polynomial:
 
 
 def times(left: Polynomial, right: Polynomial) -> Polynomial:
+    if len(left) == 1 and () in left:
+        return scaled(right, left[()])
     result: Polynomial = {}
     for first, a in left.items():
         for second, b in right.items():
@@ -65,12 +72,19 @@ def without(monomial: Monomial, part: Monomial) -> Monomial | None:
 
 def cofactor(value: Polynomial, atom: Term) -> Polynomial:
     """What multiplies `atom`."""
-    places = ((monomial, monomial.index(atom), scale) for monomial, scale in value.items() if atom in monomial)
-    return {monomial[:at] + monomial[at + 1 :]: scale for monomial, at, scale in places}
+    result: Polynomial = {}
+    for monomial, scale in value.items():
+        if atom in monomial:
+            at = monomial.index(atom)
+            result[monomial[:at] + monomial[at + 1 :]] = scale
+    return result
 
 
 def divided(value: Polynomial, divisor: Polynomial) -> tuple[Polynomial, Polynomial]:
     """A quotient and a rest, with `value == quotient * divisor + rest`. Only whole multiples are taken out."""
+    if len(divisor) == 1 and (number := divisor.get(())):
+        whole = {monomial: scale // number for monomial, scale in value.items() if scale % number == 0}
+        return whole, {monomial: scale for monomial, scale in value.items() if monomial not in whole}
     lead = max(divisor, key=lambda monomial: (len(monomial), [each.number for each in monomial]))
     quotient: Polynomial = {}
     for monomial, coefficient in value.items():
@@ -81,7 +95,7 @@ def divided(value: Polynomial, divisor: Polynomial) -> tuple[Polynomial, Polynom
 
 def tightened(value: Polynomial) -> Polynomial:
     """The simplest polynomial that is at most zero for the same integers."""
-    unit = gcd(*(coefficient for monomial, coefficient in value.items() if monomial))
+    unit = gcd(*[coefficient for monomial, coefficient in value.items() if monomial])
     if unit <= 1:
         return value
     return {monomial: rounded for monomial, coefficient in value.items() if (rounded := -(-coefficient // unit))}

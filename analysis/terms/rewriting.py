@@ -63,11 +63,13 @@ class Rewriter:
         self._replaced = frozenset(symbol.detail for symbol in replacements)
 
     def __call__(self, value: Int) -> Int:
-        if not isinstance(value, Term) or self._leaves_alone(value):
+        if not isinstance(value, Term):
             return value
-        if value not in self._done:
-            self._done[value] = self._rewrite(value, tuple([self(each) for each in value.operands]))
-        return self._done[value]
+        if (done := self._done.get(value)) is None:
+            if self._leaves_alone(value):
+                return value
+            done = self._done[value] = self._rewrite(value, tuple([self(each) for each in value.operands]))
+        return done
 
     def condition(self, condition: Bool) -> Bool:
         return logic.as_condition(self(condition))

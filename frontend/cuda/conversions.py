@@ -14,6 +14,7 @@ from lanelint.frontend.lowering.values import (
     NOTHING,
     Assigned,
     InMemory,
+    InRegisters,
     Operand,
     Value,
     layout,
@@ -57,6 +58,8 @@ class Conversions(Closures):
     def _implicit_conversion(self, node: Node) -> Operand:
         (inner,), type_ = node.operands, self.type_of(node.type)
         operand = self.operand(inner)
+        if operand.type is type_ and isinstance(type_, Scalar) and isinstance(operand, InRegisters):
+            return operand  # the plain read of a variable
         if isinstance(operand.type, Vector) and (swizzled := vectors.swizzle(self, node, operand)):
             return swizzled
         if type_ is VOID:

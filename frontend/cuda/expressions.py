@@ -57,14 +57,14 @@ class Expressions(Operators):
         self.check_depth(node)
         kind = node.kind
         if kind == "UNEXPOSED_EXPR":
-            return self._elvis(node) if _is_elvis(node) else self._implicit(node)
+            return self._elvis(node) if len(node.children) == 4 and _is_elvis(node) else self._implicit(node)
+        if kind == "DECL_REF_EXPR":
+            return self._name(node)
         if kind in _CASTS:
             return self._cast(node)
         if kind in _LITERALS or (kind in ("CALL_EXPR", "MEMBER_REF_EXPR") and is_constant_call(node)):
             return self._constant(node)
         match kind:
-            case "DECL_REF_EXPR":
-                return self._name(node)
             case "PAREN_EXPR":
                 return self.operand(node.operands[0])
             case "BINARY_OPERATOR" | "COMPOUND_ASSIGNMENT_OPERATOR":
@@ -234,4 +234,4 @@ def _is_anonymous_union(variable: Node) -> bool:
 
 def _is_elvis(node: Node) -> bool:
     operands = node.operands
-    return len(operands) == len(node.children) == 4 and bool(operands[1].operands) and operands[0].type.kind != "RECORD"
+    return len(operands) == 4 and bool(operands[1].operands) and operands[0].type.kind != "RECORD"

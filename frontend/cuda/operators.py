@@ -43,7 +43,8 @@ class Operators(Conversions):
 
     def kept(self, value: Value, start: int) -> Value:
         """`value` as it was before the statements from `start` on, which belong to a later operand."""
-        later = self.builder.body[start:]
+        if not (later := self.builder.body[start:]):
+            return value
         changed = {target for each in walk.statements(later) for target in walk.outputs(each)}
         if not changed or changed.isdisjoint(walk.variables(*value.parts)):
             return value

@@ -58,6 +58,8 @@ def promoted(type_: Scalar) -> Scalar:
 
 def common_type(builder: Builder, *types: Type) -> Scalar | Vector:
     """The usual arithmetic conversions. A vector outranks any scalar."""
+    if isinstance(first := types[0], Scalar) and len(types) == 2 and first is types[1]:
+        return promoted(first)
     for type_ in types:
         if not isinstance(type_, Scalar | Vector):
             builder.fail(f"expected a number, not `{type_}`")

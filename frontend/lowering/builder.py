@@ -15,10 +15,13 @@ from lanelint.model.scalars import BFLOAT, BOOL, FLOAT, LONG, POINTER, UCHAR, UI
 from lanelint.model.spans import Site, SourceError
 
 _COMPARISONS = ("eq", "ne", "lt", "le")
+_INVARIANT = ir.Const, ir.Address, ir.Argument, ir.Query
 _RIGHT_IDENTITY = {"add": 0, "sub": 0, "or": 0, "xor": 0, "shl": 0, "shr": 0, "mul": 1, "div": 1}
 
 
 def const(value: float, type_: Scalar) -> ir.Const:
+    if type_.is_integer and type_ is not BFLOAT:
+        return ir.Const(type_.wrap(int(value)), type_)
     if type_ is BFLOAT:
         return ir.Const(fold("to_bfloat", BFLOAT, [(value, FLOAT)]), BFLOAT)
     number = type_.of(value).item()
@@ -101,7 +104,7 @@ def displace(pointer: ir.Expr, distance: int) -> ir.Expr:
 
 def is_invariant(value: ir.Expr) -> bool:
     """Whether `value` is a leaf that is the same wherever one work-item evaluates it."""
-    return isinstance(value, ir.Const | ir.Address | ir.Argument | ir.Query)
+    return isinstance(value, _INVARIANT)
 
 
 class Builder:

@@ -110,6 +110,8 @@ def zero(builder: Builder, type_: Type) -> Value:
 
 
 def registers(builder: Builder, type_: Type, name: str = "") -> InRegisters:
+    if isinstance(type_, Scalar):
+        return InRegisters(type_, (ir.Var(name, type_),))
     return InRegisters(type_, tuple(ir.Var(name and name + leaf.path, leaf.type) for leaf in layout(builder, type_)))
 
 
@@ -121,6 +123,9 @@ def spill(builder: Builder, value: Value) -> InMemory:
 
 def _accesses(builder: Builder, place: InMemory | Components, mode: ir.Mode) -> Iterator[tuple[slice, ir.Access]]:
     """One access for each run of neighbouring scalars of one type, with the parts that it covers."""
+    if isinstance(place, InMemory) and isinstance(place.type, Scalar):
+        yield slice(1), ir.Access(mode, displace(place.pointer, 0), place.type, 1, place.site, place.volatile)
+        return
     memory = place if isinstance(place, InMemory) else place.vector
     scalars = layout(builder, memory.type)
     if isinstance(place, Components):
@@ -166,7 +171,9 @@ def write(builder: Builder, place: Place, value: Value) -> Value:
     """Store a value of the place's type, and give the value of the assignment."""
     parts = value.parts
     if isinstance(place, InRegisters):
-        if any(place.variables[at] in walk.variables(*parts[at + 1 :]) for at in range(min(len(parts), 16) - 1)):
+        if len(parts) > 1 and any(
+            place.variables[at] in walk.variables(*parts[at + 1 :]) for at in range(min(len(parts), 16) - 1)
+        ):
             parts = tuple(map(builder.snapshot, parts))  # as in `v = v.yx`
         for target, part in zip(place.variables, parts, strict=True):
             builder.emit(ir.Assign(target, part))

@@ -3,6 +3,7 @@
 import os
 
 from lanelint.frontend.passes.barriers import narrow_barriers
+from lanelint.frontend.passes.copies import forward_copies
 from lanelint.frontend.passes.lds_loads import batch_lds_loads
 from lanelint.frontend.passes.null_tests import allow_for_null
 from lanelint.frontend.passes.pointers import resolve_pointers
@@ -19,6 +20,7 @@ from lanelint.model.verifier import verify
 
 def finish(kernel: ir.Kernel) -> ir.Kernel:
     promote_private_objects(kernel)
+    forward_copies(kernel)
     targets = resolve_pointers(kernel)
     if follow_tables(kernel):
         targets = resolve_pointers(kernel)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from lanelint.model import ir, walk
 from lanelint.model.relevance import Relevance
 
-_HEAVY = 300  # idle statements, each counted `_TRIPS` times for every loop around it
+_HEAVY = 150  # idle statements, each counted `_TRIPS` times for every loop around it
 _TRIPS = 4
 
 

@@ -15,6 +15,7 @@ from lanelint.check.replays import Replays
 from lanelint.check.scenarios import Scenarios
 from lanelint.check.unread import UnreadCode
 from lanelint.load.jobs import Job
+from lanelint.model import ir
 from lanelint.model.launch import Triple
 from lanelint.model.steering import Steering
 from lanelint.model.vocabulary import vocabulary_of
@@ -39,7 +40,6 @@ class Context:
     def contract(self, shape: Shape, num_groups: Triple) -> Contract:
         """May raise `TooLarge`."""
         job = self.job
-        self.solver.renew(is_for_inputs=True)
         if self._is_too_large:
             raise TooLarge
         try:
@@ -61,6 +61,24 @@ class Context:
     @cached_property
     def steering(self) -> Steering:
         return Steering(self.job.kernel)
+
+    @cached_property
+    def steering_inputs(self) -> set[str]:
+        """The names of those that bear on where and whether the kernel meets others or touches what may be at fault."""
+        dependence, may_race = self.dependence, self.job.program.survey.may_race
+
+        def matters(statement: ir.Statement) -> bool:
+            if isinstance(statement, ir.Load | ir.Store):
+                return statement.access.is_wild or any(
+                    each in may_race or each.size for each in statement.access.objects
+                )
+            return not isinstance(statement, ir.Assign | ir.Opaque | ir.Collective | ir.Control)
+
+        effects = list(filter(matters, dependence.statements))
+        origins = dependence.influences([*effects, *{guard for each in effects for guard in dependence.guards[each]}])
+        shuffles = (each for each in dependence.statements if isinstance(each, ir.Collective))
+        origins |= dependence.of_expressions(each.source for each in shuffles if each.source)
+        return {each.name for each in origins if isinstance(each, ir.Argument | ir.MemoryObject)}
 
     def is_first(self, search: str) -> bool:
         """A costly search is made at only one launch."""

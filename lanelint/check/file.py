@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from itertools import count
+from dataclasses import dataclass, field, replace
+from itertools import count, product
 
 from lanelint.check.kernel import check_job
 from lanelint.check.memory import Kept, Memory
@@ -18,12 +18,13 @@ from lanelint.frontend.source.includers import is_header
 from lanelint.frontend.source.paths import LISTINGS, language_of
 from lanelint.frontend.source.text import start_of
 from lanelint.load.containment import contained
-from lanelint.load.jobs import Job, left_out, urgency
+from lanelint.load.instances import Instances
+from lanelint.load.jobs import Job, left_out, skipped, urgency
 from lanelint.load.loading import read_jobs
 from lanelint.load.recursion import deep_recursion
 from lanelint.model import ir, walk
 from lanelint.model.findings import KernelResult, Report, Verdict
-from lanelint.model.reasons import Cause
+from lanelint.model.reasons import OUT_OF_TIME, Cause
 from lanelint.model.spans import Span
 from lanelint.rules import unused_ignore
 
@@ -45,7 +46,7 @@ def check_file(
             directives = _check_assembly(file, data, options, report, deadline)
         else:
             spared = max(0, deadline - time.monotonic()) * _SPARED
-            jobs = read_jobs(file, data, replace(options, deadline=deadline - spared), report)
+            jobs = read_jobs(file, data, replace(options, deadline=deadline - spared), report, is_lazy=True)
             _Queue(jobs, options, report, memory, watch).run(deadline)
             directives = [job.directives for job in jobs]
     report.is_cut_short |= time.monotonic() > deadline
@@ -71,6 +72,23 @@ def _note_unused_ignores(file: str, directives: list[Directives], options: Optio
                 report.kernels[at] = replace(kernel, findings=(*kernel.findings, note))
 
 
+@dataclass
+class _Account:
+    """What the instances of one kernel have had on one target. Efforts are in steps."""
+
+    proved: int = 0
+    unproved: int = 0
+    barriers: set[Span] = field(default_factory=set)
+
+    @property
+    def distance(self) -> int:
+        return self.proved + _UNPROVED * self.unproved
+
+    def has_room(self, job: Job) -> bool:
+        """For an instance with barriers that those before it lack."""
+        return self.unproved <= job.budget.room_for_barriers * job.budget.unproved_instance_steps
+
+
 class _Queue:
     """The jobs of one file, which share its time and its budget."""
 
@@ -81,38 +99,31 @@ class _Queue:
         self._memory, self._watch = memory, watch
         self._results: dict[int, KernelResult] = {}  # by position in the queue
         self._late: dict[int, float] = {}  # the jobs that had too little time, and how much
-        self._instances = Counter((job.kernel.span, job.target.name) for job in jobs)
         self._by_gist: dict[bytes, Kept] = {}
         self._positions: dict[Span, list[int]] = defaultdict(list)
         for at, job in enumerate(self._jobs):
             self._positions[job.kernel.span].append(at)
+        self._unfinished = Counter(job.kernel.span for job in jobs if job.others)
+        self._waiting = set(self._positions)  # the kernels that have had no turn
+        self._spent = Counter[int]()  # by lot
+        self._accounts: dict[object, _Account] = defaultdict(_Account)
+
+    def _account(self, job: Job) -> _Account:
+        return self._accounts[job.kernel.span, job.target.name]
 
     def run(self, deadline: float) -> None:
+        """The first instance of each kernel. Then the others, from the kernel that is nearest to a proof."""
         if self._watch:
             self._watch(self._report)
-        options, waiting = self._options, set(self._positions)
-        spent, proved, unproved = Counter[int](), Counter[object](), Counter[object]()  # by lot, and by kernel
-        seen: dict[object, set[Span]] = defaultdict(set)  # the barriers of each kernel's instances so far
-        for at in self._in_turn(lambda kernel: proved[kernel] + _UNPROVED * unproved[kernel]):
-            job = self._jobs[at]
-            waiting.discard(job.kernel.span)
-            lot, kernel = options.lot_of(job.kernel.name), (job.kernel.span, job.target.name)
-            budget = job.budget
-            job.is_lean = spent[lot] > max(budget.lavish_file_steps // options.lots, budget.lavish_lot_steps)
-            is_on_its_way = not unproved[kernel] and proved[kernel] <= budget.proved_instance_steps
-            is_affordable = is_on_its_way or (
-                spent[lot] <= budget.file_steps // options.lots and unproved[kernel] <= budget.unproved_instance_steps
-            )
-            barriers = {each.site.span for each in walk.statements(job.kernel.body) if isinstance(each, ir.Barrier)}
-            has_room = unproved[kernel] <= budget.room_for_barriers * budget.unproved_instance_steps
-            is_affordable |= has_room and not barriers <= seen[kernel]
-            seen[kernel] |= barriers
-            seconds = (deadline - time.monotonic()) * _SHARES / (_SHARES + len(waiting))
-            effort = self._run(at, seconds, is_affordable=is_affordable)
-            is_proved = at in self._results and self._results[at].verdict is Verdict.PROVED
-            spent[lot] += effort
-            (proved if is_proved else unproved)[kernel] += effort
-            self._announce(at)
+        firsts = {positions[0] for positions in self._positions.values()}
+        for at in sorted(firsts):
+            self._take_turn(at, deadline)
+        later = (at for at, job in enumerate(self._jobs) if at not in firsts or job.others)
+        for at in sorted(later, key=lambda at: self._account(self._jobs[at]).distance):
+            if at not in firsts:
+                self._take_turn(at, deadline)
+            if others := self._jobs[at].others:
+                self._check_others(self._jobs[at], others, deadline)
         for at, seconds in list(self._late.items()):  # the quick ones may have left time over
             if (left := deadline - time.monotonic()) > 2 * seconds > 0:
                 del self._late[at]
@@ -120,17 +131,57 @@ class _Queue:
         self._report.is_cut_short |= bool(self._late)
         self._report.kernels += self._results.values()
 
-    def _in_turn(self, cost: Callable[[object], int]) -> Iterator[int]:
-        """The first instance of each kernel. Then the others, from the kernel that is nearest to a proof."""
-        firsts = {positions[0] for positions in self._positions.values()}
-        yield from sorted(firsts)
-        others = (at for at in range(len(self._jobs)) if at not in firsts)
-        yield from sorted(others, key=lambda at: cost((self._jobs[at].kernel.span, self._jobs[at].target.name)))
+    def _check_others(self, first: Job, others: Instances, deadline: float) -> None:
+        span, account = first.kernel.span, self._account(first)
+        while time.monotonic() < deadline:
+            before = others.statements
+            with contained(self._report, first.kernel.name, span):
+                jobs = others.lower_next(is_affordable=self._is_affordable(first), has_room=account.has_room(first))
+                if not jobs:
+                    break
+                for job in jobs:
+                    self._positions[span].append(len(self._jobs))
+                    self._jobs.append(job)
+                    self._take_turn(len(self._jobs) - 1, deadline, is_chosen=True)
+            if account.unproved:
+                account.unproved += (others.statements - before) * first.budget.steps_per_lowered_statement
+        self._unfinished[span] -= 1
+        by_target = {job.target.name: job for job in others.jobs}
+        is_late = others.has_more and time.monotonic() >= deadline
+        for job, gap in product(by_target.values(), others.gaps()[:1]):
+            self._positions[span].append(len(self._jobs))
+            self._results[len(self._jobs)] = _out_of_time(job) if is_late else job.result([], gap)
+            self._jobs.append(job)
+        self._announce(self._positions[span][-1])
+
+    def _is_affordable(self, job: Job) -> bool:
+        budget, account = job.budget, self._account(job)
+        if not account.unproved and account.proved <= budget.proved_instance_steps:
+            return True
+        of_lot = self._spent[self._options.lot_of(job.kernel.name)]
+        return of_lot <= budget.file_steps // self._options.lots and account.unproved <= budget.unproved_instance_steps
+
+    def _take_turn(self, at: int, deadline: float, *, is_chosen: bool = False) -> None:
+        job, options = self._jobs[at], self._options
+        self._waiting.discard(job.kernel.span)
+        lot, account, budget = options.lot_of(job.kernel.name), self._account(job), job.budget
+        job.is_lean = self._spent[lot] > max(budget.lavish_file_steps // options.lots, budget.lavish_lot_steps)
+        barriers = {each.site.span for each in walk.statements(job.kernel.body) if isinstance(each, ir.Barrier)}
+        is_new = account.has_room(job) and not barriers <= account.barriers
+        account.barriers |= barriers
+        seconds = (deadline - time.monotonic()) * _SHARES / (_SHARES + len(self._waiting))
+        effort = self._run(at, seconds, is_affordable=is_chosen or is_new or self._is_affordable(job))
+        self._spent[lot] += effort
+        if at in self._results and self._results[at].verdict is Verdict.PROVED:
+            account.proved += effort
+        else:
+            account.unproved += effort
+        self._announce(at)
 
     def _run(self, at: int, seconds: float, *, is_affordable: bool) -> int:
         """Gives the effort, which a recalled result counts too, or the budget would depend on the cache."""
         job, deadline = self._jobs[at], time.monotonic() + seconds
-        has_siblings = self._instances[job.kernel.span, job.target.name] > 1
+        has_siblings = job.others or len(self._positions[job.kernel.span]) > 1
         with contained(self._report, job.kernel.name, job.kernel.span), portable(job) as own:
             gist = own.gist if has_siblings else None
             # The findings name the other instance, and are merged with those that it has itself.
@@ -161,9 +212,16 @@ class _Queue:
 
     def _announce(self, at: int) -> None:
         """That one instance is clean is no news while others wait."""
-        positions = self._positions[self._jobs[at].kernel.span]
-        if self._watch and at in self._results and (at == positions[-1] or self._results[at].findings):
+        positions = self._positions[span := self._jobs[at].kernel.span]
+        is_last = at == positions[-1] and not self._unfinished[span]
+        if self._watch and at in self._results and (is_last or self._results[at].findings):
             self._watch(Report(merge_results(self._results[each] for each in positions if each in self._results)))
+
+
+def _out_of_time(job: Job) -> KernelResult:
+    return replace(
+        skipped(job.kernel.name, job.kernel.span, OUT_OF_TIME.text), target=job.target.name, cause=Cause.CLOCK
+    )
 
 
 def _by_urgency(jobs: list[Job]) -> list[Job]:

@@ -32,8 +32,8 @@ _FIRST = 73_519_046_283 * 10**16
 _STAND_IN = re.compile(rf"{_FIRST // 10**16}\d{{16}}")
 _STEP = 10**8  # more than a file has lines
 _PREMISES = "\0premises"  # stands for them all, since a check only passes them on
-_SET_APART = ("options", "directives", "rival", "syntax", "sources", "efforts", "read_line")
-_OF_THE_INSTANCE = ("instance", "guesses", "launches")  # these show only in the words of a finding
+_SET_APART = ("options", "directives", "rival", "syntax", "sources", "efforts", "others", "read_line")
+_OF_THE_INSTANCE = ("instance", "guesses", "launches", "configuration")  # these show only in the words of a finding
 
 
 class _Lines:

@@ -31,7 +31,7 @@ class Replays:
         self._trip_steps = self._triage_steps = 0
         # The stores that the whole kernel showed to differ, for each choice of index buffers.
         self._disagreeing: dict[str, set[frozenset[ir.Access]]] = defaultdict(set)
-        self._outcomes: dict[str, Outcome] = {}
+        self._outcomes: dict[str, tuple[int, Outcome]] = {}  # each with the steps that it was allowed
 
     @property
     def is_spent(self) -> bool:
@@ -82,15 +82,16 @@ class Replays:
 
     def run(self, scenario: Scenario, steps: int, *, skims: bool = False, leaps: bool = False) -> Outcome:
         has_slice = bool(self._job.kernel.idle)
-        key = repr((scenario, steps, skims and has_slice, leaps))  # the same inputs often come twice
-        if key not in self._outcomes:
+        key = repr((scenario, skims and has_slice, leaps))  # the same inputs often come twice
+        allowed, known = self._outcomes.get(key, (0, None))
+        if not known or (known.stopped and steps > allowed):
             allowance = Allowance(steps, self._budget.lanes_per_step, skims, leaps)
             run = self._sliced if has_slice else self._whole
             outcome = run(scenario, allowance)
             if not self.minds_undefined:
                 outcome.hazards = [each for each in outcome.hazards if not isinstance(each, UninitializedRead)]
-            self._outcomes[key] = outcome
-        return self._outcomes[key]
+            self._outcomes[key] = steps, outcome
+        return self._outcomes[key][1]
 
     @cached_property
     def _slice(self) -> Program:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -77,6 +77,8 @@ class Search:
         self._roles = Roles()
         self._contracts: dict[Shape, Contract] = {}
         self._completed: Example | None = None  # inputs that reached all that any did, and the end
+        self._has_failed = False  # the proof for any grid, so that the solver can only propose faults
+        self._courses: set[str] = set()  # the inputs that were tried, as far as they steer
         self._about_rings: list[str] = []  # what their proof assumes
         self._settled: set[object] = set()  # the objects and barriers whose faults need no further search
         # The search is at one number of groups. Only --strict looks for one that breaks the kernel.
@@ -147,6 +149,7 @@ class Search:
             return False
         with suppress(TooLarge):
             contract, failure = self._for_any_grid
+            self._has_failed = failure is not None
             if failure is None and next(contract.prover.overruns(), None) is None:
                 self.is_possible, self.found.reason = True, None
                 self.found.reached = {context.dependence.owners[each.access] for each in contract.prover.shared}
@@ -161,6 +164,7 @@ class Search:
     @cached_property
     def _for_any_grid(self) -> tuple[Contract, Failure | None]:
         contract = self._contract(self.candidate.shape)
+        contract.prover.likely = set(self.contract.prover.needed if self.contract else ())
         return contract, next(contract.failures(), None)
 
     def has_run(self, fault: Fault) -> bool:
@@ -168,9 +172,13 @@ class Search:
         return self.found.reached >= {*(owners[each] for each in fault.accesses), *fault.waits}
 
     def _try(self, example: Example, data: Data = Data.RANDOM) -> Outcome | None:
-        """None if no inputs near these meet the assertions."""
+        """None if no inputs near these meet the assertions, or if other data would change nothing."""
         context = self._context
         scenario = context.scenarios.scenario(self.launch, example, data)
+        course = repr((_only(scenario, context.steering_inputs), example.trips))
+        if data is not Data.RANDOM and course in self._courses:  # random data shows all that other data would
+            return None
+        self._courses.add(course)
         replay = context.replays.of_counterexample if example.groups else context.replays.of_guess
         outcome = replay(scenario, example.trips)
         if outcome.broken:
@@ -230,6 +238,7 @@ class Search:
     def _follow(self, contract: Contract) -> list[Failure]:
         """Replay what the solver proposes for each obligation that it leaves open."""
         failures, tried = [], []
+        contract.prover.can_succeed = not self._has_failed
         for failure in contract.failures(self._settled):
             failures.append(failure)
             if example := contract.counterexample(failure):
@@ -255,7 +264,6 @@ class Search:
         if not (self.contract and self.usual_outcome and (survey.has_phases or survey.polls_local_memory)):
             return
         rings, example = Rings(context, self.usual_outcome.stages), self.usual
-        context.solver.renew(is_for_inputs=True)
         with suppress(TooLarge):
             example = self.contract.longer_inputs(rings.trips, rings.outer_trips)
         larger: dict[str, float] = {}
@@ -284,7 +292,6 @@ class Search:
         if not self._context.is_first("brief inputs"):
             return
         example = self._completed
-        self._context.solver.renew(is_for_inputs=True)
         with suppress(TooLarge):
             example = example or (self.contract.brief_inputs() if self.contract else None)
         if example and example != self.usual:
@@ -295,7 +302,6 @@ class Search:
         context, longer = self._context, self.usual
         if not context.caller.inputs:
             return
-        context.solver.renew(is_for_inputs=True)
         with suppress(TooLarge):
             longer = self.contract.longer_inputs() if self.contract and not self.stopped else longer
         for example, data in (longer, Data.RANDOM), (self.usual, Data.SMALL), (self.usual, Data.ZERO):
@@ -367,6 +373,12 @@ def _is_plain(kernel: ir.Kernel, dependence: Dependence) -> bool:
         or any(isinstance(each, ir.Assume) and each.site.span != kernel.span for each in statements)
         or any(memory.space is ir.Space.LOCAL for each in accesses for memory in each.objects)
     )
+
+
+def _only(scenario: Scenario, names: Container[str]) -> Scenario:
+    scalars = {name: value for name, value in scenario.scalars.items() if name in names}
+    buffers = {name: fill for name, fill in scenario.buffers.items() if name in names}
+    return replace(scenario, scalars=scalars, buffers=buffers)
 
 
 def _are_alike(ruling: Standing, fault: Fault) -> bool:

@@ -50,6 +50,7 @@ class Triage:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._has_stood: set[Identity] = set()
+        self._winners: list[Inputs] = []
         self._excuses: dict[Identity, tuple[Fault, Inputs]] = {}  # the first for each fault
 
     def rule_on(self, faults: list[Fault], outcome: Outcome, roles: Roles) -> Iterator[Ruling]:
@@ -63,6 +64,7 @@ class Triage:
             ruling, certificate = self._by_replay(suspect, outcome, held)
             held = certificate or held
             if certificate:
+                self._winners.append(certificate)
                 self._excuses.setdefault(fault.identity, (fault, certificate))
             if isinstance(ruling, Standing):
                 self._has_stood.add(fault.identity)
@@ -142,7 +144,8 @@ class Triage:
         half = self._context.job.budget.inputs_per_fault // 2
         if held and alone and suspect.movable >= {*held.numbers, *held.fills}:
             yield held
-        for inputs in [*alone[:half], *combined, *alone[half:]]:
+        # What has excused one fault of a kernel is the likeliest to excuse the next.
+        for inputs in sorted([*alone[:half], *combined, *alone[half:]], key=lambda each: each not in self._winners):
             yield _restricted(held, suspect).along_with(inputs) if held else inputs
 
     def _scenario(self, suspect: Suspect, inputs: Inputs) -> Scenario:

@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from lanelint.config.arguments import Given, argument_texts
 from lanelint.config.directives import Directives
@@ -28,6 +29,9 @@ from lanelint.model.targets import Target
 from lanelint.rules import findings_for
 from lanelint.rules.describe import Setting, sizes
 from lanelint.runtime.interpreter.program import Program
+
+if TYPE_CHECKING:
+    from lanelint.load.instances import Instances
 
 
 @dataclass
@@ -51,6 +55,7 @@ class Job:
     syntax: Callable[[], Syntax] = Syntax  # of its file
     sources: Mapping[str, str] = field(default_factory=dict)  # by file
     efforts: list[int] = field(default_factory=list)  # in steps, of each time that it or a copy of it was judged
+    others: Instances | None = None  # of its kernel, that are still to be lowered
 
     @property
     def budget(self) -> Budget:

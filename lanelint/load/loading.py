@@ -27,7 +27,8 @@ from lanelint.frontend.stubs.usage import Role
 from lanelint.load.candidates import Candidate, Host, Parsed
 from lanelint.load.containment import contained
 from lanelint.load.hosts import read_host
-from lanelint.load.jobs import Job, left_out, skipped, unreadable, urgency
+from lanelint.load.instances import Instance, Instances, Lowered
+from lanelint.load.jobs import Job, skipped, unreadable
 from lanelint.load.relocation import Relocation
 from lanelint.load.variants import Variants
 from lanelint.model import ir, walk
@@ -41,11 +42,13 @@ from lanelint.model.vocabulary import Vocabulary, vocabulary_of
 from lanelint.rules.describe import sizes
 
 _LARGE_ARGUMENT = 1000
-_MOST_FAILED = 2  # instances of one kernel
 
 
-def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -> list[Job]:
-    """What cannot become a job goes into `report`. `data` is None if the file is still to be read."""
+def read_jobs(file: str, data: bytes | None, options: Options, report: Report, *, is_lazy: bool = False) -> list[Job]:
+    """What cannot become a job goes into `report`. `data` is None if the file is still to be read.
+
+    If it `is_lazy`, a kernel may get one job, whose `others` the caller must lower or report as left out.
+    """
     try:
         if is_python(file):
             return _jobs_in_python(file, read_bytes(file) if data is None else data, options, report)
@@ -57,7 +60,7 @@ def read_jobs(file: str, data: bytes | None, options: Options, report: Report) -
     for code, language in kernel_sources(file, text, options.language):
         own = options if language is None else replace(options, language=language)
         host = cache(partial(read_host, file, None if language is None else text))
-        jobs += _with_other_configurations(_Build(file, code, own, host, (), report), own, report)
+        jobs += _with_other_configurations(_Build(file, code, own, host, (), report), own, report, is_lazy=is_lazy)
     report.sources[file] = text
     return jobs
 
@@ -87,9 +90,10 @@ def _given(hosted: Hosted, _: frozenset[str]) -> Hosted:
     return hosted
 
 
-def _with_other_configurations(default: _Build, options: Options, report: Report) -> list[Job]:
-    jobs, failures, dormant = default.jobs, default.failures, default.dormant_code()
-    report.errors += default.crashes.errors
+def _with_other_configurations(
+    default: _Build, options: Options, report: Report, *, is_lazy: bool = False
+) -> list[Job]:
+    dormant = default.dormant_code()
     fixed = [re.split(r"\W", each)[0] for each in options.source.defines]
     fixed += [name for unit in default.variants.units for name in unit.host_macros]
     texts = [text for unit in default.variants.units for text in unit.texts.values()]
@@ -97,13 +101,18 @@ def _with_other_configurations(default: _Build, options: Options, report: Report
     most = 0 if options.source.forced_includes else options.configurations
     chosen = configurations(dormant, texts, fixed, most) if dormant and most else []
     chosen += _architectures(default, options, texts, fixed)
+    guessed = [each for each in dormant if rests_on_a_guess(each, fixed)]
+    if not is_lazy or _idle_kernels(default.jobs, guessed, default.file):  # another instance may have work
+        default.lower_all()
+    jobs, failures = default.jobs, default.failures + default.crashes.kernels
+    report.errors += default.crashes.errors
     if undefined := open_macros(default.text, texts, fixed):
         for job in jobs:
-            job.premises += (f"the conditionals were read with no definition of {', '.join(undefined)}",)
+            _add_premise(job, f"the conditionals were read with no definition of {', '.join(undefined)}")
     # A choice among values that has no `#else` is not written for the case that the macro is undefined.
     choices = [each for each in dormant if any(set(each.chooses) & set(settings) for settings in chosen)]
     unbuilt = _kernels_around(jobs, [each.lines for each in choices], default.file)
-    idle = _idle_kernels(jobs, [each for each in dormant if rests_on_a_guess(each, fixed)], default.file)
+    idle = _idle_kernels(jobs, guessed, default.file)
     unbuilt |= idle
     fallbacks = [each for each in jobs if each.kernel.span in unbuilt]
     jobs = [each for each in jobs if each.kernel.span not in unbuilt]
@@ -118,11 +127,14 @@ def _with_other_configurations(default: _Build, options: Options, report: Report
         own = Report()
         changed = replace(options, source=source)
         build = _Build(default.file, default.text, changed, default.host, defines, own, default.relocation)
+        if not is_lazy:
+            build.lower_all()
+        build.failures += build.crashes.kernels
         report.sources |= own.sources
         report.used_flags |= own.used_flags
         report.is_cut_short |= own.is_cut_short
         report.errors += [each for each in build.crashes.errors if each not in report.errors]
-        jobs += [each for each in build.jobs if distinct.setdefault(_gist(each), each) is each]
+        jobs += [each for each in build.jobs if distinct.setdefault(_gist(each), each) is each or each.others]
         lost = {each.span for each in build.failures}
         readable = {job.kernel.span for job in build.jobs} - lost
         listed = {each.span for each in failures} | {job.kernel.span for job in jobs}
@@ -182,8 +194,15 @@ def _with_unchecked_lines(jobs: list[Job], dormant: Sequence[range], file: str) 
     for job in jobs:
         own = inside.get(job.kernel.span, [])
         listed = ", ".join(f"{each.start} to {each[-1]}" if len(each) > 1 else str(each.start) for each in own)
-        job.premises += (f"conditionals leave out line{'s' * (sum(map(len, own)) > 1)} {listed}",) * bool(own)
+        if own:
+            _add_premise(job, f"conditionals leave out line{'s' * (sum(map(len, own)) > 1)} {listed}")
     return jobs
+
+
+def _add_premise(job: Job, text: str) -> None:
+    job.premises += (text,)
+    if job.others:
+        job.others.premises += (text,)
 
 
 class _Build:
@@ -206,7 +225,6 @@ class _Build:
         self._options = options
         self._configuration = configuration
         self._report = report
-        self._statements = Counter[int]()  # that were lowered, by lot
         self._second_reading = cache(self._read_again)
         report.errors += variants.directives.errors
         report.warnings += variants.directives.warnings
@@ -215,11 +233,13 @@ class _Build:
             report.warnings += [f"{file}: the header `{each}` was not found" for each in unit.missing_headers]
         self.jobs: list[Job] = []
         self.crashes = Report()
-        wanted = (each for each in variants.candidates() if self._is_wanted(each[1]))
-        for _, instances in groupby(wanted, key=lambda each: (id(each[0]), each[1].span)):
-            self.jobs += self._within_budget(list(instances))
-        self.failures += self.crashes.kernels
-        blamed = {kernel.reason for kernel in self.failures}
+        wanted = (Instance(*each) for each in variants.candidates() if self._is_wanted(each[1]))
+        by_kernel = groupby(wanted, key=lambda each: (id(each.unit), each.source.span))
+        lots = Counter[int]()
+        self._kernels = [Instances(list(instances), self._lowered, lots) for _, instances in by_kernel]
+        for instances in self._kernels:
+            self._lower_first(instances)
+        blamed = {kernel.reason for kernel in (*self.failures, *self.crashes.kernels)}
         unexplained = (skipped(None, error.span, error) for unit in variants.units for error in unit.suspects)
         self.failures += [each for each in unexplained if each.reason not in blamed][:1]
 
@@ -240,58 +260,51 @@ class _Build:
         self._report.used_flags |= {f"--instance {each}" for each in chosen}
         return is_named and is_chosen and options.lot_of(source.name) % shares == share
 
-    def _within_budget(self, instances: list[tuple[Parsed, Candidate, list[Target]]]) -> list[Job]:
-        """Of one kernel. It is skipped only if no instance can be read."""
-        pending = sorted(instances, key=lambda each: urgency(each[1].host.local_size, each[1].instance))
-        jobs, statements, known, failed = list[Job](), 0, len(self.failures), dict[int, KernelResult]()
-        lot = self._options.lot_of(instances[0][1].name)
+    def _lower_first(self, instances: Instances) -> None:
+        """A kernel is skipped only if no instance can be read."""
+        source = instances.source
         if time.monotonic() > self._options.deadline:
-            self._report.is_cut_short, source = True, instances[0][1]
+            self._report.is_cut_short = True
             self.failures.append(replace(skipped(source.name, source.span, OUT_OF_TIME.text), cause=Cause.CLOCK))
-            return []
-        lowered: list[Candidate] = []
-        while pending and len(failed) < _MOST_FAILED:
-            at: int | None = -1 if failed else 0  # if the first was too large, the last may not be
-            if jobs and self._is_spent(jobs[0], statements, lot):
-                has_room = not self._is_spent(jobs[0], statements // jobs[0].budget.room_for_barriers, lot)
-                at = _with_new_barriers([each for _, each, _ in pending], lowered) if has_room else None
-            if at is None:
-                break
-            unit, source, targets = pending.pop(at)
-            lowered.append(source)
+            return
+        while instances.has_more and not instances.jobs:
             with contained(self.crashes, source.name, source.span):
-                own = list(self._jobs(unit, source, targets))
-                statements += sum(1 for job in own[:1] for _ in walk.statements(job.kernel.body))
-                failed |= {} if own else {source.instance: self.failures[-1]}
-                jobs += own
-        self._statements[lot] += statements
-        gaps = [f"instance {number} was not checked: {each.reason}" for number, each in failed.items()]
-        gaps += [left_out([each.instance for _, each, _ in pending])] if pending else []
-        for kernel in dict.fromkeys(job.kernel for job in jobs):
-            kernel.gaps += map(ir.Gap, gaps)
-        if jobs or instances[0][1].is_helper:
-            del self.failures[known:]
-        return sorted(jobs, key=lambda job: job.instance)
+                instances.lower_next()
+        if not (instances.jobs or source.is_helper):
+            self.failures += instances.failures
+        self.jobs += instances.jobs
+        if instances.jobs and instances.has_more:
+            instances.jobs[0].others = instances
+        else:
+            instances.close()
 
-    def _is_spent(self, job: Job, statements: int, lot: int) -> bool:
-        budget = job.budget
-        return (
-            statements > budget.instance_statements
-            or self._statements[lot] > budget.file_statements // job.options.lots
-        )
+    def lower_all(self) -> None:
+        """As far as the budget goes."""
+        for instances in [job.others for job in self.jobs if job.others]:
+            while time.monotonic() <= self._options.deadline:
+                with contained(self.crashes, instances.source.name, instances.source.span):
+                    if not instances.lower_next():
+                        break
+            else:
+                self._report.is_cut_short = True
+            instances.close()
+        self.jobs = [job for each in self._kernels for job in sorted(each.jobs, key=lambda job: job.instance)]
 
-    def _jobs(self, unit: Parsed, source: Candidate, targets: list[Target]) -> Iterator[Job]:
+    def _lowered(self, instance: Instance) -> Lowered:
+        unit, source, targets = instance
         try:
             job = self._job(unit, source)
         except SourceError as error:
-            self.failures += [replace(skipped(source.name, source.span, error), target=each.name) for each in targets]
+            return Lowered(
+                [], [replace(skipped(source.name, source.span, error), target=each.name) for each in targets]
+            )
         except UsageError as error:
-            self.failures.append(skipped(source.name, source.span, str(error)))
             is_reported = self.variants.directives.problem(source.span)
             self._report.errors += [] if is_reported else [f"{source.span}: kernel `{source.name}`: {error}"]
-        else:
-            for target in (each.with_sub_group_size(job.kernel.sub_group_size) for each in targets):
-                yield replace(job, target=target, efforts=[], rival=partial(self._rival, source, target))
+            return Lowered([], [skipped(source.name, source.span, str(error))])
+        fitted = (each.with_sub_group_size(job.kernel.sub_group_size) for each in targets)
+        jobs = [replace(job, target=each, efforts=[], rival=partial(self._rival, source, each)) for each in fitted]
+        return Lowered(jobs, [])
 
     def _read_again(self) -> Variants:
         source = self._options.source._replace(reading=1)
@@ -354,13 +367,6 @@ class _Build:
         job.has_guessed_types = any(each.role is Role.TYPE for each in source.supplied)
         job.syntax, job.sources = unit.syntax, unit.texts
         return replace(job, configuration=self._configuration, large_arguments=large, launches=launches)
-
-
-def _with_new_barriers(pending: Sequence[Candidate], lowered: Sequence[Candidate]) -> int | None:
-    """The position of the instance that has the most which the lowered ones lack, if any has."""
-    known = set[Span]().union(*(each.barriers() for each in lowered))
-    counts = [len(each.barriers() - known) for each in pending]
-    return counts.index(max(counts)) if any(counts) else None
 
 
 def _is_chosen_by(instance: str, source: Candidate) -> bool:
