@@ -139,6 +139,8 @@ class Packing:
 
 
 def _widened(value: Values, shape: tuple[int, ...]) -> Values:
+    if type(value) is np.ndarray and value.shape == shape:
+        return value
     value = np.asarray(value)
     if value.shape == shape:
         return value

@@ -21,6 +21,7 @@ from lanelint.runtime.memory.storage import Stop, Storage
 
 _HALF_OBJECT = 1 << ir.OFFSET_BITS - 1
 _MOST_COPIED = 1 << 24
+_MOST_SPREAD = 4096  # positions; for more, it pays to keep a mask in its short form
 _highest = np.maximum.reduce
 _UNSIGNED = np.dtype(np.uint64)  # so that one comparison finds negative indices too
 
@@ -103,12 +104,27 @@ class Port:
             ):
                 return None
             index = confined[0]
-        held = storage.take(index, cohort.layout)
+        held = storage.take(index, cohort.layout, cohort.mask)
         if held is None:
             return None
         if memory in machine.events.watched:
             self.announce(storage, index, cohort.mask, cohort, machine)
         return held.view(self._dtype)
+
+    def store_plainly(self, cohort: Cohort, machine: Machine, value: Values) -> bool:
+        """The same for the usual store."""
+        if not self._is_one_cell or machine.is_tainted or (machine.clusters and self._is_local):
+            return False
+        memory, cell = self._cells[0]
+        storage, layout = machine.storages[memory], cohort.layout
+        if confined := self.confine(storage, cell(cohort.registers), cohort.mask, cohort, machine):
+            (index, mask), bits = confined, value.view(storage.data.dtype)
+            cells, stored = _lined_up(storage.locate(index, storage.owner(layout), mask), bits, mask, layout)
+            storage.data[cells] = stored
+            if storage.unwritten is not None:
+                storage.unwritten[cells] = False
+            self.announce(storage, index, mask, cohort, machine, [bits])
+        return True
 
     def counters_in(self, cohort: Cohort) -> Counters:
         return tuple([(name, cohort.registers.get(slot)) for name, slot in self._counters])
@@ -183,8 +199,7 @@ class Port:
         pieces = [piece for value in values for piece in _split(value, grain)]
         for part, piece in enumerate(pieces):
             located = storage.locate(index + part if part else index, owner, mask)
-            is_plain = mask is None and (not piece.ndim or piece.shape == located.shape)
-            cells, stored = (located, piece) if is_plain else active(mask, located, piece)
+            cells, stored = _lined_up(located, piece, mask, cohort.layout)
             storage.data[cells] = stored
             if storage.unwritten is not None:
                 storage.unwritten[cells] = False
@@ -275,6 +290,16 @@ class Port:
 
 
 Reached = Sequence[tuple[Storage, Values, Values | None]]
+
+
+def _lined_up(cells: Values, values: Values, mask: Values | None, layout: Layout) -> Sequence[Values]:
+    """Those of the work-items in the mask, ready for `data[cells] = values`."""
+    if mask is None:
+        return (cells, values) if not values.ndim or values.shape == cells.shape else active(None, cells, values)
+    if cells.shape != layout.shape or layout.size > _MOST_SPREAD:
+        return active(mask, cells, values)
+    chosen = layout.spread(mask)
+    return cells[chosen], layout.spread(values)[chosen] if values.ndim else values
 
 
 def _scattered(values: Values, mask: Values | None, layout: Layout) -> Values:

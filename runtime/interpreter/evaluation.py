@@ -49,6 +49,9 @@ def _application(expression: ir.Apply, flow: Flow) -> Evaluator:
     function = meaning(expression.operation, expression.type)
     operands = [compile_expression(operand, flow) for operand in expression.operands]
     first, last = operands[0], operands[-1]
+    if expression.operation == "convert":
+        dtype = expression.type.dtype
+        return first if expression.operands[0].type.dtype == dtype else lambda registers: first(registers).astype(dtype)
     if len(operands) == 1:
         return lambda registers: function(first(registers))
     if len(operands) == 3:
@@ -56,8 +59,21 @@ def _application(expression: ir.Apply, flow: Flow) -> Evaluator:
         return lambda registers: function(first(registers), middle(registers), last(registers))
     if isinstance(expression.operands[1], ir.Const):
         constant = _constant(expression.operands[1])
+        if expression.operation == "div" and expression.type.kind == "signed" and constant > 0:
+            return _division_by(constant, first)
         return lambda registers: function(first(registers), constant)
     return lambda registers: function(first(registers), last(registers))
+
+
+def _division_by(divisor: Values, dividend: Evaluator) -> Evaluator:
+    """C rounds toward zero, so a negative number is first raised by all but one of the divisor."""
+    sign_bit, nearly = divisor.dtype.type(8 * divisor.itemsize - 1), divisor - 1
+
+    def divide(registers: Registers) -> Values:
+        value = dividend(registers)
+        return (value + (value >> sign_bit & nearly)) // divisor
+
+    return divide
 
 
 def compile_cell(pointer: ir.Expr, memory: ir.MemoryObject, flow: Flow) -> Evaluator:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 
@@ -29,6 +30,7 @@ PACK_FROM = 2048  # positions; below this, packing costs more than it saves
 _PACK_RATIO = 8
 _STEPS_FOR_A_MEETING, _STEPS_FOR_A_MERGE = 15, 8
 _SKIMMED_TRIPS = 3
+_number = attrgetter("number")
 
 
 class Scheduler:
@@ -99,7 +101,7 @@ class Scheduler:
     def _drain(self, waiting: Waiting, within: ir.Loop | None) -> None:
         """Run until every cohort has ended, is blocked, or has left the loop `within`."""
         while waiting:
-            block = min(waiting, key=lambda each: each.number)
+            block = min(waiting, key=_number)
             if within and within not in block.loops:
                 return
             self._advance(block, waiting.pop(block), waiting, within)
@@ -107,7 +109,7 @@ class Scheduler:
     def _advance(self, block: BasicBlock, cohort: Cohort, waiting: Waiting, within: ir.Loop | None) -> None:
         machine, compiled = self._machine, self._program.compiled
         weight = 1 + cohort.layout.size // self._lanes_per_step
-        horizon = min((each.number for each in waiting), default=len(compiled))
+        horizon = min(map(_number, waiting)) if waiting else len(compiled)
         visited, count = self._visited, cohort.count()
         while True:
             code = compiled[block.number]

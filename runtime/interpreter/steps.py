@@ -75,7 +75,9 @@ def _compile(statement: ir.Simple, flow: Flow, loops: Sequence[ir.Loop]) -> Step
     def store(cohort: Cohort, machine: Machine) -> None:
         registers = cohort.registers
         taints = [taint_of(each, flow, registers) for each in expressions] if machine.is_tainted else []
-        ports[0].store(cohort, machine, ports[0].reach(cohort, machine), [each(registers) for each in operands], taints)
+        values = [each(registers) for each in operands]
+        if not ports[0].store_plainly(cohort, machine, values[0]):
+            ports[0].store(cohort, machine, ports[0].reach(cohort, machine), values, taints)
 
     def other(cohort: Cohort, machine: Machine) -> None:
         registers = cohort.registers

@@ -66,7 +66,7 @@ class Storage:
         cells = self.locate(index, owner, mask)
         return cells, self.data.take(cells)
 
-    def take(self, index: Values, layout: Layout) -> Values | None:
+    def take(self, index: Values, layout: Layout, mask: Values | None) -> Values | None:
         """What the cells hold, if that is all there is to know of them. `index` is within bounds."""
         if self.taint is not None:
             return None
@@ -76,9 +76,12 @@ class Storage:
             columns = index.reshape(-1)  # the same in every group
             if self.unwritten is None or not self.unwritten.reshape(-1, self.limit).take(columns, axis=1).any():
                 return self.data.reshape(-1, self.limit).take(columns, axis=1)
-        elif self.unwritten is None:
-            return self.data.take(self.locate(index, self.owner(layout), None))
-        return None
+        cells = self.locate(index, self.owner(layout), None)
+        if self.unwritten is not None:
+            unwritten = self.unwritten.take(cells)
+            if np.count_nonzero(unwritten if mask is None else unwritten & mask):
+                return None
+        return self.data.take(cells)
 
     def taints(self) -> Values:
         """`taint`, made when it is first needed."""
@@ -156,8 +159,11 @@ class Paged(Storage):
         self._pages = [np.concatenate(self._pages)]
         return int(self._pages[0][cell >> _PAGE_BITS]) * _PAGE + cell % _PAGE
 
-    def take(self, index: Values, layout: Layout) -> Values | None:
-        return None
+    def take(self, index: Values, layout: Layout, mask: Values | None) -> Values | None:
+        if self.memory.space is not ir.Space.GLOBAL:
+            return None
+        cells = self.locate(index, None, mask)
+        return self.data.take(cells)
 
     def settle(self) -> None:
         pass
@@ -185,7 +191,7 @@ class Computed(Storage):
     def fetch(self, index: Values, owner: Values | None, mask: Values | None) -> tuple[Values, Values]:
         return index, self._contents.cells(index)
 
-    def take(self, index: Values, layout: Layout) -> Values | None:
+    def take(self, index: Values, layout: Layout, mask: Values | None) -> Values | None:
         return self._contents.cells(index)
 
 

@@ -58,7 +58,7 @@ class Meetings:
     def pass_at_once(self, block: BasicBlock, cohort: Cohort) -> bool:
         """The usual case: everyone is here, and plainly agrees."""
         assert block.barrier
-        if cohort.mask is not None and not (block.barrier.mask and self._has_whole_waves(cohort)):
+        if cohort.mask is not None and not self._has_whole_units(cohort.mask, self._width(block.barrier)):
             return False
         operands = self._operands(block, cohort)
         if block.barrier.mask:
@@ -70,12 +70,12 @@ class Meetings:
             self._pass(block.barrier, None if cohort.mask is None else cohort.full_mask(), operands[0])
         return agreed
 
-    def _has_whole_waves(self, cohort: Cohort) -> bool:
-        assert cohort.mask is not None
-        if cohort.mask.shape[-1] == 1:
+    @staticmethod
+    def _has_whole_units(mask: Values, width: int) -> bool:
+        if mask.shape[-1] == 1:
             return True
-        waves = by_unit(cohort.mask, self._machine.target.wave_size, False)
-        return bool(np.array_equal(waves.any(axis=2), waves.all(axis=2)))
+        units = by_unit(mask, width, False)
+        return bool(np.count_nonzero(units.any(axis=2)) * width == np.count_nonzero(mask))
 
     def resolve(self, spinning: Iterable[Cohort]) -> Iterator[tuple[BasicBlock, Cohort]]:
         """With nothing else able to run: the cohorts that go on, and the barriers that they leave."""

@@ -263,14 +263,21 @@ class RaceDetector(Listener):
                     bridges = passing & (flags & _other_kind(kind) != 0)
                     handshakes.release(passing, bridges, statement.scope, self._time, epoch, self._time)
             epochs[kind] = self._stamp(epochs[kind], chosen, by_lane=not whole_group)
-            if chosen is None and whole_group and kind == ir.LOCAL_FENCE and not self._survey.outlasts_barriers:
-                for memory, trace in self._traces.items():
-                    if memory.space is ir.Space.LOCAL:
-                        trace.close()
+            if whole_group and kind == ir.LOCAL_FENCE and not self._survey.outlasts_barriers:
+                self._close_local(chosen)
         clock = clock._replace(epoch=epochs) if whole_group else clock._replace(wave_epoch=epochs)
         if statement.is_named_barrier:
             clock = clock._replace(barrier=self._stamp(clock.barrier, mask))
         self._clock = clock._replace(view=self._views())
+
+    def _close_local(self, passing: Values | None) -> None:
+        groups = None if passing is None else self._layout.spread(passing).any(axis=1)
+        is_everyone = groups is None or groups.all()
+        for memory, trace in self._traces.items():
+            if memory.space is ir.Space.LOCAL and is_everyone:
+                trace.close()
+            elif memory.space is ir.Space.LOCAL:
+                trace.close_for(groups)
 
     def gather(self, mask: Values) -> None:
         self._tick()

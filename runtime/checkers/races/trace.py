@@ -50,6 +50,8 @@ class Trace:
         self._storage = storage
         self._judge = judge
         self._events: list[Event] = []
+        self._aside: list[Event] = []  # from before those, by groups that have not passed a barrier since
+        self._groups_aside: Values = np.False_
         self._regions: list[tuple[Event, Region]] = []
         self._carried: Rows | None = None  # what remains of earlier logs
         self._logged = 0
@@ -78,9 +80,26 @@ class Trace:
 
     def close(self) -> None:
         """Report the races so far and forget the accesses. Only those in flight can race with later ones."""
+        self._recall()
         self._spell_out_regions(is_whole=self._carried is not None)
         self._report()
         self._events, self._carried, self._logged = self._in_flight(), None, 0
+
+    def close_for(self, groups: Values) -> None:
+        """The same for those groups of the batch that have passed a barrier. The others' accesses are set aside."""
+        if self._carried is not None or self._regions or any(each.copy for each in self._events):
+            return
+        if np.count_nonzero(groups & self._groups_aside):
+            self._recall()
+        self._events, others = _parted(self._events, groups)
+        self._report()
+        if others:
+            self._aside += others
+            self._groups_aside = self._groups_aside | ~groups
+        self._events, self._logged = [], 0
+
+    def _recall(self) -> None:
+        self._events, self._aside, self._groups_aside = self._aside + self._events, [], np.False_
 
     def _in_flight(self) -> list[Event]:
         return [each for each in self._events if each.copy and each.copy.done is not None and each.copy.is_in_flight]
@@ -106,6 +125,7 @@ class Trace:
 
     def _fold(self) -> None:
         """Report the races so far, and keep only enough rows to find those with later accesses."""
+        self._recall()
         self._spell_out_regions(is_whole=True)
         self._report()
         if (rows := self._rows(self._events, None)) is None:
@@ -222,6 +242,24 @@ class Trace:
         events = {event.time: event for event in self._events}
         for first, second in chain(*pairs):
             judge.compare(self._storage, rows, first, second, events)
+
+
+def _parted(events: list[Event], groups: Values) -> tuple[list[Event], list[Event]]:
+    """What these groups did, and what the others did."""
+    parts: tuple[list[Event], list[Event]] = [], []
+    masks: dict[tuple[int, int], list[Values | None]] = {}  # most events share theirs
+    for event in events:
+        if (key := (id(event.mask), id(event.layout))) not in masks:
+            inside = groups[event.layout.group]
+            sides = (each if event.mask is None else each & event.mask for each in (inside, ~inside))
+            masks[key] = [each if np.count_nonzero(each) else None for each in sides]
+        mine, theirs = masks[key]
+        if mine is None or theirs is None:
+            parts[mine is None].append(event)
+        else:
+            parts[0].append(event._replace(mask=mine))
+            parts[1].append(event._replace(mask=theirs))
+    return parts
 
 
 def _is_same_in_every_group(event: Event) -> bool:
