@@ -45,7 +45,7 @@ def prelude_words() -> frozenset[str]:
 
 @cache
 def on_demand() -> dict[str, list[str]]:
-    """One that comes with the names of a library's headers is read only for a program that includes those."""
+    """One that comes with the names of a library's headers is read only in place of those."""
     return {name: headers.split() for text in prelude().values() for name, headers in _MARK.findall(text)}
 
 
@@ -66,13 +66,16 @@ def parts_for(text: str) -> frozenset[str]:
     code = without_comments(text)
     words = set(re.findall(r"\w+", code))
     scopes = {first or second for first, second in _SCOPE.findall(code)}
-    named = (
+    return frozenset(
         name
         for name, each in _index().items()
         if not each.names.isdisjoint(words) or (each.namespaces & scopes and not each.members.isdisjoint(words))
     )
-    included = (name for name, headers in on_demand().items() if any(each in text for each in headers))
-    return frozenset((*named, *included))
+
+
+def parts_in_place_of(header: str) -> set[str]:
+    """For a header that was not found."""
+    return {name for name, headers in on_demand().items() if any(each in header for each in headers)}
 
 
 def prelude_with(parts: Iterable[str]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from lanelint.frontend import limits
 from lanelint.frontend.cuda.context import PRELUDE_FOLDER
 from lanelint.frontend.cuda.guards import check_expansion, check_nesting
-from lanelint.frontend.cuda.prelude_parts import parts_for, prelude_with
+from lanelint.frontend.cuda.prelude_parts import parts_for, parts_in_place_of, prelude_with
 from lanelint.frontend.source.options import SourceOptions
 from lanelint.frontend.source.repository import repository_of
 from lanelint.frontend.source.text import is_source_file, read_source, start_of
@@ -71,7 +71,9 @@ class Sources:
         if header not in self.stand_ins:
             found = None if is_provided else repository_of(self.name).header(header, includer)
             self.stand_ins[header] = found or ""
-            self.missing += [header] * (is_quoted and not found and not is_provided)
+            ours = set() if found else parts_in_place_of(header)
+            self.parts |= ours
+            self.missing += [header] * (is_quoted and not (found or is_provided or ours))
         return self.stand_ins[header] or None
 
     def files(self) -> dict[str, str]:

@@ -72,6 +72,7 @@ namespace cooperative_groups {}
 #include "c_complex.h"  // on demand
 #include "complex.h"  // on demand
 #include "cupy.h"  // on demand, for cupy/complex pycuda-complex
+#include "glm.h"  // on demand, for glm/
 #pragma clang force_cuda_host_device end
 #include "amd.h"
 #include "runtime.h"
