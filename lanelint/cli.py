@@ -19,7 +19,7 @@ def main() -> int:
     # No BLAS routine is used, and its idle threads cost more than a small check.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and lowering make many objects and few cycles.
-    gc.set_threshold(1_000_000)
+    gc.set_threshold(1_000_000, 2)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -21,6 +21,7 @@ _BY_SIZE = {1: "char", 2: "half", 4: "float", 8: "double"}
 UNKNOWN_TYPE = "__lane_unknown"
 _OBJECT, _VECTOR, _POINTER = "class with members", "class with lanes", "class with elements"
 _REGISTERS = "count of registers"
+_SELECTOR = "one of "  # and its values
 _SIZES = (8, 16, 32, 64, 128, 256, 4, 2, 1, 512, 1024, 2048, 4096)
 _MOST_REPAIRS = 2  # for one guard; the second serves if the first does not compile
 
@@ -44,16 +45,33 @@ def _any_of(names: Sequence[str]) -> str:
 
 
 def number_by_use(name: str, type_: str, code: str) -> str:
-    """The length of a thread's own array counts registers, whatever it is called."""
+    """The length of a thread's own array counts registers, and a number that only picks a case is a small one."""
+    if not _INTEGER.fullmatch(type_):
+        return type_
     declaration = re.compile(rf"[^=(]*\w\s+\w+\s*\[\s*{name}\s*\]\s*($|[=,])")
     statements = (each for each in re.split("[;{}]", code) if name in each and not re.search("__shared__|return", each))
-    return _REGISTERS if _INTEGER.fullmatch(type_) and any(map(declaration.match, statements)) else type_
+    if any(map(declaration.match, statements)):
+        return _REGISTERS
+    cases = _cases(name, code)
+    return _SELECTOR + " ".join(cases) if cases else type_
+
+
+def _cases(name: str, code: str) -> list[str]:
+    """Empty unless the body does nothing with the number but compare it, or pick an element with it."""
+    body = code.partition("{")[2]
+    comparison = rf"\b{name}\s*[=!]=\s*(\d+)\b|\b(\d+)\s*[=!]=\s*{name}\b"
+    compared = [right or left for right, left in re.findall(comparison, body)]
+    picks = re.findall(rf"(?:[-+*/=(,.;{{}}]|return)\s*\w+\s*\[\s*{name}\s*\]", body)  # and no declaration
+    is_selector = 0 < len(compared) + len(picks) == len(re.findall(rf"\b{name}\b", body))
+    return list(dict.fromkeys([*compared, "1", "0"])) if is_selector else []
 
 
 def _choices(parameter: Parameter, members: Callable[[str], Sequence[str]]) -> tuple[str, Sequence[str]]:
     """The parameter's kind, and values for it with the likeliest first."""
     if parameter.type == _REGISTERS:
         return "size", ("4", "2", "8", "32")
+    if parameter.type.startswith(_SELECTOR):
+        return "size", parameter.type.removeprefix(_SELECTOR).split()
     if parameter.type.startswith(_OBJECT):
         return "type", (*members(f"class {parameter.name}{parameter.type.removeprefix(_OBJECT)}")[:1], UNKNOWN_TYPE)
     if parameter.type in (_VECTOR, _POINTER):

@@ -212,7 +212,7 @@ def _part(_: str, whole: Term, key: Term) -> Term | None:
         return operands_of(whole, DIM3)[AXES.index(str(key))]
     if choice := operands_of(whole, CHOICE):
         return build(CHOICE, choice[0], *(build(PART, each, key) for each in choice[1:]))
-    items = operands_of(whole, LIST, RANGE)
+    items = (whole,) if isinstance(whole, int) else operands_of(whole, LIST, RANGE)  # `&size` is a list of one
     return items[key] if isinstance(key, int) and 0 <= key < len(items) else None
 
 

@@ -23,7 +23,7 @@ from lanelint.model.spans import Span
 
 _KEEP_GOING, _RECORD_DIRECTIVES = 0x200, 0x01
 # nvcc accepts these, and clang goes on as if the word were there.
-_FORGIVEN = re.compile(r"missing 'typename'|use 'template' keyword")
+_FORGIVEN = re.compile(r"missing 'typename'|use 'template' keyword|explicit qualification required")
 _FLAGS = (
     "-x cuda --cuda-device-only -nocudainc -nocudalib -std=c++20 -ffreestanding -nostdinc "
     "-ferror-limit=0 -fno-spell-checking -w -Wno-c++11-narrowing -Wno-register -fno-access-control "

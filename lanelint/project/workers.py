@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -40,9 +41,11 @@ def _serve(work: _Work, pipe: Connection, others: Sequence[Connection]) -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (limits.WORKER_BYTES, hard))
     if not os.environ.get("LANELINT_DEBUG"):  # what clang prints as it crashes is of no use to a user
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    gc.freeze()  # what was inherited need not be searched for garbage
     with suppress(EOFError, ConnectionError):
         while True:
             pipe.send(work(pipe.recv(), pipe.send))
+            gc.collect()  # or one task's arrays would count against the limit of the next
 
 
 @contextmanager

@@ -182,3 +182,15 @@ def test_a_kernel_that_is_kept_in_a_member_is_found_beside_a_mention_of_its_name
         }""")
     (kernel,) = check_source("kernel void pool(global int *x) { x[get_local_id(0)] = 1; }", name="pool.cl").kernels
     assert any(each.startswith("the local size is 8, as the host") for each in kernel["assumptions"])
+
+
+def test_the_address_of_one_size_is_a_list_of_sizes():
+    Path(".git").mkdir()
+    Path("host.cpp").write_text("""void run(cl_program program, cl_command_queue queue, bool is_small) {
+            cl_kernel kernel = clCreateKernel(program, "pool", NULL);
+            size_t local = 256;
+            if (is_small) local = 16;
+            clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &local, &local, 0, NULL, NULL);
+        }""")
+    (kernel,) = check_source("kernel void pool(global int *x) { x[get_local_id(0)] = 1; }", name="pool.cl").kernels
+    assert {each.split(",")[0] for each in kernel["assumptions"]} >= {"the local size is 16", "the local size is 256"}

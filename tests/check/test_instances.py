@@ -7,6 +7,7 @@ import pytest
 from support.linting import check, check_source, lanelint
 
 from lanelint.load import jobs
+from lanelint.load.instances import Instances
 from lanelint.model.budget import Budget
 
 SHIFT = """template <class T, int STEP> __global__ void shift(T *x) { x[threadIdx.x] = x[threadIdx.x + STEP]; }
@@ -177,3 +178,29 @@ def test_a_kernel_is_not_skipped_for_one_instance_that_cannot_run():
         void run(float *x) { k<1><<<1, 64>>>(x); k<2><<<1, 64>>>(x); }"""
     (kernel,) = check_source(source, name="kernel.cu").kernels
     assert (kernel["verdict"], kernel["reason"].startswith("an instance was left out")) == ("tested", True)
+
+
+@pytest.mark.parametrize("use", ["if (AXIS == 2) tile[at] = 1;", "int sizes[3] = {1, 2, 3}; tile[at] = sizes[AXIS];"])
+def test_a_number_that_only_picks_a_case_is_guessed_to_pick_one(use):
+    source = f"""template <int AXIS> __global__ void k(float *x) {{
+        __shared__ float tile[64];
+        int at = threadIdx.x;
+        {use}
+        x[at] = tile[63 - at];
+    }}"""
+    assert check_cuda(source, "--local-size", "64").rules == ["local-race"]
+
+
+def test_instances_past_the_budget_are_not_lowered(monkeypatch):
+    lowered, lower = [], Instances._take
+    monkeypatch.setattr(Instances, "_take", lambda self, jobs: (lowered.append(jobs), lower(self, jobs)))
+    monkeypatch.setattr(jobs, "BUDGET", Budget(instance_statements=0))
+    (kernel,) = check_cuda(SHIFT).kernels
+    assert (len(lowered), kernel["verdict"]) == (1, "tested")
+
+
+def test_a_member_of_a_dependent_base_needs_no_qualifier():
+    source = """template <class T> struct Base { __device__ int twice(T a) { return 2 * a; } };
+        template <class T> struct Table : Base<T> { __device__ int place(T a) { return twice(a); } };
+        __global__ void k(int *x) { x[Table<int>().place(threadIdx.x)] = 1; }"""
+    assert check_cuda(source).verdicts == ["proved"]

@@ -72,6 +72,15 @@ CASES = {
         "r = thrust::reduce(thrust::seq, first, first + 3) + thrust::get<1>(thrust::make_tuple(0, 1));",
         X + 5,
     ),
+    "sortable_bits": (
+        "using F = cub::Traits<float>; unsigned key = F::TwiddleIn(__float_as_uint(x - 50.f));"
+        "r = (key < F::TwiddleIn(__float_as_uint(-9.f))) + 2 * __uint_as_float(F::TwiddleOut(key));",
+        (X < 41) + 2 * (X - 50),
+    ),
+    "combined_by_function": (
+        using("BlockReduce<int, 128>", "r = C(s).Reduce(x, +[](int a, int b) { return a > b ? a : b; });"),
+        [X.max()],
+    ),
     "reduce": (using("BlockReduce<int, 128>", "r = C(s).Sum(v);"), [ITEMS.sum()]),
     "reduce_some": (
         using("BlockReduce<int, 256, BLOCK_REDUCE_RAKING>", "r = C(s).Reduce(x, Max(), 9);"),

@@ -42,6 +42,15 @@ template <class T> struct FpLimits {
 template <class T> struct Traits {
     static T Max() { return std::numeric_limits<T>::max(); }
     static T Lowest() { return std::numeric_limits<T>::lowest(); }
+    // A key's bits, changed so that they sort as unsigned numbers.
+    using UnsignedBits = std::conditional_t<sizeof(T) < 4, std::conditional_t<sizeof(T) == 1, unsigned char, unsigned short>,
+                                            std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>>;
+    static constexpr UnsignedBits HIGH_BIT = UnsignedBits(1) << (8 * sizeof(T) - 1);
+    static UnsignedBits __flips(bool is_negative) {
+        return __is_unsigned(T) ? 0 : !__is_integral(T) && is_negative ? UnsignedBits(-1) : HIGH_BIT;
+    }
+    static UnsignedBits TwiddleIn(UnsignedBits bits) { return bits ^ __flips(bits & HIGH_BIT); }
+    static UnsignedBits TwiddleOut(UnsignedBits bits) { return bits ^ __flips(!(bits & HIGH_BIT)); }
 };
 template <class T> struct NumericTraits : Traits<T> {};
 template <int N> struct PowerOfTwo { static constexpr bool VALUE = (N & (N - 1)) == 0; };
@@ -119,20 +128,20 @@ template <int X, int Y, int Z> struct __lane_block_team {
 };
 template <int Threads> constexpr int __lane_warps = (Threads + warpSize - 1) / warpSize;
 
-template <int N, class T, class F> T __lane_total(const T *values, F &combine) {
+template <int N, class T, class F> T __lane_total(const T *values, F combine) {
     T total = values[0];
     for (int at = 1; at < N; at++) total = combine(total, values[at]);
     return total;
 }
 // Each thread gets the total from its own rank up to `end`.
-template <class Team, class T, class F> T __lane_reduce(int rank, T value, F &combine, int end) {
+template <class Team, class T, class F> T __lane_reduce(int rank, T value, F combine, int end) {
     for (int by = 1; by < Team::size; by *= 2) {
         T later = Team::fetch(value, rank + by < end ? rank + by : rank);
         if (rank + by < end) value = combine(value, later);
     }
     return value;
 }
-template <class Team, class T, class F> T __lane_scan(int rank, T value, F &combine) {
+template <class Team, class T, class F> T __lane_scan(int rank, T value, F combine) {
     for (int by = 1; by < Team::size; by *= 2) {
         T earlier = Team::fetch(value, rank >= by ? rank - by : rank);
         if (rank >= by) value = combine(earlier, value);
@@ -189,7 +198,7 @@ template <class F, class T> concept __lane_combines = requires(F combine, T valu
 
 // Scans each thread's N values and returns the total. `Collective::share` meets the others, and `::ask` runs a callback.
 template <class Team, bool IsInclusive, int N, class Collective, class T, class F, class P>
-T __lane_scan_items(Collective *collective, const T *values, T *results, F &combine, P &prefix) {
+T __lane_scan_items(Collective *collective, const T *values, T *results, F combine, P &prefix) {
     T own = __lane_total<N>(values, combine);
     int rank = collective->share(own);
     T through = __lane_scan<Team>(rank, own, combine);

@@ -73,6 +73,7 @@ namespace cooperative_groups {}
 #include "complex.h"  // on demand
 #include "cupy.h"  // on demand, for cupy/complex pycuda-complex
 #include "glm.h"  // on demand, for glm/
+#include "opencv.h"  // on demand, for opencv2/core/cuda opencv2/opencv.hpp
 #pragma clang force_cuda_host_device end
 #include "amd.h"
 #include "runtime.h"
