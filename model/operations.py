@@ -23,6 +23,11 @@ def _unsigned(x: Values) -> Values:
     return x.astype(UNSIGNED[x.dtype.itemsize].dtype)
 
 
+def _bits_reversed(x: Values) -> Values:
+    bits, width = _unsigned(x), 8 * x.dtype.itemsize
+    return sum((bits >> at & 1) << width - 1 - at for at in range(width))
+
+
 def _divide_signed(a: Values, b: Values) -> Values:
     floor = a // b
     return floor + ((floor * b != a) & ((a ^ b) < 0) & (b != 0))
@@ -134,6 +139,7 @@ INTEGER: dict[str, Function] = {
     "clz": _leading_zeros,
     "ctz": lambda x: np.bitwise_count(~_unsigned(x) & _unsigned(x) - 1),
     "popcount": lambda x: np.bitwise_count(_unsigned(x)),
+    "bit_reverse": _bits_reversed,
 }
 
 UNARY_MATH: dict[str, Function] = {

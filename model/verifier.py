@@ -54,7 +54,7 @@ def _fits(operation: str, operands: Sequence[Scalar], result: Scalar) -> bool:
     if operation in ("shl", "shr"):
         return count == 2 and is_uniform and result.is_integer
     if operation in operations.INTEGER:
-        wanted = {"clz": 1, "ctz": 1, "popcount": 1, "mad_sat": 3}.get(operation, 2)
+        wanted = {"clz": 1, "ctz": 1, "popcount": 1, "bit_reverse": 1, "mad_sat": 3}.get(operation, 2)
         return list(operands) == [first] * wanted and first.is_integer and result.is_integer
     return first.is_float and _fits_floats(operation, operands, result)
 

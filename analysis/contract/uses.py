@@ -11,6 +11,7 @@ from lanelint.analysis.contract.extents import WithoutWraps, highest, limits_in,
 from lanelint.analysis.proof.prover import Assumption
 from lanelint.analysis.symbolic.printer import can_be_spelt, spell
 from lanelint.analysis.symbolic.summary import Guard, Record, Summary, Touch
+from lanelint.analysis.terms.arrays import DIVISIONS
 from lanelint.analysis.terms.nodes import (
     Bool,
     Int,
@@ -259,11 +260,12 @@ class Uses:
                 inner = _ids_in(*(term for term in terms if stride.detail not in term.unknowns))
                 if bounded[stride].isdisjoint(inner) and any(ids & inner for ids in bounded.values()):
                     crossed.append(stride)
-            # Or it scales the remainder by itself, where the quotient is the inner index.
-            divided = {each.operands for each in terms if is_a(each, "div", "quot")}
-            for parts in map(factors, terms):
-                rests = (each.operands for each in parts if is_a(each, "mod", "rem") and each.operands in divided)
-                crossed += (each for _, each in rests if isinstance(each, Term) and each in parts)
+            # Or it scales the remainder by itself, and another digit is the inner index.
+            with_digits = [parts for parts in map(factors, terms) if any(is_a(each, *DIVISIONS) for each in parts)]
+            for parts in with_digits:
+                sizes = (each.operands[1] for each in parts if is_a(each, "mod", "rem"))
+                scales = (each for each in sizes if isinstance(each, Term) and each in parts)
+                crossed += (each for each in scales if any(each not in inner for inner in with_digits))
         return names_in(crossed)
 
     def _offsets(self) -> set[str]:

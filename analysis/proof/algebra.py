@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from lanelint.analysis.proof.digits import Window, digits, equal_remainders, window
+from lanelint.analysis.proof.digits import Window, digits, equal_remainders, window, with_quotients
 from lanelint.analysis.proof.enumeration import Enumeration, is_theirs
 from lanelint.analysis.proof.simplifier import Simplifier
 from lanelint.analysis.terms import logic
@@ -79,6 +79,8 @@ def _next_round(facts: _Facts, known: Inequalities) -> _Facts:
     remainders: list[tuple[Term, Term]] = []
     for whole, sources in _windows(simpler):
         parts = list(digits(whole, known))
+        if len(parts) == 1 and (spread := with_quotients(whole, known)):
+            parts = max(parts, list(digits(spread, known)), key=len)
         for source in sources:
             del simpler[source]
         for part in parts:

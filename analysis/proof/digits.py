@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from math import gcd
 from typing import NamedTuple
 
-from lanelint.analysis.terms.inequalities import GLANCE, Contradiction, Inequalities, is_varying
+from lanelint.analysis.terms import integers
+from lanelint.analysis.terms.inequalities import GLANCE, Contradiction, Inequalities, is_stride
 from lanelint.analysis.terms.nodes import Term
-from lanelint.analysis.terms.polynomials import ONE, Monomial, Polynomial, divided, plus, scaled
+from lanelint.analysis.terms.polynomials import ONE, Monomial, Polynomial, atoms, divided, expanded, plus, scaled, times
 
 _MOST_STRIDES = 8
 
@@ -52,6 +53,21 @@ def digits(whole: Window, known: Inequalities) -> Iterator[Window]:
         yield whole
 
 
+def with_quotients(whole: Window, known: Inequalities) -> Window | None:
+    """Where a number stands beside its remainder, as in a butterfly's `2 * n - n % d`, it is `n / d * d + n % d`."""
+    value = whole.value
+    for rest in atoms(value):
+        if rest.operation == "mod" and isinstance(divisor := rest.operands[1], Term):
+            number = expanded(rest.operands[0])
+            # What the two work-items share has cancelled, so any part of the number that is left will do.
+            times_there = next((whole.value[key] // scale for key, scale in number.items() if key in whole.value), 0)
+            if times_there and known.proves_less({}, expanded(divisor), GLANCE):
+                quotient = expanded(integers.div(*rest.operands))
+                spread = plus(times(quotient, expanded(divisor)), {(rest,): 1})
+                value = plus(value, plus(spread, number, -1), times_there)
+    return None if value is whole.value else window(value, whole.low, whole.high)
+
+
 def _count(whole: Window, stride: Polynomial, rest: Polynomial, known: Inequalities) -> int | None:
     """The one number of strides that, with the rest, fits the window."""
     count = 0
@@ -70,16 +86,12 @@ def _count(whole: Window, stride: Polynomial, rest: Polynomial, known: Inequalit
     return count if fits else None
 
 
-def _is_stride(atom: Term) -> bool:
-    return atom.operation == "power" or not is_varying(atom)
-
-
 def _strides(value: Polynomial) -> list[Polynomial]:
     """What multiplies each part that varies, the likeliest to be outermost first."""
     weights: dict[Monomial, Polynomial] = defaultdict(dict)
     for monomial, scale in value.items():
-        if varying := tuple(each for each in monomial if not _is_stride(each)):
-            weights[varying][tuple(filter(_is_stride, monomial))] = scale
+        if varying := tuple(each for each in monomial if not is_stride(each)):
+            weights[varying][tuple(filter(is_stride, monomial))] = scale
     found: dict[frozenset[tuple[Monomial, int]], Polynomial] = {}
     for weight in weights.values():
         stride = weight if weight[max(weight, key=len)] > 0 else scaled(weight, -1)

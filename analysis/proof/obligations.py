@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
+from lanelint.analysis.proof.handshakes import across_groups, locks, starts_at_zero
 from lanelint.analysis.proof.ordering import Ordering
 from lanelint.analysis.proof.shortcuts import Lanes, forced_equal, never_overlap
 from lanelint.analysis.symbolic.summary import Record, Repetition, Summary, Sync, Touch
@@ -47,6 +49,7 @@ class Obligation:
     records: tuple[Record, ...]
     same_wave: Bool = False
     differ: Bool = True  # for two stores: that they do not store the same value
+    assumed: Sequence[str] = ()  # in its conditions
 
     @property
     def sites(self) -> tuple[Site, ...]:
@@ -74,6 +77,12 @@ class Obligations:
         self._stranger = Rewriter(lanes | later | {each: twin(each) for each in summary.group_symbols})
         wave = integers.div(summary.lane, summary.target.wave_size)
         self._same_wave = logic.eq(wave, self._neighbour(wave))
+        self._locks, self._handshakes = list(locks(summary, wraps)), list(across_groups(summary, wraps))
+        self._steps_of_handshakes = [
+            each.order
+            for each in (summary.records if self._locks or self._handshakes else ())
+            if isinstance(each, Sync | Repetition) or (isinstance(each, Touch) and each.atomic)
+        ]
 
     def _obligation(
         self,
@@ -153,8 +162,7 @@ class Obligations:
                 if covered < ir.Scope.DEVICE and memory.space is ir.Space.GLOBAL and self._summary.group_symbols:
                     yield from self._across_groups(first, second)
 
-    @staticmethod
-    def _distinct(touches: list[Touch], ordering: Ordering) -> list[Touch]:
+    def _distinct(self, touches: list[Touch], ordering: Ordering) -> list[Touch]:
         """Without repeats, and without the loads that an update's store stands for."""
 
         def place(touch: Touch) -> tuple[object, ...]:
@@ -169,6 +177,7 @@ class Obligations:
                 touch.facts,
                 touch.loops,
                 ordering.segment(touch),
+                bisect_left(self._steps_of_handshakes, touch.order),
             )
 
         updates = {place(each) for each in touches if each.access.mode is ir.Mode.WRITE and each.access.is_update}
@@ -224,9 +233,15 @@ class Obligations:
         conditions += self._ticket_facts(
             [first.offset, *mine], [other(second.offset), *theirs], other is self._neighbour
         )
+        scope = ir.Scope.GROUP if other is self._neighbour else ir.Scope.DEVICE
+        conditions += (logic.negate(each.rules_out(first, second, other, scope)) for each in self._locks)
+        handshakes = self._handshakes if other is self._stranger else ()
+        orders = [(each.memory, each.rules_out(first, second, other, conditions)) for each in handshakes]
+        conditions += (logic.negate(order) for _, order in orders)
         lines = " and ".join(map(str, sorted({a.site.span.line, b.site.span.line})))
         description = f"that {self._items} do not race on `{first.memory.name}` at line{'s' * ('and' in lines)} {lines}"
         obligation = self._obligation(first.memory, description, conditions, other, first, second)
+        obligation.assumed = [starts_at_zero(memory) for memory, order in orders if order is not False]
         obligation.same_wave = other is self._neighbour and self._same_wave
         are_stores = all(
             each.mode is ir.Mode.WRITE and not each.is_update and not each.is_group_copy for each in (a, b)
@@ -253,6 +268,10 @@ class Obligations:
             # A ticket's operands are the counter's offset, the amount, the ids and the trips.
             ids = slice(2, 2 + len(self._summary.local_symbols) + len(self._summary.group_symbols))
             different = logic.any_of(map(logic.ne, a.operands[ids], b.operands[ids]))
+            if (is_kept := self._never_reset(counter[0])) and a.detail is b.detail:  # nor are one work-item's the same
+                different = logic.any_of(map(logic.ne, a.operands[2:], b.operands[2:]))
+            elif is_kept:
+                different = True
             one_counter = logic.eq(a.operands[0], b.operands[0])
             premise = logic.all_of([different, one_counter, self._never_reset_between(a, b, counter[0], same_group)])
             apart = logic.any_of(logic.le(add(x, x.operands[1]), y) for x, y in ((a, b), (b, a)))
@@ -260,6 +279,10 @@ class Obligations:
                 self._wraps.assumed = True
                 facts.append(logic.implies(premise, apart))
         return facts
+
+    def _never_reset(self, counter: ir.MemoryObject) -> bool:
+        modes = (each.access.mode for each in self._touches if each.memory is counter)
+        return all(each.is_atomic or not each.writes for each in modes)
 
     def _never_reset_between(self, a: Term, b: Term, counter: ir.MemoryObject, same_group: bool) -> Bool:
         statements = {

@@ -130,6 +130,9 @@ class Ordering:
                         effect: Bool = True
                         if isinstance(sync.statement, ir.Wait):
                             effect = logic.eq(view(at(sync.terms[0])), early_view(early.terms[1]))
+                        elif sync.tile:
+                            tile = integers.div(self._summary.lane, sync.tile)
+                            effect = logic.all_of([same_wave, logic.eq(tile, other(tile))])
                         elif isinstance(sync.statement, ir.Fence) or sync.statement.among is ir.Scope.WAVE:
                             effect = same_wave
                         ways.append(logic.all_of([between, effect, *(logic.as_condition(view(each)) for each in runs)]))

@@ -69,7 +69,7 @@ class Prover:
 
     @property
     def assumes_no_overflow(self) -> bool:
-        return self._wraps.assumed
+        return self._wraps.assumed or self.summary.assumes_no_overflow
 
     def obligations(self) -> list[Iterator[Obligation]]:
         """Those of the barriers, then those of each object. Local memory is first: its faults rest least on guesses."""
@@ -104,6 +104,7 @@ class Prover:
     def discharge(self, obligation: Obligation, offer: Offer) -> Failure | None:
         """Algebra comes before the solver, and the assumptions that are made already before new ones."""
         conditions = [*obligation.conditions, *self.premises]
+        self.needed |= {each: Assumption(each, condition=True) for each in obligation.assumed}
         if self._by_algebra(conditions, []) is False:
             return None
         whole = [*conditions, obligation.differ]

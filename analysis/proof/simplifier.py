@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Collection
 
 from lanelint.analysis.terms import integers, logic
 from lanelint.analysis.terms.inequalities import GLANCE, Inequalities
-from lanelint.analysis.terms.nodes import Bool, Int, Term, is_a, mul, sub
+from lanelint.analysis.terms.nodes import Bool, Int, Term, add, is_a, mul, polynomial, sub
 from lanelint.analysis.terms.polynomials import (
     ONE,
     Polynomial,
@@ -22,7 +22,7 @@ from lanelint.analysis.terms.rewriting import Rewriter, rebuild
 
 
 class Simplifier(Rewriter):
-    def __init__(self, known: Inequalities, conditions: Container[Bool]) -> None:
+    def __init__(self, known: Inequalities, conditions: Collection[Term]) -> None:
         """All the `conditions` hold, and `known` has the inequalities among them."""
         super().__init__({})
         self._known = known
@@ -53,11 +53,35 @@ class Simplifier(Rewriter):
             case "div" | "mod" | "quot" | "rem" if self._at_most(1, operands[1]):
                 if term.operation in ("div", "mod") or self._at_most(0, operands[0]):
                     return (self.div if term.operation in ("div", "quot") else self.mod)(*operands)
+            case "and":
+                for value, mask in operands, operands[::-1]:
+                    if self._is_power_of_two(modulus := add(mask, 1)):
+                        return self.mod(value, modulus)
             case "sum":
                 return self._with_remainders(rebuild(term, operands))
             case _:
                 pass
         return rebuild(term, operands)
+
+    def _is_power_of_two(self, value: Int) -> bool:
+        monomials, constant = polynomial(value)
+        if not monomials:
+            return constant > 0 and constant.bit_count() == 1
+        (term, scale), *others = monomials.items()
+        if others or constant or not self._is_power_of_two(scale):
+            return False
+        if term.operation == "product":
+            return all(map(self._is_power_of_two, term.operands))
+        if term.operation == "div":
+            return all(map(self._is_power_of_two, term.operands)) and self._at_most(1, term)
+        return term.operation == "power" or any(self._lists_powers(each, term) for each in self._conditions)
+
+    def _lists_powers(self, condition: Term, term: Term) -> bool:
+        """Whether it says that the term is one of several."""
+        if condition.operation != "any" or condition.unknowns != term.unknowns:
+            return False
+        values = (sub(term, each.operands[0]) if is_a(each, "eq") else 0 for each in condition.operands)
+        return all(isinstance(each, int) and self._is_power_of_two(each) for each in values)
 
     def _at_most(self, left: Int, right: Int) -> bool:
         return self._known.proves(plus(expanded(left), expanded(right), -1), GLANCE)

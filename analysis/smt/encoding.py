@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from lanelint.analysis.smt.lemmas import is_nonlinear
+from lanelint.analysis.smt.lemmas import about_reversal, is_nonlinear
 from lanelint.analysis.terms import integers, logic
 from lanelint.analysis.terms.nodes import (
     Bool,
@@ -135,6 +135,12 @@ class IntegerEncoding:
     def _constrain(self, term: Term) -> None:
         if term.operation in ("symbol", "call", *_BIT_OPERATIONS):
             self._lines.append(f"(assert (and {self._at_most(term.low, term)} {self._at_most(term, term.high)}))")
+        if term.operation == "xor" and "bit_xor" in self._declared and self._simpler(term) is None:
+            a, b, both = map(self.text, (*term.operands, term))
+            for x, y, z in (b, a, both), (both, a, b), (both, b, a):  # it commutes, and undoes itself
+                self._lines.append(f"(assert (= (bit_xor {x} {y}) {z}))")
+        if (lemma := about_reversal(term)) is not True:
+            self.require(lemma)
         if term.operation == "call" and term.detail.table:
             index, name = self.text(term.operands[0]), self._names[term]
             low, high = bounds(term.operands[0])

@@ -20,16 +20,20 @@ from lanelint.analysis.terms.nodes import (
     factors,
     from_polynomial,
     has_role,
+    is_a,
     linear,
     mul,
     polynomial,
     product,
     sub,
     subterms,
+    unknowns,
 )
+from lanelint.analysis.terms.rewriting import Rewriter
 
 _DIVISIONS = ("div", "mod", "quot", "rem")
 _MOST_LEMMAS = 400
+_WIDEST = 64
 
 
 def is_nonlinear(term: Term) -> bool:
@@ -52,6 +56,32 @@ def lemmas_for(formula: Bool) -> list[Bool]:
             break
         found[lemma] = None
     return list(found)
+
+
+def about_reversal(term: Term) -> Bool:
+    """The high bits of a reversed number and its low ones are each the reverse of the other."""
+    reversal, divisor = term.operands if term.operation == "div" else (term, 1)
+    if not (is_a(reversal, "call") and reversal.detail.inverse and isinstance(divisor, int)):
+        return True
+    if divisor.bit_count() != 1 or not 0 < divisor <= reversal.high or reversal.low < 0:
+        return True
+    low_bits = integers.mod(reversal.operands[0], (reversal.high + 1) // divisor)
+    pairs = (term, low_bits), (low_bits, term)
+    return logic.all_of(logic.eq(term.pool.call(reversal.detail.inverse, a, divisor), b) for a, b in pairs)
+
+
+def by_reversed_width(formula: Bool) -> Iterator[Bool] | None:
+    """Where an argument says how many reversed bits are kept, the formula for each value that a shift can take."""
+    shifts = (each.operands for each in subterms(formula) if each.operation == "div")
+    for reversal, divisor in shifts if any(each.inverse for each in unknowns(formula)) else ():
+        if is_a(reversal, "call") and reversal.detail.inverse and is_a(divisor, "power"):
+            widths = [each for each in subterms(divisor) if each.operation == "symbol"]
+            if len(widths) == 1 and is_a(amount := divisor.operands[0], "mod") and amount.high < _WIDEST:
+                (width,), period = widths, amount.high + 1
+                turns = mul(integers.div(width, period), period)
+                if not has_role(Rewriter({width: turns})(amount), width.detail.role):
+                    return (Rewriter({width: add(turns, each)}).condition(formula) for each in range(period))
+    return None
 
 
 def _remembered(source: Callable[[Term], Iterator[Bool]], term: Int) -> tuple[Bool, ...]:

@@ -9,10 +9,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from lanelint.analysis.smt.encoding import BitEncoding, IntegerEncoding, LinearEncoding
-from lanelint.analysis.smt.lemmas import is_nonlinear, lemmas_for
+from lanelint.analysis.smt.lemmas import by_reversed_width, is_nonlinear, lemmas_for
 from lanelint.analysis.smt.local_search import find_values
 from lanelint.analysis.terms import logic
-from lanelint.analysis.terms.nodes import Bool, Int, Term, subterms
+from lanelint.analysis.terms.nodes import Bool, Int, Term, subterms, unknowns
 from lanelint.model.budget import UNLIMITED, Budget
 
 _BIT_COST = 4  # bits take this much longer for each unit, which counts where the total is bounded
@@ -101,6 +101,8 @@ class Solver:
         work = self._budget.search_terms if has_products else self._budget.linear_search_terms
         if found := self._by_search(formula, wanted, work):
             return found
+        if not wanted and (cases := by_reversed_width(formula)):
+            return Answer(False if all(self.ask([each], effort=effort).possible is False for each in cases) else None)
         if has_products and not wanted:
             relaxed = self._check(LinearEncoding(), logic.all_of([formula, *lemmas_for(formula)]), (), units)
             if relaxed.possible is False:
@@ -120,7 +122,7 @@ class Solver:
         return answer
 
     def _by_search(self, formula: Bool, wanted: Sequence[Term], work: int) -> Answer | None:
-        if self.units_left <= 0:
+        if self.units_left <= 0 or any(each.inverse for each in unknowns(formula)):  # the search knows no lemmas
             return None
         if (values := find_values(formula, wanted, self._latest, work)) is None:
             return None

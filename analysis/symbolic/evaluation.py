@@ -170,6 +170,8 @@ class Evaluator:
         function = self.function((operation, result, *types), result, about=Operation(operation, result, types))
         if operation in ("clz", "ctz", "popcount"):
             function.low, function.high = 0, result.bits
+        if operation == "bit_reverse":
+            function.inverse = self.function(function, result)
         unknown = self._pool.call(function, *operands)
         found = through_floats(expression, operands, unknown) if types[0].is_float else None
         return unknown if found is None else found

@@ -14,6 +14,7 @@ from lanelint.analysis.symbolic.evaluation import Environment, Evaluator, Holder
 from lanelint.analysis.symbolic.lifetimes import Lifetimes
 from lanelint.analysis.symbolic.masks import tile_width
 from lanelint.analysis.symbolic.memory import Memory
+from lanelint.analysis.symbolic.ranks import Ranks
 from lanelint.analysis.symbolic.recurrences import Carried, Recurrences, trip_count
 from lanelint.analysis.symbolic.summary import (
     Fact,
@@ -30,7 +31,7 @@ from lanelint.analysis.symbolic.summary import (
     rewrite_path,
 )
 from lanelint.analysis.terms import integers, logic
-from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, TooLarge, add, is_a, mul, sub, unknowns
+from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, TooLarge, add, has_role, is_a, mul, sub, unknowns
 from lanelint.analysis.terms.rewriting import Rewriter
 from lanelint.model import ir, walk
 from lanelint.model.budget import BUDGET
@@ -77,6 +78,7 @@ class _Execution:
         self._records = summary.records
         self._evaluator = Evaluator(summary)
         self._memory = Memory(summary, self._evaluator)
+        self._ranks = Ranks(summary, self._evaluator)
         self._steering = steering_variables(summary.kernel)
         self._lifetimes = Lifetimes(summary.kernel)
         self._loops: tuple[Repetition, ...] = ()
@@ -111,7 +113,9 @@ class _Execution:
                     end = self.run(statement.body, state.given(True), inner)
                     state = self._join(statement, state, [end] if end else [], inner, exits)
                 case ir.Loop():
+                    self._memory.forget(written := _written_in(statement))
                     state = self._join(statement, state, [], self._loop(statement, state), exits)
+                    self._memory.forget(written)
                 case ir.Retire():
                     # It counts as arriving everywhere, so it goes on with the rest; but it makes no more accesses.
                     state.facts += (Fact(None, logic.negate(logic.all_of(state.path))),)
@@ -188,6 +192,7 @@ class _Execution:
         if is_regular or place in self._endless or self._is_beside_the_point(loop, summarized):
             return exits
         del self._records[start:]
+        self._memory.forget(_written_in(loop))
         if (unrolled := self._unrolled(loop, entry)) is not None:
             return unrolled
         self._records[start:] = summarized
@@ -254,7 +259,7 @@ class _Execution:
         for record in records:
             record.rewrite(solved)
             if isinstance(record, Touch):
-                record.values = tuple(map(solved, record.values))
+                record.values, record.result = tuple(map(solved, record.values)), solved(record.result)
         repetition.terms = repetition.goes_on, _reached(trip, repetition.goes_on)
         exits = [(label, _rewritten(state, solved)) for label, state in exits]
         return self._after(repetition, entry, exits), is_regular
@@ -286,8 +291,11 @@ class _Execution:
         """Record what the statement does, and give its results."""
         evaluator, summary = self._evaluator, self._summary
         self._counts.follow(statement, values, state.environment)
+        if not isinstance(statement, ir.Assign | ir.Load | ir.Store):
+            self._memory.note_meeting()
         match statement:
             case ir.Assign():
+                state.facts += tuple(each for each in self._ranks.about_counts(values[0]) if each not in state.facts)
                 return values
             case ir.Load() | ir.Store() | ir.Atomic():
                 return self._access(statement, values, state)
@@ -297,7 +305,7 @@ class _Execution:
             case ir.Barrier(takes_present_lanes=True):
                 self._records.append(Sync(*self._here(state), (values[0],), self._among_present_lanes(statement)))
             case ir.Barrier(mask=mask) if mask and integers.mod(add(values[-1], 1), 1 << summary.target.wave_size) != 0:
-                self._meet_in_tiles(statement, values[-1], state)
+                self._meet_in_tiles(statement, values[0], values[-1], state)
             case ir.Barrier() | ir.Fence() | ir.Wait():
                 self._records.append(Sync(*self._here(state), tuple(values), statement))
             case ir.AsyncCopy():
@@ -308,11 +316,15 @@ class _Execution:
                 state.facts += (Fact(None, premise.holds),)
             case ir.Collective() if statement.pattern == "reduce" or statement.source:
                 return [self._collective(statement, values, state)]
+            case ir.Collective():
+                place = evaluator.anything(statement.target.type)
+                state.facts += tuple(self._ranks.about_scan(statement, values[0], place))
+                return [place]
             case ir.Opaque() if statement.operands is not None:
                 return [summary.pool.call(evaluator.function(None, each.type), *values) for each in statement.targets]
             case ir.Opaque() if statement.name:
                 summary.opaque.append(statement.name)
-            case ir.Opaque() | ir.Collective():
+            case ir.Opaque():
                 pass  # its results may be anything
             case ir.Signal() | ir.NamedBarrier() | ir.Transfer():
                 return self._step(statement, values, state)
@@ -335,12 +347,12 @@ class _Execution:
         self._records.append(Step(*self._here(state), tuple(values), statement, *results))
         return results
 
-    def _meet_in_tiles(self, barrier: ir.Barrier, mask: Int, state: State) -> None:
-        """A proof shows that each tile comes whole, and does without the order that it gives."""
+    def _meet_in_tiles(self, barrier: ir.Barrier, flags: Int, mask: Int, state: State) -> None:
+        """A proof shows that each tile comes whole."""
         if (mask, state.path) not in self._tiles:
             self._tiles[mask, state.path] = tile_width(mask, state.path, self._summary)
         if width := self._tiles[mask, state.path]:
-            self._records.append(Sync(*self._here(state), (0,), barrier, width))
+            self._records.append(Sync(*self._here(state), (flags,), barrier, width))
         else:
             self._summary.gaps.append(f"the mask on line {barrier.site.span.line} does not name the whole warp")
 
@@ -358,10 +370,25 @@ class _Execution:
         is_from_first = statement.among is ir.Scope.WAVE and statement.source and values[1] == 0
         if is_from_first and all(map(evaluator.is_uniform_in_wave, (values[0], *state.path))) and not self._loops:
             return values[0]
+        if statement.source and has_role(values[0], Role.TICKET) and (leader := self._source(statement, values, state)):
+            return leader(values[0])
         width = min(summary.target.wave_size, statement.cluster or summary.target.wave_size)
         unit = [] if statement.among is ir.Scope.GROUP else [integers.div(summary.lane, width)]
         function = evaluator.function(None, statement.target.type)
-        return summary.pool.call(function, *unit, *values[1:], *summary.group_symbols, *evaluator.trips)
+        result = summary.pool.call(function, *unit, *values[1:], *summary.group_symbols, *evaluator.trips)
+        self._ranks.note_ballot(statement, values[0], result)
+        return result
+
+    def _source(self, shuffle: ir.Collective, values: list[Int], state: State) -> Rewriter | None:
+        """Into the terms of the lane that a shuffle reads, if that is one for the whole wave and surely there."""
+        summary, width = self._summary, self._summary.target.wave_size
+        x, row, lane = summary.local_id[0], summary.local_size[0], values[1]
+        is_whole = isinstance(row, int) and row % width == 0 and not summary.shape.global_size and not self._loops
+        is_fixed = shuffle.among is ir.Scope.WAVE and shuffle.operation != "first" and lane in range(width)
+        path = *state.path, *(each.condition for each in state.facts if each.subject is None)
+        if is_whole and is_fixed and isinstance(x, Term) and all(map(self._evaluator.is_uniform_in_wave, path)):
+            return Rewriter({x: add(mul(integers.div(x, width), width), lane)})
+        return None
 
     def _touch(self, access: ir.Access, memory: ir.MemoryObject, state: State, inside: Bool, *terms: Int) -> Touch:
         order, loops, path, facts = self._here(state)
@@ -379,17 +406,20 @@ class _Execution:
         results: Sequence[Int] = []
         targets = self._memory.targets(access, pointer)
         for memory, offset, inside in targets:
-            self._touch(access, memory, state, inside, offset, *self._counts.now(state.environment)).values = tuple(
-                operands
-            )
+            touch = self._touch(access, memory, state, inside, offset, *self._counts.now(state.environment))
+            touch.values = tuple(operands)
             if isinstance(statement, ir.Load):
-                loaded = self._memory.load(access, memory, offset, state.environment)
+                loaded, facts = self._memory.load(touch, state.environment)
                 results = [logic.ite(inside, new, old) for new, old in zip(loaded, results or loaded, strict=True)]
+                state.facts += tuple(facts)
             elif memory.space is ir.Space.PRIVATE:
                 stored = operands if isinstance(statement, ir.Store) else [self._evaluator.anything(access.type)]
                 self._memory.store_private(access, memory, offset, stored, inside, state.environment)
-            elif isinstance(statement, ir.Atomic) and statement.operation == "add" and len(targets) == 1:
-                results = [self._memory.ticket(statement, offset, operands[0])]
+            elif isinstance(statement, ir.Atomic) and len(targets) == 1:
+                touch.atomic, touch.result = statement, self._memory.update(statement, touch)
+                results = [touch.result]
+            else:
+                self._memory.note_write(touch, is_plain=isinstance(statement, ir.Store))
         return results or [self._evaluator.anything(target.type) for target in walk.outputs(statement)]
 
     def _copy(self, statement: ir.AsyncCopy, values: list[Int], state: State) -> Int:
@@ -414,6 +444,11 @@ def _changed_in(loop: ir.Loop, idle: frozenset[ir.Statement]) -> list[Holder]:
         written = (memory for access in walk.accesses(statement) if access.mode.writes for memory in access.objects)
         changed |= dict.fromkeys(memory for memory in written if memory.space is ir.Space.PRIVATE)
     return list(changed)
+
+
+def _written_in(loop: ir.Loop) -> set[ir.MemoryObject]:
+    accesses = (access for each in walk.statements(loop.body) for access in walk.accesses(each))
+    return {memory for each in accesses if each.mode.writes for memory in each.objects}
 
 
 def _only_meets(record: Record) -> bool:

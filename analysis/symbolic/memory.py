@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from lanelint.analysis.symbolic.cells import Cells, runs_in_order
 from lanelint.analysis.symbolic.evaluation import Environment, Evaluator
-from lanelint.analysis.symbolic.summary import Summary
+from lanelint.analysis.symbolic.summary import Fact, Summary, Touch
 from lanelint.analysis.terms import integers, logic
 from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, Unknown, add, is_a, sub
 from lanelint.model import ir, walk
@@ -19,6 +20,11 @@ _FURTHEST_FORWARDING = 64
 _MOST_CHOICES = 4  # among stores that a read of a private array may or may not meet
 
 
+def _counts_up(atomic: ir.Atomic) -> bool:
+    amount = atomic.operands[0] if atomic.operation == "add" else None
+    return isinstance(amount, ir.Const) and 0 <= amount.value <= amount.type.highest // 2
+
+
 class Memory:
     def __init__(self, summary: Summary, evaluator: Evaluator) -> None:
         self._summary = summary
@@ -27,6 +33,11 @@ class Memory:
         accesses = [access for each in walk.statements(summary.kernel.body) for access in walk.accesses(each)]
         self._written = {memory for access in accesses if access.mode.writes for memory in access.objects}
         self._contents: dict[tuple[ir.MemoryObject, Scalar], Unknown] = {}
+        self._is_in_order = runs_in_order(summary.kernel)
+        self._cells = Cells(summary)
+        atomics = (each for each in walk.statements(summary.kernel.body) if isinstance(each, ir.Atomic))
+        self._falling = {memory for each in atomics if not _counts_up(each) for memory in each.access.objects}
+        self._snapshots: dict[tuple[ir.MemoryObject, Scalar], Unknown] = {}  # since the last write or meeting
 
     def targets(self, access: ir.Access, pointer: Int) -> list[tuple[ir.MemoryObject, Int, Bool]]:
         """Each object that `pointer` may be in, the offset in it, and the condition for that."""
@@ -43,19 +54,47 @@ class Memory:
             )
         return [each for each in found if each[2] is not False]
 
-    def load(self, access: ir.Access, memory: ir.MemoryObject, offset: Int, environment: Environment) -> list[Int]:
-        type_ = access.type
-        offsets = [add(offset, at) for at in range(0, access.size, type_.size)]
+    def load(self, touch: Touch, environment: Environment) -> tuple[list[Int], list[Fact]]:
+        """The values, and what is known of them."""
+        access, memory, type_ = touch.access, touch.memory, touch.access.type
+        offsets = [add(touch.offset, at) for at in range(0, access.size, type_.size)]
         if memory.space is ir.Space.PRIVATE:
-            return [self._read_private(self._private(memory, environment), each, type_) for each in offsets]
+            return [self._read_private(self._private(memory, environment), each, type_) for each in offsets], []
         if memory not in self._written and memory.space is not ir.Space.LOCAL:
-            return [self._pool.call(self._first_contents(memory, type_), each) for each in offsets]
+            return [self._pool.call(self._first_contents(memory, type_), each) for each in offsets], []
+        is_plain = self._is_in_order and access.mode is ir.Mode.READ and not access.volatile
+        if is_plain and (value := self._cells.value(touch)) is not None:
+            return [value], []
         # Without a race, all who load from one address at one point of the program see one value.
         role = Role.INPUT if memory.is_argument and memory.space is not ir.Space.LOCAL else Role.OTHER
-        snapshot = self._evaluator.function(None, type_, role, (memory, type_))
-        return [
-            self._pool.call(snapshot, each, *self._summary.group_symbols, *self._evaluator.trips) for each in offsets
-        ]
+        snapshot, point = self._evaluator.function(None, type_, role, (memory, type_)), self._point()
+        if is_plain and (least := self._cells.least(touch)) is not None:
+            snapshot.low, self._summary.assumes_no_overflow = least, True
+            total = self._pool.call(snapshot, touch.offset, *point)
+            assert isinstance(total, Term)
+            return [total], self._cells.about_total(touch, total)
+        if is_plain:
+            snapshot = self._snapshots.setdefault((memory, type_), snapshot)
+        return [self._pool.call(snapshot, each, *point) for each in offsets], []
+
+    def _point(self) -> tuple[Term, ...]:
+        return *self._summary.group_symbols, *self._evaluator.trips
+
+    def note_write(self, touch: Touch, *, is_plain: bool) -> None:
+        self._snapshots = {key: each for key, each in self._snapshots.items() if key[0] is not touch.memory}
+        if is_plain and self._is_in_order and touch.memory.space is ir.Space.LOCAL:
+            self._cells.store(touch)
+        else:
+            self._cells.overwrite(touch)
+
+    def note_meeting(self) -> None:
+        """Others' writes may show from here on."""
+        self._snapshots.clear()
+
+    def forget(self, memories: Iterable[ir.MemoryObject]) -> None:
+        """At either end of a loop that writes to them."""
+        self.note_meeting()
+        self._cells.forget(memories)
 
     def _first_contents(self, memory: ir.MemoryObject, type_: Scalar) -> Unknown:
         if (memory, type_) not in self._contents:
@@ -111,8 +150,18 @@ class Memory:
             contents = self._pool.call(write, contents, add(offset, position * access.type.size), value)
         environment[memory] = self._evaluator.shallow(logic.ite(inside, contents, before), LONG)
 
-    def ticket(self, statement: ir.Atomic, offset: Int, amount: Int) -> Int:
-        """What an atomic addition returns."""
+    def update(self, statement: ir.Atomic, touch: Touch) -> Int:
+        """What an atomic returns."""
+        if statement.operation not in ("add", "increment"):
+            self.note_write(touch, is_plain=False)
+            return self._evaluator.anything(statement.access.type)
         function = self._evaluator.function(None, statement.access.type, Role.TICKET, statement)
+        if touch.memory not in self._falling and (least := self._cells.least(touch)) is not None:
+            function.low, self._summary.assumes_no_overflow = least, True
         ids = self._summary.local_symbols + self._summary.group_symbols
-        return self._pool.call(function, offset, amount, *ids, *self._evaluator.trips)
+        ticket = self._pool.call(function, touch.offset, touch.values[0], *ids, *self._evaluator.trips)
+        if statement.operation == "add":
+            self._cells.count(touch, ticket)
+        else:
+            self._cells.overwrite(touch)
+        return ticket

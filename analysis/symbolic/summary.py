@@ -100,6 +100,8 @@ class Touch(Record):
     memory: ir.MemoryObject
     values: tuple[Int, ...] = ()  # that it stores; kept apart, since few proofs need them
     element: Term | None = None  # which element a copy is at
+    atomic: ir.Atomic | None = None
+    result: Int = 0  # that an atomic returns; kept apart too
 
     @property
     def offset(self) -> Int:
@@ -158,6 +160,7 @@ class Summary:
     records: list[Record] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)  # what was not understood, and so prevents a proof
     opaque: list[str] = field(default_factory=list)
+    assumes_no_overflow: bool = False  # of a counter
 
     def __post_init__(self) -> None:
         self.pool = pool = Pool(BUDGET.terms)

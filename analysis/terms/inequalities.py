@@ -42,6 +42,12 @@ def is_varying(atom: Term) -> bool:
     return atom.roles & _VARYING != 0
 
 
+def is_stride(atom: Term) -> bool:
+    """What is the same for all, or is doubled or halved in each trip."""
+    is_halved = atom.operation == "div" and is_a(atom.operands[1], "power") and not atom.roles & Role.LOCAL_ID
+    return atom.operation == "power" or is_halved or not is_varying(atom)
+
+
 def inequalities_in(conditions: Iterable[Bool]) -> Iterator[Polynomial]:
     """What those that are comparisons keep at or below zero."""
     for condition in conditions:
@@ -164,7 +170,7 @@ class Inequalities:
         return {
             monomial: scale
             for monomial, scale in value.items()
-            if not (any(is_varying(each) and each.operation in ("div", "mod") for each in monomial))
+            if not (any(each.operation in ("div", "mod") and not is_stride(each) for each in monomial))
             or self._of_monomial(monomial, scale)[1] > 0
         }
 

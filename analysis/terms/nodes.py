@@ -37,6 +37,7 @@ class Unknown:
     high: int
     about: object = None
     table: Mapping[int, int] | None = None  # values that a function of one argument is known to have
+    inverse: Unknown | None = None  # of one that reverses bits
     number: int = 0
     is_twin: bool = False  # it belongs to the second of two work-items
 

@@ -229,7 +229,7 @@ BUILTINS: dict[str, Builtin] = {
     "mad_hi": _lanewise(3, lambda a, b, c: add(apply("mul_hi", a, b), c), floats=False),
     "mad_sat": _lanewise(3, _operation("mad_sat"), floats=False),
     "upsample": _upsample,
-    **{name: _lanewise(1, _operation(name), floats=False) for name in ("clz", "ctz", "popcount")},
+    **{name: _lanewise(1, _operation(name), floats=False) for name in ("clz", "ctz", "popcount", "bit_reverse")},
     **{name: _lanewise(2, _operation(name), floats=False) for name in ("add_sat", "sub_sat", "mul_hi")},
     **{_spellings(name): _lanewise(1, _operation(name), floats=True) for name in UNARY_MATH},
     **{_spellings(name): _lanewise(2, _operation(name), floats=True) for name in BINARY_MATH},

@@ -9,7 +9,7 @@ from itertools import product
 
 from lanelint.check.context import Context
 from lanelint.model import ir, walk
-from lanelint.model.hazards import Divergence, Hazard, Race
+from lanelint.model.hazards import Hazard, Race
 from lanelint.model.launch import Fill, Scenario
 from lanelint.runtime.checkers.coverage import Went
 from lanelint.runtime.replay import Outcome
@@ -46,10 +46,12 @@ def reach(
                 break
 
 
-def part(context: Context, start: Outcome, barriers: Iterable[ir.Barrier]) -> Iterator[tuple[Outcome, list[Hazard]]]:
-    """Replays in which one datum, such as a NaN, sends its work-item another way than the rest before a barrier."""
+def part(
+    context: Context, start: Outcome, statements: Iterable[ir.Statement], wanted: type[Hazard]
+) -> Iterator[tuple[Outcome, list[Hazard]]]:
+    """Replays in which one datum, such as a NaN, sends its work-item another way than the rest before a statement."""
     dependence, caller, budget, steps = context.dependence, context.caller, context.job.budget, 0
-    guards = dict.fromkeys(guard for each in barriers for guard in reversed(dependence.guards[each]))
+    guards = dict.fromkeys(guard for each in statements for guard in reversed(dependence.guards[each]))
     for guard in (each for each in guards if _went_one_way(each, start)):
         origins = dependence.of_inputs(guard)
         buffers = [
@@ -63,8 +65,8 @@ def part(context: Context, start: Outcome, barriers: Iterable[ir.Barrier]) -> It
             scenario = replace(start.scenario, elements={buffer.name: first} | dict(start.scenario.elements))
             outcome = context.replays.run(scenario, budget.reach_replay_steps, skims=True, leaps=True)
             steps += outcome.work + budget.steps_for_a_start
-            if divergences := [each for each in outcome.hazards if isinstance(each, Divergence) and not outcome.broken]:
-                yield outcome, list(divergences)
+            if hazards := [each for each in outcome.hazards if isinstance(each, wanted) and not outcome.broken]:
+                yield outcome, hazards
                 break
 
 

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice, permutations
 
 from lanelint.analysis.contract.caller import Roles
 from lanelint.analysis.contract.clauses.one_group import about_the_grid
@@ -26,7 +27,7 @@ from lanelint.check.scenarios import Candidate, Data
 from lanelint.check.triage import Excused, Standing, Triage, Undecided
 from lanelint.model import ir
 from lanelint.model.faults import Fault, Kind, faults_among, identity_of
-from lanelint.model.hazards import Hazard
+from lanelint.model.hazards import Divergence, Hazard, UninitializedRead
 from lanelint.model.launch import Scenario
 from lanelint.model.reasons import TOO_LARGE, Cause, Reason
 from lanelint.rules.describe import sizes
@@ -35,6 +36,7 @@ from lanelint.runtime.replay import Outcome
 _OVERFLOWING = 1 << 30
 _COOPERATION = ir.Barrier, ir.Collective, ir.Fence, ir.GlobalSync, ir.AsyncCopy, ir.NamedBarrier, ir.Signal
 _RING_TRIES = 5
+_SWAPS = 20  # pairs of sizes that are looked at
 _BORROWED = 2  # faults of another launch whose arguments are tried at this one
 
 
@@ -132,6 +134,8 @@ class Search:
             self._follow_up(reach(self._context, self.usual_outcome, set(found.reached), guards))
         if found.reason and not any(each.waits for each in found.faults):
             self._part_by_data()
+        if not found.faults:
+            self._return_by_data()
         if not found.reason and not found.faults and self._shape != self.candidate.shape:
             self._prove_for_any_grid()
         if found.reason and (open_ := next((each for each in found.dismissed if isinstance(each, Undecided)), None)):
@@ -145,7 +149,8 @@ class Search:
         """A proof for any grid leaves nothing to replay, where races in global memory are all that can go wrong."""
         context, job = self._context, self._context.job
         has_data = job.given.buffers or job.given.elements
-        if job.options.strict or has_data or not _is_plain(job.kernel, context.dependence):
+        is_plain = _is_plain(job.kernel, context.dependence) and not job.program.survey.has_handshakes
+        if job.options.strict or has_data or not is_plain:
             return False
         with suppress(TooLarge):
             contract, failure = self._for_any_grid
@@ -227,7 +232,7 @@ class Search:
         elif failures:
             found.reason = failures[0].reason
             if job.program.survey.has_handshakes:
-                found.reason = found.reason.adding("a proof takes no account of handshakes")
+                found.reason = found.reason.adding("a proof follows only plain locks, flags and last tickets")
         elif not self.is_possible:
             found.reason = Reason(Cause.NO_INPUTS, "no inputs were found that meet the assertions and assumptions")
         else:
@@ -307,6 +312,10 @@ class Search:
         for example, data in (longer, Data.RANDOM), (self.usual, Data.SMALL), (self.usual, Data.ZERO):
             if (data is not Data.RANDOM or example != self.usual) and not context.replays.is_spent:
                 self._try(example, data)
+        for name, other in islice(permutations(self.usual.scalars, 2), _SWAPS) if self._roles.crossed else ():
+            given = self.usual.scalars  # a wrong one for a stride may show only if it is the smaller
+            if name in self._roles.crossed and given[name] > given[other] > 1 and not self.found.faults:
+                self._try(replace(self.usual, scalars=given | {name: given[other], other: given[name]}))
         nulls = {each.name: 1.0 for each in context.caller.numbers if each.is_null_flag}
         if nulls and not (self.found.faults or context.replays.is_spent):
             self._try(replace(longer, scalars=longer.scalars | nulls))
@@ -326,7 +335,14 @@ class Search:
         subjects = (each.obligation.subject for each in self.found.suspicions if each.obligation)
         barriers = [each for each in subjects if isinstance(each, ir.Barrier)]
         if barriers and self.usual_outcome and self._context.is_first("parting"):
-            self._follow_up(part(self._context, self.usual_outcome, barriers))
+            self._follow_up(part(self._context, self.usual_outcome, barriers, Divergence))
+
+    def _return_by_data(self) -> None:
+        """No proof says that what is read has been written, and one who returns early writes nothing."""
+        context = self._context
+        returns = [each for each in context.dependence.statements if isinstance(each, ir.Retire)]
+        if returns and self.usual_outcome and context.replays.minds_undefined and context.is_first("returning"):
+            self._follow_up(part(context, self.usual_outcome, returns, UninitializedRead))
 
     def _follow_up(self, replays: Iterator[tuple[Outcome, list[Hazard]]]) -> None:
         for outcome, hazards in replays:

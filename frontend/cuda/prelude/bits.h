@@ -1,12 +1,7 @@
 // Rarer operations on the bits and bytes of integers.
 __LANE_OWN unsigned __sad(int a, int b, unsigned c) { return abs(a - b) + c; }
 __LANE_OWN unsigned __usad(unsigned a, unsigned b, unsigned c) { return (a < b ? b - a : a - b) + c; }
-__LANE_OWN unsigned __brev(unsigned x) {
-    x = (x >> 1 & 0x55555555) | (x & 0x55555555) << 1;
-    x = (x >> 2 & 0x33333333) | (x & 0x33333333) << 2;
-    x = (x >> 4 & 0x0f0f0f0f) | (x & 0x0f0f0f0f) << 4;
-    return x >> 24 | (x >> 8 & 0xff00) | (x & 0xff00) << 8 | x << 24;
-}
+__LANE_OWN unsigned __brev(unsigned x) { return __lane_cl_bit_reverse(x); }
 __LANE_OWN unsigned __byte_perm(unsigned low, unsigned high, unsigned choice) {
     unsigned long long bytes = (unsigned long long)high << 32 | low;
     auto pick = [&](int at) { return unsigned(bytes >> 8 * (choice >> 4 * at & 7) & 255) << 8 * at; };

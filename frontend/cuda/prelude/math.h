@@ -48,6 +48,7 @@ template <class T> T __lane_cl_modf(T, T *);
 template <class T> T __lane_cl_clz(T);
 template <class T> T __lane_cl_ctz(T);
 template <class T> T __lane_cl_popcount(T);
+template <class T> T __lane_cl_bit_reverse(T);
 template <class T> T __lane_cl_mul_hi(T, T);
 template <__lane_number A, __lane_number B> constexpr auto min(A a, B b) { return b < a ? b : a; }
 template <__lane_number A, __lane_number B> constexpr auto max(A a, B b) { return a < b ? b : a; }

@@ -16,7 +16,7 @@ __LANE_OWN long long llmax(long long a, long long b) { return max(a, b); }
 __LANE_OWN unsigned long long ullmin(unsigned long long a, unsigned long long b) { return min(a, b); }
 __LANE_OWN unsigned long long ullmax(unsigned long long a, unsigned long long b) { return max(a, b); }
 __LANE_OWN long long __mul64hi(long long a, long long b) { return __lane_cl_mul_hi(a, b); }
-__LANE_OWN unsigned long long __brevll(unsigned long long x) { return (unsigned long long)__brev(x) << 32 | __brev(x >> 32); }
+__LANE_OWN unsigned long long __brevll(unsigned long long x) { return __lane_cl_bit_reverse(x); }
 __LANE_OWN int __rhadd(int a, int b) { return (long(a) + b + 1) >> 1; }
 __LANE_OWN unsigned __uhadd(unsigned a, unsigned b) { return (size_t(a) + b) >> 1; }
 __LANE_OWN unsigned __urhadd(unsigned a, unsigned b) { return (size_t(a) + b + 1) >> 1; }

@@ -10,6 +10,7 @@ struct __lane_unknown {
     __lane_unknown() = default;
     template <class... A> requires(!__lane_one_unknown<A...>) __lane_unknown(A &&...);
     template <class A> requires(!__lane_one_unknown<A>) __lane_unknown operator=(A &&) const;
+    template <class A> requires(!__lane_one_unknown<A>) __lane_unknown operator=(A &&);
     template <class T> operator T() const;
     template <class... A> __lane_unknown operator()(A &&...) const;
     template <class A> __lane_unknown operator[](const A &) const;

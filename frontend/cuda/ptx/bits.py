@@ -93,6 +93,7 @@ BIT_INSTRUCTIONS: dict[str, tuple[str, Callable[..., ir.Expr | None]]] = {
     "shf.r.wrap": ("nnn", partial(_funnel, "shr", False)),
     "shf.r.clamp": ("nnn", partial(_funnel, "shr", True)),
     "popc": ("v", lambda value: convert(apply("popcount", value), UINT)),
+    "brev": ("v", partial(apply, "bit_reverse")),
     "clz": ("v", lambda value: convert(apply("clz", value), UINT)),
 }
 
