@@ -565,6 +565,7 @@ class Kernel:
     idle: frozenset[Statement] = frozenset()  # those that bear on no race, if leaving them out saves much
     blind: frozenset[Store] = frozenset()  # the stores whose values are then not known
     is_guessed: bool = False  # whether another reading of undefined names may give other code
+    macros: set[Argument] = field(default_factory=set)  # the arguments that stand for constants which nothing defines
     gaps: list[Gap] = field(default_factory=list)
     unread: dict[Opaque, Unread] = field(default_factory=dict)
     has_unknown_sizes: bool = False  # whether it has arrays of a type that nothing defines

@@ -6,7 +6,7 @@ as barriers and fences are all that orders them; and a proof shows that none rac
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from lanelint.analysis.symbolic.summary import Fact, Summary, Sync, Touch
@@ -18,14 +18,15 @@ from lanelint.model import ir, walk
 _OUT_OF_ORDER = ir.Signal, ir.NamedBarrier, ir.Transfer, ir.AsyncCopy, ir.Batch, ir.GlobalSync
 
 
-def runs_in_order(kernel: ir.Kernel) -> bool:
+def runs_in_order(statements: Sequence[ir.Statement]) -> bool:
     """Whether no access can come before one that stands earlier in the same trip, except in a race."""
-    return not any(
-        isinstance(each, _OUT_OF_ORDER)
-        or (isinstance(each, ir.Loop) and walk.contains(each.body, ir.Retire))
-        or (isinstance(each, ir.Barrier) and not each.is_aligned and each.among is ir.Scope.GROUP)
-        or any(access.queue for access in walk.accesses(each))
-        for each in walk.statements(kernel.body)
+    kinds = set(map(type, statements))
+    loops = (each for each in statements if isinstance(each, ir.Loop)) if ir.Retire in kinds else ()
+    barriers = (each for each in statements if isinstance(each, ir.Barrier) and each.among is ir.Scope.GROUP)
+    return (
+        kinds.isdisjoint(_OUT_OF_ORDER)
+        and all(each.is_aligned for each in barriers)
+        and not any(walk.contains(each.body, ir.Retire) for each in loops)
     )
 
 
@@ -62,6 +63,9 @@ class Cells:
     def __init__(self, summary: Summary) -> None:
         self._summary = summary
         self._cells: dict[ir.MemoryObject, dict[int, _Cell]] = {}
+
+    def __bool__(self) -> bool:
+        return any(self._cells.values())
 
     def forget(self, memories: Iterable[ir.MemoryObject]) -> None:
         for memory in memories:

@@ -113,9 +113,9 @@ class _Execution:
                     end = self.run(statement.body, state.given(True), inner)
                     state = self._join(statement, state, [end] if end else [], inner, exits)
                 case ir.Loop():
-                    self._memory.forget(written := _written_in(statement))
+                    self._memory.pass_end_of(statement)
                     state = self._join(statement, state, [], self._loop(statement, state), exits)
-                    self._memory.forget(written)
+                    self._memory.pass_end_of(statement)
                 case ir.Retire():
                     # It counts as arriving everywhere, so it goes on with the rest; but it makes no more accesses.
                     state.facts += (Fact(None, logic.negate(logic.all_of(state.path))),)
@@ -192,7 +192,7 @@ class _Execution:
         if is_regular or place in self._endless or self._is_beside_the_point(loop, summarized):
             return exits
         del self._records[start:]
-        self._memory.forget(_written_in(loop))
+        self._memory.pass_end_of(loop)
         if (unrolled := self._unrolled(loop, entry)) is not None:
             return unrolled
         self._records[start:] = summarized
@@ -295,7 +295,8 @@ class _Execution:
             self._memory.note_meeting()
         match statement:
             case ir.Assign():
-                state.facts += tuple(each for each in self._ranks.about_counts(values[0]) if each not in state.facts)
+                if facts := self._ranks.about_counts(values[0]):
+                    state.facts = tuple(dict.fromkeys((*state.facts, *facts)))
                 return values
             case ir.Load() | ir.Store() | ir.Atomic():
                 return self._access(statement, values, state)
@@ -444,11 +445,6 @@ def _changed_in(loop: ir.Loop, idle: frozenset[ir.Statement]) -> list[Holder]:
         written = (memory for access in walk.accesses(statement) if access.mode.writes for memory in access.objects)
         changed |= dict.fromkeys(memory for memory in written if memory.space is ir.Space.PRIVATE)
     return list(changed)
-
-
-def _written_in(loop: ir.Loop) -> set[ir.MemoryObject]:
-    accesses = (access for each in walk.statements(loop.body) for access in walk.accesses(each))
-    return {memory for each in accesses if each.mode.writes for memory in each.objects}
 
 
 def _only_meets(record: Record) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -30,12 +30,13 @@ class Memory:
         self._summary = summary
         self._evaluator = evaluator
         self._pool = summary.pool
-        accesses = [access for each in walk.statements(summary.kernel.body) for access in walk.accesses(each)]
+        statements = list(walk.statements(summary.kernel.body))
+        accesses = [access for each in statements for access in walk.accesses(each)]
         self._written = {memory for access in accesses if access.mode.writes for memory in access.objects}
         self._contents: dict[tuple[ir.MemoryObject, Scalar], Unknown] = {}
-        self._is_in_order = runs_in_order(summary.kernel)
+        self._is_in_order = runs_in_order(statements) and not any(each.queue for each in accesses)
         self._cells = Cells(summary)
-        atomics = (each for each in walk.statements(summary.kernel.body) if isinstance(each, ir.Atomic))
+        atomics = (each for each in statements if isinstance(each, ir.Atomic))
         self._falling = {memory for each in atomics if not _counts_up(each) for memory in each.access.objects}
         self._snapshots: dict[tuple[ir.MemoryObject, Scalar], Unknown] = {}  # since the last write or meeting
 
@@ -91,10 +92,12 @@ class Memory:
         """Others' writes may show from here on."""
         self._snapshots.clear()
 
-    def forget(self, memories: Iterable[ir.MemoryObject]) -> None:
-        """At either end of a loop that writes to them."""
+    def pass_end_of(self, loop: ir.Loop) -> None:
+        """Either end. What the loop writes is then not known."""
         self.note_meeting()
-        self._cells.forget(memories)
+        if self._cells:
+            accesses = (access for each in walk.statements(loop.body) for access in walk.accesses(each))
+            self._cells.forget(memory for each in accesses if each.mode.writes for memory in each.objects)
 
     def _first_contents(self, memory: ir.MemoryObject, type_: Scalar) -> Unknown:
         if (memory, type_) not in self._contents:

@@ -37,7 +37,7 @@ class Ranks:
                 self._ballots.add(result.detail)
 
     def about_counts(self, value: Int) -> list[Fact]:
-        if self._ballots.isdisjoint(unknowns(value)):
+        if not self._ballots or self._ballots.isdisjoint(unknowns(value)):
             return []
         return [fact for each in subterms(value) for fact in self._about_count(each)]
 

@@ -231,7 +231,10 @@ class Declarations(Objects):
             and size_of(type_) <= _LARGEST_SETTING
             and not isinstance(type_, Array)
         ):
-            return self.argument(name, type_)  # the host sets it
+            value = self.argument(name, type_)  # the host sets it
+            if variable.file == SUPPLIED_FILE:
+                self.kernel.macros.update(each for each in value.parts if isinstance(each, ir.Argument))
+            return value
         memory = self.builder.allocate(name, type_, ir.Space.CONSTANT if is_read_only else ir.Space.GLOBAL)
         if initializer:
             memory.initial = self._bytes(memory, type_, initializer)

@@ -85,6 +85,11 @@ class Calls(Statements):
         return False
 
     @classmethod
+    def hands_on(cls, function: Function, kernels: Collection[str]) -> bool:
+        """Whether its callers may launch a kernel that it gives them."""
+        return cls.may_return_kernel(function)
+
+    @classmethod
     def is_always_followed(cls, function: Function) -> bool:
         return cls.may_return_kernel(function)
 

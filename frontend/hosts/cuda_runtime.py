@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial, reduce
 
 from lanelint.frontend.hosts import terms
@@ -15,6 +15,7 @@ from lanelint.frontend.hosts.terms import Term, build, is_a, operands_of
 
 _LAUNCHER = re.compile(r"(cuda|hip)(Ext)?Launch(Cooperative)?Kernel(GGL|Ex)?")
 _SIZES = ("gridDim", "blockDim", "dynamicSmemBytes")  # the first members of a launch's settings, in order
+_HANDED = re.compile(r"(?:\breturn\b|=)\s*(?:\([^()]*\)\s*)?&?\s*(?:\w*::)*(\w+)")  # a name that is returned or kept
 _ENCODER = "cuTensorMapEncodeTiled"
 _ELEMENT_BITS = re.compile(r"CU_TENSOR_MAP_DATA_TYPE_[A-Z]+(8|16|32|64)(_FTZ)?")
 
@@ -29,6 +30,11 @@ class CudaHost(Calls):
         super().mention(instance, node)
         if self.holds_kernel(instance):
             self.record(Launch(instance, self.frame.file.span(node), scope=self.frame.scope))
+
+    @classmethod
+    def hands_on(cls, function: Function, kernels: Collection[str]) -> bool:
+        is_picker = function.result_type != "void" and "<<<" not in text_of(function.body)
+        return is_picker and not set(kernels).isdisjoint(_HANDED.findall(text_of(function.body)))
 
     @classmethod
     def is_always_followed(cls, function: Function) -> bool:

@@ -131,11 +131,13 @@ class Reader:
         is_shape_open = any(rests_on_caller(*each.block, each.options) for each in own)
         is_shape_open |= len(route) <= _CALLERS_FOR_TEMPLATES and any(rests_on_caller(each.callee) for each in own)
         is_open = any(rests_on_caller(*each.grid, each.shared, *each.arguments) for each in own)
-        hands_on = not any(each.block for each in own) and self._machine.may_return_kernel(function)
+        hands_on = not any(each.block for each in own) and self._machine.hands_on(function, self.kernels)
         if not (is_shape_open or is_open or hands_on) or len(route) > _DEEPEST_CALLERS or function.name == "main":
             return own
         found: list[Launch] = []
         is_called = False
+        # One that handed a kernel on has returned by the time of the launch.
+        active = {function, *(each for each in route if not self._machine.hands_on(each, self.kernels))}
         for callers in self._callers(function, everywhere=is_shape_open):
             if self._steps <= 0 or (len(callers) > _MOST_CALLERS and not is_shape_open):
                 return own
@@ -144,7 +146,7 @@ class Reader:
                 if machine.steps < 0:
                     return own
                 is_called |= isinstance(start, Function) and function in machine.entered
-                inner = [each for each, stack in machine.launches if hands_on or set(route) <= set(stack)]
+                inner = [each for each, stack in machine.launches if hands_on or active <= set(stack)]
                 is_further = isinstance(start, Function) and start not in route and inner
                 found += self._through_callers([*route, start], inner, outer) if is_further else inner  # type: ignore[list-item]
             if is_called:

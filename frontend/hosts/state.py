@@ -35,8 +35,14 @@ def guards(states: Sequence[State]) -> tuple[tuple[Term, ...], list[Term]]:
 
 def chosen(tests: Sequence[Term], values: Sequence[Term]) -> Term:
     """The value of the first test that holds, or else the last."""
+    always: Term = True
+    brief: list[Term] = []
+    failed: set[Term] = set()  # in a chain of early returns, each test repeats that the earlier ones failed
+    for test in tests:
+        brief.append(reduce(partial(build, "&&"), (each for each in conjuncts(test) if each not in failed), always))
+        failed.add(build("!", brief[-1]))
     result = values[-1]
-    for test, value in zip(tests[-2::-1], values[-2::-1], strict=True):
+    for test, value in zip(brief[-2::-1], values[-2::-1], strict=True):
         result = build(CHOICE, test, value, result)
     return result
 

@@ -238,7 +238,8 @@ class _Lowering(Statements):
                 self.bind(name, InMemory(type_, ir.Address(self.builder.allocate(name, type_, ir.Space.PRIVATE)), site))
             else:
                 type_ = Pointer(type_.element, ir.Space.GLOBAL) if isinstance(type_, Array) else type_
-                self.bind(name, self._argument(self._kernel, name, type_, name, {}))
+                self.bind(name, value := self._argument(self._kernel, name, type_, name, {}))
+                self._kernel.macros.update(each for each in value.parts if isinstance(each, ir.Argument))
                 if isinstance(type_, Pointer):
                     self.builder.objects[-1].is_stand_in = True
         self._kernel.premises.append(supply.premise)

@@ -139,8 +139,8 @@ class Search:
         if not found.reason and not found.faults and self._shape != self.candidate.shape:
             self._prove_for_any_grid()
         if found.reason and (open_ := next((each for each in found.dismissed if isinstance(each, Undecided)), None)):
-            line = min(each.span.line for each in open_.suspect.fault.sites)
-            text = f"a possible {open_.suspect.fault.kind.noun} on line {line} is undecided, since {open_.why}"
+            line = ir.line_of(min(each.span for each in open_.suspect.fault.sites), self._context.job.kernel.span.file)
+            text = f"a possible {open_.suspect.fault.kind.noun} on {line} is undecided, since {open_.why}"
             found.reason = Reason(Cause.UNDECIDED, text)
         if found.reason and self.stopped:
             found.reason = found.reason.adding(f"in the replay {self.stopped}")

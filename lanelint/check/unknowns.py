@@ -46,9 +46,10 @@ def unknown_behind(suspect: Suspect, context: Context) -> str | None:
         if fault.is_global_race and job.has_guessed_types and is_punned and not job.options.strict:
             return "the size of a type that the host defines was guessed"
         return None
-    if job.guesses or job.kernel.is_guessed:
-        return "it depends on sizes or statements that the host defines"
     origins = context.dependence.influences(suspect.statements)
+    # Of several such constants, one is often computed from the others.
+    if job.guesses or job.kernel.is_guessed or len(job.kernel.macros.intersection(origins)) > 1:
+        return "it depends on sizes or statements that the host defines"
     if any(isinstance(each, ir.Opaque) for each in origins):
         return "its index comes from a function that is not known"
     addresses = context.dependence.of_addresses(suspect.statements)

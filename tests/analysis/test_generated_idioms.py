@@ -81,7 +81,11 @@ def variants(template):
     options = [each.split("##") for each in CHOICE.findall(template)]
     changes = [(at, pick) for at, each in enumerate(options) for pick in range(1, len(each))]
     chance = Random(0)
-    for picks in {}, *(dict([each]) for each in changes), *(dict(chance.sample(changes, 2)) for _ in range(DOUBLE_CHANGES)):
+    for picks in (
+        {},
+        *(dict([each]) for each in changes),
+        *(dict(chance.sample(changes, 2)) for _ in range(DOUBLE_CHANGES)),
+    ):
         texts = iter([each[picks.get(at, 0)] for at, each in enumerate(options)])
         yield CHOICE.sub(lambda _, texts=texts: next(texts).strip(), template)
 

@@ -194,3 +194,14 @@ def test_the_address_of_one_size_is_a_list_of_sizes():
         }""")
     (kernel,) = check_source("kernel void pool(global int *x) { x[get_local_id(0)] = 1; }", name="pool.cl").kernels
     assert {each.split(",")[0] for each in kernel["assumptions"]} >= {"the local size is 16", "the local size is 256"}
+
+
+@pytest.mark.parametrize("count", [2, 20])
+def test_a_kernel_that_a_function_picks_is_launched_by_its_caller(count):
+    returns = "".join(f"if (n == {each}) return k<{each}>;" for each in range(count))
+    (kernel,) = check_cuda(f"""template <int N> __global__ void k(float *x) {{ x[threadIdx.x] = 1; }}
+        typedef void (*Kernel)(float *);
+        Kernel pick(int n) {{ {returns} return NULL; }}
+        void run(float *x, int n) {{ Kernel kernel = pick(n); kernel<<<n, 1024>>>(x); }}
+        void step(float *x, int n) {{ run(x, n + 1); }}""").kernels
+    assert any(each.startswith("the block size is 1024, as the host") for each in kernel["assumptions"])

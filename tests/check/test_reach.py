@@ -29,3 +29,38 @@ def test_a_steered_finding_is_a_warning_that_names_its_branch():
 def test_real_data_comes_before_steering(test, fill):
     (finding,) = check_source(COMPARED.replace("TEST", test)).findings
     assert (finding["level"], finding["witness"]["arguments"]["a"]) == ("error", fill)
+
+
+def test_a_nan_is_tried_on_the_guard_of_an_early_return():
+    source = """__global__ void k(const float *x, float *y) {
+        __shared__ float s[256];
+        float v = x[threadIdx.x];
+        if (isnan(v)) return;
+        s[threadIdx.x] = v;
+        __syncthreads();
+        y[threadIdx.x] = s[OTHER];
+    }"""
+    found = (check_source(source, f"-DOTHER={each}", name="k.cu") for each in ("255-threadIdx.x", "threadIdx.x"))
+    assert [each.rules for each in found] == [["uninitialized-read"], []]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"), [("x * h + y", "x * w + y"), ("(z * h + y) * w + x", "(z * h + y) * h + x")]
+)
+def test_a_digit_that_is_scaled_by_the_wrong_size_is_a_race(right, wrong):
+    source = """kernel void k(global int *out, int h, int w, int d) {
+        int i = get_global_id(0), x = i % w, y = i / w ROWS, z = i / (w * h);
+        if (i < LIMIT) out[INDEX] = i;
+    }""".replace("ROWS", "% h" * ("z" in right)).replace("LIMIT", "h * w" + " * d" * ("z" in right))
+    assert [check_source(source.replace("INDEX", each)).verdicts for each in (right, wrong)] == [["proved"], ["faulty"]]
+
+
+def test_constants_that_nothing_defines_may_be_computed_from_each_other():
+    source = """kernel void k(global int *out, local int *square) {
+        int id = get_local_id(0);
+        if (id < AREA) square[id] = id;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (id < SIDE) out[get_global_id(0)] = square[id * SIDE + id];
+    }"""
+    assert check_source(source).rules == []
+    assert check_source(source, "-DAREA=8", "-DSIDE=3").rules == ["uninitialized-read"]
