@@ -41,7 +41,8 @@ IDIOMS = {
         if (@v ## true@) out[base + __popc(votes & @(1u << lane) - 1 ## (1u << lane / 2) - 1@)] = i;""",
     "last ticket": """__shared__ bool is_last;
         if (@t == 0 ## t == 1@) out[b] = v; @__threadfence(); ## __threadfence_block(); ## @ @ ## if (!t) out[b] = 2;@
-        if (@t == 0 ## t < 2@) { int ticket = @atomicAdd(counts, 1) ## atomicAdd(counts + b, 2) ## atomicAdd(counts, 2)@;
+        if (@t == 0 ## t < 2@) {
+            int ticket = @atomicAdd(counts, 1) ## atomicAdd(counts + b, 2) ## atomicAdd(counts, 2)@;
             if (t == 0) is_last = ticket == gridDim.x - @1 ## 2@; }
         __syncthreads(); if (@is_last ## is_last || !b@) out[99 + t] = out[t % 3];
         if (t == 0 && @is_last ## b == 1@) *counts = 0;""",
@@ -67,7 +68,8 @@ IDIOMS = {
         if (other @> ## !=@ i) { int x = out[other]; out[other] = out[i] + 1; out[i] = x; }""",
     "reversal": """unsigned bits = n % 8 + 1, other = __brev(i) >> @32 - bits ## 33 - bits@;
         if (i < @1u ## 2u@ << bits) out[other] = i;""",
-    "half warps": """__shared__ int s[64]; s[t] = v; __syncwarp(@lane < 16 ? 0xffff : 0xffff0000 ## 0xffu << (lane & 24)@);
+    "half warps": """__shared__ int s[64]; s[t] = v;
+        __syncwarp(@lane < 16 ? 0xffff : 0xffff0000 ## 0xffu << (lane & 24)@);
         out[i] = s[t ^ @8 ## 16@];""",
 }
 SCAN = """kernel void k(global const int *in, global int *out, uint n) {
