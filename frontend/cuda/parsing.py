@@ -312,6 +312,8 @@ def _macros_in(text: str) -> list[str]:
 
 def _redefines(problem: Problem, tree: Tree) -> bool:
     """After an undefined macro, a function's result type passes for the name that is declared."""
+    if problem.earlier_file and not problem.earlier_file.startswith(PRELUDE_FOLDER):
+        return False  # another name for both would not part them
     rest = problem.span._replace(end_column=1 << 12)
     return "redefinition" in problem.message and not re.match(r"\w+[\s*&]+\w+\s*\(", tree.excerpt(rest))
 

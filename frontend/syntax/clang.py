@@ -92,6 +92,7 @@ class Problem(NamedTuple):
     span: Span
     notes: tuple[str, ...] = ()
     causes: tuple[Span, ...] = ()  # where the templates that hold it were asked for
+    earlier_file: str = ""  # of the declaration that it clashes with
 
 
 class _Ranges(ctypes.Structure):
@@ -173,9 +174,9 @@ class Tree:
         notes = [(each.spelling, each) for each in error.children]
         causes = (each.location for text, each in notes if "requested here" in text)
         span = self.span(error.location, error.location)
-        return Problem(
-            error.spelling, span, tuple(text for text, _ in notes), tuple(self.span(at, at) for at in causes)
-        )
+        earlier = (self.span(each.location, each.location).file for text, each in notes if text.startswith("previous"))
+        texts, spans = tuple(text for text, _ in notes), tuple(self.span(at, at) for at in causes)
+        return Problem(error.spelling, span, texts, spans, next(earlier, ""))
 
     @once
     def indexed_uses(self) -> list[Node]:

@@ -144,7 +144,7 @@ def test_a_partial_mask_orders_only_its_lanes(partner, rules):
         "--local-size=64",
     )
     assert list(report.rules) == rules
-    assert report.kernels[0]["verdict"] != "proved"
+    assert report.verdicts == ["faulty" if rules else "proved"]
 
 
 @pytest.mark.parametrize(("resetter", "is_faulty"), [("ticket == gridDim.x - 1", False), ("ticket == 0", True)])

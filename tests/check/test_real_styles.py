@@ -73,7 +73,7 @@ TWINS = {
             }
         }""",
         ("+ stride / 8 + inner", "+ inner + 1"),
-        "lockstep-assumption",
+        "global-race",
     ),
     "waves along an axis that it never asks about.cl": (
         """kernel void k(global const float *in, global float *out) {

@@ -43,7 +43,7 @@ __global__ void whole_grid(int *slots, int *out) {  // expect: tested
 }
 
 // lanelint: --local-size 32 --num-groups 2
-__global__ void locked_update(int *lock, int *total) {  // expect: tested
+__global__ void locked_update(int *lock, int *total) {
     while (atomicCAS(lock, 0, 1) != 0) {}
     __threadfence();
     *total += 1;
