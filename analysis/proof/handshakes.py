@@ -10,7 +10,7 @@ from lanelint.analysis.proof.ordering import View
 from lanelint.analysis.symbolic.cells import is_group_barrier, leader_of
 from lanelint.analysis.symbolic.summary import Record, Summary, Sync, Touch
 from lanelint.analysis.terms import integers, logic
-from lanelint.analysis.terms.nodes import Bool, Role, Term, is_a, polynomial, product, sub, unknowns
+from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, is_a, polynomial, product, sub, unknowns
 from lanelint.analysis.terms.rewriting import Rewriter
 from lanelint.model import ir, walk
 
@@ -191,7 +191,7 @@ class _Section(NamedTuple):
 
 
 class Lock:
-    """An object whose atomics all take a lock in it or give that back, each by one work-item for itself."""
+    """An object whose atomics all take a lock in it or give that back, for one work-item or for its group."""
 
     def __init__(self, summary: Summary, sections: list[_Section]) -> None:
         self._summary, self._sections = summary, sections
@@ -201,27 +201,39 @@ class Lock:
         mine, theirs = self._section_of(first, scope), self._section_of(second, scope)
         if not (mine and theirs):
             return False
-        is_same = logic.eq(mine.take.offset, other(theirs.take.offset))
-        return logic.all_of([is_same, mine.is_held, other.condition(theirs.is_held)])
+        ways = []
+        for holds in (self._holds, self._group_holds)[: 1 + (scope > ir.Scope.GROUP)]:
+            (is_held, place), (is_also_held, other_place) = holds(first, mine, scope), holds(second, theirs, scope)
+            ways.append(logic.all_of([is_held, other.condition(is_also_held), logic.eq(place, other(other_place))]))
+        return logic.any_of(ways)
 
     def _section_of(self, touch: Touch, scope: ir.Scope) -> _Section | None:
-        """If its release publishes the access so far."""
         lock = self._sections[0].take.memory
         if self._summary.kernel.language == "opencl" and lock.space is not touch.memory.space:
             return None  # each kind of memory has an order of its own
-        if lock.space is ir.Space.LOCAL and scope > ir.Scope.GROUP:
+        if touch.access.queue or (lock.space is ir.Space.LOCAL and scope > ir.Scope.GROUP):
             return None
         if any(min(each.take.access.scope, each.release.access.scope) < scope for each in self._sections):
             return None
-        for section in self._sections:
-            take, start, _, release = section
-            is_inside = take.order < touch.order < release.order and start not in touch.loops
-            if is_inside and _is_around(start, touch) and not touch.access.queue:
-                syncs = _syncs_between(self._summary, touch.order, release)
-                fences = (each for each in syncs if _is_release(each, touch.memory, scope))
-                is_fenced = any(set(release.path).issuperset(each.path) for each in fences)
-                return section if is_fenced or (release.atomic and release.atomic.releases) else None
-        return None
+        around = (each for each in self._sections if each.take.order < touch.order < each.release.order)
+        return next((each for each in around if each.start not in touch.loops and _is_around(each.start, touch)), None)
+
+    def _holds(self, touch: Touch, section: _Section, scope: ir.Scope) -> tuple[Bool, Int]:
+        """Whether the work-item has the lock and its release publishes the access, and where that lock is."""
+        release = section.release
+        syncs = _syncs_between(self._summary, touch.order, release)
+        fences = (each for each in syncs if _is_release(each, touch.memory, scope))
+        is_fenced = any(set(release.path).issuperset(each.path) for each in fences)
+        return (is_fenced or bool(release.atomic and release.atomic.releases)) and section.is_held, release.offset
+
+    def _group_holds(self, touch: Touch, section: _Section, _: ir.Scope) -> tuple[Bool, Int]:
+        """The same, where one work-item has it for all."""
+        take, release = _Relay(self._summary, section.take), _Relay(self._summary, section.release)
+        if section.release.loops or not (take.has_leader and release.has_leader):
+            return False, 0
+        has_taken = release.as_leader.condition(_runs(section.release))
+        is_held = logic.all_of([has_taken, take.precedes(touch), release.releases(touch)])
+        return is_held, release.as_leader(section.release.offset)
 
 
 def locks(summary: Summary, wraps: View) -> Iterator[Lock]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from lanelint.analysis.terms import integers, logic
-from lanelint.analysis.terms.inequalities import GLANCE, Inequalities
+from lanelint.analysis.terms.inequalities import GLANCE, Inequalities, listed_power
 from lanelint.analysis.terms.nodes import Bool, Int, Term, add, is_a, mul, polynomial, sub
 from lanelint.analysis.terms.polynomials import (
     ONE,
@@ -74,14 +74,7 @@ class Simplifier(Rewriter):
             return all(map(self._is_power_of_two, term.operands))
         if term.operation == "div":
             return all(map(self._is_power_of_two, term.operands)) and self._at_most(1, term)
-        return term.operation == "power" or any(self._lists_powers(each, term) for each in self._conditions)
-
-    def _lists_powers(self, condition: Term, term: Term) -> bool:
-        """Whether it says that the term is one of several."""
-        if condition.operation != "any" or condition.unknowns != term.unknowns:
-            return False
-        values = (sub(term, each.operands[0]) if is_a(each, "eq") else 0 for each in condition.operands)
-        return all(isinstance(each, int) and self._is_power_of_two(each) for each in values)
+        return term.operation == "power" or any(listed_power(each) is term for each in self._conditions)
 
     def _at_most(self, left: Int, right: Int) -> bool:
         return self._known.proves(plus(expanded(left), expanded(right), -1), GLANCE)

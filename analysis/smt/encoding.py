@@ -132,9 +132,12 @@ class IntegerEncoding:
             return _by_cases(term, operands[operation in ("div", "mod", "quot", "rem") :])
         return None
 
+    def _bound(self, term: Term) -> None:
+        self._lines.append(f"(assert (and {self._at_most(term.low, term)} {self._at_most(term, term.high)}))")
+
     def _constrain(self, term: Term) -> None:
         if term.operation in ("symbol", "call", *_BIT_OPERATIONS):
-            self._lines.append(f"(assert (and {self._at_most(term.low, term)} {self._at_most(term, term.high)}))")
+            self._bound(term)
         if term.operation == "xor" and "bit_xor" in self._declared and self._simpler(term) is None:
             a, b, both = map(self.text, (*term.operands, term))
             for x, y, z in (b, a, both), (both, a, b), (both, b, a):  # it commutes, and undoes itself
@@ -173,7 +176,15 @@ def _by_cases(term: Term, operands: Sequence[Int]) -> Int | None:
 
 
 class LinearEncoding(IntegerEncoding):
-    """Products and quotients of unknowns are uninterpreted, so only "impossible" can be believed."""
+    """Powers, and products and quotients of unknowns, are uninterpreted, so only "impossible" can be believed."""
+
+    def _definition(self, term: Term) -> str:
+        return self._call("power", term.operands) if term.operation == "power" else super()._definition(term)
+
+    def _constrain(self, term: Term) -> None:
+        super()._constrain(term)
+        if term.operation == "power":
+            self._bound(term)
 
     def _simpler(self, term: Term) -> Int | None:
         return None if is_nonlinear(term) else super()._simpler(term)

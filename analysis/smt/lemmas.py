@@ -7,14 +7,14 @@ With these, each product can be an unknown of its own. Linear arithmetic then sh
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import chain, combinations
+from itertools import chain, combinations, permutations
 from math import gcd
 
 from lanelint.analysis.terms import integers, logic
+from lanelint.analysis.terms.inequalities import is_stride, listed_power
 from lanelint.analysis.terms.nodes import (
     Bool,
     Int,
-    Role,
     Term,
     add,
     factors,
@@ -34,6 +34,7 @@ from lanelint.analysis.terms.rewriting import Rewriter
 _DIVISIONS = ("div", "mod", "quot", "rem")
 _MOST_LEMMAS = 400
 _WIDEST = 64
+_MOST_POWERS = 6
 
 
 def is_nonlinear(term: Term) -> bool:
@@ -51,7 +52,7 @@ def lemmas_for(formula: Bool) -> list[Bool]:
     signs = (lemma for each in sums for lemma in _remembered(_signs, each))
     ranges = (lemma for each in products for lemma in _remembered(_ranges, each))
     found: dict[Bool, None] = {}
-    for lemma in chain(divisions, signs, ranges, _scaled_limits(terms, products)):
+    for lemma in chain(divisions, _gaps_between_powers(formula, terms), signs, ranges, _scaled_limits(terms, products)):
         if len(found) == _MOST_LEMMAS:
             break
         found[lemma] = None
@@ -84,6 +85,22 @@ def by_reversed_width(formula: Bool) -> Iterator[Bool] | None:
     return None
 
 
+def _gaps_between_powers(formula: Bool, terms: list[Term]) -> Iterator[Bool]:
+    """Of two powers of two, the larger is at least twice the other, and has the larger exponent."""
+    powers: dict[Term, Bool] = {each: True for each in terms if each.operation == "power"}
+    for fact in logic.conjuncts(formula) if powers else ():
+        if isinstance(fact, Term) and (listed := listed_power(fact)) is not None:
+            powers[listed] = fact
+    for a, b in permutations(powers, 2) if len(powers) <= _MOST_POWERS else ():
+        yield logic.implies(logic.all_of([powers[a], powers[b], logic.lt(a, b)]), logic.le(mul(2, a), b))
+        if is_a(a, "power") and is_a(b, "power"):
+            x, y = a.operands[0], b.operands[0]
+            is_exact = logic.all_of([logic.le(0, x), logic.lt(x, integers.HIGHEST_POWER)])
+            yield logic.implies(logic.le(x, y), logic.le(a, b))
+            yield logic.implies(logic.all_of([is_exact, logic.lt(x, y)]), logic.lt(a, b))
+            yield logic.implies(logic.all_of([is_exact, logic.eq(add(x, 1), y)]), logic.eq(mul(2, a), b))
+
+
 def _remembered(source: Callable[[Term], Iterator[Bool]], term: Int) -> tuple[Bool, ...]:
     if not isinstance(term, Term):
         return ()
@@ -91,10 +108,6 @@ def _remembered(source: Callable[[Term], Iterator[Bool]], term: Int) -> tuple[Bo
     if (source, term) not in known:
         known[source, term] = tuple(source(term))
     return known[source, term]
-
-
-def _is_stride(factor: Term) -> bool:
-    return factor.operation == "power" or not has_role(factor, Role.LOCAL_ID, Role.GROUP_ID, Role.TRIP)
 
 
 def _without(monomial: Term, factor: Term) -> Int:
@@ -114,7 +127,7 @@ def _multiple_of(stride: Int, count: Int) -> Iterator[Bool]:
 def _signs(value: Int) -> Iterator[Bool]:
     monomials = polynomial(value)[0]
     strides = (
-        factor for each in monomials if each.operation == "product" for factor in factors(each) if _is_stride(factor)
+        factor for each in monomials if each.operation == "product" for factor in factors(each) if is_stride(factor)
     )
     for stride in dict.fromkeys(strides):
         whole = linear((_without(each, stride), scale) for each, scale in monomials.items() if stride in factors(each))
@@ -127,7 +140,7 @@ def _signs(value: Int) -> Iterator[Bool]:
 
 
 def _ranges(whole: Term) -> Iterator[Bool]:
-    for stride in filter(_is_stride, factors(whole)):
+    for stride in filter(is_stride, factors(whole)):
         count = _without(whole, stride)
         if isinstance(count, Term):
             inside = logic.all_of([logic.le(mul(stride, count.low), whole), logic.le(whole, mul(stride, count.high))])
@@ -138,7 +151,7 @@ def _ranges(whole: Term) -> Iterator[Bool]:
 def _scaled_limits(terms: list[Term], products: list[Term]) -> Iterator[Bool]:
     """From `y < h` follows `y * w <= (h - 1) * w`."""
     scaled = {
-        (stride, _without(each, stride)): None for each in products for stride in factors(each) if _is_stride(stride)
+        (stride, _without(each, stride)): None for each in products for stride in factors(each) if is_stride(stride)
     }
     for limit in (each for each in terms if each.operation == "le"):
         monomials = polynomial(limit.operands[0])[0]

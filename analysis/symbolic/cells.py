@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from lanelint.analysis.symbolic.summary import Fact, Summary, Sync, Touch
 from lanelint.analysis.terms import integers, logic
-from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, add, bounds, has_role, is_a, polynomial
+from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, Unknown, add, bounds, has_role, is_a, polynomial
 from lanelint.analysis.terms.rewriting import Rewriter
 from lanelint.model import ir, walk
 
@@ -57,6 +57,7 @@ class _Cell:
     value: Int  # as one work-item stored it
     leader: Rewriter  # into the terms of that one
     ends: list[tuple[Bool, Int]] = field(default_factory=list)  # of this work-item's tickets, each with its path
+    total: Unknown | None = None  # that it holds after them
 
 
 class Cells:
@@ -120,11 +121,15 @@ class Cells:
         low, high = bounds(amount := touch.values[0])
         if (cell := self._settled(touch)) and low >= 0 and high <= touch.access.type.highest // 2:
             cell.ends.append((logic.all_of(touch.path), add(ticket, amount)))
+            cell.total = None
         else:
             self.overwrite(touch)
 
-    def about_total(self, touch: Touch, total: Term) -> list[Fact]:
-        """A counter that is read holds all that was added, also for those who do not read it."""
+    def total(self, touch: Touch, function: Unknown) -> tuple[list[Int], list[Fact]]:
+        """A counter that is read holds all that was added, which is known also to those who do not read it."""
         cell = self._settled(touch)
-        ends = cell.ends if cell else ()
-        return [Fact(total.detail, logic.implies(path, logic.le(end, total))) for path, end in ends]
+        assert cell
+        cell.total = cell.total or function
+        trips = (each.trip for each in cell.store.loops)
+        total = self._summary.pool.call(cell.total, touch.offset, *self._summary.group_symbols, *trips)
+        return [total], [Fact(cell.total, logic.implies(path, logic.le(end, total))) for path, end in cell.ends]

@@ -384,10 +384,20 @@ class _Execution:
         """Into the terms of the lane that a shuffle reads, if that is one for the whole wave and surely there."""
         summary, width = self._summary, self._summary.target.wave_size
         x, row, lane = summary.local_id[0], summary.local_size[0], values[1]
-        is_whole = isinstance(row, int) and row % width == 0 and not summary.shape.global_size and not self._loops
+        is_whole = isinstance(row, int) and row % width == 0 and not summary.shape.global_size
         is_fixed = shuffle.among is ir.Scope.WAVE and shuffle.operation != "first" and lane in range(width)
-        path = *state.path, *(each.condition for each in state.facts if each.subject is None)
-        if is_whole and is_fixed and isinstance(x, Term) and all(map(self._evaluator.is_uniform_in_wave, path)):
+        if not (is_whole and is_fixed and isinstance(x, Term)) or has_role(values[0], Role.CARRIED):
+            return None
+        has_met = (
+            self._memory.is_in_order
+            and any(  # a proof shows that the whole wave comes to a meeting
+                _only_meets(each) and not each.tile and (each.loops, each.path) == (self._loops, state.path)
+                for each in self._records[-1:]
+                if isinstance(each, Sync)
+            )
+        )
+        guards = [each.condition for each in state.facts if each.subject is None] + ([] if has_met else [*state.path])
+        if all(map(self._evaluator.is_uniform_in_wave, guards)) and (has_met or not self._loops):
             return Rewriter({x: add(mul(integers.div(x, width), width), lane)})
         return None
 
@@ -448,7 +458,7 @@ def _changed_in(loop: ir.Loop, idle: frozenset[ir.Statement]) -> list[Holder]:
 
 
 def _only_meets(record: Record) -> bool:
-    return isinstance(record, Sync) and isinstance(record.statement, ir.Barrier) and record.terms == (0,)
+    return isinstance(record, Sync) and isinstance(record.statement, ir.Barrier) and record.terms[0] == 0
 
 
 def _values_of(record: Record) -> tuple[Int, ...]:

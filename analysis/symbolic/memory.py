@@ -34,7 +34,7 @@ class Memory:
         accesses = [access for each in statements for access in walk.accesses(each)]
         self._written = {memory for access in accesses if access.mode.writes for memory in access.objects}
         self._contents: dict[tuple[ir.MemoryObject, Scalar], Unknown] = {}
-        self._is_in_order = runs_in_order(statements) and not any(each.queue for each in accesses)
+        self.is_in_order = runs_in_order(statements) and not any(each.queue for each in accesses)
         self._cells = Cells(summary)
         atomics = (each for each in statements if isinstance(each, ir.Atomic))
         self._falling = {memory for each in atomics if not _counts_up(each) for memory in each.access.objects}
@@ -63,7 +63,7 @@ class Memory:
             return [self._read_private(self._private(memory, environment), each, type_) for each in offsets], []
         if memory not in self._written and memory.space is not ir.Space.LOCAL:
             return [self._pool.call(self._first_contents(memory, type_), each) for each in offsets], []
-        is_plain = self._is_in_order and access.mode is ir.Mode.READ and not access.volatile
+        is_plain = self.is_in_order and access.mode is ir.Mode.READ and not access.volatile
         if is_plain and (value := self._cells.value(touch)) is not None:
             return [value], []
         # Without a race, all who load from one address at one point of the program see one value.
@@ -71,9 +71,7 @@ class Memory:
         snapshot, point = self._evaluator.function(None, type_, role, (memory, type_)), self._point()
         if is_plain and (least := self._cells.least(touch)) is not None:
             snapshot.low, self._summary.assumes_no_overflow = least, True
-            total = self._pool.call(snapshot, touch.offset, *point)
-            assert isinstance(total, Term)
-            return [total], self._cells.about_total(touch, total)
+            return self._cells.total(touch, snapshot)
         if is_plain:
             snapshot = self._snapshots.setdefault((memory, type_), snapshot)
         return [self._pool.call(snapshot, each, *point) for each in offsets], []
@@ -83,7 +81,7 @@ class Memory:
 
     def note_write(self, touch: Touch, *, is_plain: bool) -> None:
         self._snapshots = {key: each for key, each in self._snapshots.items() if key[0] is not touch.memory}
-        if is_plain and self._is_in_order and touch.memory.space is ir.Space.LOCAL:
+        if is_plain and self.is_in_order and touch.memory.space is ir.Space.LOCAL:
             self._cells.store(touch)
         else:
             self._cells.overwrite(touch)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 
 from lanelint.analysis.terms import logic
 from lanelint.analysis.terms.integers import HIGHEST_POWER
-from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, is_a
+from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, is_a, polynomial, sub
 from lanelint.analysis.terms.polynomials import (
     ONE,
     Monomial,
@@ -44,8 +44,21 @@ def is_varying(atom: Term) -> bool:
 
 def is_stride(atom: Term) -> bool:
     """What is the same for all, or is doubled or halved in each trip."""
-    is_halved = atom.operation == "div" and is_a(atom.operands[1], "power") and not atom.roles & Role.LOCAL_ID
-    return atom.operation == "power" or is_halved or not is_varying(atom)
+    if atom.operation == "power" or not is_varying(atom):
+        return True
+    is_shared = atom.operation == "div" and not atom.roles & Role.LOCAL_ID
+    return is_shared and any(each.operation == "power" for each in polynomial(atom.operands[1])[0])
+
+
+def listed_power(condition: Term) -> Term | None:
+    """The symbol of which the condition says that it is one of several powers of two."""
+    if condition.operation != "any" or len(condition.unknowns) != 1:
+        return None
+    symbol = condition.pool.symbols.get(*condition.unknowns)
+    if symbol is None or not all(is_a(each, "eq") for each in condition.operands):
+        return None
+    values = (sub(symbol, each.operands[0]) for each in condition.operands if isinstance(each, Term))
+    return symbol if all(isinstance(each, int) and each > 0 and each.bit_count() == 1 for each in values) else None
 
 
 def inequalities_in(conditions: Iterable[Bool]) -> Iterator[Polynomial]:

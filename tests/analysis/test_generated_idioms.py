@@ -54,6 +54,20 @@ IDIOMS = {
         @while (atomicCAS(lock, 0, 1)); ## while (atomicCAS(lock, 0, 0)); ## atomicCAS(lock, 0, 1);@
         @ ## atomicExch(lock, 0);@ *out += v; @__threadfence(); ## __threadfence_block(); ## @ @ ## *out += 1;@
         @atomicExch ## atomicExch_block@(lock, 0); }""",
+    "lock of a block": """if (@t == 0 ## lane == 0@) while (atomicCAS(counts + @0 ## b@, 0, 1));
+        @__syncthreads(); ## __syncwarp();@ out[@t ## t / 2@] += v;
+        @__threadfence(); ## __threadfence_block();@ @__syncthreads(); ## @ @ ## out[t] += 1;@
+        if (t == 0) atomicExch(counts + @0 ## b@, 0);""",
+    "queue of a block": """__shared__ int queue[64], count, base; if (t == 0) count = 0; __syncthreads();
+        if (v) queue[atomicAdd(&count, 1)] = i; __syncthreads();
+        if (t == 0) base = atomicAdd(counts, count); __syncthreads();
+        @ ## atomicAdd(&count, 1); __syncthreads();@
+        for (int at = t; at @< ## <=@ count; at += 64) out[base + at] = i;""",
+    "compaction in a loop": """for (int at = i; at - @lane ## 0@ < n * 70; at += 192) {
+        unsigned votes = __ballot_sync(~0u, v + at & 1); int base = 0;
+        if (lane == 0 @ ## && at < 192@) base = atomicAdd(counts, __popc(votes));
+        base = __shfl_sync(~0u, base, @0 ## 1@);
+        if (v + at & 1) out[base + __popc(votes & ((1u << lane) - 1))] = i; }""",
     "tried lock": """bool is_done = lane; while (!is_done) { int bin = v & 1;
         if (atomicExch(counts + @bin ## b@, 1) @== ## >=@ 0) {
             out[bin] += 1; @__threadfence(); ## if (v) __threadfence();@ atomicExch(counts + bin, 0); is_done = true; }
@@ -64,6 +78,11 @@ IDIOMS = {
         if (@t == 0 ## lane == 0@) atomicExch(counts + b, 1);""",
     "butterfly": """unsigned d = @1u << n % 8 ## (1u << n % 8) + 2@, at = 2 * i - @(i & (d - 1)) ## i % (d + 1)@;
         int x = out[at], y = out[at + @d ## 2 * d@]; out[at] = y + i; out[at + d] = x;""",
+    "scan of any length": """__shared__ int s[128]; int step = 1, length = 2 << n % 7;
+        for (int d = length / 2; d > 0; d >>= 1) { @__syncthreads(); ## @
+            if (t < d) s[step * (2 * t + 2) - 1] += s[step * (2 * t + @1 ## 0@) - 1]; step *= @2 ## 1@; }
+        for (int d = 1; d < length; d *= 2) { step >>= @1 ## 2@; __syncthreads();
+            if (t < d) s[step * (2 * t + 1) - 1] += s[step * (2 * t + 2) - 1]; }""",
     "partner": """unsigned other = i @^ ## |@ n;
         if (other @> ## !=@ i) { int x = out[other]; out[other] = out[i] + 1; out[i] = x; }""",
     "reversal": """unsigned bits = n % 8 + 1, other = __brev(i) >> @32 - bits ## 33 - bits@;

@@ -238,3 +238,15 @@ def test_complex_numbers_are_read_and_written_whole(header, type_):
         }}"""
     assert check_cuda(source % "threadIdx.x").verdicts == ["proved"]
     assert check_cuda(source % "threadIdx.x + 1").verdicts == ["faulty"]
+
+
+def test_of_the_two_fences_of_a_handshake_the_narrow_one_is_blamed():
+    (finding,) = check_cuda("""__global__ void k(int *sums, int *flags) {
+        int b = blockIdx.x, before = 0;
+        if (threadIdx.x) return;
+        if (b) { while (!atomicAdd(flags + b - 1, 0)) {} __threadfence(); before = sums[b - 1]; }
+        sums[b] = before + 1;
+        __threadfence_block();
+        atomicExch(flags + b, 1);
+    }""").findings
+    assert "must be __threadfence()" in str(finding)

@@ -128,13 +128,17 @@ class Judge:
                 link = self._link(
                     int(a.item[at]), int(a.time[at]), int(a.copy[at]), int(b.time[at]), is_over=bool(is_over[at])
                 )
+                fence = self.fences.get(int(b.fence[at])) if fenced[at] and not link else None
+                if fence and fence.scope >= ir.Scope.DEVICE and not same_group[at]:  # the fault is the other side's
+                    since = (each for time, each in self.fences.items() if a.time[at] < time < b.fence[at])
+                    fence = next((each for each in since if each.scope < ir.Scope.DEVICE), fence)
                 self._hazards[key] = Race(
                     storage.memory,
                     *self._describe(storage, a, b, at, events),
                     same_wave=bool(same_wave[at]),
                     same_instant=bool(same_instant[at]),
                     same_value=bool(same_value[at]),
-                    fence=self.fences.get(int(b.fence[at])) if fenced[at] and not link else None,
+                    fence=fence,
                     barrier=self.barriers.get(int(b.barrier[at])) if passed[at] and not link else None,
                     interval=self.barriers.get(int(b.epoch[at])),
                     link=link,
