@@ -54,7 +54,7 @@ def listed_power(condition: Term) -> Term | None:
     """The symbol of which the condition says that it is one of several powers of two."""
     if condition.operation != "any" or len(condition.unknowns) != 1:
         return None
-    symbol = condition.pool.symbols.get(*condition.unknowns)
+    symbol = condition.pool.symbols.get(next(iter(condition.unknowns)))
     if symbol is None or not all(is_a(each, "eq") for each in condition.operands):
         return None
     values = (sub(symbol, each.operands[0]) for each in condition.operands if isinstance(each, Term))
