@@ -16,6 +16,7 @@ class Budget:
     file_steps: int = 1_000_000  # past these, each kernel gets only one instance
     lavish_file_steps: int = 2_500_000  # past these, each kernel gets the lean budget
     lavish_lot_steps: int = 500_000  # at least, for each lot of a file's kernels
+    configuration_characters: int = 600_000  # of a file's text, summed over the further configurations
     file_statements: int = 60_000  # that are lowered; past these, each kernel gets only one instance
     instance_statements: int = 2_500  # of a kernel's instances; past these, no more are lowered
     proved_instance_steps: int = 40_000  # while all are proved within these, the file's budget stops none

@@ -33,6 +33,7 @@ from lanelint.load.relocation import Relocation
 from lanelint.load.variants import Variants
 from lanelint.model import ir, walk
 from lanelint.model.assumptions import declared_order
+from lanelint.model.budget import BUDGET
 from lanelint.model.findings import KernelResult, Report
 from lanelint.model.printer import format_kernel
 from lanelint.model.reasons import OUT_OF_TIME, Cause
@@ -101,6 +102,8 @@ def _with_other_configurations(
     most = 0 if options.source.forced_includes else options.configurations
     chosen = configurations(dormant, texts, fixed, most) if dormant and most else []
     chosen += _architectures(default, options, texts, fixed)
+    if not options.strict:  # each is read anew, and that must leave time for the kernels
+        del chosen[max(1, BUDGET.configuration_characters // max(1, len(default.text))) :]
     guessed = [each for each in dormant if rests_on_a_guess(each, fixed)]
     if not is_lazy or _idle_kernels(default.jobs, guessed, default.file):  # another instance may have work
         default.lower_all()

@@ -1,5 +1,6 @@
 """No guessed architecture, template argument or size may compile a kernel's work away."""
 
+import json
 import shlex
 from pathlib import Path
 
@@ -136,3 +137,12 @@ def test_hip_is_read_for_amd_and_asks_for_the_width():
 )
 def test_the_source_may_imply_a_width(body, before, width):
     assert hip_job(body, before).kernel.implied_wave_size == width
+
+
+def test_a_long_file_is_read_in_fewer_configurations():
+    arms = "".join(f"#elif MODE == {each}\n out[{each}] = get_global_id(0);\n" for each in (1, 2, 3))
+    source = f"kernel void k(global int *out) {{\n#if MODE == 0\n out[get_global_id(0)] = 1;\n{arms}#endif\n}}\n"
+    assert len(check_source(source).findings) == 3
+    long = check_source(source + f"// {'x' * 97}\n" * 4000)
+    assert len(long.findings) == 1
+    assert json.loads(long.out)["unchecked"]
