@@ -108,6 +108,7 @@ class Budget:
             kernel_steps=UNLIMITED,
             slice_steps=self.replay_steps,
             trip_steps=2_000_000,
+            steps_per_trip=10 * self.steps_per_trip,  # a trip may hold loops of its own
             proof_terms=UNLIMITED,
             barrier_looks=100_000,
             algebra_steps=1_000,
