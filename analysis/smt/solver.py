@@ -113,7 +113,8 @@ class Solver:
         if is_open and (found := self._by_search(formula, wanted, self._budget.search_terms)):
             return found
         is_settled = answer.possible is False or encoding.is_exact or roughly
-        if not is_settled and (bits := BitEncoding.fitting([formula, *wanted])):
+        is_hopeless = has_products and wanted and self._is_bounded  # wide multipliers take seconds, and seldom answer
+        if not (is_settled or is_hopeless) and (bits := BitEncoding.fitting([formula, *wanted])):
             share = _BIT_COST if self._is_bounded else 1
             before = self.units_left
             exact = self._check(bits, formula, wanted, int(self._budget.bit_query_units * effort) // share)
