@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lanelint.frontend.source.formats import IL
-from lanelint.frontend.source.kernels import is_only_for_hip, kernel_language, mentions_kernels
+from lanelint.frontend.source.kernels import is_only_for_hip, kernel_language, may_define_kernels, mentions_kernels
 from lanelint.frontend.source.repository import CUDA_SUFFIXES, OPENCL_SUFFIXES
 from lanelint.frontend.source.strings import (
     Run,
@@ -109,4 +109,4 @@ def _in_language(code: str, language: str, *, is_stated: bool) -> tuple[str, str
 
 
 def has_kernels(text: str) -> bool:
-    return kernel_sources("", text, None)[0][1] is not None
+    return may_define_kernels(text) and kernel_sources("", text, None)[0][1] is not None

@@ -12,6 +12,11 @@ _CUDA_WORDS = ("threadIdx", "blockIdx", "__shared__", "__syncthreads")
 THREAD_WORDS = frozenset((*_CUDA_WORDS, "get_local_id", "get_global_id", "get_group_id", "barrier", "__local"))
 
 _MENTION = re.compile("__global__|kernel|KERNEL|GLOBAL")
+# A keyword and the start of what may follow it, with anything between them that joins string literals.
+_OPENING = re.compile(
+    r"""__global__|il_cs_|(?:kernel|KERNEL\w*|GLOBAL\w*)(?=[\s\\"/])(?:\s|\\[nrt]?|",?)*"""
+    r"(?:void|static|inline|[A-Z_\d/#])"
+)
 _REST = r"[^;{}]{0,400}\([^;{}]*\{"
 _ATTRIBUTES = r"(?:(?:__attribute__|[A-Z_\d]+)\s*(?:\([^;{}]{0,200}?\)\s*)?|static\s+|inline\s+){0,4}"
 _KEYWORD = re.compile(rf"\b(?:(__global__)\b|(?:__)?kernel\s+{_ATTRIBUTES}void\b){_REST}")
@@ -27,6 +32,11 @@ _DIRECTIVE = re.compile(r"^[ \t]*#(?![ \t]*define).*|^[ \t]*#.*(?<!\\)$", re.MUL
 def mentions_kernels(text: str) -> bool:
     """A quick look, which spares most files the rest."""
     return bool(_MENTION.search(text))
+
+
+def may_define_kernels(text: str) -> bool:
+    """A closer look, which spares host code that only launches them."""
+    return bool(_OPENING.search(text))
 
 
 def kernel_starts(code: str) -> Iterator[int]:
