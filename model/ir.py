@@ -8,11 +8,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
-from pathlib import PurePath
 from typing import ClassVar, NamedTuple, TypeAlias
 
 from lanelint.model.scalars import BOOL, POINTER, ULONG, Scalar
-from lanelint.model.spans import Site, Span
+from lanelint.model.spans import Site, Span, line_of
 
 # A pointer is a 64-bit number: its object's number above these bits, plus a signed byte offset.
 OFFSET_BITS = 48
@@ -582,7 +581,3 @@ class Kernel:
         unread, span = self.unread[statement], statement.site.span
         origin = f"on {line_of(unread.origin, span.file)}, " * (unread.origin[:2] != span[:2])
         return line_of(span, self.span.file), origin + unread.cause
-
-
-def line_of(span: Span, usual_file: str) -> str:
-    return f"line {span.line}" + f" of {PurePath(span.file).name}" * (span.file != usual_file)

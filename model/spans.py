@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable
+from pathlib import PurePath
 from typing import NamedTuple
 
 
@@ -54,3 +55,7 @@ class UsageError(Exception):
 def unknown_name(kind: str, name: str, known: Iterable[str], otherwise: str) -> UsageError:
     nearest = difflib.get_close_matches(name, list(known), n=1)
     return UsageError(f"unknown {kind} `{name}`; " + (f"did you mean `{nearest[0]}`?" if nearest else otherwise))
+
+
+def line_of(span: Span, usual_file: str) -> str:
+    return f"line {span.line}" + f" of {PurePath(span.file).name}" * (span.file != usual_file)

@@ -7,9 +7,9 @@ from itertools import product as pairs
 from typing import NamedTuple
 
 from lanelint.analysis.proof.ordering import View
-from lanelint.analysis.symbolic.cells import is_group_barrier, leader_of
+from lanelint.analysis.symbolic.cells import leader_of
 from lanelint.analysis.symbolic.summary import Record, Summary, Sync, Touch
-from lanelint.analysis.terms import integers, logic
+from lanelint.analysis.terms import logic
 from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, is_a, polynomial, product, sub, unknowns
 from lanelint.analysis.terms.rewriting import Rewriter
 from lanelint.model import ir, walk
@@ -26,17 +26,11 @@ def _is_release(sync: Sync, memory: ir.MemoryObject, scope: ir.Scope) -> bool:
     fence = sync.statement
     if not isinstance(fence, ir.Fence) or fence.proxy or fence.counters is not None:
         return False
-    covers = logic.ne(integers.bit_and(sync.terms[0], memory.fence_flags), 0)
-    return fence.releases and fence.scope >= scope and covers is True
-
-
-def _is_around(outer: Record, inner: Record) -> bool:
-    """Whether one trip of the loops around `outer` holds all of `inner`'s."""
-    return inner.loops[: len(outer.loops)] == outer.loops
+    return fence.releases and fence.scope >= scope and sync.covers(memory) is True
 
 
 def _syncs_between(summary: Summary, start: int, end: Record) -> list[Sync]:
-    return [each for each in summary.records[start : end.order] if isinstance(each, Sync) and _is_around(each, end)]
+    return [each for each in summary.records[start : end.order] if isinstance(each, Sync) and each.is_around(end)]
 
 
 def _atomics_by_object(summary: Summary) -> Iterable[list[Touch]]:
@@ -64,7 +58,7 @@ class _Relay:
         syncs = _syncs_between(self._summary, 0 if early is atomic else early.order, atomic)
         fences = [each for each in syncs if _is_release(each, early.memory, ir.Scope.DEVICE)]
         ways = [logic.all_of([self._is_leader, logic.any_of([atomic.atomic.releases, *map(_runs, fences)])])]
-        for barrier in (each for each in syncs if is_group_barrier(each, early.memory)):
+        for barrier in (each for each in syncs if each.is_group_barrier(early.memory)):
             before = (_runs(each) for each in fences if each.order < barrier.order)
             after = (self.as_leader.condition(_runs(each)) for each in fences if each.order > barrier.order)
             ways.append(logic.all_of([_runs(barrier), logic.any_of([atomic.atomic.releases, *before, *after])]))
@@ -75,7 +69,7 @@ class _Relay:
         if late.order <= self._touch.order or not set(late.loops).isdisjoint(self._touch.loops):
             return False
         syncs = _syncs_between(self._summary, self._touch.order, late) if self.has_leader else ()
-        return logic.any_of([self._is_leader, *(_runs(each) for each in syncs if is_group_barrier(each, late.memory))])
+        return logic.any_of([self._is_leader, *(_runs(each) for each in syncs if each.is_group_barrier(late.memory))])
 
 
 def _either_way(first: Touch, second: Touch, other: Rewriter) -> Iterator[tuple[Touch, Rewriter, Touch, Rewriter]]:
@@ -202,7 +196,7 @@ class Lock:
         if not (mine and theirs):
             return False
         ways = []
-        for holds in (self._holds, self._group_holds)[: 1 + (scope > ir.Scope.GROUP)]:
+        for holds in [self._holds, self._group_holds] if scope > ir.Scope.GROUP else [self._holds]:
             (is_held, place), (is_also_held, other_place) = holds(first, mine, scope), holds(second, theirs, scope)
             ways.append(logic.all_of([is_held, other.condition(is_also_held), logic.eq(place, other(other_place))]))
         return logic.any_of(ways)
@@ -216,7 +210,7 @@ class Lock:
         if any(min(each.take.access.scope, each.release.access.scope) < scope for each in self._sections):
             return None
         around = (each for each in self._sections if each.take.order < touch.order < each.release.order)
-        return next((each for each in around if each.start not in touch.loops and _is_around(each.start, touch)), None)
+        return next((each for each in around if each.start not in touch.loops and each.start.is_around(touch)), None)
 
     def _holds(self, touch: Touch, section: _Section, scope: ir.Scope) -> tuple[Bool, Int]:
         """Whether the work-item has the lock and its release publishes the access, and where that lock is."""

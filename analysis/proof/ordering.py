@@ -51,7 +51,7 @@ class Ordering:
             return True
         if isinstance(sync.statement, ir.Fence) and not self._summary.target.lockstep:
             return False
-        return logic.ne(integers.bit_and(sync.terms[0], self._memory.fence_flags), 0)
+        return sync.covers(self._memory)
 
     def segment(self, touch: Touch) -> int:
         """Equal for accesses that have nothing between them in the program."""
@@ -64,13 +64,7 @@ class Ordering:
 
             def nearest(syncs: Sequence[Sync]) -> Sync | None:
                 for sync in syncs:
-                    is_whole = isinstance(sync.statement, ir.Barrier) and sync.statement.among is ir.Scope.GROUP
-                    if (
-                        is_whole
-                        and touch.loops[: len(sync.loops)] == sync.loops
-                        and path.issuperset(sync.path)
-                        and self._covers(sync) is True
-                    ):
+                    if sync.is_around(touch) and path.issuperset(sync.path) and sync.is_group_barrier(self._memory):
                         return sync
                 return None
 

@@ -11,6 +11,7 @@ from itertools import chain, combinations, permutations
 from math import gcd
 
 from lanelint.analysis.terms import integers, logic
+from lanelint.analysis.terms.arrays import DIVISIONS
 from lanelint.analysis.terms.inequalities import is_stride, listed_power
 from lanelint.analysis.terms.nodes import (
     Bool,
@@ -31,7 +32,6 @@ from lanelint.analysis.terms.nodes import (
 )
 from lanelint.analysis.terms.rewriting import Rewriter
 
-_DIVISIONS = ("div", "mod", "quot", "rem")
 _MOST_LEMMAS = 400
 _WIDEST = 64
 _MOST_POWERS = 6
@@ -39,7 +39,7 @@ _MOST_POWERS = 6
 
 def is_nonlinear(term: Term) -> bool:
     return term.operation in ("product", "times") or (
-        term.operation in _DIVISIONS and isinstance(term.operands[1], Term)
+        term.operation in DIVISIONS and isinstance(term.operands[1], Term)
     )
 
 
@@ -164,7 +164,7 @@ def _scaled_limits(terms: list[Term], products: list[Term]) -> Iterator[Bool]:
 def _divisions(formula: Bool) -> Iterator[Bool]:
     quotients: dict[tuple[Int, Int], Int] = {}
     for term in subterms(formula):
-        if term.operation in _DIVISIONS and is_nonlinear(term):
+        if term.operation in DIVISIONS and is_nonlinear(term):
             value, divisor = term.operands
             quotient, remainder = integers.div(value, divisor), integers.mod(value, divisor)
             quotients[value, divisor] = quotient

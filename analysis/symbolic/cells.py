@@ -45,12 +45,6 @@ def leader_of(path: Iterable[Bool], symbols: Collection[Term]) -> dict[Term, Int
     return ids
 
 
-def is_group_barrier(sync: Sync, memory: ir.MemoryObject) -> bool:
-    """Whether the whole group meets there, and its accesses to `memory` are ordered."""
-    is_whole = isinstance(sync.statement, ir.Barrier) and sync.statement.among is ir.Scope.GROUP
-    return is_whole and logic.ne(integers.bit_and(sync.terms[0], memory.fence_flags), 0) is True
-
-
 @dataclass
 class _Cell:
     store: Touch
@@ -98,8 +92,8 @@ class Cells:
             return None
         known = {*touch.path, *logic.conjuncts(summary.exists)}
         later = (each for each in summary.records[cell.store.order : touch.order] if isinstance(each, Sync))
-        barriers = (each for each in later if is_group_barrier(each, touch.memory) and known.issuperset(each.path))
-        barrier = next((each for each in barriers if each.loops == touch.loops[: len(each.loops)]), None)
+        barriers = (each for each in later if each.is_group_barrier(touch.memory) and known.issuperset(each.path))
+        barrier = next((each for each in barriers if each.is_around(touch)), None)
         if not barrier or touch.access.type.is_float:
             return None
         guards = [each for each in (summary.exists, *cell.store.path) if each not in barrier.path]  # which all share

@@ -68,16 +68,14 @@ class Memory:
             return [value], []
         # Without a race, all who load from one address at one point of the program see one value.
         role = Role.INPUT if memory.is_argument and memory.space is not ir.Space.LOCAL else Role.OTHER
-        snapshot, point = self._evaluator.function(None, type_, role, (memory, type_)), self._point()
+        snapshot = self._evaluator.function(None, type_, role, (memory, type_))
         if is_plain and (least := self._cells.least(touch)) is not None:
             snapshot.low, self._summary.assumes_no_overflow = least, True
             return self._cells.total(touch, snapshot)
         if is_plain:
             snapshot = self._snapshots.setdefault((memory, type_), snapshot)
+        point = *self._summary.group_symbols, *self._evaluator.trips
         return [self._pool.call(snapshot, each, *point) for each in offsets], []
-
-    def _point(self) -> tuple[Term, ...]:
-        return *self._summary.group_symbols, *self._evaluator.trips
 
     def note_write(self, touch: Touch, *, is_plain: bool) -> None:
         self._snapshots = {key: each for key, each in self._snapshots.items() if key[0] is not touch.memory}

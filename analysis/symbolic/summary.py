@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from lanelint.analysis.terms import logic
+from lanelint.analysis.terms import integers, logic
 from lanelint.analysis.terms.nodes import Bool, Int, Pool, Role, Term, Unknown, add, mul, unknowns
 from lanelint.model import ir
 from lanelint.model.budget import BUDGET
@@ -58,6 +58,10 @@ class Record:
         self.path = rewrite_path(self.path, rewriter)
         self.facts = rewrite_facts(self.facts, rewriter)
         self.terms = tuple(map(rewriter, self.terms))
+
+    def is_around(self, inner: Record) -> bool:
+        """Whether one trip of the loops around this holds all of `inner`'s."""
+        return inner.loops[: len(self.loops)] == self.loops
 
 
 def rewrite_path(path: tuple[Bool, ...], rewriter: Callable[[Int], Int]) -> tuple[Bool, ...]:
@@ -118,6 +122,15 @@ class Sync(Record):
 
     statement: ir.Barrier | ir.Fence | ir.Wait
     tile: int | None = None  # the lanes that meet, if they are fewer than a wave
+
+    def covers(self, memory: ir.MemoryObject) -> Bool:
+        """Whether its flags name that kind of memory."""
+        return logic.ne(integers.bit_and(self.terms[0], memory.fence_flags), 0)
+
+    def is_group_barrier(self, memory: ir.MemoryObject) -> bool:
+        """Whether the whole group meets there, and its accesses to `memory` are ordered."""
+        is_whole = isinstance(self.statement, ir.Barrier) and self.statement.among is ir.Scope.GROUP
+        return is_whole and self.covers(memory) is True
 
 
 @dataclass(eq=False)

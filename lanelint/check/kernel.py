@@ -26,7 +26,7 @@ from lanelint.model.faults import Kind
 from lanelint.model.findings import KernelResult
 from lanelint.model.launch import Scenario
 from lanelint.model.reasons import OUT_OF_TIME, Cause, Reason
-from lanelint.model.spans import UsageError
+from lanelint.model.spans import UsageError, line_of
 
 _USUAL_GROUP = 256
 
@@ -105,7 +105,7 @@ def _why_nothing_ran(context: Context, searches: list[Search]) -> Reason:
         is_refuted or all(each.contract and each.contract.is_contradictory for each in searches)
     ):
         raise UsageError(f"no launch and arguments of `{job.kernel.name}` meet what is declared and assumed")
-    where = f"`{broken[0].text}` on {ir.line_of(broken[0].site.span, job.kernel.span.file)}"
+    where = f"`{broken[0].text}` on {line_of(broken[0].site.span, job.kernel.span.file)}"
     return Reason(Cause.NO_INPUTS, f"no inputs were found that meet {where}; --arg can give them")
 
 

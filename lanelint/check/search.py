@@ -30,6 +30,7 @@ from lanelint.model.faults import Fault, Kind, faults_among, identity_of
 from lanelint.model.hazards import Divergence, Hazard, UninitializedRead
 from lanelint.model.launch import Scenario
 from lanelint.model.reasons import TOO_LARGE, Cause, Reason
+from lanelint.model.spans import line_of
 from lanelint.rules.describe import sizes
 from lanelint.runtime.replay import Outcome
 
@@ -139,7 +140,7 @@ class Search:
         if not found.reason and not found.faults and self._shape != self.candidate.shape:
             self._prove_for_any_grid()
         if found.reason and (open_ := next((each for each in found.dismissed if isinstance(each, Undecided)), None)):
-            line = ir.line_of(min(each.span for each in open_.suspect.fault.sites), self._context.job.kernel.span.file)
+            line = line_of(min(each.span for each in open_.suspect.fault.sites), self._context.job.kernel.span.file)
             text = f"a possible {open_.suspect.fault.kind.noun} on {line} is undecided, since {open_.why}"
             found.reason = Reason(Cause.UNDECIDED, text)
         if found.reason and self.stopped:
