@@ -198,7 +198,7 @@ def _with_totals(guesses: list[Guess], totals: Counter[int], *, may_shrink: bool
 
 
 class _Filled(NamedTuple):
-    """A local array that a group of this shape fills, with one element for each work-item."""
+    """A local array, or a group's row of a buffer, that this shape fills with one element for each work-item."""
 
     shape: Triple
     is_only_write: bool
@@ -210,21 +210,17 @@ class _Filled(NamedTuple):
 def _filled_arrays(summary: Summary) -> Iterator[_Filled]:
     plain, wraps = WithoutWraps(), WrapResolver()
     lanes = {lane: axis for axis, lane in enumerate(summary.local_id) if isinstance(lane, Term)}
-    writes = [each for each in summary.all(Touch) if each.memory.space is ir.Space.LOCAL and each.access.mode.writes]
-    offsets = {each: plain(wraps(each.offset)) for each in writes}
+    offsets = {each: plain(wraps(each.offset)) for each in summary.all(Touch) if each.access.mode.writes}
     for touch, offset in offsets.items():
-        steps, constant = polynomial(offset)
+        monomials, constant = polynomial(offset)
+        steps, size = dict(monomials), touch.memory.size
+        if touch.memory.space is not ir.Space.LOCAL:
+            size = steps.pop(row, None) if isinstance(row := summary.group_id[0], Term) else None
         is_guarded = any(has_role(each, Role.LOCAL_ID) and not has_role(each, Role.GROUP_ID) for each in touch.path)
-        if (
-            not touch.memory.size
-            or is_guarded
-            or constant
-            or set(steps) != set(lanes)
-            or min(steps.values(), default=0) <= 0
-        ):
+        if not size or is_guarded or constant or set(steps) != set(lanes) or min(steps.values(), default=0) <= 0:
             continue
         ordered = sorted(steps, key=steps.__getitem__)
-        spans = [*(steps[each] for each in ordered[1:]), touch.memory.size]
+        spans = [*(steps[each] for each in ordered[1:]), size]
         if all(span % steps[lane] == 0 and span > steps[lane] for lane, span in zip(ordered, spans, strict=True)):
             extents = {lanes[lane]: span // steps[lane] for lane, span in zip(ordered, spans, strict=True)}
             is_only_write = all(other is offset for each, other in offsets.items() if each.memory is touch.memory)

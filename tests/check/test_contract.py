@@ -42,6 +42,16 @@ def test_a_spent_budget_excuses_nothing(monkeypatch):
     assert "undecided, since the budget ran out" in kernel["reason"]
 
 
+@pytest.mark.parametrize(("index", "verdict"), [("255 - t", "faulty"), ("t", "proved")])
+def test_a_group_that_writes_half_of_its_row_is_no_excuse(index, verdict):
+    source = """kernel void k(global float *rows) {
+        global float *row = rows + get_group_id(0) * 256;
+        int t = get_local_id(0);
+        row[t] = 2 * row[INDEX];
+    }"""
+    assert check_source(source.replace("INDEX", index)).verdicts == [verdict]
+
+
 def test_strict_is_the_empty_catalogue():
     assert check_source(PITCHED).verdicts == ["proved"]
     assert check_source(PITCHED, "--strict").verdicts == ["faulty"]

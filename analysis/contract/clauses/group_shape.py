@@ -9,8 +9,8 @@ local float window[7 * 7];
 window[get_local_id(1) * 7 + get_local_id(0)] = v;    // --local-size 7,7
 ```
 
-It never applies to a shape that leaves an array half used, or that makes a guard dead: `if (lid < 128) barrier(...)`
-is not excused by a group of 128.
+It never applies to a shape that leaves half of an array, or of the group's row in a buffer, unwritten, or that makes a
+guard dead: `if (lid < 128) barrier(...)` is not excused by a group of 128.
 """
 
 from __future__ import annotations
