@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate
 
-from lanelint.frontend.hosts.syntax import field, members, parse
+from lanelint.frontend.hosts.syntax import declarator_of, field, members, parse, text_of
 from lanelint.frontend.source.text import remembered, without_comments
 
 # With one of these, a function may run on the device, or the compiler may need its body.
@@ -20,7 +20,7 @@ _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)
 
 @remembered
 def host_bodies(text: str) -> list[tuple[range, frozenset[str]]]:
-    """Of a file with kernels or launches. Each comes with the words of its function's head, which may be macros."""
+    """Of a file with kernels or launches. Each comes with the words around its parameters, which may be macros."""
     if "<<<" not in text and "__global__" not in text:
         return []
     code = without_comments(text)
@@ -50,7 +50,8 @@ def _bodies(code: str) -> Iterator[tuple[range, frozenset[str]]]:
             and "__device__" not in inside
             and _is_balanced(inside)
         ):
-            words = re.findall(r"\w+", _DIRECTIVE.sub("", head))
+            parameters = text_of(declarator_of(field(node, "declarator")).value)
+            words = re.findall(r"\w+", _DIRECTIVE.sub("", head.replace(parameters, " ") if parameters else head))
             yield range(body.start_byte + 1, body.end_byte - 1), frozenset(words)
 
 
