@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
@@ -93,6 +93,14 @@ class Fault:
         shuffles = (each.site for each in self.hazards if isinstance(each, AbsentLane))
         blocked = (each.waits[0].statement.site for each in self.hazards if isinstance(each, Deadlock))
         return {*(each.site for each in self.accesses), *(each.site for each in self.barriers), *shuffles, *blocked}
+
+    def apart_from(self, others: Sequence[Fault]) -> Fault | None:
+        """Its races that share no access with the others, and follow another barrier. They have another cause."""
+        sites = {site for each in others for site in each.sites}
+        intervals = {race.interval for each in others for race in each.races}
+        races = (each for each in self.races if each.interval not in intervals)
+        apart = tuple(each for each in races if sites.isdisjoint(access.site for access in _accesses(each)))
+        return replace(self, hazards=apart) if apart else None
 
     @property
     def is_within_waves(self) -> bool:

@@ -459,6 +459,7 @@ class Unread:
     handed: tuple[Expr, ...]  # the values through which it may reach memory
     is_call: bool  # and not just a member or an operator
     may_synchronize: bool
+    sounds_like_meeting: bool  # by the words of its source
     may_lock: bool  # so that what follows may run in one work-item at a time
     may_jump: bool
     objects: tuple[MemoryObject, ...] = ()  # that it may reach; the passes fill this in

@@ -97,7 +97,7 @@ def _about_memory(hazards: Sequence[seen.Hazard], layout: Layout, setting: Setti
 
     misfit = Misfit(all_overruns, harmful, setting)
     misfit_overruns, overruns = _split(_gathered(all_overruns, lambda each: each.object), misfit.explains_overruns)
-    misfit_races, clusters = _split(races.clusters(harmful), lambda each: misfit.explains_races(each.races))
+    misfit_races, clusters = _split(races.clusters(harmful, layout), lambda each: misfit.explains_races(each.races))
     misfit_reads, reads = _split(_gathered(all_reads, lambda each: each.object), misfit.explains_unwritten)
     if parts := [
         *(out_of_bounds.finding(each, setting) for each in misfit_overruns),

@@ -14,6 +14,8 @@ from lanelint.model.launch import Launch, ravel
 from lanelint.model.spans import Site, Span
 from lanelint.rules import barrier_scope, fence_not_barrier, global_race, local_race, lockstep_assumption, lost_update
 from lanelint.rules.causes import missing_wait
+from lanelint.rules.causes.layout import Layout
+from lanelint.rules.causes.needs import Need, fewest_barriers, needs_of
 from lanelint.rules.describe import Setting, access_witness, action, phase_words, position, trail
 from lanelint.rules.race_rule import Diagnosis, RaceRule
 
@@ -25,7 +27,9 @@ RACE_RULES: tuple[RaceRule, ...] = (
     local_race,
     global_race,
 )
+_FOR_WANT_OF_BARRIERS = (lockstep_assumption, local_race, global_race)
 _MOST_FURTHER = 20
+_MOST_BARRIERS = 3  # that are reported one by one
 
 
 class Cluster(NamedTuple):
@@ -37,7 +41,7 @@ def _sites(race: Race) -> frozenset[Site]:
     return frozenset((race.first.access.site, race.second.access.site))
 
 
-def clusters(harmful: Sequence[Race]) -> list[Cluster]:
+def clusters(harmful: Sequence[Race], layout: Layout) -> list[Cluster]:
     beyond_lockstep = {_sites(race) for race in harmful if not race.same_wave or race.same_instant}
     exposed = {site for sites in beyond_lockstep for site in sites}
     colliding = {race.first.access.site for race in harmful if race.same_instant and len(_sites(race)) == 1}
@@ -51,7 +55,7 @@ def clusters(harmful: Sequence[Race]) -> list[Cluster]:
         Cluster(rule, part)
         for (rule, _), members in groups.items()
         for together in _by_interval(members)
-        for part in (_by_direction(together) if rule in (local_race, global_race) else [together])
+        for part in (_by_barrier(together, layout) if rule in _FOR_WANT_OF_BARRIERS else [together])
     ]
 
 
@@ -90,25 +94,35 @@ def _by_interval(races: Sequence[Race]) -> list[list[Race]]:
     return [members for _, members in clusters]
 
 
-def _by_direction(races: list[Race]) -> list[list[Race]]:
-    """A read that comes too early and a later write that does not wait for the reads lack two barriers."""
-    is_about_order = all(each.same_group and not each.same_instant for each in races)
-    if not is_about_order or not all(_is_exchange(each) for each in races if not _are_stores(each)):
+def _by_barrier(races: list[Race], layout: Layout) -> list[list[Race]]:
+    """Exchanges that no one barrier orders have several causes. Code that lacks many was written without them."""
+    needs = needs_of(races, layout)
+    colliding = {each.first.access for each in races if each.same_instant}
+    apart = colliding | _steps(races)
+    wanted = [need for race, need in zip(races, needs, strict=True) if need and _is_exchange(race, apart)]
+    places = fewest_barriers(wanted)
+    if len(places) > _MOST_BARRIERS:
         return [races]
-    overwrites = [each for each in races if not each.first.access.mode.writes]
-    others = [each for each in races if each.first.access.mode.writes]
-    return [others, overwrites] if overwrites and not all(map(_are_stores, others)) else [races]
+    parts: dict[Need | None, list[Race]] = defaultdict(list)
+    for race, need in zip(races, needs, strict=True):
+        parts[next(filter(need.is_met_with, places), None) if need else None].append(race)
+    return list(parts.values())
 
 
 def _are_stores(race: Race) -> bool:
     return race.first.access.mode.writes and race.second.access.mode.writes
 
 
-def _is_exchange(race: Race) -> bool:
-    """Unlike the steps of a reduction or a scan, which read and write in one statement."""
-    first, second = race.first.access, race.second.access
-    is_one_statement = first.site.span.line == second.site.span.line
-    return not (is_one_statement or first.is_update or second.is_update or race.link or race.is_in_flight)
+def _steps(races: Sequence[Race]) -> set[ir.Access]:
+    """The accesses of a reduction or a scan, which reads and writes in one statement."""
+    accesses = {each.access for race in races for each in (race.first, race.second)}
+    reads, writes = ({each.site.span.line for each in accesses if each.mode.writes is mode} for mode in (False, True))
+    return {each for each in accesses if each.is_update or each.site.span.line in reads & writes}
+
+
+def _is_exchange(race: Race, others: set[ir.Access]) -> bool:
+    """One work-item stores what another of its group reads."""
+    return race.same_group and not _are_stores(race) and others.isdisjoint((race.first.access, race.second.access))
 
 
 def _telling(race: Race) -> tuple[object, ...]:

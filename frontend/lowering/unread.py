@@ -70,6 +70,7 @@ def unread(
         handed,
         is_call=use in (Use.VALUE, Use.EFFECT),
         may_synchronize=use is Use.EFFECT or may_synchronize(words),
+        sounds_like_meeting=may_synchronize(words),
         may_lock=bool(_LOCKS.search(words)),
         may_jump=use is Use.EFFECT and bool(_JUMPS.search(words)),
     )

@@ -201,7 +201,7 @@ class Search:
         found.reached.update(outcome.coverage.reached)
         if remarks := [each for each in hazards if identity_of(each) is None]:
             found.remarks.append((outcome.scenario, remarks))
-        faults = [each for each in faults_among(hazards, outcome.scenario) if self._is_new(each)]
+        faults = list(filter(None, map(self._new_part, faults_among(hazards, outcome.scenario))))
         for ruling in self._triage.rule_on(faults, outcome, self._roles):
             if not isinstance(ruling, Standing):
                 found.dismissed.append(ruling)
@@ -216,11 +216,13 @@ class Search:
             if not fault.is_within_waves:
                 self._settled.update([fault.object] if fault.kind.is_race else fault.barriers)
 
-    def _is_new(self, fault: Fault) -> bool:
+    def _new_part(self, fault: Fault) -> Fault | None:
         if any(each.suspect.fault.sites >= fault.sites for each in self.found.ignored if _are_alike(each, fault)):
-            return False
-        known = (each.suspect.fault for each in self.found.standing if _are_alike(each, fault))
-        return all(each.is_within_waves and not fault.is_within_waves for each in known)
+            return None
+        known = [each.suspect.fault for each in self.found.standing if _are_alike(each, fault)]
+        if all(each.is_within_waves and not fault.is_within_waves for each in known):
+            return fault
+        return fault.apart_from(known) if fault.kind is Kind.RACE else None
 
     def _prove(self, contract: Contract) -> None:
         found, job = self.found, self._context.job

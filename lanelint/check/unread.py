@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 
 from lanelint.analysis.domains.dependence import Dependence, Origin
 from lanelint.model import ir, walk
@@ -39,6 +40,11 @@ def is_exchange(hazard: Hazard, dependence: Dependence) -> bool:
     return is_known and any(isinstance(each, ir.Query) and each.ask in ir.OWN_IDS for each in placing)
 
 
+def _is_local_update(statement: ir.Statement) -> bool:
+    is_update = isinstance(statement, ir.Atomic) and statement.operation not in ("load", "store")
+    return is_update and all(each.space is ir.Space.LOCAL for each in walk.accesses(statement)[0].objects)
+
+
 class UnreadCode:
     def __init__(self, kernel: ir.Kernel, dependence: Dependence) -> None:
         self._kernel = kernel
@@ -56,7 +62,11 @@ class UnreadCode:
     def _doubts(self, hazard: Hazard) -> Iterator[tuple[str, ir.Opaque]]:
         statements = self._statements_of(hazard)
         placing = self._behind(self._dependence.of_addresses(statements), statements)
-        steering = placing if is_exchange(hazard, self._dependence) else self._steering(statements)
+        # An atomic is made for many work-items, so no unknown guard is likely to pick just one for it.
+        guarded = (
+            [each for each in statements if not _is_local_update(each)] if isinstance(hazard, Race) else statements
+        )
+        steering = placing if is_exchange(hazard, self._dependence) else chain(placing, self._steering(guarded))
         yield from (("it depends on", each) for each in steering)
         if isinstance(hazard, Race):
             if hazard.first.access.mode.writes and hazard.second.access.mode.writes:  # equal values would be harmless
@@ -80,7 +90,7 @@ class UnreadCode:
         if self._races_at_once(race, first, second):
             stretch = range(stretch.start, self._positions[second])
         between = (each for each in self._synchronizing if self._positions[each] in stretch)
-        yield from (each for each in between if race.object.space is ir.Space.GLOBAL or self._may_meet(each))
+        yield from (each for each in between if race.object.space is ir.Space.GLOBAL or self._may_meet(each, race))
         earlier = [each for each in self._synchronizing if self._may_precede(each, second)]
         yield from (each for each in earlier if isinstance(each, ir.Opaque) and self._kernel.unread[each].may_lock)
         if earlier and race.object.space is ir.Space.GLOBAL:  # as between a lock and its release
@@ -95,11 +105,19 @@ class UnreadCode:
         is_read_second = self._dependence.owners[race.second.access] is second and not race.second.access.mode.writes
         return is_broadcast and is_one_trip and is_read_second
 
-    def _may_meet(self, statement: ir.Statement) -> bool:
-        """A call that only gives a value, and is handed no local memory, is no collective."""
+    def _may_meet(self, statement: ir.Statement, race: Race) -> bool:
+        """A call that only gives a value, and is handed no local memory, is no collective.
+
+        Nor does one order two waves if the ids keep it from some who make the accesses, unless its words say so.
+        """
         if not isinstance(statement, ir.Opaque):
             return True
-        unread = self._kernel.unread[statement]
+        unread, dependence = self._kernel.unread[statement], self._dependence
+        first, second = (dependence.choices([each]) for each in self._statements_of(race))
+        guards = dependence.choices([statement]) - (first & second)
+        origins = (origin for each in guards for origin in dependence.of_inputs(each))
+        if not race.same_wave and any(isinstance(each, ir.Query) and each.ask in ir.OWN_IDS for each in origins):
+            return unread.sounds_like_meeting
         return unread.may_synchronize or any(each.space is ir.Space.LOCAL for each in unread.objects)
 
     def _statements_of(self, hazard: Hazard) -> list[ir.Statement]:
