@@ -73,7 +73,7 @@ class Budget:
     undecided_per_subject: int = 1
     effort_without_proof: float = 0.3  # of `query_units`, once the solver can only propose faults
     overruns: int = 8
-    algebra_steps: int = 400  # for one question
+    algebra_steps: int = 600  # for one question
     algebra_steps_in_vain: int = 2_000  # for all that it leaves open; past these, the solver is asked at once
     proof_units: int = 1_500_000
     kernel_units: int = 1_500_000  # past these, a proof gets an eighth

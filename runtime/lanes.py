@@ -57,6 +57,15 @@ class Layout:
         """The first position at which `chosen` holds."""
         return divmod(int(np.argmax(self.spread(chosen))), self.shape[1])
 
+    def position_of(self, item: int) -> tuple[int, int]:
+        if item not in self._positions:
+            self._positions[item] = self.first(self.item == item)
+        return self._positions[item]
+
+    @cached_property
+    def _positions(self) -> dict[int, tuple[int, int]]:
+        return {}
+
 
 @dataclass(eq=False, slots=True)
 class Cohort:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -57,7 +58,7 @@ class Outcome:
     work: int = 0  # those, and what scheduling and the search for races cost
     is_skimmed: bool = False
     is_sampled: bool = False  # a long log was searched only in part, so more races may have been passed over
-    has_undefined: bool = False  # some value was undefined, whether or not it was used
+    undefined: frozenset[ir.MemoryObject | None] = frozenset()  # gave such values, used or not; None is a shuffle
     depends_on_schedule: bool = False  # in another order, a barrier's phases might have had other members
     stages: int = 0  # of the longest ring of barriers
     barriers: Sequence[tuple[int, ...]] = ()  # the states in which they were left
@@ -84,7 +85,7 @@ def replay(
     races = RaceDetector(program.survey, launch, target, hazards, machine.charge, is_bounded=is_bounded)
     machine.events = Broadcast([races, BoundsChecker(launch, hazards), TaintChecker(launch, hazards), coverage])
     outcome = Outcome(scenario, [], coverage, machine.storages, machine.ledger)
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), closing(machine):
         try:
             for groups in batches:
                 _run_batch(program, machine, groups, allowance)
@@ -97,7 +98,7 @@ def replay(
             return outcome
         machine.events.close(ir.Space.LOCAL)
         machine.events.close(ir.Space.GLOBAL)
-    outcome.is_skimmed, outcome.has_undefined = allowance.skims, machine.is_tainted
+    outcome.is_skimmed, outcome.undefined = allowance.skims, frozenset(machine.undefined)
     outcome.scenario = replace(scenario, leaps=machine.leaps) if machine.leaps != scenario.leaps else scenario
     outcome.is_sampled, outcome.stages = races.is_sampled, machine.barriers.stages
     outcome.depends_on_schedule = machine.barriers.depends_on_schedule or races.depends_on_schedule

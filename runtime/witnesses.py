@@ -10,7 +10,8 @@ from lanelint.runtime.lanes import Layout
 
 
 def trips_at(counters: Counters, layout: Layout, position: tuple[int, int]) -> Trips:
-    return tuple((name, layout.spread(value)[position].item()) for name, value in counters if value is not None)
+    held = ((name, value) for name, value in counters if value is not None)
+    return tuple((name, (layout.spread(value)[position] if value.ndim else value).item()) for name, value in held)
 
 
 def touch_at(launch: Launch, execution: Execution, position: tuple[int, int]) -> tuple[int, Touch]:

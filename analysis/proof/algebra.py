@@ -8,8 +8,8 @@ from lanelint.analysis.proof.digits import Window, digits, equal_remainders, win
 from lanelint.analysis.proof.enumeration import Enumeration, is_theirs
 from lanelint.analysis.proof.simplifier import Simplifier
 from lanelint.analysis.terms import logic
-from lanelint.analysis.terms.inequalities import Contradiction, Inequalities, inequalities_in
-from lanelint.analysis.terms.nodes import Bool, Int, Term, by_age, factors, is_a, polynomial, sub
+from lanelint.analysis.terms.inequalities import Contradiction, Inequalities, inequalities_in, is_varying
+from lanelint.analysis.terms.nodes import Bool, Int, Term, by_age, factors, is_a, mul, polynomial, sub
 from lanelint.analysis.terms.polynomials import Monomial, as_term, atoms, expanded, scaled
 from lanelint.analysis.terms.rewriting import Rewriter
 from lanelint.model.budget import Budget
@@ -26,17 +26,19 @@ class Algebra:
         self.steps = 0
         self._budget = budget
         self._results: dict[Bool, Bool] = {}
-        self._steps_in_vain = 0
+        self.steps_in_vain = 0
 
     def consequence(self, formula: Bool) -> Bool:
         """A simpler formula, which can hold if this one can."""
         if formula not in self._results:
-            before, has_room = self.steps, self._steps_in_vain < self._budget.algebra_steps_in_vain
+            if self.steps_in_vain >= self._budget.algebra_steps_in_vain:
+                return formula
+            before = self.steps
             try:
-                result = logic.all_of(self._simplified(formula)) if has_room else formula
+                result = logic.all_of(self._simplified(formula))
             except Contradiction:
                 result = False
-            self._steps_in_vain += 0 if result is False else self.steps - before
+            self.steps_in_vain += 0 if result is False else self.steps - before
             self._results[formula] = result
         return self._results[formula]
 
@@ -71,6 +73,9 @@ def _next_round(facts: _Facts, known: Inequalities) -> _Facts:
     if solved := _solved(facts):
         limits = (logic.all_of([logic.le(x.low, value), logic.le(value, x.high)]) for x, value in solved.items())
         return _conjuncts([*map(Rewriter(solved).condition, facts), *limits])
+    if quotients := _known_quotients(facts, known):
+        limits = (_quotient_is(*each) for each in quotients.items())
+        return _conjuncts([*map(Rewriter(quotients).condition, facts), *limits])
     simplifier = Simplifier(known, facts)
     simpler = _conjuncts([*map(simplifier.fact, facts), *_signs(facts, known)])
     if any(each not in facts and each.operation in ("le", "eq") for each in simpler):
@@ -106,6 +111,24 @@ def _solved(facts: _Facts) -> dict[Term, Int]:
             solved[symbol] = sub(symbol, as_term(scaled(expanded(fact.operands[0]), monomials[symbol])))
             named.update(monomials)
     return solved
+
+
+def _known_quotients(facts: _Facts, known: Inequalities) -> dict[Term, Int]:
+    """Such as a host's `width / heads`, once it is the size of a group."""
+    found: dict[Term, Int] = {}
+    for fact in (each for each in facts if each.operation == "eq"):
+        monomials, constant = polynomial(fact.operands[0])
+        (atom, scale), *others = monomials.items()
+        is_quotient = not others and atom.operation == "div" and abs(scale) == 1 and not is_varying(atom)
+        if is_quotient and known.interval_of(atom.operands[1])[0] > 0:
+            found[atom] = -constant * scale
+    return found
+
+
+def _quotient_is(quotient: Term, value: Int) -> Bool:
+    number, divisor = quotient.operands
+    rest = sub(number, mul(divisor, value))
+    return logic.all_of([logic.le(0, rest), logic.le(rest, sub(divisor, 1))])
 
 
 def _signs(facts: _Facts, known: Inequalities) -> Iterator[Bool]:

@@ -247,7 +247,7 @@ class _Execution:
         goes_on = end is not None and logic.all_of(each for each in end.path if each not in entry.path)
         repetition.terms = goes_on, True
         records = self._records[repetition.order :]
-        recurrences = Recurrences(carried, trip, evaluator)
+        recurrences = Recurrences(carried, trip, goes_on, evaluator)
         recurrences.solve_for(*(value for record in records for value in _values_of(record)))
         is_regular = not any(
             symbol in recurrences.irregular for holder, symbol in symbols.items() if holder in self._steering

@@ -39,12 +39,13 @@ def trip_count(goes_on: Bool, trip: Term) -> Int | None:
 
 
 class Recurrences:
-    def __init__(self, carried: Mapping[Term, Carried], trip: Term, evaluator: Evaluator) -> None:
+    def __init__(self, carried: Mapping[Term, Carried], trip: Term, goes_on: Bool, evaluator: Evaluator) -> None:
         self.solved: dict[Term, Int] = {}
         self.irregular: set[Term] = set()  # those that do not simply step by a fixed amount
         self._carried = carried
         self._by_unknown = {symbol.detail: symbol for symbol in carried}
         self._trip = trip
+        self._goes_on = goes_on
         self._evaluator = evaluator
 
     def _mentioned(self, *values: Int) -> list[Term]:
@@ -99,7 +100,8 @@ class Recurrences:
             return None
         plain = integers.congruent(following, type_)
         if self._is_invariant(step := sub(plain, symbol)):
-            return integers.wrap(add(first, mul(step, self._trip)), type_)
+            counter = add(first, mul(step, self._trip))
+            return counter if self._stops_in_time(symbol, step) else integers.wrap(counter, type_)
         self.irregular.add(symbol)
         monomials, constant = polynomial(plain)
         if not constant and list(monomials) == [symbol] and (growth := self._growth(monomials[symbol])) is not None:
@@ -109,6 +111,13 @@ class Recurrences:
             if growth is not None:
                 return (integers.div if following.operation == "div" else integers.quot)(first, growth)
         return None
+
+    def _stops_in_time(self, symbol: Term, step: Int) -> bool:
+        """Whether the loop ends before a narrow counter could wrap around. A wide one is assumed not to."""
+        type_, (least, most) = self._carried[symbol].type, bounds(step)
+        tests = (each.operands[0] for each in logic.conjuncts(self._goes_on) if is_a(each, "le"))
+        limits = (bounds(sub(symbol, each))[1] for each in tests if polynomial(each)[0].get(symbol) == 1)
+        return type_.size < 4 and least >= 0 and any(each + most <= type_.highest for each in limits)
 
     def _growth(self, factor: Int) -> Int | None:
         if isinstance(factor, Term) or factor < 2 or factor.bit_count() != 1:

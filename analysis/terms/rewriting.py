@@ -19,6 +19,7 @@ from lanelint.analysis.terms.nodes import (
     mul,
     polynomial,
     sub,
+    unknowns,
 )
 from lanelint.model.scalars import Scalar
 
@@ -56,11 +57,11 @@ def rebuild(term: Term, operands: tuple[Int, ...]) -> Int:
 
 
 class Rewriter:
-    """Replaces symbols by values, simplifying on the way."""
+    """Replaces symbols, or other atoms, by values, simplifying on the way."""
 
     def __init__(self, replacements: Mapping[Term, Int]) -> None:
         self._done: dict[Term, Int] = dict(replacements)
-        self._replaced = frozenset(symbol.detail for symbol in replacements)
+        self._replaced = unknowns(*replacements)
 
     def __call__(self, value: Int) -> Int:
         if not isinstance(value, Term):

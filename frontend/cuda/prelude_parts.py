@@ -15,12 +15,12 @@ from typing import NamedTuple
 
 from lanelint.frontend.builtins.amd_catalogue import declarations
 from lanelint.frontend.cuda.context import PRELUDE_FOLDER
-from lanelint.frontend.source.text import remembered, without_comments
+from lanelint.frontend.source.text import remembered, without_comments, words_in
 from lanelint.model.dataflow import reachable
 
 INDEX = Path(__file__).with_name("prelude") / "index.json"
 _MARK = re.compile(r'^#include "(.+)" +// on demand(?:, for (.+))?', re.MULTILINE)
-_SCOPE = re.compile(r"\b(\w+)(?=\s*::)|\bnamespace\s+(?:\w+\s*=\s*(?:::)?)?(\w+)")
+_SCOPE = r"{0}(?<!\w{0})\s*::|namespace\s+(?:\w+\s*=\s*(?:::)?)?{0}\b"
 
 
 class Declared(NamedTuple):
@@ -40,7 +40,7 @@ def prelude() -> dict[str, str]:
 
 @cache
 def prelude_words() -> frozenset[str]:
-    return frozenset(re.findall(r"\w+", without_comments("".join(prelude().values()))))
+    return frozenset(words_in(without_comments("".join(prelude().values()))))
 
 
 @cache
@@ -57,6 +57,11 @@ def _index() -> dict[str, Declared]:
     }
 
 
+@cache
+def _namespaces() -> set[str]:
+    return {name for each in _index().values() for name in each.namespaces}
+
+
 def names_on_demand() -> set[str]:
     return {name for each in _index().values() for name in each.names}
 
@@ -64,8 +69,8 @@ def names_on_demand() -> set[str]:
 @remembered
 def parts_for(text: str) -> frozenset[str]:
     code = without_comments(text)
-    words = set(re.findall(r"\w+", code))
-    scopes = {first or second for first, second in _SCOPE.findall(code)}
+    words = words_in(code)
+    scopes = {each for each in _namespaces() & words if re.search(_SCOPE.format(each), code)}
     return frozenset(
         name
         for name, each in _index().items()

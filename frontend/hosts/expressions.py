@@ -110,7 +110,7 @@ class Expressions(ABC):
         shared, own = guards(states)
         tests = tests or [self.unknown() if each is True else each for each in own]
         values = dict(states[0].values)
-        for cell in {cell for each in states[1:] for cell, _ in each.values.items() ^ values.items()}:
+        for cell in set[int]().union(*map(states[0].differences, states[1:])):
             ways = [each.values.get(cell) for each in states]
             if None not in ways or cell in self.outer_cells.values():
                 value = chosen(tests, [self.unknown() if each is None else each for each in ways])

@@ -107,15 +107,16 @@ def with_variables(launch: Launch, is_constant: Callable[[str], bool]) -> Launch
     return launch.changed(partial(terms.replaced, values=variables))._replace(callee=launch.callee)
 
 
-def rests_on_caller(*values: Term) -> bool:
-    has_hole = any(isinstance(each, Name) and _HOLE in each.text for each in subterms(*values))
-    return has_hole or any(map(_has_parameter, values))
-
-
-def _has_parameter(term: Term) -> bool:
+def rests_on_caller(*values: Term, through_members: bool = True) -> bool:
     """No caller can tell the result of a call that is not followed."""
+    has_hole = any(isinstance(each, Name) and _HOLE in each.text for each in subterms(*values))
+    closed = (terms.CALL,) if through_members else (terms.CALL, terms.PART)
+    return has_hole or any(_has_parameter(each, closed) for each in values)
+
+
+def _has_parameter(term: Term, closed: tuple[str, ...]) -> bool:
     if isinstance(term, terms.Operation):
-        return term.operator != terms.CALL and any(map(_has_parameter, term.operands))
+        return term.operator not in closed and any(_has_parameter(each, closed) for each in term.operands)
     return isinstance(term, Unknown) and term.is_parameter
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 from lanelint.frontend.hosts import terms
 from lanelint.frontend.hosts.calls import Calls
@@ -24,6 +25,7 @@ _STEPS_OF_FUNCTION = 20_000
 _DEEPEST_CALLERS = 4
 _MOST_CALLERS = 12
 _CALLERS_FOR_TEMPLATES = 2  # levels; code that is generic further up leads only to tests
+_CALLERS_FOR_MEMBERS = 1  # levels; an object that is handed down further is filled while the program runs
 _SHARES = 6  # of the steps that are left, that one launch may take for each one of a launch that waits
 _Start = Function | Node  # a node stands outside any function, as an explicit instantiation does
 
@@ -125,12 +127,19 @@ class Reader:
         self._steps -= allowed - max(machine.steps, 0)
         return machine
 
-    def _through_callers(self, route: list[Function], own: list[Launch], outer: Mapping[str, Term]) -> list[Launch]:
-        """`own` are the launches that the last function of the route gives when nothing is known of its caller."""
-        function = route[-1]
-        is_shape_open = any(rests_on_caller(*each.block, each.options) for each in own)
+    def _through_callers(
+        self, route: list[Function], own: list[Launch], outer: Mapping[str, Term], members: int = _CALLERS_FOR_MEMBERS
+    ) -> list[Launch]:
+        """`own` are the launches that the last function of the route gives when nothing is known of its caller.
+
+        `members` more levels are read for launches that rest only on the members of a caller's objects.
+        """
+        function, rests = route[-1], partial(rests_on_caller, through_members=members > 0)
+        is_shape_open = any(rests(*each.block) or rests_on_caller(each.options) for each in own)
         is_shape_open |= len(route) <= _CALLERS_FOR_TEMPLATES and any(rests_on_caller(each.callee) for each in own)
-        is_open = any(rests_on_caller(*each.grid, each.shared, *each.arguments) for each in own)
+        is_open = any(rests(*each.grid, each.shared, *each.arguments) for each in own)
+        numbers = (value for each in own for value in (*each.block, *each.grid))
+        members -= not rests_on_caller(*numbers, through_members=False)
         hands_on = not any(each.block for each in own) and self._machine.hands_on(function, self.kernels)
         if not (is_shape_open or is_open or hands_on) or len(route) > _DEEPEST_CALLERS or function.name == "main":
             return own
@@ -148,7 +157,7 @@ class Reader:
                 is_called |= isinstance(start, Function) and function in machine.entered
                 inner = [each for each, stack in machine.launches if hands_on or active <= set(stack)]
                 is_further = isinstance(start, Function) and start not in route and inner
-                found += self._through_callers([*route, start], inner, outer) if is_further else inner  # type: ignore[list-item]
+                found += self._through_callers([*route, start], inner, outer, members) if is_further else inner  # type: ignore[list-item]
             if is_called:
                 break
         reached = {kernel for each in found for kernel in each.kernels}

@@ -24,6 +24,12 @@ class State:
         is_possible = not any(each is False or build("!", each) in self.conditions for each in news)
         return State(dict(self.values), (*self.conditions, *news), self.is_reached and is_possible)
 
+    def differences(self, other: State) -> set[int]:
+        """The cells. Most hold the very same term, which would be slow to hash."""
+        mine, theirs = self.values, other.values
+        changed = {cell for cell, value in mine.items() if (held := theirs.get(cell)) is not value and held != value}
+        return changed | (theirs.keys() - mine.keys())
+
 
 def guards(states: Sequence[State]) -> tuple[tuple[Term, ...], list[Term]]:
     """The conditions that they share, and what else holds in each."""

@@ -219,7 +219,7 @@ class Statements(Expressions):
             ends = [self.state, *self._trip(holds, body, update)]
             del self.frame.returns[returns:]
             differing = {
-                cell for each in ends if each.is_reached for cell, _ in each.values.items() - entry.values.items()
+                cell for each in ends if each.is_reached for cell in entry.differences(each) if cell in each.values
             }
             news = {cell for cell in differing - changed if cell in entry.values or cell in self.outer_cells.values()}
             if not news:

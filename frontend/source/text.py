@@ -20,6 +20,7 @@ _COMMENT_OR_STRING = re.compile(
     r"""//(?:.*\\\n)*.*|(?s:/\*.*?(?:\*/|\Z))|"(?:[^"\\\n]|\\.|\\\n)*"|'(?:[^'\\\n]|\\.)'"""
 )
 remembered = lru_cache(maxsize=256)  # for what is made of a text: many files and passes share their headers
+_ONLY_WORDS = re.sub(rb"\W", b" ", bytes(range(256)))
 _ABSENT = b"absent"
 
 
@@ -95,6 +96,11 @@ def blanked(text: str) -> str:
 def without_comments(text: str) -> str:
     """With comments, strings and characters blanked, so that every position stays."""
     return _COMMENT_OR_STRING.sub(lambda match: blanked(match[0]), text)
+
+
+def words_in(code: str) -> set[str]:
+    """Of ASCII letters, digits and underscores. It is several times as fast as a pattern."""
+    return set(code.encode(errors="replace").translate(_ONLY_WORDS).decode().split())
 
 
 def decode(data: bytes, name: str) -> str:

@@ -7,6 +7,7 @@ import re
 from lanelint.frontend.source.neighbourhood import Neighbourhood
 
 _LARGEST = 1024
+_NEAR = 120  # bytes on each side of the name, which hold its definition
 
 
 def passed_value(name: str, neighbourhood: Neighbourhood) -> int | None:
@@ -17,8 +18,10 @@ def passed_value(name: str, neighbourhood: Neighbourhood) -> int | None:
     )
     is_passed, values = False, set[int]()
     for ring in neighbourhood.mentioning([name]):
-        is_passed |= any(re.search(rb'-D ?%b=|"%b"' % (word, word), data) for data in ring.values())
-        values = values or {int(each) for data in ring.values() for each in definition.findall(data)}
+        mentions = (each for data in ring.values() for each in re.finditer(word, data))
+        near = [each.string[max(each.start() - _NEAR, 0) : each.end() + _NEAR] for each in mentions]
+        is_passed |= any(re.search(rb'-D ?%b=|"%b"' % (word, word), data) for data in near)
+        values = values or {int(each) for data in near for each in definition.findall(data)}
         if is_passed and values:
             return values.pop() if len(values) == 1 and max(values) <= _LARGEST else None
     return None

@@ -151,7 +151,7 @@ class Tree:
     def _parse(self, name: str, flags: Sequence[str]) -> Any:
         arguments, options = [*flags, *keyword_flags(self.member_templates)], _KEEP_GOING | _RECORD_DIRECTIVES
         shown = ((file, without_stretches(text, self._spared.get(file, ()))) for file, text in self.texts.items())
-        given = [(file, for_clang(text, self.member_templates)) for file, text in shown]
+        given = [(file, for_clang(text, tuple(self.member_templates))) for file, text in shown]
         try:
             return _on_large_stack(lambda: cindex.Index.create().parse(name, arguments, given, options))
         except (cindex.TranslationUnitLoadError, UnicodeError) as error:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from string import ascii_letters
 
+from lanelint.frontend.source.text import remembered
+
 _ASSEMBLY = re.compile(r'\b(?:__)?asm\w*[\s\w]{0,40}\((?:[\s\\]*(?:"(?:[^"\\\n]|\\.)*"|//.*))+')
 _NO_KEYWORD = re.compile(r"missing 'template' keyword prior to dependent template name '(?:.*::)?(\w{3,})'")
 _PRAGMA_MACRO = re.compile(r"(define[ \t]+\w+(?:\([^()\n]*\))?[ \t]+)(#pragma\b[^\n/\\]*)")
@@ -13,7 +15,8 @@ _RESTRICTED_VALUE = re.compile(r"((?<=\w)[ \t])(__restrict(?:__)?)(?=\s+\w+\s*[,
 _MACROS = [f"${letter}$" for letter in ascii_letters]
 
 
-def for_clang(text: str, member_templates: Sequence[str]) -> str:
+@remembered
+def for_clang(text: str, member_templates: tuple[str, ...]) -> str:
     """`member_templates` are those that the code names without the keyword `template`."""
     for name, macro in zip(member_templates, _MACROS, strict=False):
         if name in text:

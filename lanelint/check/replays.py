@@ -103,7 +103,10 @@ class Replays:
         clashes = {stores for each in outcome.hazards if (stores := self._blind_stores(each))}
         indices = (each for each in self._caller.buffers if each in self._caller.indices)
         disagreeing = self._disagreeing[repr([scenario.buffers[each.name] for each in indices])]
-        if clashes <= disagreeing and not (outcome.has_undefined and self.minds_undefined):
+        # Memory that is unwritten because of a race is no second fault.
+        races = (each for each in outcome.hazards if isinstance(each, Race) and not each.same_value)
+        raced = {each.object for each in races if not self._blind_stores(each)}
+        if clashes <= disagreeing and not (outcome.undefined - raced and self.minds_undefined):
             outcome.hazards = [
                 each._replace(same_value=False) if isinstance(each, Race) and self._blind_stores(each) else each
                 for each in outcome.hazards

@@ -205,6 +205,8 @@ class Search:
         for ruling in self._triage.rule_on(faults, outcome, self._roles):
             if not isinstance(ruling, Standing):
                 found.dismissed.append(ruling)
+                if isinstance(ruling, Excused) and ruling.showing and context.is_first("a certificate's own races"):
+                    self._weigh(ruling.showing, ruling.showing.hazards)
                 continue
             fault = ruling.suspect.fault
             context.replays.steps_to_fault = max(context.replays.steps_to_fault, outcome.steps)

@@ -77,7 +77,7 @@ class Shapes:
     def _is_too_small(self, search: Search) -> bool:
         """Whether it reads unwritten memory, where that is no finding."""
         outcome = search.usual_outcome
-        return bool(outcome and outcome.has_undefined and not self._context.replays.minds_undefined)
+        return bool(outcome and outcome.undefined and not self._context.replays.minds_undefined)
 
     def _went(self, search: Search, guard: ir.If) -> int:
         return search.usual_outcome.coverage.branches.get(guard, 0) & _BOTH_WAYS if search.usual_outcome else 0

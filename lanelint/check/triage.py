@@ -14,8 +14,9 @@ from lanelint.analysis.contract.caller import Roles
 from lanelint.analysis.contract.suspect import Inputs, Suspect
 from lanelint.check.certificates import covers_as_much, may_be_misfit
 from lanelint.check.context import Context
+from lanelint.check.inevitable import is_inevitable
 from lanelint.check.unknowns import parted_by_unknowns, unknown_behind
-from lanelint.check.unread import is_exchange
+from lanelint.check.unread import is_by_design
 from lanelint.model import ir
 from lanelint.model.faults import Fault, Identity, Kind, faults_among, identity_of
 from lanelint.model.launch import ZEROS, Fill, Scenario
@@ -35,6 +36,7 @@ class Standing:
 class Excused:
     suspect: Suspect
     clause: str  # its text
+    showing: Outcome | None = None  # the replay that met the clause, if it showed races of its own
 
 
 @dataclass
@@ -79,11 +81,11 @@ class Triage:
 
     def _by_replay(self, suspect: Suspect, outcome: Outcome, held: Inputs | None) -> tuple[Ruling, Inputs | None]:
         replays, budget, fault = self._context.replays, self._context.job.budget, suspect.fault
-        if _lacks_wait_or_fence(suspect):
+        if _lacks_wait_or_fence(suspect) or is_inevitable(suspect):
             return Standing(suspect, recurs=True), None
         known = self._faults_of(outcome, suspect.roles)
-        is_by_design = any(is_exchange(each, self._context.dependence) for each in fault.hazards)
-        if not is_by_design and any(isinstance(each, ir.Opaque) for each in suspect.influences):
+        is_meant = any(is_by_design(each, self._context.dependence) for each in fault.hazards)
+        if not is_meant and any(isinstance(each, ir.Opaque) for each in suspect.influences):
             other = replays.in_place_of(replace(fault.scenario, opaque_results=_ALL_DIFFERENT), outcome)
             if fault.identity not in self._faults_of(other, suspect.roles):
                 return Undecided(suspect, "it shows only for some results of a function that is not known"), None
@@ -108,6 +110,9 @@ class Triage:
                     misfit = misfit or inputs.text
                 continue
             found = self._faults_of(other, suspect.roles)
+            # Inputs that bring another fault may be worse than the first, but none is to blame for a local race.
+            unrelated = set(filter(_is_local_race, found - known)) if fault.is_global_race else set()
+            found -= unrelated
             if fault.identity in found:
                 recurs = True
             elif fault.kind is Kind.UNWRITTEN and fault.identity in map(identity_of, other.hazards):
@@ -117,8 +122,8 @@ class Triage:
             ):
                 is_cut_short = True
             elif found <= known:
-                return Excused(suspect, inputs.text), inputs
-        if is_cut_short and not recurs and not (is_by_design and not suspect.placing):  # no input moves an exchange
+                return Excused(suspect, inputs.text, other if unrelated else None), inputs
+        if is_cut_short and not recurs and not (is_meant and not suspect.placing):  # no input moves an exchange
             return Undecided(suspect, "the budget ran out while other inputs were tried"), None
         if misfit:
             return Undecided(suspect, f"the guessed sizes may not fit each other: it does not show if {misfit}"), None
@@ -157,6 +162,11 @@ class Triage:
         faults = parted_by_unknowns(faults_among(outcome.hazards, outcome.scenario), self._context)
         suspects = (Suspect(each, self._context.caller, roles) for each in faults)
         return {each.fault.identity for each in suspects if not self._without_replay(each)}
+
+
+def _is_local_race(identity: Identity) -> bool:
+    subject = identity.subject
+    return identity.kind.is_race and isinstance(subject, ir.MemoryObject) and subject.space is ir.Space.LOCAL
 
 
 def _lacks_wait_or_fence(suspect: Suspect) -> bool:

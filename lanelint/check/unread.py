@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain
 
 from lanelint.analysis.domains.dependence import Dependence, Origin
 from lanelint.model import ir, walk
@@ -25,14 +24,17 @@ _ORDERING = (
 )
 
 
-def is_exchange(hazard: Hazard, dependence: Dependence) -> bool:
-    """Whether a work-item reads the local cell that another one's id picks for it to write.
-
-    That is by design, so it matters little which way the guards around them have gone.
-    """
+def is_by_design(hazard: Hazard, dependence: Dependence) -> bool:
+    """Whether several work-items are meant to use the local cell, so that unknown guards matter little."""
     if not isinstance(hazard, Race) or hazard.object.space is not ir.Space.LOCAL:
         return False
-    read, write = sorted((hazard.first.access, hazard.second.access), key=lambda each: each.mode.writes)
+    first, second = hazard.first.access, hazard.second.access
+    tests = _is_exchange, _is_tally
+    return any(each(first, second, dependence) or each(second, first, dependence) for each in tests)
+
+
+def _is_exchange(read: ir.Access, write: ir.Access, dependence: Dependence) -> bool:
+    """One reads the cell that another one's id picks for it to write."""
     if read.mode.writes or read.is_update or write.mode is not ir.Mode.WRITE:
         return False
     placing = dependence.of_address(write)
@@ -40,9 +42,13 @@ def is_exchange(hazard: Hazard, dependence: Dependence) -> bool:
     return is_known and any(isinstance(each, ir.Query) and each.ask in ir.OWN_IDS for each in placing)
 
 
-def _is_local_update(statement: ir.Statement) -> bool:
-    is_update = isinstance(statement, ir.Atomic) and statement.operation not in ("load", "store")
-    return is_update and all(each.space is ir.Space.LOCAL for each in walk.accesses(statement)[0].objects)
+def _is_tally(update: ir.Access, other: ir.Access, dependence: Dependence) -> bool:
+    """An atomic update is there for many, and nothing unknown bears on the other access."""
+    atomic, plain = dependence.owners[update], dependence.owners[other]
+    if not isinstance(atomic, ir.Atomic) or atomic.operation in ("load", "store"):
+        return False
+    origins = dependence.of_address(update) | dependence.influences([plain, *dependence.guards[plain]])
+    return not any(isinstance(each, ir.Opaque) for each in origins)
 
 
 class UnreadCode:
@@ -62,11 +68,7 @@ class UnreadCode:
     def _doubts(self, hazard: Hazard) -> Iterator[tuple[str, ir.Opaque]]:
         statements = self._statements_of(hazard)
         placing = self._behind(self._dependence.of_addresses(statements), statements)
-        # An atomic is made for many work-items, so no unknown guard is likely to pick just one for it.
-        guarded = (
-            [each for each in statements if not _is_local_update(each)] if isinstance(hazard, Race) else statements
-        )
-        steering = placing if is_exchange(hazard, self._dependence) else chain(placing, self._steering(guarded))
+        steering = placing if is_by_design(hazard, self._dependence) else self._steering(statements)
         yield from (("it depends on", each) for each in steering)
         if isinstance(hazard, Race):
             if hazard.first.access.mode.writes and hazard.second.access.mode.writes:  # equal values would be harmless
@@ -157,8 +159,10 @@ class UnreadCode:
             for each, unread in self._kernel.unread.items()
             if unread.may_synchronize or (unread.is_call and any(memory.is_shared for memory in unread.objects))
         }
+        is_awaited = any(isinstance(each, ir.Loop) and each.polls for each in self._positions)
         for each in self._positions:
-            if isinstance(each, _ORDERING) and (cause := next(self._steering([each]), None)):
+            is_unheard = isinstance(each, ir.Atomic) and each.target is None and not is_awaited
+            if isinstance(each, _ORDERING) and not is_unheard and (cause := next(self._steering([each]), None)):
                 found[each] = cause
         return found
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from lanelint.model import ir
@@ -36,31 +37,28 @@ class Need(NamedTuple):
         return self != other and self.place.after <= other.place.after and other.place.before <= self.place.before
 
 
-def _need(race: Race, layout: Layout) -> Need | None:
+def _choices(race: Race, layout: Layout) -> list[Need]:
+    """Any of these would do."""
     if between := race.barrier or race.fence:
-        return Need(between.site.span, race.same_group)
+        return [Need(between.site.span, race.same_group)]
     first, second = layout.of_access(race.first.access), layout.of_access(race.second.access)
     if not first or not second or race.same_instant or race.is_in_flight or race.link:
-        return None
+        return []
     loops = [each for each in first.loops if each in second.loops]
-    counts = dict(race.first.trips), dict(race.second.trips)
-    for loop in loops:
-        if loop.counter and counts[0].get(loop.counter.name) != counts[1].get(loop.counter.name):
-            return Need(loop, race.same_group)
-    if first.number < second.number:
-        return Need(Between(first.number, second.number), race.same_group)
-    return Need(loops[-1], race.same_group) if loops else None
+    before, after = dict(race.first.trips), dict(race.second.trips)
+    moved = (each for each in loops if each.counter and before.get(each.counter.name) != after.get(each.counter.name))
+    gaps = [Between(first.number, second.number)] if first.number < second.number else []
+    places: list[Between | ir.Loop] = [*islice(moved, 1), *gaps]
+    return [Need(each, race.same_group) for each in places or loops[-1:]]
 
 
 def needs_of(races: Sequence[Race], layout: Layout) -> list[Need | None]:
     """One for each race, or None if no barrier could part its accesses."""
-    pairs = [(race.first.access, race.second.access) for race in races]
-    needs = [_need(race, layout) for race in races]
+    choices = [_choices(race, layout) for race in races]
     # A barrier that parts two accesses in one trip parts them in different trips too.
-    parted = {pair: need for pair, need in zip(pairs, needs, strict=True) if need and isinstance(need.place, Between)}
+    forced = list(dict.fromkeys(each[0] for each in choices if len(each) == 1))
     return [
-        parted.get(pair, need) if need and isinstance(need.place, ir.Loop) else need
-        for pair, need in zip(pairs, needs, strict=True)
+        each[-1] if each[1:] and any(map(each[-1].is_met_with, forced)) else next(iter(each), None) for each in choices
     ]
 
 

@@ -47,7 +47,12 @@ class Machine:
         self.clusters: Clusters | None = None  # of the batch, if they hold more than one group
         self.barriers = Phases()
         self.is_tainted = False
+        self.undefined: set[ir.MemoryObject | None] = set()  # what gave undefined values; None for a shuffle
         self._taint_sources = 0
+
+    def close(self) -> None:
+        """Its listeners and storages point back at it, so their arrays would wait for the garbage collector."""
+        self.events, self.storages = Listener(), {}
 
     def work_item(self, layout: Layout, position: tuple[int, int]) -> WorkItem:
         return work_item_at(self.scenario.launch, layout, position)
@@ -59,6 +64,7 @@ class Machine:
 
     def new_taint(self, source: Execution | Shuffle, undefined: Values) -> Values | None:
         """A taint names its source, and the position at which that gave an undefined value."""
+        self.undefined.add(source.memory if isinstance(source, Execution) else None)
         if self._taint_sources == _MOST_TAINT_SOURCES:
             return None
         self._taint_sources += 1

@@ -87,6 +87,10 @@ IDIOMS = {
         if (other @> ## !=@ i) { int x = out[other]; out[other] = out[i] + 1; out[i] = x; }""",
     "reversal": """unsigned bits = n % 8 + 1, other = __brev(i) >> @32 - bits ## 33 - bits@;
         if (i < @1u ## 2u@ << bits) out[other] = i;""",
+    "narrow counter": """__shared__ int s[1024];
+        for (unsigned char k = @t ## t + 192@; k < @192 ## 250@ - n % 2; k += @64 ## 63@) s[k] = i;""",
+    "known quotient": """unsigned width = n + 128; if (width / (n % 4 + 2) == 64)
+        out[b * @width ## width / 3@ + t % 2 * @64 ## 31@ + t / 2] = i;""",
     "half warps": """__shared__ int s[64]; s[t] = v;
         __syncwarp(@lane < 16 ? 0xffff : 0xffff0000 ## 0xffu << (lane & 24)@);
         out[i] = s[t ^ @8 ## 16@];""",

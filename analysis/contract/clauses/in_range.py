@@ -66,7 +66,9 @@ class InRange(Clause):
         if lengths := [each for each in suspect.lists if _is_a_length(each, suspect)]:
             yield Inputs(_TEXT, fills=dict.fromkeys(lengths, _SHORT_ROWS), needs_trips=False)
         launch, rows = suspect.launch, dict.fromkeys(suspect.strides, _ROOMY_ROW)
-        for length in (2 * launch.group_size + 1, _SHORT_RANGE) if (ends := _ends(suspect)) else ():
+        ends = _ends(suspect)
+        has_offsets = any(each in suspect.placing and each in suspect.caller.trip_counts for each in suspect.lists)
+        for length in (2 * launch.group_size + 1, _SHORT_RANGE) if ends or has_offsets else ():
             fills = dict.fromkeys(suspect.lists, Fill("rising", length))
             for ranges in launch.group_count, launch.group_count * launch.group_size:
                 yield Inputs(text, rows | dict.fromkeys(ends, length * ranges), fills)

@@ -215,8 +215,8 @@ class Judge:
         def touch(rows: Rows) -> Touch:
             item, event = int(rows.item[at]), events.get(int(rows.time[at]))
             trips: Trips = ()
-            if event:  # a folded log has forgotten its events
-                trips = trips_at(event.counters, event.layout, event.layout.first(event.layout.item == item))
+            if event and event.counters:  # a folded log has forgotten its events
+                trips = trips_at(event.counters, event.layout, event.layout.position_of(item))
             return Touch(self._accesses[rows.access[at]], work_item(self._launch, item), trips)
 
         return storage.index_of(int(a.cell[at])) * storage.memory.grain, touch(a), touch(b)
