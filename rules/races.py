@@ -27,7 +27,6 @@ RACE_RULES: tuple[RaceRule, ...] = (
     local_race,
     global_race,
 )
-_FOR_WANT_OF_BARRIERS = (lockstep_assumption, local_race, global_race)
 _MOST_FURTHER = 20
 _MOST_BARRIERS = 3  # that are reported one by one
 
@@ -55,7 +54,7 @@ def clusters(harmful: Sequence[Race], layout: Layout) -> list[Cluster]:
         Cluster(rule, part)
         for (rule, _), members in groups.items()
         for together in _by_interval(members)
-        for part in (_by_barrier(together, layout) if rule in _FOR_WANT_OF_BARRIERS else [together])
+        for part in (_by_barrier(together, layout) if _may_lack_several(rule, together) else [together])
     ]
 
 
@@ -92,6 +91,11 @@ def _by_interval(races: Sequence[Race]) -> list[list[Race]]:
             keys, members = keys | cluster[0], cluster[1] + members
         clusters.append((keys, members))
     return [members for _, members in clusters]
+
+
+def _may_lack_several(rule: RaceRule, races: Sequence[Race]) -> bool:
+    """A reduction that is written for lockstep is one decision, however many barriers it lacks."""
+    return rule in (local_race, global_race) or (rule is lockstep_assumption and not _steps(races))
 
 
 def _by_barrier(races: list[Race], layout: Layout) -> list[list[Race]]:

@@ -176,10 +176,17 @@ class Statements(Unreadable):
         first, test, step = (written.pop(0) if is_there else None for is_there in present)
         if first:
             self.statement(first)
+
+        def trip() -> None:
+            own = set(first.children) if first and step and first.kind == "DECL_STMT" else set()
+            self.counters.update(own)
+            self._block(body)
+            self.counters.difference_update(own)
+
         self._loop(
             node,
             lambda: self._test(declared, test) if test else const(1, BOOL),
-            lambda: self._block(body),
+            trip,
             lambda: self.statement(step) if step else None,
         )
 

@@ -59,6 +59,11 @@ class Unreadable(Expressions):
         """The identities of the expressions whose value is not used."""
         return set()
 
+    @cached_property
+    def counters(self) -> set[Node]:
+        """The variables of the `for` loops whose bodies are being lowered. The loop's own step moves them."""
+        return set()
+
     def discard(self, expression: Node) -> None:
         while expression.kind in _WRAPPERS and expression.operands:
             expression = expression.operands[-1]
@@ -118,6 +123,8 @@ class Unreadable(Expressions):
         if use is Use.OPERATOR:
             return True
         variable = _root(argument)
+        if variable in self.counters and isinstance(operand.type, Scalar):
+            return True
         if not self._is_cheap_to_read(operand):
             is_float = isinstance(operand.type, Scalar) and operand.type.is_float
             is_data = is_float or (argument.type.kind == "RECORD" and argument.type.declaration.file == UNKNOWN_FILE)

@@ -9,9 +9,11 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from lanelint.frontend.hosts.syntax import KEPT_FILES
 from lanelint.frontend.preprocessor.conditions import holds
 from lanelint.frontend.preprocessor.macros import Macros
 from lanelint.frontend.preprocessor.tokens import Token, spell, tokenize
@@ -186,19 +188,24 @@ class Translation:
 
     def expanded(self, file: str, code: str) -> str:
         """`code` has the positions of the file. A use of a macro that cannot be expanded stays as it is."""
-        macros, applied, pieces, at = _BoundedMacros(), 0, [], 0
-        for start, end, changes in self._stretches[file]:
-            for name, definition in self._changes[applied:changes]:
-                _apply(macros, name, definition)
-            applied = changes
-            for word in _WORD.finditer(code, max(start, at), max(end, at)):
-                if word[0] in macros and word.start() >= at:
-                    use = code[word.start() : _end_of_use(code, word.end())]
-                    with suppress(SourceError):
-                        text = spell(list(macros.expand(tokenize("", use)))).encode("ascii", "replace").decode()
-                        pieces += [code[at : word.start()], text, " ", "\n" * use.count("\n")]
-                        at = word.start() + len(use)
-        return "".join([*pieces, code[at:]])
+        return _expanded(code, tuple(self._stretches[file]), tuple(self._changes))
+
+
+@lru_cache(maxsize=KEPT_FILES)
+def _expanded(code: str, stretches: Sequence[_Stretch], all_changes: Sequence[tuple[str, str | None]]) -> str:
+    macros, applied, pieces, at = _BoundedMacros(), 0, [], 0
+    for start, end, changes in stretches:
+        for name, definition in all_changes[applied:changes]:
+            _apply(macros, name, definition)
+        applied = changes
+        for word in _WORD.finditer(code, max(start, at), max(end, at)):
+            if word[0] in macros and word.start() >= at:
+                use = code[word.start() : _end_of_use(code, word.end())]
+                with suppress(SourceError):
+                    text = spell(list(macros.expand(tokenize("", use)))).encode("ascii", "replace").decode()
+                    pieces += [code[at : word.start()], text, " ", "\n" * use.count("\n")]
+                    at = word.start() + len(use)
+    return "".join([*pieces, code[at:]])
 
 
 @remembered

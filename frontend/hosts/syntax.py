@@ -21,6 +21,7 @@ _ANGLES = re.compile(r"<[^<>]*>")
 _CONTAINERS = ("translation_unit", "namespace_definition", "declaration_list", "linkage_specification", "ERROR",
                "template_declaration", "struct_specifier", "class_specifier", "field_declaration_list",
                "enum_specifier", "enumerator_list", "compound_statement")  # fmt: skip
+KEPT_FILES = 8  # one large host often launches the kernels of many files; its tree is many times its size
 DECLARATIONS = ("declaration", "field_declaration", "type_definition")
 
 
@@ -39,6 +40,7 @@ def _parser() -> Parser:
     return Parser(Language(tree_sitter_cuda.language()))
 
 
+@lru_cache(maxsize=KEPT_FILES)
 def parse(code: str) -> Node:
     # Some formatters put spaces into the chevrons of a launch.
     code = re.sub(r"<< <(.{0,400}?)>> ?>", r" <<<\1>>>", code, flags=re.DOTALL) if "<< <" in code else code

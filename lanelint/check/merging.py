@@ -61,14 +61,13 @@ def _racing_places(finding: Finding) -> set[frozenset[Span]]:
 
 
 def _without_lockstep_twins(findings: list[Finding]) -> list[Finding]:
-    """Two accesses that race across narrow waves rely on lockstep in wide ones, for want of the same barrier."""
+    """Two accesses that race across narrow waves rely on lockstep in wide ones, or in a smaller instance."""
     kept = [each for each in findings if each.rule != lockstep_assumption.NAME]
     wider = list(enumerate(kept))
     for finding in (each for each in findings if each.rule == lockstep_assumption.NAME):
         for at, twin in wider:
-            is_elsewhere = set(finding.targets).isdisjoint(kept[at].targets)
-            if is_elsewhere and twin.level is finding.level and _racing_places(twin) == _racing_places(finding):
-                kept[at] = replace(kept[at], targets=kept[at].targets + finding.targets)
+            if twin.level is finding.level and _racing_places(twin) == _racing_places(finding):
+                kept[at] = replace(kept[at], targets=tuple(dict.fromkeys(kept[at].targets + finding.targets)))
                 break
         else:
             kept.append(finding)

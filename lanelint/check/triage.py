@@ -101,7 +101,8 @@ class Triage:
             if len(tried) > (budget.inputs_per_known_fault if has_stood else most):
                 break
             if not replays.can_triage:
-                is_cut_short, recurs = not has_stood, False
+                # Few clauses bear on local memory, so a race there stands once it has recurred under one.
+                is_cut_short, recurs = not (has_stood or (recurs and _is_local_race(fault.identity))), False
                 break
             tried.add(repr(scenario))
             other = replays.in_place_of(scenario, outcome)

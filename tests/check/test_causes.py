@@ -25,6 +25,14 @@ TOO_LARGE = kernel(*STAGED, "g[get_group_id(0) * 64 + l] = l;", flags="--local-s
 CASES = {
     "one missing barrier": (kernel(*MIRROR), [("local-race", [4, 5, 6, 7])]),
     "two missing barriers": (kernel(*TWICE), [("local-race", [4, 5]), ("local-race", [6, 7])]),
+    "two exchanges through one array": (
+        kernel("a[l] = g[l];", "g[l] = a[63 - l];", "a[l] = h[l];", "h[l] = a[l ^ 33];"),
+        [("local-race", [4, 5, 7]), ("local-race", [5, 6]), ("local-race", [6, 7])],
+    ),
+    "steps in lockstep, and a read that does not wait for them": (
+        kernel("a[l] = g[l];", BARRIER, "if (l < 2) a[l] += a[l + 2];", "if (l < 1) a[l] += a[l + 1];", "g[l] = a[0];"),
+        [("lockstep-assumption", [6, 7]), ("local-race", [6, 7, 8])],
+    ),
     "one fence": (
         kernel(*MIRROR[:2], "mem_fence(CLK_LOCAL_MEM_FENCE);", *MIRROR[2:]),
         [("fence-not-barrier", [4, 5, 6, 7, 8])],
@@ -184,3 +192,30 @@ def test_a_race_within_one_trip_is_not_put_down_to_the_next():
     }"""
     (finding,) = check_source(source, "--local-size", 64).findings
     assert finding["explanation"].startswith("no barrier lies between these accesses")
+
+
+def test_a_race_that_only_other_inputs_show_is_not_hidden_by_one_on_the_same_array():
+    source = """kernel void k(global int *g, int n) {
+        local int a[256]; int l = get_local_id(0);
+        a[l] = g[l];
+        g[l] = a[255 - l];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int i = l; i < n; i += 256) for (int j = 0; j < 20 * n; j++) a[l] += g[256 + (a[l] & 7)];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        a[l] = n;
+        g[l] = a[l ^ 128];
+    }"""
+    assert gist(check_source(source)) == [("local-race", [3, 4]), ("local-race", [8, 9])]
+
+
+def test_offsets_that_do_not_rise_hide_no_race_in_local_memory():
+    source = """kernel void k(global int *out, global const int *starts) {
+        local int a[256]; int l = get_local_id(0), b = get_group_id(0);
+        if (l == 0) out[starts[b]] = b;
+        for (int m = starts[b] + 1; m < starts[b + 1]; m++) {
+            barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+            a[l] = out[m - 1] + l;
+            if (l == 0) out[m] = a[255];
+        }
+    }"""
+    assert check_source(source).rules == ["local-race"]

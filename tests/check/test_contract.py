@@ -52,6 +52,15 @@ def test_a_group_that_writes_half_of_its_row_is_no_excuse(index, verdict):
     assert check_source(source.replace("INDEX", index)).verdicts == [verdict]
 
 
+def test_a_race_that_no_input_bears_on_needs_no_budget_to_stand(monkeypatch):
+    monkeypatch.setattr(jobs, "BUDGET", Budget(triage_steps=0))
+    source = """kernel void k(global int *out, int n) {
+        local int a[256]; int l = get_local_id(0);
+        if (n > 1) { a[l] = out[l]; out[l] = a[255 - l]; }
+    }"""
+    assert check_source(source).verdicts == ["faulty"]
+
+
 def test_strict_is_the_empty_catalogue():
     assert check_source(PITCHED).verdicts == ["proved"]
     assert check_source(PITCHED, "--strict").verdicts == ["faulty"]

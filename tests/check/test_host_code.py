@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from support.linting import check_source
 
+from lanelint.frontend.cuda.host_bodies import host_bodies
+
 FILL = "template <int N> __global__ void fill(float *x, int n) { if (threadIdx.x < n) x[threadIdx.x] = N; }\n"
 
 
@@ -25,6 +27,8 @@ def assumptions(host):
         "void run(float *x, int n) { int size = 32; size = 96; fill<1><<<1, size>>>(x, n); }",
         "void start(float *x, int n, int size) { fill<1><<<1, size>>>(x, n); }\nvoid run(int n) { start(0, n, 96); }",
         "template <int N> void start(int n) { fill<N><<<1, 2 * N>>>(0, n); }\nvoid run(int n) { start<48>(n); }",
+        "void start(Sizes &s, int n) { fill<1><<<1, s.block>>>(0, n); }\n"
+        "void run(int n) { Sizes s; s.block = 96; start(s, n); }",
         "#define START(N) fill<N><<<1, N>>>(x, n)\nvoid run(float *x, int n) { START(96); }",
         "void run(float *x, int n) { auto chosen = fill<1>; chosen<<<1, 96>>>(x, n); }",
         "void run(int size, int n) { switch (size) { case 96: fill<96><<<1, size>>>(0, n); break; } }",
@@ -205,3 +209,8 @@ def test_a_kernel_that_a_function_picks_is_launched_by_its_caller(count):
         void run(float *x, int n) {{ Kernel kernel = pick(n); kernel<<<n, 1024>>>(x); }}
         void step(float *x, int n) {{ run(x, n + 1); }}""").kernels
     assert any(each.startswith("the block size is 1024, as the host") for each in kernel["assumptions"])
+
+
+def test_a_host_function_with_a_macro_among_its_parameters_is_kept_from_clang():
+    text = "#define Stream int\n__global__ void k() {}\nstatic INLINE_ void a(Stream s) { }\nvoid b(Stream s) { }"
+    assert [words for _, words in host_bodies(text)] == [{"void", "b"}]

@@ -40,3 +40,34 @@ def test_a_kernel_with_nothing_to_check_or_that_is_wrong_is_skipped(inside, word
     kernel = only_kernel(f"__global__ void k(float *out) {{ {inside} }}")
     assert kernel["verdict"] == "skipped"
     assert words in kernel["reason"]
+
+
+@pytest.mark.parametrize(
+    ("between", "verdict"),
+    [
+        ("if (threadIdx.x < n) { other::prepare(n); out[t] = s[63 - t]; }", "faulty"),
+        ("if (threadIdx.x < n) { other::sync_team(n); out[t] = s[63 - t]; }", "tested"),
+        ("if (n) { other::prepare(n); out[t] = s[63 - t]; }", "tested"),
+    ],
+)
+def test_a_call_that_only_some_threads_make_is_no_barrier_unless_its_name_says_so(between, verdict):
+    source = f"""__global__ void k(int *out, int n) {{
+        __shared__ int s[64]; int t = threadIdx.x; s[t] = t; {between} }}"""
+    assert only_kernel(source)["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("update", "verdict"), [("atomicAdd(&count, 1)", "faulty"), ("count += 1", "tested")])
+def test_an_unknown_guard_may_pick_one_thread_but_not_for_an_atomic(update, verdict):
+    source = f"""__global__ void k(int *out) {{
+        __shared__ int count; if (threadIdx.x == 0) count = 0;
+        if (other::is_chosen(threadIdx.x)) {update};
+        __syncthreads(); out[threadIdx.x] = count; }}"""
+    assert only_kernel(source)["verdict"] == verdict
+
+
+def test_an_unknown_call_leaves_the_counter_of_its_loop_alone():
+    source = """template <class Sink> __global__ void k(int *out, Sink sink) {
+        __shared__ int s[64]; int t = threadIdx.x;
+        for (int part = 0; part < 4; part++) sink.begin(part);
+        s[t] = t; out[t] = s[63 - t]; }"""
+    assert only_kernel(source)["verdict"] == "faulty"
