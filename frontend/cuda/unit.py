@@ -417,6 +417,10 @@ class _Search:
                     plans[plans.index(plan)] = deferred
                     return
                 self._last_resorts.setdefault(at, deferred)
+        elif not (is_dead or plan.origin) and (cause := next(iter(self.parsed.tree.problems), None)):
+            # Clang says nothing where an instance uses a class that an earlier error has spoilt.
+            self._errors.setdefault(at, error := SourceError(explained(cause), cause.span))
+            self._last_resorts.setdefault(at, plan.deferred(error, has_wrong_types=False))
         if not plan.move_on(assertion):
             plans.remove(plan)
             self._left_out[at] += [plan.launch] * (not is_dead and not plan.origin and bool(plan.launch.place))

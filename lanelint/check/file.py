@@ -136,7 +136,8 @@ class _Queue:
         while time.monotonic() < deadline:
             before = others.statements
             with contained(self._report, first.kernel.name, span):
-                jobs = others.lower_next(is_affordable=self._is_affordable(first), has_room=account.has_room(first))
+                has_room = account.has_room(first) or len(others.tried) == 1
+                jobs = others.lower_next(is_affordable=self._is_affordable(first), has_room=has_room)
                 if not jobs:
                     break
                 for job in jobs:
@@ -166,6 +167,7 @@ class _Queue:
         self._waiting.discard(job.kernel.span)
         lot, account, budget = options.lot_of(job.kernel.name), self._account(job), job.budget
         job.is_lean = self._spent[lot] > max(budget.lavish_file_steps // options.lots, budget.lavish_lot_steps)
+        job.is_lean |= not account.has_room(job)
         barriers = {each.site.span for each in walk.statements(job.kernel.body) if isinstance(each, ir.Barrier)}
         is_new = account.has_room(job) and not barriers <= account.barriers
         account.barriers |= barriers

@@ -37,7 +37,7 @@ class Instances:
         self.statements = 0  # of those that were
         self._pending = sorted(instances, key=lambda each: urgency(each.source.host.local_size, each.source.instance))
         self._lower, self._lots = lower, lots
-        self._lowered: list[Candidate] = []
+        self.tried: list[Candidate] = []
         self._failed: dict[int, KernelResult] = {}
 
     @property
@@ -45,16 +45,19 @@ class Instances:
         return bool(self._pending) and len(self._failed) < _MOST_FAILED
 
     def lower_next(self, *, is_affordable: bool = True, has_room: bool = True) -> list[Job]:
-        """Empty if no more fit the budget. Past that, there may be room for one with barriers that the others lack."""
+        """Empty if no more fit the budget. One with barriers that the others lack comes first, and has more room."""
         while self.has_more:
             at: int | None = -1 if self._failed else 0  # if the first was too large, the last may not be
-            if self.jobs and (not is_affordable or self._is_spent(self.statements)):
+            if self.jobs:
                 has_room &= not self._is_spent(self.statements // self.jobs[0].budget.room_for_barriers)
-                at = self._with_new_barriers() if has_room else None
+                if has_room and (different := self._with_new_barriers()) is not None:
+                    at = different
+                elif not is_affordable or self._is_spent(self.statements):
+                    at = None
             if at is None:
                 break
             instance = self._pending.pop(at)
-            self._lowered.append(instance.source)
+            self.tried.append(instance.source)
             jobs, failures = self._lower(instance)
             if jobs:
                 self._take(jobs)
@@ -78,7 +81,7 @@ class Instances:
 
     def _with_new_barriers(self) -> int | None:
         """The position of the instance that has the most which the lowered ones lack, if any has."""
-        known = set[Span]().union(*(each.barriers() for each in self._lowered))
+        known = set[Span]().union(*(each.barriers() for each in self.tried))
         counts = [len(each.source.barriers() - known) for each in self._pending]
         return counts.index(max(counts)) if any(counts) else None
 

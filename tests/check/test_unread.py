@@ -71,3 +71,13 @@ def test_an_unknown_call_leaves_the_counter_of_its_loop_alone():
         for (int part = 0; part < 4; part++) sink.begin(part);
         s[t] = t; out[t] = s[63 - t]; }"""
     assert only_kernel(source)["verdict"] == "faulty"
+
+
+def test_a_template_whose_storage_has_an_unknown_type_is_still_checked():
+    source = """#include <cub/cub.cuh>
+        template <int N> using Ranker = cub::Unheard<N>;
+        template <int N> union Storage { typename Ranker<N>::TempStorage rank; int raw[N]; };
+        template <int N> __global__ void k(int *out) {
+            __shared__ Storage<N> s; s.raw[threadIdx.x] = 1; __syncthreads(); out[threadIdx.x] = s.raw[0]; }
+        void run(int *out) { k<64><<<1, 64>>>(out); }"""
+    assert only_kernel(source)["verdict"] == "tested"
