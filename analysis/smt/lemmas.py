@@ -82,6 +82,10 @@ def by_reversed_width(formula: Bool) -> Iterator[Bool] | None:
                 turns = mul(integers.div(width, period), period)
                 if not has_role(Rewriter({width: turns})(amount), width.detail.role):
                     return (Rewriter({width: add(turns, each)}).condition(formula) for each in range(period))
+                cases = (
+                    (Rewriter({amount: each}).condition(formula), logic.eq(amount, each)) for each in range(period)
+                )
+                return map(logic.all_of, cases)
     return None
 
 

@@ -53,6 +53,15 @@ class Evaluator:
             self._functions[key] = self._pool.unknown("unknown", role, type_.lowest, type_.highest, about)
         return self._functions[key]
 
+    def uninterpreted(self, about: Operation) -> Unknown:
+        operation, result, types = about
+        function = self.function((operation, result, *types), result, about=about)
+        if operation in ("clz", "ctz", "popcount"):
+            function.low, function.high = 0, result.bits
+        if operation == "bit_reverse":
+            function.inverse = self.function(function, result)
+        return function
+
     def anything(self, type_: Scalar) -> Int:
         """A value that may differ for each work-item and each trip."""
         ids = self._summary.local_symbols + self._summary.group_symbols
@@ -167,11 +176,6 @@ class Evaluator:
             if operation in _WRAPPING and result is not BOOL:
                 exact = _WRAPPING[operation](*operands)
                 return integers.congruent(exact, LONG) if result is POINTER else integers.wrap(exact, result)
-        function = self.function((operation, result, *types), result, about=Operation(operation, result, types))
-        if operation in ("clz", "ctz", "popcount"):
-            function.low, function.high = 0, result.bits
-        if operation == "bit_reverse":
-            function.inverse = self.function(function, result)
-        unknown = self._pool.call(function, *operands)
+        unknown = self._pool.call(self.uninterpreted(Operation(operation, result, types)), *operands)
         found = through_floats(expression, operands, unknown) if types[0].is_float else None
         return unknown if found is None else found

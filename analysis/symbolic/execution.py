@@ -249,12 +249,12 @@ class _Execution:
         records = self._records[repetition.order :]
         recurrences = Recurrences(carried, trip, goes_on, evaluator)
         recurrences.solve_for(*(value for record in records for value in _values_of(record)))
-        is_regular = not any(
-            symbol in recurrences.irregular for holder, symbol in symbols.items() if holder in self._steering
-        )
         for _, state in exits:
             self._forget_dead(state, loop)
             recurrences.solve_for(*state.environment.values(), *state.path, *(fact.condition for fact in state.facts))
+        is_regular = not any(
+            symbol in recurrences.irregular for holder, symbol in symbols.items() if holder in self._steering
+        )
         solved = Rewriter(recurrences.solved)
         for record in records:
             record.rewrite(solved)
@@ -350,6 +350,8 @@ class _Execution:
 
     def _meet_in_tiles(self, barrier: ir.Barrier, flags: Int, mask: Int, state: State) -> None:
         """A proof shows that each tile comes whole."""
+        if self._ranks.active_masks.get(mask) == (self._loops, state.path):
+            return  # all whom it names come, and a proof does without their order
         if (mask, state.path) not in self._tiles:
             self._tiles[mask, state.path] = tile_width(mask, state.path, self._summary)
         if width := self._tiles[mask, state.path]:
@@ -377,7 +379,7 @@ class _Execution:
         unit = [] if statement.among is ir.Scope.GROUP else [integers.div(summary.lane, width)]
         function = evaluator.function(None, statement.target.type)
         result = summary.pool.call(function, *unit, *values[1:], *summary.group_symbols, *evaluator.trips)
-        self._ranks.note_ballot(statement, values[0], result)
+        self._ranks.note_ballot(statement, values[0], result, (self._loops, state.path))
         return result
 
     def _source(self, shuffle: ir.Collective, values: list[Int], state: State) -> Rewriter | None:

@@ -5,6 +5,8 @@ No two of them get the same place. A function from places back to lanes says so 
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from lanelint.analysis.symbolic.evaluation import Evaluator
 from lanelint.analysis.symbolic.floats import Operation
 from lanelint.analysis.symbolic.summary import Fact, Summary
@@ -20,17 +22,20 @@ class Ranks:
         self._evaluator = evaluator
         self._lane = integers.mod(summary.lane, summary.target.wave_size)
         self._votes: dict[Term, Int] = {}  # this work-item's, in each ballot
+        self.active_masks: dict[Int, Hashable] = {}  # each names the lanes that came one way
         self._ballots: set[Unknown] = set()
 
     def _is_owner(self, place: Term, lane: Int, *unit: Int) -> Bool:
         owner = self._evaluator.function(("owner", place.detail), LONG)
         return logic.eq(self._summary.pool.call(owner, place, *unit), lane)
 
-    def note_ballot(self, statement: ir.Collective, value: Int, result: Int) -> None:
-        """Each lane gives its own bit, or none."""
+    def note_ballot(self, statement: ir.Collective, value: Int, result: Int, way: Hashable) -> None:
+        """Each lane gives its own bit, or none. `way` stands for the branches and loops that lead to it."""
         is_union = (statement.among, statement.pattern, statement.operation) == (ir.Scope.WAVE, "reduce", "or")
         if not (is_union and not statement.cluster and isinstance(result, Term)):
             return
+        if value is integers.wrap(integers.power(self._lane), statement.target.type):
+            self.active_masks[result] = way
         for vote in (each for each in subterms(value) if is_a(each, "ite") and bounds(each) == (0, 1)):
             if value is integers.wrap(mul(vote, integers.power(self._lane)), statement.target.type):
                 self._votes[result] = vote

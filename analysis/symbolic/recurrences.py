@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from lanelint.analysis.symbolic.evaluation import Evaluator
+from lanelint.analysis.symbolic.floats import Operation
 from lanelint.analysis.terms import integers, logic
 from lanelint.analysis.terms.nodes import Bool, Int, Term, add, bounds, by_age, is_a, mul, polynomial, sub, unknowns
 from lanelint.analysis.terms.rewriting import Rewriter
-from lanelint.model.scalars import Scalar
+from lanelint.model.scalars import UINT, Scalar
 
 _MOST_SWAPPED = 4
 _LONGEST_CYCLE, _LONGEST_COUNT = 4, 16  # trips, until any values come back, and until constants do
@@ -106,11 +107,34 @@ class Recurrences:
         monomials, constant = polynomial(plain)
         if not constant and list(monomials) == [symbol] and (growth := self._growth(monomials[symbol])) is not None:
             return integers.wrap(mul(first, growth), type_)
+        if monomials.get(symbol) == 2 and (reversal := self._reversal(symbol, sub(plain, mul(symbol, 2)))) is not None:
+            return reversal
         if is_a(following, "div", "quot") and following.operands[0] is symbol:
             growth = self._growth(following.operands[1])
             if growth is not None:
                 return (integers.div if following.operation == "div" else integers.quot)(first, growth)
         return None
+
+    def _reversal(self, symbol: Term, bit: Int) -> Int | None:
+        """Each trip doubles it and adds the next bit of a word, from the lowest up."""
+        type_, first, _ = self._carried[symbol]
+        if first != 0 or type_.size < UINT.size or not is_a(bit, "mod") or bit.operands[1] != 2:
+            return None
+        if any(each is symbol or symbol in self._cluster(each) for each in self._mentioned(bit)):
+            return None
+        self.solve_for(bit)
+        bit, trip = Rewriter(self.solved)(bit), self._trip
+        if not (is_a(bit, "mod") and is_a(shifted := bit.operands[0], "div")):
+            return None
+        word, divisor = shifted.operands
+        shifts = integers.power(trip), integers.power(integers.mod(trip, UINT.bits))
+        if divisor not in shifts or not self._is_invariant(word):
+            return None
+        function = self._evaluator.uninterpreted(Operation("bit_reverse", UINT, (UINT,)))
+        reversed_ = symbol.pool.call(function, integers.wrap(word, UINT))
+        kept = integers.div(reversed_, integers.power(integers.mod(mul(trip, -1), UINT.bits)))
+        later = self._evaluator.determined_by(type_, [trip, word])
+        return logic.ite(logic.eq(trip, 0), 0, logic.ite(logic.lt(trip, UINT.bits), kept, later))
 
     def _stops_in_time(self, symbol: Term, step: Int) -> bool:
         """Whether the loop ends before a narrow counter could wrap around. A wide one is assumed not to."""

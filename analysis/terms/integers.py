@@ -118,6 +118,8 @@ def _bit_runs(mask: int) -> list[tuple[int, int]]:
 
 
 def _trailing_zeros(value: Int) -> int:
+    if is_a(value, "wrap"):  # which takes away a multiple of the type's range
+        return min(_trailing_zeros(value.operands[0]), int(value.detail.bits))
     monomials, constant = polynomial(value)
     common = gcd(constant, *monomials.values())
     return (common & -common).bit_length() - 1 if common else HIGHEST_POWER

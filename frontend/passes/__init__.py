@@ -9,6 +9,7 @@ from lanelint.frontend.passes.null_tests import allow_for_null
 from lanelint.frontend.passes.pointers import resolve_pointers
 from lanelint.frontend.passes.polling import mark_polling
 from lanelint.frontend.passes.promotion import promote_private_objects
+from lanelint.frontend.passes.reversals import mark_reversals
 from lanelint.frontend.passes.slicing import mark_idle
 from lanelint.frontend.passes.tables import follow_tables, type_regions
 from lanelint.frontend.passes.unread import account_for_unread
@@ -21,6 +22,7 @@ from lanelint.model.verifier import verify
 def finish(kernel: ir.Kernel) -> ir.Kernel:
     promote_private_objects(kernel)
     forward_copies(kernel)
+    mark_reversals(kernel)
     targets = resolve_pointers(kernel)
     if follow_tables(kernel):
         targets = resolve_pointers(kernel)

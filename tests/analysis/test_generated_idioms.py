@@ -91,6 +91,16 @@ IDIOMS = {
         for (unsigned char k = @t ## t + 192@; k < @192 ## 250@ - n % 2; k += @64 ## 63@) s[k] = i;""",
     "known quotient": """unsigned width = n + 128; if (width / (n % 4 + 2) == 64)
         out[b * @width ## width / 3@ + t % 2 * @64 ## 31@ + t / 2] = i;""",
+    "reversal by a loop": """unsigned bits = n % 8 + 1, other = @0 ## t@, rest = i;
+        for (int k = 0; k < @bits ## bits - 1@; k++) { other = other << 1 | rest & 1; rest >>= @1 ## 2@; }
+        if (i < @1u ## 2u@ << bits) out[other] = i;""",
+    "reversal by masks": """unsigned bits = n % 8 + 1, x = i;
+        x = x >> 1 & 0x55555555 | (x & @0x55555555 ## 0x55555554@) << 1; x = x >> 2 & 0x33333333 | (x & 0x33333333) << 2;
+        @ ## if (n) x = t / 2 << 1; ## x &= ~8u;@ x = x >> 4 & 0x0f0f0f0f | (x & 0x0f0f0f0f) << 4;
+        x = x >> 8 & 0x00ff00ff | (x & 0x00ff00ff) << 8; x = x >> 16 | x << @16 ## 17@;
+        if (i < 1u << bits) out[x >> 32 - bits] = i;""",
+    "active mask": """__shared__ int s[64]; s[t] = v; if (v) { unsigned here = __activemask();
+        if (@true ## t % 2@) { __syncwarp(here); out[i] = s[@t ## t ^ 1@] + __any_sync(here, v > 1); } }""",
     "half warps": """__shared__ int s[64]; s[t] = v;
         __syncwarp(@lane < 16 ? 0xffff : 0xffff0000 ## 0xffu << (lane & 24)@);
         out[i] = s[t ^ @8 ## 16@];""",

@@ -61,6 +61,18 @@ def test_a_race_that_no_input_bears_on_needs_no_budget_to_stand(monkeypatch):
     assert check_source(source).verdicts == ["faulty"]
 
 
+def test_a_shift_count_is_below_the_width():
+    source = """kernel void k(global uint *out, int bits) {
+        uint i = get_global_id(0), rest = i, other = 0;
+        if (i >= 1u << bits) return;
+        for (int b = 0; b < bits; b++, rest >>= 1) other = other << 1 | rest & 1;
+        out[other] = i;
+    }"""
+    (kernel,) = check_source(source).kernels
+    assert kernel["verdict"] == "proved"
+    assert "bits <= 31" in kernel["assumptions"]
+
+
 def test_strict_is_the_empty_catalogue():
     assert check_source(PITCHED).verdicts == ["proved"]
     assert check_source(PITCHED, "--strict").verdicts == ["faulty"]

@@ -1,6 +1,7 @@
 """In range
 
-Sizes are not negative. Indices, labels and row lengths from the caller fit what they index, and offsets rise.
+Sizes are not negative, and shift counts are below the width. Indices, labels and row lengths from the caller fit what
+they index, and offsets rise.
 
 ```c
 for (int k = label[i - 1] + 1; k <= label[i]; k++) first[k] = i;    // rising(label)
@@ -17,11 +18,11 @@ from collections.abc import Iterator, Sequence
 
 from lanelint.analysis.contract.clause import Clause
 from lanelint.analysis.contract.suspect import Inputs, Suspect
-from lanelint.analysis.contract.uses import Uses, divisors_in
+from lanelint.analysis.contract.uses import Uses, divisors_in, is_fixed
 from lanelint.analysis.proof.prover import Assumption
 from lanelint.analysis.symbolic.summary import Touch
 from lanelint.analysis.terms import logic
-from lanelint.analysis.terms.nodes import Bool, add
+from lanelint.analysis.terms.nodes import Bool, Int, add, is_a, subterms
 from lanelint.model import ir
 from lanelint.model.faults import Kind
 from lanelint.model.hazards import Race
@@ -48,7 +49,8 @@ class InRange(Clause):
     def assumptions(self, uses: Uses) -> list[Assumption]:
         values = [*(each.offset for each in uses.shared), *(each.comparison for each in uses.bounds)]
         divisors = divisors_in(values)
-        return uses.stated(logic.le(int(symbol in divisors), symbol) for symbol in uses.arguments_in(*values))
+        signs = (logic.le(int(symbol in divisors), symbol) for symbol in uses.arguments_in(*values))
+        return uses.stated(signs) + uses.stated(_shifts_fit(values))
 
     def about_buffers(self, uses: Uses, conditions: Sequence[Bool]) -> Iterator[Assumption]:
         for memory, loads in uses.loads_in(conditions).items():
@@ -92,6 +94,13 @@ class InRange(Clause):
             return None
         test = _overruns_by_input if fault.kind is Kind.OVERRUN else _reads_by_input
         return _TEXT if all(test(each, suspect) for each in fault.accesses) else None
+
+
+def _shifts_fit(values: Sequence[Int]) -> Iterator[Bool]:
+    """A shift takes its count modulo the width. Only for a plain argument is a larger count surely no design."""
+    for count in (each.operands[0] for each in subterms(*values) if each.operation == "power"):
+        if is_a(count, "mod") and is_a(argument := count.operands[0], "symbol") and is_fixed(argument):
+            yield logic.lt(argument, count.operands[1])
 
 
 def _named(lists: Sequence[ir.MemoryObject]) -> str:
