@@ -122,6 +122,17 @@ class Caller:
         return self.dependence.of_expressions(filter(_scrambles, walk.subexpressions(*inputs)))
 
 
+def idle_axes(dependence: Dependence) -> set[int]:
+    """Those along which a group shares its work out by the local id, and only branches ask for the global one.
+
+    The groups then lie along the other axes, as in a reduction of rows.
+    """
+    used, asked = dependence.of_inputs(*dependence.owners.values()), dependence.of_inputs(*dependence.statements)
+    spread = {axis for axis in range(3) if ir.Query(ir.Ask.GLOBAL_ID, axis) in used}
+    spread |= {axis for axis in range(3) if ir.Query(ir.Ask.GROUP_ID, axis) in asked}
+    return {axis for axis in range(3) if spread and ir.Query(ir.Ask.LOCAL_ID, axis) in used} - spread
+
+
 def _is_buffer(memory: ir.MemoryObject) -> bool:
     return memory.is_argument and memory.space is not ir.Space.LOCAL
 

@@ -7,16 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
-from lanelint.analysis.contract.extents import highest
 from lanelint.analysis.contract.uses import Bound, Uses, divisors_in
 from lanelint.analysis.proof.obligations import Obligation
 from lanelint.analysis.smt.soft import Wishes
 from lanelint.analysis.smt.solver import Answer, Solver
 from lanelint.analysis.symbolic.floats import decode
-from lanelint.analysis.symbolic.printer import can_be_spelt
 from lanelint.analysis.symbolic.summary import Record, Repetition, Summary, Sync, Touch
 from lanelint.analysis.terms import logic
-from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, has_role, polynomial, sub, subterms, unknowns
+from lanelint.analysis.terms.nodes import Bool, Int, Role, Term, has_role, sub, subterms, unknowns
 from lanelint.analysis.terms.rewriting import Rewriter
 from lanelint.model.launch import Triple, triple
 
@@ -167,12 +165,7 @@ class Exercise:
         """A bound on the local id alone lets everyone through. That shows the most, but no proof may assume it."""
         for bound in {each.comparison: each for each in self._uses.bounds}.values():
             if not has_role(bound.comparison, Role.GROUP_ID, Role.TRIP):
-                for side in bound.comparison, logic.negate(bound.comparison):
-                    assert isinstance(side, Term)
-                    monomials = polynomial(side.operands[0])[0]
-                    if all(scale < 0 for term, scale in monomials.items() if can_be_spelt(term)):
-                        most = highest(side.operands[0], [], self._summary)
-                        yield most is None or logic.at_most_zero(most)
+                yield from self._uses.letting_all_through(bound)
 
     def _settled(self, trips: int, outer_trips: int = 0) -> tuple[Wishes, list[bool]]:
         wishes, granted = self.wishes.fork(), [True] * len(self._late)

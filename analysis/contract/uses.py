@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from lanelint.analysis.contract.caller import Caller, Roles
+from lanelint.analysis.contract.caller import Caller, Roles, idle_axes
 from lanelint.analysis.contract.extents import WithoutWraps, highest, limits_in, lowest
 from lanelint.analysis.proof.prover import Assumption
 from lanelint.analysis.symbolic.printer import can_be_spelt, spell
 from lanelint.analysis.symbolic.summary import Guard, Record, Summary, Touch
+from lanelint.analysis.terms import logic
 from lanelint.analysis.terms.arrays import DIVISIONS
 from lanelint.analysis.terms.nodes import (
     Bool,
@@ -79,12 +80,23 @@ class Uses:
         self.plain = WithoutWraps()
         self._highest: dict[tuple[Int, tuple[Bool, ...]], Int | None] = {}
         self._numbers = {each.detail: each for each in summary.arguments.values() if each.detail.about.type.is_integer}
-        self.bounds = [
+        self._idle_axes = idle_axes(caller.dependence)
+        found = [
             Bound(guard, term, arguments, guard.branch in caller.dependence.loop_exits)
             for guard, term in self._own_comparisons()
             if has_role(term, Role.LOCAL_ID, Role.GROUP_ID, Role.TRIP) and not has_role(term, Role.INPUT, Role.OTHER)
             if (arguments := self._compared_in(term))
         ]
+        self.idle_bounds = list(filter(self._is_idle, found))
+        self.bounds = [each for each in found if each not in self.idle_bounds]
+
+    def _is_idle(self, bound: Bound) -> bool:
+        """Whether it is on a global id that no access uses, so that it has no rest to handle."""
+        axes = [axis for axis, each in enumerate(self.summary.local_id) if unknowns(each) & bound.comparison.unknowns]
+        if not axes or has_role(bound.comparison, Role.TRIP) or not self._idle_axes.issuperset(axes):
+            return False
+        origins = self.caller.dependence.of_inputs(bound.guard.branch)
+        return all(ir.Query(ir.Ask.GLOBAL_ID, axis) in origins for axis in axes)
 
     def _own_comparisons(self) -> Iterator[tuple[Guard, Term]]:
         """In `a && b`, `a` has a branch of its own, and is not also counted for the branch on the whole."""
@@ -117,6 +129,15 @@ class Uses:
 
     def _limits(self, record: Record) -> list[Int]:
         return limits_in([self.plain.condition(each) for each in record.path])
+
+    def letting_all_through(self, bound: Bound) -> Iterator[Bool]:
+        """That the bound's arguments are past all that they are compared with."""
+        for side in bound.comparison, logic.negate(bound.comparison):
+            assert isinstance(side, Term)
+            monomials = polynomial(side.operands[0])[0]
+            if all(scale < 0 for term, scale in monomials.items() if can_be_spelt(term)):
+                most = highest(side.operands[0], [], self.summary)
+                yield most is None or logic.at_most_zero(most)
 
     def stated(self, conditions: Iterable[Bool]) -> list[Assumption]:
         """Those that speak of the arguments, each with the text that `--assume` takes."""

@@ -125,9 +125,9 @@ class Dependence:
     def _origins(self, mask: int) -> set[Origin]:
         return {origin for origin, bit in self._bits.items() if mask & bit}
 
-    def of_inputs(self, statement: ir.Statement) -> set[Origin]:
-        """What flows into the statement's operands."""
-        return self._origins(self._mask(self._data, statement))
+    def of_inputs(self, *statements: ir.Statement) -> set[Origin]:
+        """What flows into the statements' operands."""
+        return self._origins(reduce(or_, (self._mask(self._data, each) for each in statements), 0))
 
     def of_address(self, access: ir.Access) -> set[Origin]:
         """What flows into the address; for a copy, into any of its operands."""

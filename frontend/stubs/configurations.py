@@ -23,6 +23,8 @@ _COMPILERS = re.compile(r"_\w+|(\w+_)?(HIP|ROCM|MUSA|CUDA|CUDART)(_VERSION|_ARCH
 _REFUSAL = re.compile(r"\b(assert *\( *(false|0)\b.*\)|__trap *\( *\)) *;")
 _BARRIERS = re.compile(r"(\s*(barrier|work_group_barrier|__syncthreads|__syncwarp)\s*\([^()]*\)\s*;)+\s*")
 _CHOICE = re.compile(r"\(?\s*(\w+)\s*==\s*(\d{1,9})\s*\)?")
+_LENGTH = re.compile(r"\[\s*([A-Za-z_]\w*)\s*\]\s*;")  # of an array, which is more than a switch
+_SOME_LENGTH = 16
 _COMPARISONS = {
     ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt,
     ast.GtE: operator.ge,
@@ -92,7 +94,7 @@ def open_macros(text: str, texts: Iterable[str], fixed: Collection[str]) -> list
     """Those that the conditionals of `text` ask about, and that the build is free to define."""
     tests = (match[2] for match in _DIRECTIVE.finditer(without_comments(text)) if re.match("(el)?if", match[1]))
     names = dict.fromkeys(name for test in tests for name in re.findall(r"\b[A-Za-z]\w*", test) if name != "defined")
-    taken = {*fixed, *(name for each in texts if names for _, name in _DEFINE.findall(each))}
+    taken = {*fixed, *(name for each in texts if names for _, name in _DEFINE.findall(without_comments(each)))}
     for guard in error_guards(text).values():
         deciding = [(test, truth) for test, truth in guard if taken.isdisjoint(re.findall(r"\w+", test))]
         if all(bool(evaluate(parse(test), lambda _: 0)) == truth for test, truth in deciding):  # they get stand-ins
@@ -134,8 +136,9 @@ def configurations(
 
     Each configuration starts from `base`.
     """
+    texts = list(map(without_comments, texts))
     defined = {name for text in texts for guard, name in _DEFINE.findall(text) if guard != name}
-    wishes = _Wishes({*fixed, *defined})
+    wishes = _Wishes({*fixed, *defined}, {name for text in texts for name in _LENGTH.findall(text)})
     found: list[Settings] = []
     has_twin = False
     for branch in sorted(dormant, key=lambda each: (each.only_synchronizes, -len(each.lines))):
@@ -163,8 +166,9 @@ def _joined(parts: Iterable[Mapping[str, int | None] | None]) -> Settings | None
 
 
 class _Wishes:
-    def __init__(self, taken: Collection[str]) -> None:
+    def __init__(self, taken: Collection[str], lengths: Collection[str]) -> None:
         self._taken = taken
+        self._lengths = lengths
         self._chosen: Settings = {}
 
     def settings(self, test: str, truth: bool, chosen: Settings) -> Settings | None:
@@ -184,7 +188,8 @@ class _Wishes:
                 parts = [self._for(each, truth) for each in operands]
                 return _joined(parts) if isinstance(kind, ast.And) == truth else next(filter(None, parts), {})
             case ast.Name(name) | ast.Call(ast.Name("defined"), [ast.Name(name)]) if self._is_free(name):
-                return {name: 1 if truth else None}
+                value = (suggested_sizes(name) or (_SOME_LENGTH,))[0] if name in self._lengths else 1
+                return {name: value if truth else None}
             case ast.Compare(ast.Name(name), [sign], [ast.Constant(int(bound))]) if self._is_free(name):
                 holds = _COMPARISONS.get(type(sign), operator.eq)
                 if (known := self._chosen.get(name)) is not None:

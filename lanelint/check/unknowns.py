@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from lanelint.analysis.contract.suspect import Suspect
 from lanelint.check.context import Context
+from lanelint.check.unread import is_by_design
 from lanelint.model import ir
 from lanelint.model.faults import Fault, Kind
 
@@ -27,6 +28,7 @@ def unknown_behind(suspect: Suspect, context: Context) -> str | None:
     if job.kernel.unread and (why := context.unread.doubt(fault.hazards[0])):
         return why
     is_sized = fault.kind.is_race and fault.object and fault.object.size and not fault.object.is_dynamic
+    is_sized = is_sized or any(is_by_design(each, context.dependence) for each in fault.hazards)
     if job.kernel.has_unknown_sizes and fault.kind is not Kind.DIVERGENCE and not is_sized:
         return "it may depend on the size of a type that is not defined"
     if fault.scenario.waived and context.replays.assertions.bear_on(fault.scenario, suspect.statements):

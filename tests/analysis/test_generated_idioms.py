@@ -95,7 +95,8 @@ IDIOMS = {
         for (int k = 0; k < @bits ## bits - 1@; k++) { other = other << 1 | rest & 1; rest >>= @1 ## 2@; }
         if (i < @1u ## 2u@ << bits) out[other] = i;""",
     "reversal by masks": """unsigned bits = n % 8 + 1, x = i;
-        x = x >> 1 & 0x55555555 | (x & @0x55555555 ## 0x55555554@) << 1; x = x >> 2 & 0x33333333 | (x & 0x33333333) << 2;
+        x = x >> 1 & 0x55555555 | (x & @0x55555555 ## 0x55555554@) << 1;
+        x = x >> 2 & 0x33333333 | (x & 0x33333333) << 2;
         @ ## if (n) x = t / 2 << 1; ## x &= ~8u;@ x = x >> 4 & 0x0f0f0f0f | (x & 0x0f0f0f0f) << 4;
         x = x >> 8 & 0x00ff00ff | (x & 0x00ff00ff) << 8; x = x >> 16 | x << @16 ## 17@;
         if (i < 1u << bits) out[x >> 32 - bits] = i;""",

@@ -146,3 +146,19 @@ def test_a_long_file_is_read_in_fewer_configurations():
     long = check_source(source + f"// {'x' * 97}\n" * 4000)
     assert len(long.findings) == 1
     assert json.loads(long.out)["unchecked"]
+
+
+def test_a_switch_that_is_also_the_length_of_an_array_is_not_one():
+    source = """#ifdef LOCAL_SIZE
+    kernel void k(global int *out) {
+        local int part[LOCAL_SIZE];
+        part[get_local_id(0)] = 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_global_id(0)] = part[0];
+    }
+    #endif"""
+    assert check_source(source).verdicts == ["proved"]
+
+
+def test_a_definition_in_a_comment_leaves_its_macro_open():
+    assert_race_with_witness(check_source(under("defined(DEBUG)", "// #define DEBUG"), name="k.cu"))

@@ -113,3 +113,15 @@ def test_the_stages_can_be_printed():
     assert "facts:\n    --target portable\n    --local-size 16,16\n" in out
     assert "may assume pitch >= w\n" in out
     assert "proved that work-items do not race on `out` at line 3, assuming pitch >= w\n" in out
+
+
+@pytest.mark.parametrize(("cell", "verdict"), [("get_global_id(1)", "proved"), ("get_group_id(0)", "faulty")])
+def test_a_guard_on_an_id_that_nothing_uses_handles_no_rest(cell, verdict):
+    source = """kernel void k(global int *sums, int width) {
+        local int part[64]; int l = get_local_id(0);
+        if (get_global_id(0) >= width) return;
+        part[l] = l;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (l == 0) atomic_add(sums + CELL, part[0]);
+    }"""
+    assert check_source(source.replace("CELL", cell)).verdicts == [verdict]

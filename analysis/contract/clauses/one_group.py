@@ -3,6 +3,9 @@
 A kernel that never asks which group it is in runs as one group. So does one whose addresses follow only the local id,
 and that uses the global id just to pick a work-item. Every other proof holds for any number of groups.
 
+The same goes for one axis, if the groups lie along another. A guard on the global id along it has no rest to handle,
+and lets everyone through.
+
 It never applies when the host launches several.
 """
 
@@ -10,9 +13,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from lanelint.analysis.contract.caller import idle_axes
 from lanelint.analysis.contract.clause import Clause
 from lanelint.analysis.contract.launches import Questions
+from lanelint.analysis.contract.uses import Uses
 from lanelint.analysis.domains.dependence import Dependence
+from lanelint.analysis.proof.prover import Assumption
 from lanelint.analysis.symbolic.summary import Shape
 from lanelint.model import ir
 from lanelint.model.vocabulary import Vocabulary
@@ -21,11 +27,16 @@ from lanelint.model.vocabulary import Vocabulary
 class OneGroup(Clause):
     rank = 2
 
+    def limits(self, uses: Uses) -> list[Assumption]:
+        return uses.stated(each for bound in uses.idle_bounds for each in uses.letting_all_through(bound))
+
 
 def axes_with_several_groups(questions: Questions, dependence: Dependence) -> list[int]:
     asks = {each.ask for each in dependence.of_addresses(dependence.statements) if isinstance(each, ir.Query)}
     follows_local_id = ir.Ask.LOCAL_ID in asks and asks.isdisjoint((ir.Ask.GLOBAL_ID, ir.Ask.GROUP_ID))
-    return [] if questions.may_be_one_group and follows_local_id else questions.group_axes
+    if questions.may_be_one_group and follows_local_id:
+        return []
+    return sorted(set(questions.group_axes) - idle_axes(dependence))
 
 
 def about_the_grid(shape: Shape, words: Vocabulary) -> Iterator[str]:
