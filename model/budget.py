@@ -75,6 +75,7 @@ class Budget:
     overruns: int = 8
     algebra_steps: int = 600  # for one question
     algebra_steps_in_vain: int = 2_000  # for all that it leaves open; past these, the solver is asked at once
+    algebra_steps_in_all: int = 30_000  # likewise
     proof_units: int = 1_500_000
     kernel_units: int = 1_500_000  # past these, a proof gets an eighth
     input_units: int = 1_000_000  # for choosing the usual inputs
@@ -113,6 +114,7 @@ class Budget:
             barrier_looks=100_000,
             algebra_steps=1_000,
             algebra_steps_in_vain=20_000,
+            algebra_steps_in_all=UNLIMITED,
             undecided_per_subject=self.failures_per_subject,
             effort_without_proof=1,
             query_units=200_000,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -82,6 +82,42 @@ class Caller:
         return {each for each in steering if each.name not in self.declared_order}
 
     @cached_property
+    def binned(self) -> set[ir.MemoryObject]:
+        """The lists that pick the cell of an atomic update, which would be needless if they had no repeats."""
+        return self._picking(each for each in self.dependence.statements if _is_an_update(each))
+
+    @cached_property
+    def repeating(self) -> set[ir.MemoryObject]:
+        """Those whose repeats the kernel looks for: by an atomic's result, or by comparing two entries."""
+        statements = self.dependence.statements
+        claims = (each for each in statements if _is_an_update(each) and walk.outputs(each))
+        parts = walk.subexpressions(*(value for each in statements for value in walk.inputs(each)))
+        tests = (each.operands for each in parts if isinstance(each, ir.Apply) and each.operation in ("eq", "ne"))
+        sides = ([self._entry_of(each) for each in pair] for pair in tests) if self.indices else ()
+        compared = {first for first, second in sides if first and first is second} - self.trip_counts
+        return self._picking(claims) | (compared & self.indices)
+
+    def _picking(self, statements: Iterable[ir.Statement]) -> set[ir.MemoryObject]:
+        """The lists of numbers that each work-item reads for their addresses, and not on the way to another list."""
+        dependence, found = self.dependence, set[ir.MemoryObject]()
+        for origins in (dependence.of_addresses([each]) for each in statements) if self.indices else ():
+            reads = {each: dependence.of_address(each) for each in dependence.owners if origins & set(each.objects)}
+            own = (each for each, placing in reads.items() if any(map(_is_own_id, placing)))
+            found |= {memory for each in own for memory in each.objects} - set().union(*reads.values())
+        lists = (found & self.indices) - self.trip_counts - self.counters
+        return {each for each in lists if len(each.leaves) == 1 and each.name not in self.declared_order}
+
+    def _entry_of(self, value: ir.Expr) -> ir.MemoryObject | None:
+        """The list from which a variable is loaded."""
+        load = self._loads.get(value) if isinstance(value, ir.Var) else None
+        return load.access.objects[0] if load and len(load.access.objects) == 1 else None
+
+    @cached_property
+    def _loads(self) -> dict[ir.Var, ir.Load]:
+        loads = (each for each in self.dependence.statements if isinstance(each, ir.Load))
+        return {each.targets[0]: each for each in loads if len(each.targets) == 1}
+
+    @cached_property
     def trip_counts(self) -> set[ir.MemoryObject]:
         """The buffers whose contents decide how long a loop runs."""
         origins = {origin for branch in self.dependence.loop_exits for origin in self.dependence.of_inputs(branch)}
@@ -131,6 +167,14 @@ def idle_axes(dependence: Dependence) -> set[int]:
     spread = {axis for axis in range(3) if ir.Query(ir.Ask.GLOBAL_ID, axis) in used}
     spread |= {axis for axis in range(3) if ir.Query(ir.Ask.GROUP_ID, axis) in asked}
     return {axis for axis in range(3) if spread and ir.Query(ir.Ask.LOCAL_ID, axis) in used} - spread
+
+
+def _is_an_update(statement: ir.Statement) -> bool:
+    return isinstance(statement, ir.Atomic) and statement.operation not in ("load", "store")
+
+
+def _is_own_id(origin: Origin) -> bool:
+    return isinstance(origin, ir.Query) and origin.ask in ir.OWN_IDS
 
 
 def _is_buffer(memory: ir.MemoryObject) -> bool:

@@ -31,7 +31,10 @@ class Algebra:
     def consequence(self, formula: Bool) -> Bool:
         """A simpler formula, which can hold if this one can."""
         if formula not in self._results:
-            if self.steps_in_vain >= self._budget.algebra_steps_in_vain:
+            if (
+                self.steps_in_vain >= self._budget.algebra_steps_in_vain
+                or self.steps >= self._budget.algebra_steps_in_all
+            ):
                 return formula
             before = self.steps
             try:

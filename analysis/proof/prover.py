@@ -105,19 +105,19 @@ class Prover:
         """Algebra comes before the solver, and the assumptions that are made already before new ones."""
         conditions = [*obligation.conditions, *self.premises]
         self.needed |= {each: Assumption(each, condition=True) for each in obligation.assumed}
-        in_vain = self.algebra.steps_in_vain
         if self._by_algebra(conditions, []) is False:
             return None
         whole = [*conditions, obligation.differ]
         offered = offer(whole)
         made = [each for each in offered if each.text in self.needed]
         made = [] if self._evasive(obligation, made) else made
+        if self._by_algebra(conditions, made) is False:
+            return None
         likely = [each for each in offered if each.text in self.needed or each.text in self.likely]
-        if (
-            self._by_algebra(conditions, made) is False
-            or (len(likely) > len(made) and self._adopt(obligation, conditions, likely, self._by_algebra))
-            or self._assume(obligation, conditions, offered, self._by_algebra)[0] is False
-        ):
+        if len(likely) > len(made) and self._adopt(obligation, conditions, likely, self._by_algebra):
+            return None
+        in_vain = self.algebra.steps_in_vain
+        if self._assume(obligation, conditions, offered, self._by_algebra)[0] is False:
             self.algebra.steps_in_vain = in_vain  # the tries with fewer assumptions were part of this proof
             return None
         if len(likely) > len(made) and self._adopt(obligation, conditions, likely, self._by_solver):

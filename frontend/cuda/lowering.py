@@ -154,13 +154,13 @@ class _Lowering(Calls):
 
 def _is_news(text: str, used: set[ir.Argument | ir.Query]) -> bool:
     """Whether a condition on the launch says more than the contract would assume anyway."""
-    axis = re.match(r"(block|grid)Dim\.([xyz])", text)
+    axis = re.match(r"(block|grid)Dim\.([xyz]) *(>?)", text)
     if axis is None:
         return True
     asks = (ir.Ask.LOCAL_ID, ir.Ask.LOCAL_SIZE) if axis[1] == "block" else (ir.Ask.GROUP_ID,)
     is_asked = any(ir.Query(ask, "xyz".index(axis[2])) in used for ask in asks)
-    if axis[1] == "grid" and text.endswith("> 1"):
+    if axis[1] == "grid" and axis[3] and text.endswith(" > 1"):
         return not any(isinstance(each, ir.Query) and each.ask is ir.Ask.GROUP_ID for each in used)
-    if axis[1] == "grid" and ">" in text:
+    if axis[1] == "grid" and axis[3]:
         return not is_asked
     return is_asked or bool(re.fullmatch(r"\S+ == (?!1$)\d+", text))

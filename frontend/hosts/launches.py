@@ -267,17 +267,32 @@ def _covering(launches: Sequence[Launch]) -> set[int]:
     return kept
 
 
+def _as_in(first: Launch, second: Launch) -> dict[Term, Term]:
+    """Each function numbers its unknowns afresh. Two that are passed as the same argument get the first's number."""
+    pairs = zip(first.arguments, second.arguments, strict=False)
+    passed: dict[Term, Term] = {
+        b: a for a, b in pairs if isinstance(a, Unknown) and isinstance(b, Unknown) and UNKNOWN not in (a, b)
+    }
+    if all(a == b for b, a in passed.items()) or len(set(passed.values())) < len(passed):
+        return {}
+    parts = subterms(*second.grid, *second.block, *second.cluster, second.shared, *second.arguments, *second.conditions)
+    others: dict[Term, Term] = {each: UNKNOWN for each in parts if isinstance(each, Unknown)}
+    return others | passed
+
+
 def _in_common(first: Launch, second: Launch) -> Launch:
     def shared(mine: Sequence[Term], theirs: Sequence[Term]) -> tuple[Term, ...]:
-        return tuple(a if a == b else UNKNOWN for a, b in zip(mine, theirs, strict=False))
+        return tuple(a if a == terms.replaced(b, names) else UNKNOWN for a, b in zip(mine, theirs, strict=False))
 
+    names = _as_in(first, second)
+    conditions = [terms.replaced(each, names) for each in second.conditions]
     return first._replace(
         grid=shared(first.grid, second.grid),
         block=shared(first.block, second.block),
         cluster=shared(first.cluster, second.cluster),
-        shared=first.shared if first.shared == second.shared else UNKNOWN,
+        shared=shared([first.shared], [second.shared])[0],
         arguments=shared(first.arguments, second.arguments),
-        conditions=tuple(each for each in first.conditions if each in second.conditions),
+        conditions=tuple(each for each in first.conditions if each in conditions),
     )
 
 

@@ -43,7 +43,9 @@ def size_relations(sizes: Sequence[Term], arguments: Mapping[str, Term], size: C
             found += [f"{size(axis)} == 1"] * (1 in limits)
         elif text := expressed(value, names):
             found.append(f"{size(axis)} == {text if value in names else f'({text})'}")
-    return found
+    axes: dict[Term, Term] = {value: Name(size(axis)) for axis, value in enumerate(sizes) if not terms.is_closed(value)}
+    totals = ((name, value) for name, value in arguments.items() if is_a(value, "*") and value not in axes)
+    return found + [f"{name} == ({text})" for name, value in totals if (text := expressed(value, axes))]
 
 
 def members_of(name: str, value: Term, launch: Launch) -> dict[str, Term]:

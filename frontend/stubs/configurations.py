@@ -188,8 +188,8 @@ class _Wishes:
                 parts = [self._for(each, truth) for each in operands]
                 return _joined(parts) if isinstance(kind, ast.And) == truth else next(filter(None, parts), {})
             case ast.Name(name) | ast.Call(ast.Name("defined"), [ast.Name(name)]) if self._is_free(name):
-                value = (suggested_sizes(name) or (_SOME_LENGTH,))[0] if name in self._lengths else 1
-                return {name: value if truth else None}
+                when_set = (suggested_sizes(name) or (_SOME_LENGTH,))[0] if name in self._lengths else 1
+                return {name: when_set if truth else None}
             case ast.Compare(ast.Name(name), [sign], [ast.Constant(int(bound))]) if self._is_free(name):
                 holds = _COMPARISONS.get(type(sign), operator.eq)
                 if (known := self._chosen.get(name)) is not None:

@@ -59,6 +59,10 @@ def guesses_behind(ruling: Standing, search: Search, shapes: Shapes, context: Co
     guesses += (Guess(f"data that turns the branch on line {line}") for line, _ in sorted(fault.scenario.steered))
     unknown = sorted({each.site.span.line for each in suspect.influences if isinstance(each, ir.Opaque)})
     guesses += (Guess(f"what line {line} gives") for line in unknown[:1] if context.job.kernel.unread)
+    if context.job.kernel.unread and fault.kind is Kind.RACE:
+        calls = [None if each.same_instant else context.unread.call_between(each) for each in fault.races]
+        lines = sorted(each.site.span.line for each in calls if each) if all(calls) else []
+        guesses += (Guess(f"that the call on line {line} does not synchronise") for line in lines[:1])
     return guesses
 
 

@@ -25,6 +25,7 @@ _MEETING_GROUPS_UP_TO = 1 << 15
 _SAMPLED_ITEMS = 2048
 _IMAGE_EXTENT = 64
 _LAST_RESORTS = 2
+_FLOATS_APART = 8
 
 
 class Data(Enum):
@@ -126,6 +127,9 @@ class Scenarios:
         if not self.grid_is_declared:
             launch = Launch.of_groups(launch.local_size, example.num_groups)._replace(dimensions=launch.dimensions)
         scalars = {each.name: example.scalars.get(each.name, _default(each, data)) for each in caller.numbers}
+        if data is Data.SMALL:  # two that are equal may leave a range empty
+            floats = [each.name for each in caller.numbers if each.type.is_float and each.name not in example.scalars]
+            scalars |= {name: scalars[name] + _FLOATS_APART * at for at, name in enumerate(floats)}
         for flag in (each for each in caller.numbers if each.is_null_flag and not scalars[each.name]):
             del scalars[flag.name]  # it goes without saying
         buffers: dict[str, Fill | Array] = {each.name: self._fill(each, data) for each in caller.buffers}

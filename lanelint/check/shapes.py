@@ -6,7 +6,7 @@ from lanelint.analysis.contract.clauses.group_shape import is_on_the_local_id
 from lanelint.check.context import Context
 from lanelint.check.search import Search
 from lanelint.check.triage import Triage
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.faults import Fault, Kind
 from lanelint.model.hazards import OutOfBounds
 from lanelint.runtime.checkers.coverage import Went
@@ -33,11 +33,7 @@ class Shapes:
         for candidate in self._context.scenarios.launches(self._context.solver):
             if best and candidate.guess.is_last_resort and not self._overruns(best):
                 break
-            if (
-                best
-                and candidate.guess.wastes_array
-                and not (best.candidate.guess.wastes_array or self._overruns(best))
-            ):
+            if best and candidate.guess.wastes_array and not self._may_waste(best):
                 continue
             self.searches.append(search := Search(self._context, self._triage, candidate))
             search.begin(best)
@@ -48,6 +44,21 @@ class Shapes:
             if best and not (best.found.faults or self.is_too_large(best) or self._kills_a_guard(best)):
                 break
         return best or self.searches[0]
+
+    def _may_waste(self, best: Search) -> bool:
+        """Whether there is reason to try a shape that leaves half of an array unused."""
+        return best.candidate.guess.wastes_array or self._overruns(best) or self._ends_a_stride_at_once(best)
+
+    def _ends_a_stride_at_once(self, search: Search) -> bool:
+        """Whether a loop around a barrier steps by the group's size, and that leaves it a single trip."""
+        dependence = self._context.dependence
+        trips = search.usual_outcome.coverage.trips if search.usual_outcome and not self._context.job.local_size else {}
+        for test, loop in dependence.loop_exits.items():
+            if trips.get(loop) == 1 and walk.contains(loop.body, ir.Barrier):
+                asks = {each.ask if isinstance(each, ir.Query) else None for each in dependence.of_inputs(test)}
+                if ir.Ask.LOCAL_SIZE in asks and asks <= {ir.Ask.LOCAL_SIZE, ir.Ask.LOCAL_ID}:
+                    return True
+        return False
 
     def _is_better(self, search: Search, best: Search) -> bool:
         if not all(map(search.has_run, best.found.faults)):
@@ -84,6 +95,8 @@ class Shapes:
 
     def _kills_a_guard(self, search: Search) -> bool:
         """Whether a guard on the local id, around a barrier of the group, goes only one way."""
+        if self._ends_a_stride_at_once(search):
+            return True
         context = self._context
         barriers = (
             each for each in search.found.reached if isinstance(each, ir.Barrier) and each.among is ir.Scope.GROUP

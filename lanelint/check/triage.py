@@ -142,7 +142,7 @@ class Triage:
 
     def _candidates(self, suspect: Suspect, held: Inputs | None) -> Iterator[Inputs]:
         """Each clause takes its turn, so that none uses up the budget alone."""
-        by_clause = [list(each.inputs(suspect)) for each in self._context.clauses]
+        by_clause = [list(filter(self._keeps_repeats, each.inputs(suspect))) for each in self._context.clauses]
         alone = [each[turn] for turn in range(max(map(len, by_clause))) for each in by_clause if turn < len(each)]
         of_buffers = islice((each for each in alone if each.fills), _COMBINED)
         of_numbers = islice((each for each in alone if not each.fills), _COMBINED)
@@ -153,6 +153,10 @@ class Triage:
         # What has excused one fault of a kernel is the likeliest to excuse the next.
         for inputs in sorted([*alone[:half], *combined, *alone[half:]], key=lambda each: each not in self._winners):
             yield _restricted(held, suspect).along_with(inputs) if held else inputs
+
+    def _keeps_repeats(self, inputs: Inputs) -> bool:
+        fills = (fill for memory, fill in inputs.fills.items() if memory in self._context.caller.repeating)
+        return not any(each.pattern == "rising" and each.repeats == 1 for each in fills)
 
     def _scenario(self, suspect: Suspect, inputs: Inputs) -> Scenario:
         """Labels may always repeat, so other inputs must not happen to part the ones that met."""

@@ -65,6 +65,13 @@ class UnreadCode:
             return f"{verb} {place}, which was not checked: {cause}"
         return None
 
+    def call_between(self, race: Race) -> ir.Opaque | None:
+        """One that is taken not to synchronise, though nothing but its name and its use say so."""
+        first, second = sorted(self._statements_of(race), key=self._positions.__getitem__)
+        stretch = self._stretch(first, second, set())
+        calls = (each for each, unread in self._kernel.unread.items() if unread.is_call)
+        return next((each for each in calls if self._positions.get(each, -1) in stretch), None)
+
     def _doubts(self, hazard: Hazard) -> Iterator[tuple[str, ir.Opaque]]:
         statements = self._statements_of(hazard)
         placing = self._behind(self._dependence.of_addresses(statements), statements)

@@ -125,3 +125,29 @@ def test_a_guard_on_an_id_that_nothing_uses_handles_no_rest(cell, verdict):
         if (l == 0) atomic_add(sums + CELL, part[0]);
     }"""
     assert check_source(source.replace("CELL", cell)).verdicts == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        ("if (atomic_add(&seen[key[i]], 1) < 4) out[key[i]] = i;", "faulty"),
+        ("if (atomic_xchg(&seen[key[i]], 1) == 0) out[key[i]] = i;", "tested"),
+        ("if (key[i] != key[i + 1]) seen[i] = 1; out[key[i]] = i;", "faulty"),
+        ("if (key[i] != key[i + 1]) out[key[i]] = i;", "tested"),
+        ("atomic_inc(&seen[key[i]]); out[key[i]] = i;", "tested"),
+        ("atomic_inc(seen); out[key[i]] = i;", "proved"),
+    ],
+)
+def test_a_list_whose_repeats_the_kernel_expects_is_not_taken_to_be_distinct(body, verdict):
+    source = "kernel void k(global int *out, global int *seen, global const int *key) { int i = get_global_id(0); %s }"
+    assert check_source(source % body).verdicts == [verdict]
+
+
+@pytest.mark.parametrize(("last", "verdict"), [("", "faulty"), ("barrier(CLK_LOCAL_MEM_FENCE);", "proved")])
+def test_a_loop_that_steps_by_the_group_makes_several_trips(last, verdict):
+    source = """kernel void k(global float *x) {
+        local float s[1024]; int l = get_local_id(0);
+        for (int i = l; i < 1024; i += get_local_size(0)) {
+            s[l] = i; barrier(CLK_LOCAL_MEM_FENCE); x[get_group_id(0) * 1024 + i] = s[l ^ 1]; LAST }
+    }"""
+    assert check_source(source.replace("LAST", last)).verdicts == [verdict]

@@ -214,3 +214,21 @@ def test_a_kernel_that_a_function_picks_is_launched_by_its_caller(count):
 def test_a_host_function_with_a_macro_among_its_parameters_is_kept_from_clang():
     text = "#define Stream int\n__global__ void k() {}\nstatic INLINE_ void a(Stream s) { }\nvoid b(Stream s) { }"
     assert [words for _, words in host_bodies(text)] == [{"void", "b"}]
+
+
+def test_an_argument_may_be_the_number_of_blocks():
+    source = """__global__ void k(int *out, int blocks) {
+        if (threadIdx.x == 0) out[(blockIdx.y * gridDim.x + blockIdx.x) % blocks] += 1; }
+        void run(int *out, int w, int h) { dim3 grid(w, h); k<<<grid, 32>>>(out, grid.x * grid.y); }"""
+    done = check_cuda(source)
+    assert done.rules == []
+    assert any(each.startswith("blocks == (gridDim.x * gridDim.y)") for each in done.kernels[0]["assumptions"])
+
+
+@pytest.mark.parametrize("functions", [1, 8])
+def test_launches_keep_the_grid_that_they_share_though_a_shift_computes_it(functions):
+    kernel = "__global__ void k(int *x, int n) { int i = blockIdx.x * 64 + threadIdx.x; if (i < n) x[i] = i; }\n"
+    run = "void run{0}({1}int *x, int n) {{ if (n > {0}) k<<<(n + 63) >> 6, 64>>>(x, n); }}\n"
+    host = "".join(run.format(at, "char other, " * (at % 2)) for at in range(functions))
+    (checked,) = check_cuda(kernel + host).kernels
+    assert any(each.startswith("gridDim.x == ((n + 63) >> 6)") for each in checked["assumptions"])

@@ -64,3 +64,13 @@ def test_constants_that_nothing_defines_may_be_computed_from_each_other():
     }"""
     assert check_source(source).rules == []
     assert check_source(source, "-DAREA=8", "-DSIDE=3").rules == ["uninitialized-read"]
+
+
+def test_two_float_arguments_may_bound_a_range():
+    source = """kernel void k(global const float *x, global int *out, float low, float high) {
+        local int bins[4]; float v = x[get_global_id(0)];
+        bins[get_local_id(0) & 3] = 0;
+        if (v > low && v < high) atomic_inc(bins + (int)(3 * (v - low) / (high - low)));
+    }"""
+    (finding,) = check_source(source).findings
+    assert "low=-0.75" in finding["witness"]["command"]

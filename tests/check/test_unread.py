@@ -81,3 +81,13 @@ def test_a_template_whose_storage_has_an_unknown_type_is_still_checked():
             __shared__ Storage<N> s; s.raw[threadIdx.x] = 1; __syncthreads(); out[threadIdx.x] = s.raw[0]; }
         void run(int *out) { k<64><<<1, 64>>>(out); }"""
     assert only_kernel(source)["verdict"] == "tested"
+
+
+def test_a_race_across_an_unknown_call_names_it_as_a_guess():
+    source = """__global__ void k(float *x) {
+        __shared__ float s[256]; int t = threadIdx.x; s[t] = x[t];
+        float mean = other::mean(x[t]);
+        x[t] = s[255 - t] - mean; }"""
+    (finding,) = check_source(source, name="kernel.cu").findings
+    assert finding["level"] == "warning"
+    assert "the call on line 3 does not synchronise" in finding["message"]

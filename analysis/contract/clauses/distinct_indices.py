@@ -7,7 +7,8 @@ out[idx[i]] = v[i];    // distinct(idx)
 ```
 
 It never applies when the access is a read-modify-write, as in `out[idx[i]] += v[i]`. That is a warning, which
-`--assume 'distinct(idx)'` settles.
+`--assume 'distinct(idx)'` settles. Nor does it when the kernel looks for repeats, by comparing two entries or by the
+result of an atomic on the cell that the list picks. With any such atomic, no proof assumes it.
 """
 
 from __future__ import annotations
@@ -28,7 +29,7 @@ class DistinctIndices(Clause):
 
     def about_buffers(self, uses: Uses, conditions: Sequence[Bool]) -> Iterator[Assumption]:
         for memory, loads in uses.loads_in(conditions).items():
-            if memory in uses.caller.indices - uses.caller.labels:
+            if memory in uses.caller.indices - uses.caller.labels - uses.caller.binned - uses.caller.repeating:
                 yield ordered(memory, loads, 0)
 
     def inputs(self, suspect: Suspect) -> Iterator[Inputs]:

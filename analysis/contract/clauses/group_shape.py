@@ -10,7 +10,8 @@ window[get_local_id(1) * 7 + get_local_id(0)] = v;    // --local-size 7,7
 ```
 
 It never applies to a shape that leaves half of an array, or of the group's row in a buffer, unwritten, or that makes a
-guard dead: `if (lid < 128) barrier(...)` is not excused by a group of 128.
+guard dead: `if (lid < 128) barrier(...)` is not excused by a group of 128, nor is a loop that steps by the group's size
+around a barrier by a group that leaves it one trip.
 """
 
 from __future__ import annotations

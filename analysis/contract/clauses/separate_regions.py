@@ -43,7 +43,9 @@ class SeparateRegions(Clause):
     def about_buffers(self, uses: Uses, conditions: Sequence[Bool]) -> Iterator[Assumption]:
         caller, group_size = uses.caller, bounds(uses.summary.lane)[1] + 1
         for memory, loads in uses.loads_in(conditions).items():
-            if memory in caller.indices and (memory not in caller.labels or memory.name in uses.roles.offsets):
+            if memory in caller.indices - caller.binned - caller.repeating and (
+                memory not in caller.labels or memory.name in uses.roles.offsets
+            ):
                 yield from (ordered(memory, loads, step) for step in (1, group_size))
 
     def inputs(self, suspect: Suspect) -> Iterator[Inputs]:
