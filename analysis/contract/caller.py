@@ -97,6 +97,15 @@ class Caller:
         compared = {first for first, second in sides if first and first is second} - self.trip_counts
         return self._picking(claims) | (compared & self.indices)
 
+    @cached_property
+    def grouped(self) -> set[ir.MemoryObject]:
+        """The labels that the kernel compares with each other, as it does to find the ends of runs."""
+        dependence = self.dependence
+        parts = walk.subexpressions(*(value for each in dependence.statements for value in walk.inputs(each)))
+        tests = (each.operands for each in parts if isinstance(each, ir.Apply) and each.operation in ("eq", "ne"))
+        shared = (dependence.of_expressions([left]) & dependence.of_expressions([right]) for left, right in tests)
+        return self.labels.intersection(set[Origin]().union(*shared)) if self.labels else set()
+
     def _picking(self, statements: Iterable[ir.Statement]) -> set[ir.MemoryObject]:
         """The lists of numbers that each work-item reads for their addresses, and not on the way to another list."""
         dependence, found = self.dependence, set[ir.MemoryObject]()
@@ -132,6 +141,17 @@ class Caller:
             for each in atomics
             if any(isinstance(origin, ir.MemoryObject) for origin in self.dependence.of_address(each))
             for memory in each.objects
+        }
+
+    @cached_property
+    def vacant(self) -> dict[ir.MemoryObject, float]:
+        """For a table whose slots are claimed by compare-and-swap, the constant that marks a free one."""
+        claims = (each for each in self.dependence.statements if isinstance(each, ir.Atomic))
+        return {
+            memory: expected.value
+            for each in claims
+            if each.operation == "compare_exchange" and isinstance(expected := each.operands[0], ir.Const)
+            for memory in self.cursors.intersection(each.access.objects)
         }
 
     @cached_property

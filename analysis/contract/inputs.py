@@ -21,6 +21,7 @@ from lanelint.model.launch import Triple, triple
 _MOST_WISHES = 16
 _FALLBACK_SIZE = 1024
 _LATE_TRIP = 16
+_FEW_TRIPS = 3
 _PATIENCE_FOR_A_FAULT = 2  # any inputs will do to show it, and plain ones only read better
 
 
@@ -134,12 +135,25 @@ class Exercise:
                 seen.add(record.path)
                 yield self._runs(record, self._someone(record))
 
+    def _ends_soon(self) -> Iterator[Bool]:
+        """For the first and the last work-item. Small sizes can make a counter wrap, and its loop endless."""
+        summary = self._summary
+        ids = zip(summary.local_id + summary.group_id, summary.local_size + summary.num_groups, strict=True)
+        last = {each: sub(extent, 1) for each, extent in ids if isinstance(each, Term)}
+        for record in summary.all(Repetition):
+            if has_role(record.goes_on, Role.ARGUMENT) and not has_role(record.goes_on, Role.INPUT, Role.OTHER):
+                outer = {each.trip: 0 for each in record.loops}
+                for corner in dict.fromkeys(last, 0), last:
+                    trips = (Rewriter({**corner, **outer, record.trip: each}) for each in range(_FEW_TRIPS))
+                    yield logic.negate(logic.all_of(each.condition(record.goes_on) for each in trips))
+
     def brief(self, num_groups: Triple, sensible: Sequence[Bool]) -> Example:
         """Arguments that reach the code with as few trips as they can."""
         wishes = self._fresh.fork()
         if not self._is_needed or not wishes.answer.possible:
             return Example(num_groups)
         wishes.grant_each(sensible)
+        wishes.grant_each(list(islice(self._ends_soon(), _MOST_WISHES)))
         wishes.grant_each(list(islice(self._reaches(), _MOST_WISHES)))
         _make_plain(wishes, self._numbers)
         return _example(self._summary, wishes.answer, self._numbers)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import product
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from lanelint.analysis.contract.assertions import at_the_corners
@@ -28,6 +28,7 @@ from lanelint.model.targets import Target
 LARGEST_GUESS = 1024
 _MOST_SUGGESTED = 5
 _MOST_EXACT = 2
+_SMALLEST_PART = 16  # elements; stores that are nearer to each other fill a halo
 _TOTAL = 3  # votes under this axis are for the global size in dimension 0
 _SMALLEST_TOTAL, _LARGEST_TOTAL = 64, 1 << 24
 _USUAL: dict[int, list[tuple[int, ...]]] = {
@@ -274,6 +275,24 @@ def _evidence(summary: Summary) -> Iterator[tuple[int, int, int]]:
             yield from _capacities(record, value, lanes)
         if isinstance(record, Touch):
             yield from ((_TOTAL, total, _HINT) for total in _totals(summary, record, value))
+    yield from ((axis, size, _TILE) for axis, size in _parts(summary))
+
+
+def _parts(summary: Summary) -> Iterator[tuple[int, int]]:
+    """Where everyone stores at `a[id]` and at `a[id + 32]`, the array is cut into parts for groups of 32."""
+    wraps, plain = WrapResolver(), WithoutWraps()
+    starts: dict[tuple[ir.MemoryObject, int, int], set[int]] = defaultdict(set)
+    for touch in summary.all(Touch):
+        is_store = touch.memory.space is ir.Space.LOCAL and touch.access.mode is ir.Mode.WRITE
+        if is_store and not any(has_role(each, Role.LOCAL_ID) for each in touch.path):
+            monomials, constant = polynomial(plain(wraps(touch.offset)))
+            for axis, lane in enumerate(summary.local_id):
+                if list(monomials) == [lane] and isinstance(lane, Term):
+                    starts[touch.memory, axis, abs(monomials[lane])].add(constant)
+    for (_, axis, step), constants in starts.items():
+        size = min((later - earlier for earlier, later in pairwise(sorted(constants))), default=0) // step
+        if size >= _SMALLEST_PART:
+            yield axis, size
 
 
 def _totals(summary: Summary, touch: Touch, offset: Int) -> Iterator[int]:

@@ -92,6 +92,8 @@ class Suspect:
         if self.fault.kind is Kind.RACE and self.fault.object:
             kept |= self.roles.picks.get(self.fault.object, set())
         inputs: list[ir.Argument | ir.MemoryObject] = [*self.caller.numbers, *self.caller.buffers]
+        if self.fault.kind is Kind.DIVERGENCE:  # no clause keeps measured data from parting work-items
+            inputs = [each for each in inputs if not _holds_floats(each)]
         return {each for each in inputs if each in origins and each.name not in kept}
 
     def _bearing_on_a_race(self) -> set[Origin]:
@@ -145,3 +147,7 @@ class Suspect:
         """The other buffers that a clause may fill."""
         counters = self.caller.counters - self.caller.cursors
         return [each for each in self.caller.buffers if each in self.movable - counters and each not in self.labels]
+
+
+def _holds_floats(given: ir.Argument | ir.MemoryObject) -> bool:
+    return isinstance(given, ir.MemoryObject) and all(each.type.is_float for each in given.leaves)

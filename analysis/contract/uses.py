@@ -24,6 +24,7 @@ from lanelint.analysis.terms.nodes import (
     has_role,
     is_a,
     polynomial,
+    product,
     sub,
     subterms,
     unknowns,
@@ -293,12 +294,17 @@ class Uses:
         """The buffers that say where a range starts, as in `out[start[row] + i]`."""
         found: set[str] = set()
         for terms in map(self.monomials, self.shared):
-            steps = {
-                abs(scale)
+            scaled = [
+                (varying[0], (product(each for each in factors(term) if is_fixed(each)), abs(scale)))
                 for term, scale in terms.items()
+                if len(varying := [each for each in factors(term) if not is_fixed(each)]) == 1
+            ]
+            steps = {
+                step
+                for term, step in scaled
                 if term.operation == "symbol" and term.detail.role in (Role.LOCAL_ID, Role.TRIP)
             }
-            found |= names_in(term for term, scale in terms.items() if term.operation == "call" and scale in steps)
+            found |= names_in(term for term, step in scaled if term.operation == "call" and step in steps)
         return found
 
     def _walks(self) -> dict[ir.Access, set[object]]:

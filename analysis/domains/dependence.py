@@ -1,7 +1,8 @@
-"""What each address and branch of a kernel can depend on, whatever the order of its statements."""
+"""What each address and branch of a kernel can depend on. The order of statements counts only within a body."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import or_
@@ -12,6 +13,7 @@ from lanelint.model.dataflow import Dataflow, reachable
 
 # A statement stands for a result that the source does not fix: an atomic's, or an opaque call's.
 Origin: TypeAlias = ir.Argument | ir.Query | ir.MemoryObject | ir.Atomic | ir.Opaque
+_Holder: TypeAlias = ir.Var | tuple[ir.Var, ir.Assign]  # a variable, or its use from one assignment to the next
 _Masks: TypeAlias = Dataflow[object, int]  # with a bit for each origin
 
 
@@ -35,8 +37,12 @@ class Dependence:
             own = {each.label} if isinstance(each, ir.Block | ir.Loop | ir.Break) else set()
             self._escapes[each] = inner | own if isinstance(each, ir.Break) else inner - own
         self._find_guards(kernel.body, ())
+        self._before_leaving = {each: set(walk.statements(each.then)) for each in self.loop_exits}
         self._bits: dict[Origin, int] = {}
-        self._leaves = {each: [self._leaf_summary(value) for value in walk.inputs(each)] for each in self.guards}
+        self._leaves: dict[ir.Statement, list[tuple[int, list[_Holder]]]] = {}
+        self._targets: dict[ir.Statement, list[_Holder]] = {}
+        self._early_uses: dict[ir.Var, list[_Holder]] = defaultdict(list)
+        self._find_holders(kernel.body, {})
         self._rules = {each: self._rule(each) for each in self.statements}
         self._data = self._solve(with_control=False)
         self._influence = self._solve(with_control=True)
@@ -63,6 +69,38 @@ class Dependence:
                 found += [statement] if isinstance(statement, ir.If) else []
                 pending += (each for nested in reversed(walk.bodies(statement)) for each in reversed(nested))
         return tuple(found)
+
+    def _find_holders(self, body: list[ir.Statement], holders: dict[ir.Var, _Holder]) -> None:
+        """A variable that is reused for something else, as `i` often is, has a holder for each earlier use."""
+        replaced = self._replaced_in(body)
+        outer: dict[ir.Var, _Holder] = {}
+        for statement in body:
+            summaries = map(self._leaf_summary, walk.inputs(statement))
+            self._leaves[statement] = [(bits, [holders.get(one, one) for one in read]) for bits, read in summaries]
+            if isinstance(statement, ir.Assign):
+                variable = statement.target
+                if statement in replaced:
+                    outer.setdefault(variable, holders.get(variable, variable))
+                    holders[variable] = replaced[statement]
+                    self._early_uses[variable].append(replaced[statement])
+                elif variable in outer:
+                    holders[variable] = outer.pop(variable)
+            self._targets[statement] = [holders.get(each, each) for each in walk.outputs(statement)]
+            for nested in walk.bodies(statement):
+                self._find_holders(nested, holders)
+
+    def _replaced_in(self, body: list[ir.Statement]) -> dict[ir.Statement, _Holder]:
+        """The assignments whose variable is assigned again before anything can leave the body."""
+        found: dict[ir.Statement, _Holder] = {}
+        later: set[ir.Var] = set()
+        for statement in reversed(body):
+            if self._escapes[statement]:
+                later.clear()
+            elif isinstance(statement, ir.Assign):
+                if statement.target in later:
+                    found[statement] = statement.target, statement
+                later.add(statement.target)
+        return found
 
     def _bit(self, origin: Origin) -> int:
         return self._bits.setdefault(origin, 1 << len(self._bits))
@@ -110,7 +148,7 @@ class Dependence:
     def _rule(self, statement: ir.Statement) -> _Rule:
         bits = self._bit(statement) if isinstance(statement, ir.Atomic | ir.Opaque) else 0
         sources: list[object] = []
-        targets: list[object] = list(walk.outputs(statement))
+        targets: list[object] = list(self._targets[statement])
         for leaf_bits, variables in self._leaves[statement]:
             bits |= leaf_bits
             sources += variables
@@ -147,13 +185,19 @@ class Dependence:
 
     def choices(self, statements: Iterable[ir.Statement]) -> set[ir.If]:
         """The guards of the statements, but for those that only end a loop."""
-        return {guard for each in statements for guard in self.guards[each] if guard not in self.loop_exits}
+        return {
+            guard
+            for each in statements
+            for guard in self.guards[each]
+            if guard not in self.loop_exits or each in self._before_leaving[guard]
+        }
 
     def of_expressions(self, values: Iterable[ir.Expr]) -> set[Origin]:
         mask = 0
         for each in values:
             bits, variables = self._leaf_summary(each)
-            mask = reduce(or_, (self._data[variable] for variable in variables), mask | bits)
+            holders = (one for variable in variables for one in (variable, *self._early_uses.get(variable, ())))
+            mask = reduce(or_, map(self._data.__getitem__, holders), mask | bits)
         return self._origins(mask)
 
     def influences(self, statements: Iterable[ir.Statement]) -> set[Origin]:

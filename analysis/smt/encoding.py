@@ -26,6 +26,7 @@ from lanelint.analysis.terms.rewriting import rebuild
 _CONDITIONS = ("le", "eq", "not", "all", "any")
 _BIT_OPERATIONS = ("and", "or", "xor")
 _WIDEST = 128
+_MOST_CELLS = 50_000  # of those circuits, at several kilobytes each
 
 
 def name_of(unknown: Unknown) -> str:
@@ -208,9 +209,12 @@ class BitEncoding(IntegerEncoding):
 
     @classmethod
     def fitting(cls, conditions: Sequence[Bool]) -> BitEncoding | None:
-        ends = (end for term in subterms(*conditions) for each in (term, *term.operands) for end in bounds(each))
+        """None if it would be too large. z3 counts no units for building multipliers and dividers."""
+        terms = list(subterms(*conditions))
+        ends = (end for term in terms for each in (term, *term.operands) for end in bounds(each))
         width = 2 + max((end.bit_length() for end in ends), default=0)
-        return cls(width) if width <= _WIDEST else None
+        cells = width * width * sum(map(is_nonlinear, terms))
+        return cls(width) if width <= _WIDEST and cells <= _MOST_CELLS else None
 
     def number(self, value: int) -> str:
         return f"(_ bv{value % (1 << self._width)} {self._width})"

@@ -22,6 +22,7 @@ _NAME = re.compile(r"(\.|->|::)?\s*\b(?<!\d\.)([A-Za-z_]\w*)")
 _DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:.*\\\n)*.*)", re.MULTILINE)
 _MISSING = re.compile(r"undeclared|unknown|no \w+ named|incomplete|^expected|not found")
 _LINE_END = 1 << 12
+_DATA = ("FIELD_DECL", "VAR_DECL", "PARM_DECL", "ENUM_CONSTANT_DECL")
 _FUNCTIONS = ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONSTRUCTOR")
 _TYPES = ("STRUCT_DECL", "CLASS_DECL", "CLASS_TEMPLATE")
 _CLASSES = (*_TYPES, "CLASS_TEMPLATE_PARTIAL_SPECIALIZATION")
@@ -49,6 +50,8 @@ class Damage:
         self._tree = tree
         self._declarations = declarations
         self._sound: set[Node] = set()
+        self._spoilt: set[Node] = set()  # the declarations in `_broken`
+        self._resolved: dict[Node, set[tuple[str, int, int]]] = {}
         self._words: dict[str, list[str]] = {}
         self._called: dict[str, list[str]] = {}
         self._behind_macros: dict[str, list[tuple[str, str]]] = {}
@@ -69,6 +72,7 @@ class Damage:
                     self._problems_in(node.span._replace(end_column=_LINE_END) if node.is_invalid else node.span), None
                 )
                 if node.name and (problem or node.is_invalid):
+                    self._spoilt.add(node)
                     owner = node.parent if node.parent and node.parent.kind in _TYPES else None
                     broken[node.name].append(
                         (
@@ -110,8 +114,27 @@ class Damage:
                 uses = [key, *self._broken_behind(match[2])] if match[2] in self.macros else [key]
                 problems = (self._problem_behind(name, selector, declaration, text) for selector, name in uses)
                 found[key] = next(filter(None, problems), None)
-            if problem := found[key]:
+            problem = found[key]
+            if problem and (match[2], *_place(match, declaration)) not in self._sound_words_in(declaration):
                 yield match, problem
+
+    def _sound_words_in(self, declaration: Node) -> set[tuple[str, int, int]]:
+        """The words that clang has resolved to a sound declaration, which only shares a broken one's name."""
+        if declaration not in self._resolved:
+            found = self._resolved[declaration] = set()
+            for node in declaration.walk():
+                target = node.referenced if node.kind in ("DECL_REF_EXPR", "MEMBER_REF_EXPR") else node
+                if target and not (target.is_invalid or target in self._spoilt) and self._stands_alone(target):
+                    found.add((target.name, node.name_span.line, node.name_span.column))
+        return self._resolved[declaration]
+
+    def _stands_alone(self, target: Node) -> bool:
+        """A broken function might have been the better overload, unless it only repeats one with other parameters."""
+        if target.kind not in _FUNCTIONS:
+            return target.kind in _DATA
+        twins = (each for each in self._spoilt if each.name == target.name)
+        are_repeats = all(each.message.startswith("redefinition") for *_, each in self._broken.get(target.name, ()))
+        return are_repeats and all(each.type.spelling != target.type.spelling for each in twins)
 
     def _broken_behind(self, macro: str) -> list[tuple[str, str]]:
         """The broken names that it leads to, each with what selects it."""
@@ -146,13 +169,10 @@ class Damage:
 
     def broken_mentions(self, function: Node) -> Iterator[Problem]:
         """The problems of other declarations, placed where this function names them."""
-        start = function.span
         for match, problem in self._mentions(function):
-            before = match.string[: match.start(2)].split("\n")
-            line, column = start.line + len(before) - 1, len(before[-1]) + (1 if before[1:] else start.column)
-            yield Problem(
-                f"`{match[2]}` cannot be read: {problem.message}", Span(start.file, line, column, line, column)
-            )
+            place, unreadable = _place(match, function), f"`{match[2]}` cannot be read"
+            message = unreadable if problem.message == unreadable else f"{unreadable}: {problem.message}"
+            yield Problem(message, Span(function.span.file, *place, *place))
 
     def words_of_macro(self, name: str) -> list[str]:
         return re.findall(r"\w+", self.macros.get(name, ""))
@@ -212,6 +232,12 @@ class Damage:
             ):
                 found[problem] = None
         return list(found)
+
+
+def _place(word: re.Match[str], declaration: Node) -> tuple[int, int]:
+    """The line and column of a name in the declaration's text."""
+    start, before = declaration.span, word.string[: word.start(2)].split("\n")
+    return start.line + len(before) - 1, len(before[-1]) + (1 if before[1:] else start.column)
 
 
 def _qualifier(text: str, end: int) -> str:

@@ -33,7 +33,7 @@ from lanelint.model.spans import Span
 _MOST_ROUNDS = 12
 _UNKNOWN_NAME = re.compile(
     r"use of undeclared identifier|unknown type name|no (template|type) named|no member named '\w+' in (the global )?"
-    r"namespace|expected class name|unknown template name|variable has incomplete type"
+    r"namespace|expected class name|unknown template name|variable has incomplete type|'\w+' is not a class, namespace"
 )
 _NO_OVERLOAD = re.compile(r"no matching function for call to|call to '\w+' is ambiguous")
 _MEMBER = re.compile(r"no member named '(\w+)' in '(const )?__lane_unknown'")

@@ -19,6 +19,7 @@ from lanelint.frontend.source.text import without_comments
 
 _COMPILER_MACROS = ("__cplusplus=202002L", "__CUDACC__", "__NVCC__")
 _HIP_MACROS = ("__cplusplus=202002L", "__HIPCC__", "__HIP__")
+_SIZE = re.compile(r"\w+=[\s(]*([2-9]|[1-9]\d+)[uU]?[\s)]*(/[/*].*)?")  # 0 and 1 are switches or include guards
 
 
 class CudaLaunches:
@@ -59,7 +60,7 @@ class CudaLaunches:
             found: list[Launch] = []
             for name, data in others.items():
                 named = {each for each in kernels - defined[name] if _is_used(each, data)}
-                if program := self._reader.program(name) if named else None:
+                if program := self._reader.program(name, defines=self._sizes_for(name, data)) if named else None:
                     includes = any(resolved(each) == own for each in program.translation.texts)
                     launches = self._reader.launches(
                         [program.file(program.name)], named if includes else named - namesakes
@@ -70,6 +71,12 @@ class CudaLaunches:
             self._found += found
             if any(each.block for each in found):
                 return
+
+    def _sizes_for(self, host: str, data: bytes) -> list[str]:
+        """A header that launches a kernel is compiled after that kernel's own headers, whether or not it names them."""
+        assert self._own
+        macros = self._own.translation.macros.items() if is_header(host) else ()
+        return [each for name, each in macros if each and _SIZE.fullmatch(each) and _only_uses(name, data)]
 
     @property
     def includer(self) -> str | None:
@@ -131,6 +138,11 @@ def cuda_launches(
 def _kernels_defined(data: bytes, kernels: Collection[str]) -> set[str]:
     headers = re.finditer(rb"__global__([^;{}]{0,2000})\{", data)
     return {word.decode() for each in headers for word in re.findall(rb"(\w+)\s*\(", each[1])}.intersection(kernels)
+
+
+def _only_uses(macro: str, data: bytes) -> bool:
+    name = macro.encode()
+    return name in data and not re.search(rb"#[ \t]*(?:define|ifndef)[ \t]+%b\b" % name, data)
 
 
 def _is_used(kernel: str, data: bytes) -> bool:

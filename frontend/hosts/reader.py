@@ -53,7 +53,11 @@ class Reader:
         return list(self._programs.values())
 
     def program(
-        self, file: str, text: str | None = None, skipped: Callable[[str], Sequence[range] | None] = lambda _: None
+        self,
+        file: str,
+        text: str | None = None,
+        skipped: Callable[[str], Sequence[range] | None] = lambda _: None,
+        defines: Sequence[str] = (),
     ) -> Program | None:
         """None if it cannot be read, or too many have been."""
         key = str(resolved(file))
@@ -61,7 +65,7 @@ class Reader:
             with suppress(SourceError):
                 text = read_source(file) if text is None else text
                 self._programs[key] = Program(
-                    Translation(file, text, self._defines, self._folders, self.kernels, skipped)
+                    Translation(file, text, [*defines, *self._defines], self._folders, self.kernels, skipped)
                 )
         return self._programs.get(key)
 

@@ -20,7 +20,7 @@ from lanelint.frontend.lowering.c_types import VOID, Array, Image, Pointer, Type
 from lanelint.frontend.lowering.unread import may_synchronize
 from lanelint.frontend.lowering.values import NOTHING, InMemory, Operand, Place, Value, layout, read, registers
 from lanelint.frontend.opencl.context import Activation, Declared
-from lanelint.frontend.opencl.parser import Node, UndefinedName
+from lanelint.frontend.opencl.parser import REQUIRED_SIZE, Node, UndefinedName
 from lanelint.frontend.opencl.statements import Statements
 from lanelint.frontend.opencl.unit import KernelSource, Unit
 from lanelint.frontend.passes import finish
@@ -67,6 +67,14 @@ def parameter_types(unit: Unit, source: KernelSource) -> dict[str, Type]:
     return {}
 
 
+def _reopen(kernel: ir.Kernel, axes: set[int]) -> None:
+    """Along those axes, the kernel's own use of its ids tells the size better than the guess."""
+    size = tuple(1 if axis in axes else each for axis, each in enumerate(kernel.required_local_size or ()))
+    parts = walk.subexpressions(*(value for each in walk.statements(kernel.body) for value in walk.inputs(each)))
+    is_asked = any(isinstance(each, ir.Query) and each.dimension in axes for each in parts)
+    kernel.required_local_size = None if is_asked or max(size) == 1 else size
+
+
 class _Lowering(Statements):
     def kernel(
         self,
@@ -81,7 +89,7 @@ class _Lowering(Statements):
         attributes = self.unit.parser.attributes(header)
         kernel.required_local_size, kernel.hinted_local_size = (
             tuple(self.attribute_values(attributes[name])) if attributes.get(name) else None
-            for name in ("reqd_work_group_size", "work_group_size_hint")
+            for name in (REQUIRED_SIZE, "work_group_size_hint")
         )
         if any(size < 1 for size in (*(kernel.required_local_size or ()), *(kernel.hinted_local_size or ()))):
             self.fail("a work-group size in an attribute must be positive")
@@ -105,7 +113,20 @@ class _Lowering(Statements):
                 self._assume_text(text, Site(source.span), is_optional=is_optional)
             self.may_supply = True
             self.function_body()
+        if axes := self._open_axes(attributes.get(REQUIRED_SIZE, ()), source):
+            _reopen(kernel, axes)
         return kernel
+
+    def _open_axes(self, size: Sequence[Token], source: KernelSource) -> set[int]:
+        """Those whose required size comes from a guess that nothing else in the kernel uses."""
+        axes, axis, depth = set[int](), 0, 0
+        for token in size:
+            depth += (token.text == "(") - (token.text == ")")
+            axis += token.text == "," and depth == 1
+            guesses = (each for each in map(self.unit.supplies.by_name.get, token.hidden) if each and each.is_size)
+            if any(each not in self.unit.supplied_to(source) for each in guesses):
+                axes.add(axis)
+        return axes
 
     def _sub_group_size(self, attributes: Mapping[str, Sequence[Token]]) -> int | None:
         if tokens := attributes.get("qcom_reqd_sub_group_size"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Collection, Sequence
 from functools import cached_property, partial
@@ -15,6 +16,7 @@ from lanelint.frontend.opencl.parser import is_keyword
 from lanelint.frontend.source.repository import in_order_of_need, repository_of
 from lanelint.frontend.source.strings import unwrapped
 from lanelint.frontend.stubs.conditionals import Conditionals
+from lanelint.frontend.stubs.configurations import placeholders
 from lanelint.frontend.stubs.names import EFFECT, MOST_LIBRARIES, MOST_NAMES
 from lanelint.frontend.stubs.pastes import pasted_macros
 from lanelint.frontend.stubs.types import inferred_type
@@ -31,6 +33,7 @@ _RESERVED = re.compile(
 
 class Mender:
     def __init__(self, unit: Unit, file: str, conditionals: Conditionals) -> None:
+        self._stated = conditionals.fixed
         self._unit = unit
         self._file = file
         self._supplies = unit.supplies
@@ -49,6 +52,8 @@ class Mender:
     def mend(self) -> bool:
         """True if the file should be read again."""
         parser = self._unit.parser
+        if self._open_placeholders():
+            return True
         unparsed = (parser.tokens[at] for extent in self._unit.failures for at in extent)
         suspects = {each.text: None for each in unparsed if each.kind == "name" and each.text not in parser.type_names}
         for_syntax = [each for each in suspects if self._is_open(each) and self._usage.declaration_role(each)]
@@ -74,10 +79,27 @@ class Mender:
             return True
         seen = self._unit.preprocessor.texts
         for name in names:
-            supply = self._supplies.add(name, self._usage, is_size=name in in_attributes, text=seen[self._file])
+            is_size, rest = name in in_attributes, self._rest_of_group(name)
+            supply = self._supplies.add(name, self._usage, is_size=is_size, text=seen[self._file], rest_of_group=rest)
             if not supply.is_macro and supply.role is not Role.TYPE:
                 del self._supplies.by_name[name]  # declared when it is first used
         return any(name in self._supplies.by_name for name in names)
+
+    def _open_placeholders(self) -> bool:
+        """Where defaults of 1 leave a group a single work-item, all such defaults only let the file compile."""
+        sizes = ([each for each in tokens if each.kind == "number"] for tokens in self._unit.parser.required_sizes())
+        names = {name for each in sizes if all(one.text == "1" for one in each) for one in each for name in one.hidden}
+        defaults = placeholders(self._unit.preprocessor.texts.values()) - self._stated if names else set()
+        if names.isdisjoint(defaults - self._supplies.required):
+            return False
+        self._supplies.required |= defaults
+        return True
+
+    def _rest_of_group(self, name: str) -> int:
+        """The most that a required size multiplies the name by, if only numbers are beside it; otherwise 0."""
+        texts = ([each.text for each in size if each.text not in "(),*"] for size in self._unit.parser.required_sizes())
+        others = ([each for each in words if each != name] for words in texts if words.count(name) == 1)
+        return max((math.prod(map(int, each)) for each in others if all(map(str.isdecimal, each))), default=0)
 
     def _incomplete_structs(self) -> list[str]:
         tokens = self._unit.parser.tokens

@@ -30,6 +30,7 @@ _SPELLINGS = {
     "__typeof__": "typeof", "__typeof": "typeof", "__alignof__": "_Alignof", "__alignof": "_Alignof",
     "__asm__": "asm", "__asm": "asm", "static_assert": "_Static_assert",
 }  # fmt: skip
+REQUIRED_SIZE = "reqd_work_group_size"
 _TOKEN_TYPES = {
     **c_lexer._keyword_map,
     **{fixed.literal: fixed.tok_type for fixed in c_lexer._fixed_tokens},
@@ -136,6 +137,9 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
     def names_in_attributes(self) -> set[str]:
         arguments = (each.arguments for some in self._attributes.values() for each in some if "size" in each.name)
         return {token.text for tokens in arguments for token in tokens if token.kind == "name"}
+
+    def required_sizes(self) -> list[Sequence[Token]]:
+        return [each.arguments for some in self._attributes.values() for each in some if each.name == REQUIRED_SIZE]
 
     def attributes_of_declarator(self, node: Node) -> dict[str, Sequence[Token]]:
         """Those in the declaration that `node` names, apart from those of a struct that it defines."""

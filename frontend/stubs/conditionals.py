@@ -29,7 +29,7 @@ class Conditionals:
     def __init__(self, supplies: Supplies, fixed: Collection[str]) -> None:
         """`fixed` has the macros that the user or the target sets or removes, as after -D."""
         self._supplies = supplies
-        self._fixed = {re.split(r"\W", each.lstrip("!"))[0] for each in fixed}
+        self.fixed = {re.split(r"\W", each.lstrip("!"))[0] for each in fixed}
         self._reached: dict[Tests, None] = {}
         self._openings: set[str] = set()  # macros that choose among definitions
         self._texts: Mapping[str, str] = {}
@@ -95,7 +95,7 @@ class Conditionals:
         return any(name in each and mention.search(without_comments(each)) for each in self._texts.values())
 
     def _is_open(self, name: str) -> bool:
-        if name in self._fixed or name in ("defined", "true", "false"):
+        if name in self.fixed or name in ("defined", "true", "false"):
             return False
         is_ours = name in self._supplies.required or self._guess(name)
         return bool(is_ours) or (self._body_of(name) is None and (name.startswith("cl_") or not is_compilers(name)))

@@ -17,6 +17,7 @@ Settings: TypeAlias = dict[str, int | None]  # None for a macro that stays undef
 Tests: TypeAlias = tuple[tuple[str, bool], ...]  # each condition on the way to a line, and what it must give
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:.*\\\n)*.*)", re.MULTILINE)
 _DEFINE = re.compile(r"(?:#[ \t]*(?:ifndef|if[ \t]*![ \t]*defined)[ \t(]*(\w+)\W*)?#[ \t]*define[ \t]+(\w+)")
+_ONE_BY_DEFAULT = re.compile(r"#[ \t]*ifndef[ \t]+(\w+)\s*#[ \t]*define[ \t]+\1[ \t]+1[ \t]*$", re.MULTILINE)
 # Such a macro says which compiler is at work, so --language and --target decide it.
 _COMPILERS = re.compile(r"_\w+|(\w+_)?(HIP|ROCM|MUSA|CUDA|CUDART)(_VERSION|_ARCH)?|cl_\w+|CL_VERSION\w+")
 # What stands in a kernel's place on an architecture that it does not support.
@@ -88,6 +89,13 @@ def _with_choices(found: list[Branch]) -> Iterator[Branch]:
         match = _CHOICE.fullmatch(branch.tests[-1][0])
         is_choice = match and len(values[match[1]]) > 1 and 0 not in values[match[1]]
         yield branch._replace(chooses=(match[1],)) if match and is_choice else branch
+
+
+def placeholders(texts: Collection[str]) -> set[str]:
+    """The macros that are 1 unless the build defines them, and by which no conditional switches code on or off."""
+    names = {name for text in texts for name in _ONE_BY_DEFAULT.findall(without_comments(text))}
+    tests = (re.sub(r"defined\W*\w+|\w+\s*[<>]", "", test) for text in texts for test in conditions_in(text))
+    return names.difference(*(re.findall(r"\w+", each) for each in tests))
 
 
 def open_macros(text: str, texts: Iterable[str], fixed: Collection[str]) -> list[str]:

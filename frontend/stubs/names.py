@@ -62,8 +62,12 @@ class Supplies:
         is_size: bool = False,
         may_be_macro: bool = True,
         text: str = "",
+        rest_of_group: int = 0,
     ) -> Supply:
-        """`text` is that of the file, which may define the name for some other configuration."""
+        """`text` is that of the file, which may define the name for some other configuration.
+
+        If a required size has the name as a factor, `rest_of_group` is the product of the numbers beside it.
+        """
         role = role or usage.role(name)
         is_constant = role is Role.VALUE and may_be_macro
         example = re.search(rf"#[ \t]*define[ \t]+{name}[ \t]+(\d+)\s", text) if is_constant else None
@@ -76,7 +80,7 @@ class Supplies:
             query = queries[self._is_cuda]
             supply = Supply(role, f"{name}={query}", f"`{name}` stands for `{query}`")
         elif is_constant and (is_size or rank or names_size or example):
-            supply = self._size(name, usage, rank, int(example[1]) if example else self._passed(name))
+            supply = self._size(name, usage, rank, int(example[1]) if example else self._passed(name), rest_of_group)
         elif may_be_macro and not self._is_cuda and (builtin := _image_access(name, usage, role)):
             supply = Supply(Role.FUNCTION, f"{name}={builtin}", f"`{name}` stands for `{builtin}`")
         elif role in (Role.FRAGMENT, Role.STATEMENT):
@@ -100,10 +104,12 @@ class Supplies:
         self.by_name[name] = supply
         return supply
 
-    def _size(self, name: str, usage: Usage, rank: int, example: int | None) -> Supply:
+    def _size(self, name: str, usage: Usage, rank: int, example: int | None, rest_of_group: int) -> Supply:
         sizes = suggested_sizes(name) or ((256, 128) if rank == 1 else (32, 16))
         if example is not None and sizes is not hints.WAVE_SIZES:
             sizes = example, example
+        elif rest_of_group and rank <= 1 and not suggested_sizes(name):
+            sizes = tuple(max(each // rest_of_group, 2) for each in hints.GROUP_SIZES)
         elif rank > 1 and sizes[0] > 32 and not hints_at(name, hints.COUNTS_THREADS):  # the side of a square
             sizes = 16, 8
         elif rank == 1 and not suggested_sizes(name) and [usage[at - 1] for at in usage.uses(name)] == ["["]:

@@ -30,4 +30,4 @@ def language_switches(texts: Collection[str], stated: Iterable[str], *, is_hip: 
 
 @remembered
 def _asked_about(text: str) -> list[str]:
-    return re.findall(r"\b[A-Z]\w*", " ".join(_CONDITIONAL.findall(text)))
+    return re.findall(r"\b_?[A-Z]\w*", " ".join(_CONDITIONAL.findall(text)))

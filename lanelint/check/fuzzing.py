@@ -42,7 +42,10 @@ def fuzz(
             if wanted & covered:
                 wanted -= covered
                 yield outcome, [each for each in outcome.hazards if _is_race_by_ids(each, dependence)]
-        if not wanted or steps > budget.fuzz_steps:
+        if outcome.broken and any(isinstance(each, ir.Query) for each in dependence.of_inputs(outcome.broken)):
+            tied = dependence.of_inputs(outcome.broken)  # to the launch, which stays as it is
+            numbers = [each for each in numbers if each not in tied]
+        if not (wanted and numbers) or steps > budget.fuzz_steps:
             return
 
 

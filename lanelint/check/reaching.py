@@ -1,4 +1,4 @@
-"""Opens the guards on data that kept every replay from some access or barrier: with other data, or else by steering."""
+"""Turns the guards on data that kept every replay from some access, or at a barrier: by other data, or by steering."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Set
 from dataclasses import replace
 from itertools import product
 
+from lanelint.analysis.domains.dependence import Dependence, Origin
 from lanelint.check.context import Context
 from lanelint.model import ir, walk
 from lanelint.model.hazards import Hazard, Race
@@ -17,6 +18,7 @@ from lanelint.runtime.replay import Outcome
 _BOTH_WAYS = Went.TRUE | Went.FALSE
 _EXTREMES = (1e6, -1e6, math.nan, math.inf)
 _UNKNOWN_RESULTS = Fill("constant", 1024), Fill("constant", 1)
+_ROOMY = 256
 _CONSTANTS = 6  # of a guard, that are tried as data
 
 
@@ -29,8 +31,9 @@ def reach(
     """
     dependence, budget = context.dependence, context.job.budget
     wanted = [each for each in dependence.statements if each not in reached and _matters(each, context)]
+    barriers = [each for each in dependence.statements if isinstance(each, ir.Barrier)]  # other data may skip one
     tried, base, steps = set[ir.If](), start, 0
-    while guard := next((each for each in _closed_guards(wanted, base, context) if each not in tried), None):
+    while guard := next((each for each in _closed_guards(wanted + barriers, base, context) if each not in tried), None):
         tried.add(guard)
         went = base.coverage.branches[guard]
         for scenario in _openers(guard, not went & Went.TRUE, base.scenario, context):
@@ -89,17 +92,22 @@ def _closed_guards(wanted: list[ir.Statement], outcome: Outcome, context: Contex
 
 def _openers(guard: ir.If, way: bool, scenario: Scenario, context: Context) -> Iterator[Scenario]:
     """Real data comes first. Lists of indices stay as they are, since equal ones would be a race of our own making."""
-    caller, origins = context.caller, context.dependence.of_inputs(guard)
+    caller, dependence = context.caller, context.dependence
+    # The first operands of `&&` and `||` bear on it only through branches of their own.
+    origins = dependence.of_inputs(guard) | (dependence.influences([guard]) - _around(guard, dependence))
     buffers = [each for each in caller.buffers if each in origins and each not in caller.indices | caller.trip_counts]
     numbers = [each for each in caller.numbers if each in origins and each.type.is_float]
     near = context.replays.assertions.values_near(guard)[:_CONSTANTS] if buffers or numbers else []
+    sizes = [each.name for each in caller.numbers if each in origins and each.type.is_integer and each.type.size > 1]
+    if buffers and (sizes := [each for each in sizes if scenario.scalars.get(each, _ROOMY) < _ROOMY]):
+        # As for a point that must lie well inside an image.
+        roomy = replace(scenario, scalars={**scenario.scalars, **dict.fromkeys(sizes, _ROOMY)})
+        yield _filled(roomy, buffers, _ROOMY // 2, context)
     for value in (*near, *_EXTREMES):
-        for buffer in buffers:
-            if any(each.type.is_float for each in buffer.leaves) or value in near:
-                fill = Fill("constant", int(value) if float(value).is_integer() else value)
-                elements = {name: each for name, each in scenario.elements.items() if name != buffer.name}
-                buffers_now = {**scenario.buffers, buffer.name: fill}
-                yield replace(scenario, buffers=buffers_now, elements=elements | context.job.given.elements)
+        fitting = [each for each in buffers if value in near or any(leaf.type.is_float for leaf in each.leaves)]
+        yield from (_filled(scenario, [each], value, context) for each in fitting)
+        if len(fitting) > 1:
+            yield _filled(scenario, fitting, value, context)
         if math.isfinite(value):
             yield from (replace(scenario, scalars={**scenario.scalars, each.name: value}) for each in numbers)
     if any(isinstance(each, ir.Opaque) for each in origins):
@@ -107,6 +115,16 @@ def _openers(guard: ir.If, way: bool, scenario: Scenario, context: Context) -> I
     ways = {(steering := context.steering).names[guard]: way}
     if not origins.isdisjoint(caller.buffers) and steering.outcomes(ways):
         yield replace(scenario, steered={**scenario.steered, **ways})
+
+
+def _around(guard: ir.If, dependence: Dependence) -> set[Origin]:
+    return dependence.of_inputs(*(each for each in dependence.guards[guard] if each is not guard))
+
+
+def _filled(scenario: Scenario, buffers: Iterable[ir.MemoryObject], value: float, context: Context) -> Scenario:
+    fills = {each.name: Fill("constant", int(value) if float(value).is_integer() else value) for each in buffers}
+    elements = {name: each for name, each in scenario.elements.items() if name not in fills}
+    return replace(scenario, buffers={**scenario.buffers, **fills}, elements=elements | context.job.given.elements)
 
 
 def _counts(hazard: Hazard, scenario: Scenario, context: Context) -> bool:

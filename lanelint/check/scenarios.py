@@ -145,6 +145,8 @@ class Scenarios:
         caller, is_first = self._caller, data is Data.RANDOM
         if memory.name in caller.declared_order:
             return Fill("rising", max(caller.declared_order[memory.name], 1))
+        if memory in caller.vacant:
+            return Fill("constant", caller.vacant[memory])
         if memory in caller.counters or data is Data.ZERO:
             return ZEROS
         if memory in caller.indices - caller.labels and (is_first or not self._job.options.strict):

@@ -92,11 +92,12 @@ class Triage:
         has_stood = fault.identity in self._has_stood
         recurs, is_cut_short, misfit = False, False, ""
         most = budget.inputs_per_deadlock if fault.kind is Kind.DEADLOCK else budget.inputs_per_fault
-        tried = {repr(fault.scenario)}
+        tried = {(repr(fault.scenario), True)}
         if excuse := self._earlier_excuse(fault):
             held, most = held or excuse, budget.inputs_per_known_fault
         for inputs in self._candidates(suspect, held):
-            if repr(scenario := self._scenario(suspect, inputs)) in tried:
+            scenario = self._scenario(suspect, inputs)
+            if repr(scenario) == repr(fault.scenario) or (attempt := (repr(scenario), inputs.needs_crowd)) in tried:
                 continue
             if len(tried) > (budget.inputs_per_known_fault if has_stood else most):
                 break
@@ -104,7 +105,7 @@ class Triage:
                 # Few clauses bear on local memory, so a race there stands once it has recurred under one.
                 is_cut_short, recurs = not (has_stood or (recurs and _is_local_race(fault.identity))), False
                 break
-            tried.add(repr(scenario))
+            tried.add(attempt)
             other = replays.in_place_of(scenario, outcome)
             if not covers_as_much(other, outcome, suspect, inputs):
                 if may_be_misfit(other, outcome, suspect, inputs) and not self._faults_of(other, suspect.roles):

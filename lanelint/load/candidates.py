@@ -43,6 +43,7 @@ class Parsed(NamedTuple):
     suspects: Sequence[SourceError] = ()  # errors in code that may hide a kernel
     syntax: Callable[[], Syntax] = Syntax  # only fixes ask for it
     host_macros: Collection[str] = ()  # those that the host's builds give a value
+    is_through_includer: bool = False  # it was read as a part of a larger file
 
 
 def about_libraries(libraries: Sequence[str]) -> list[str]:

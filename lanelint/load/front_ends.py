@@ -83,4 +83,4 @@ def _cuda(file: str, text: str, options: Options, *, is_hip: bool) -> Parsed:
     texts = {name: each for name, each in unit.tree.texts.items() if not name.startswith(PRELUDE_FOLDER)} | {file: text}
     skipped = {line for each in unit.tree.skipped_lines(file) for line in each}
     parsed = Parsed(candidates, comments, texts, True, unit.missing_headers, skipped)
-    return parsed._replace(syntax=partial(cuda_syntax, unit, file))
+    return parsed._replace(syntax=partial(cuda_syntax, unit, file), is_through_includer=unit.file != file)

@@ -103,7 +103,9 @@ def _with_other_configurations(
     chosen = configurations(dormant, texts, fixed, most) if dormant and most else []
     chosen += _architectures(default, options, texts, fixed)
     if not options.strict:  # each is read anew, and that must leave time for the kernels
-        del chosen[max(1, BUDGET.configuration_characters // max(1, len(default.text))) :]
+        is_dear = any(each.is_through_includer for each in default.variants.units)
+        size = sum(map(len, texts)) if is_dear else len(default.text)
+        del chosen[max(1, BUDGET.configuration_characters // max(1, size)) :]
     guessed = [each for each in dormant if rests_on_a_guess(each, fixed)]
     if not is_lazy or _idle_kernels(default.jobs, guessed, default.file):  # another instance may have work
         default.lower_all()

@@ -57,12 +57,15 @@ def test_an_architecture_that_a_kernel_refuses_is_not_tried(refusal):
     assert check_cuda(source).verdicts == ["proved"]
 
 
-@pytest.mark.parametrize(("base", "verdict"), [("std::true_type", "proved"), ("T", "tested")])
-def test_a_broken_member_spoils_only_the_classes_that_may_have_it(base, verdict):
+@pytest.mark.parametrize(
+    ("base", "given", "verdict"),
+    [("std::true_type", "Broken", "proved"), ("T", "std::true_type", "proved"), ("T", "Broken", "tested")],
+)
+def test_a_broken_member_spoils_only_the_classes_that_have_it(base, given, verdict):
     classes = f"""struct Broken {{ static constexpr int value = library::size(); }};
         template <class T> struct Flag : {base} {{}};
     """
-    source = classes + reverse(read="tile[63 - threadIdx.x] + Flag<std::true_type>::value") + LAUNCH
+    source = classes + reverse(read=f"tile[63 - threadIdx.x] + Flag<{given}>::value") + LAUNCH
     assert check_cuda(source).verdicts == [verdict]
 
 

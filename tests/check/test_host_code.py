@@ -232,3 +232,12 @@ def test_launches_keep_the_grid_that_they_share_though_a_shift_computes_it(funct
     host = "".join(run.format(at, "char other, " * (at % 2)) for at in range(functions))
     (checked,) = check_cuda(kernel + host).kernels
     assert any(each.startswith("gridDim.x == ((n + 63) >> 6)") for each in checked["assumptions"])
+
+
+def test_a_header_that_launches_a_kernel_knows_the_sizes_of_the_kernels_headers():
+    Path("sizes.h").write_text("#define THREADS 96\n")
+    Path("launch_impl.h").write_text("inline void run(float *x, int n) { k<<<n, THREADS>>>(x); }\n")
+    (kernel,) = check_cuda(
+        '#include "sizes.h"\n__global__ void k(float *x) { x[blockIdx.x * blockDim.x + threadIdx.x] = 1; }'
+    ).kernels
+    assert any(each.startswith("the block size is 96, as the host") for each in kernel["assumptions"])

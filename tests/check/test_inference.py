@@ -191,8 +191,9 @@ def test_a_header_is_read_after_what_its_includer_defines(suffix):
     assert report.verdicts == ["proved"]
 
 
-def test_a_switch_for_the_language_is_on():
-    write("types.h", "#if PROJECT_USE_CUDA\ntypedef float *Buffer;\n#else\ntypedef void *Buffer;\n#endif\n")
+@pytest.mark.parametrize("switch", ["PROJECT_USE_CUDA", "_CUDA_ENABLED"])
+def test_a_switch_for_the_language_is_on(switch):
+    write("types.h", f"#if {switch}\ntypedef float *Buffer;\n#else\ntypedef void *Buffer;\n#endif\n")
     source = '#include "types.h"\n#if HAVE_CUDA == 1\n__global__ void k(Buffer b) { b[0] = threadIdx.x; }\n#endif\n'
     assert [each["level"] for each in check_source(source, name="kernel.cu").findings] == ["error"]
 

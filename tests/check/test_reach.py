@@ -74,3 +74,63 @@ def test_two_float_arguments_may_bound_a_range():
     }"""
     (finding,) = check_source(source).findings
     assert "low=-0.75" in finding["witness"]["command"]
+
+
+def test_code_after_a_loop_is_reached_though_small_sizes_make_its_counter_wrap():
+    source = """__global__ void __launch_bounds__(256) k(float *x, float *out, int n) {
+        float sum = 0;
+        for (int i = n / 8 + threadIdx.x - blockDim.x; (i + 1) * sizeof(long) > n; i -= blockDim.x) sum += 1;
+        if (threadIdx.x == 0) *out = sum + x[n / 2];
+        for (int i = threadIdx.x; i < n; i += blockDim.x) x[i] = sum;
+    }"""
+    assert check_source(source, name="kernel.cu").verdicts == ["faulty"]
+
+
+def test_a_hash_table_starts_with_free_slots():
+    source = """__global__ void k(int *table, int *places, const int *keys) {
+        int key = keys[threadIdx.x], slot = key % 4096;
+        while (atomicCAS(table + slot, -1, key) != -1) slot = (slot + 1) % 4096;
+        places[threadIdx.x / 2] = slot;
+    }"""
+    (finding,) = check_source(source, name="kernel.cu").findings
+    assert "table=constant:-1" in finding["witness"]["command"]
+    assert rerun_witness(finding).status == 1
+
+
+def test_floats_that_happen_to_differ_do_not_excuse_a_divergence():
+    source = """kernel void k(global const float *mass, global float *out) {
+        local float t[64];
+        t[get_local_id(0)] = out[get_global_id(0)];
+        if (mass[get_global_id(0)] == 7) return;
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        out[get_global_id(0)] = t[get_local_id(0)];
+    }"""
+    assert check_source(source).rules == ["divergent-barrier"]
+
+
+@pytest.mark.parametrize("test", ["__all_sync(~0u, isinf(t[threadIdx.x % 32]))", "weights[i] * 3 > 1000"])
+def test_data_is_found_that_skips_the_barrier_at_the_end_of_a_trip(test):
+    source = """__global__ void k(const float *weights, const float *x, float *out, int n) {
+        __shared__ float t[128];
+        for (int i = 0; i < n; i++) {
+            t[threadIdx.x] = x[128 * i + threadIdx.x];
+            __syncthreads();
+            out[blockIdx.x * 128 + threadIdx.x] += t[127 - threadIdx.x];
+            if (TEST) continue;
+            __syncthreads();
+        }
+    }""".replace("TEST", test)
+    assert check_source(source, name="kernel.cu").rules == ["local-race"]
+    mended = source.replace("continue;", "{ __syncthreads(); continue; }")
+    assert check_source(mended, name="kernel.cu").rules == []
+
+
+def test_a_point_is_placed_well_inside_its_image():
+    source = """kernel void k(global const float *xs, global const float *ys, global float *out, int w, int h) {
+        local float t[64];
+        int x = round(xs[get_group_id(0)]), y = round(ys[get_group_id(0)]), margin = ceil(sqrt(400.f + w));
+        if (x < margin || y < margin || x >= w - margin || y >= h - margin) return;
+        t[get_local_id(0)] = x + get_local_id(0);
+        out[get_global_id(0)] = t[63 - get_local_id(0)];
+    }"""
+    assert check_source(source).rules == ["local-race"]

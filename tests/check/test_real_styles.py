@@ -12,6 +12,31 @@ TWINS = {
         ("v[pairs[i]] = 2 * i", "v[0] = i"),
         "global-race",
     ),
+    "a search that stops at its match.cl": (
+        """kernel void k(global float *diagonal, global const int *rows, global const int *columns, global float *v) {
+            int row = get_global_id(0) / 32;
+            for (int j = rows[row] + get_local_id(0) % 32; j < rows[row + 1]; j += 32)
+                if (columns[j] == row) { diagonal[row] = v[j]; break; }
+        }""",
+        ("diagonal[row] = v[j]", "diagonal[row] += v[j]"),
+        "lost-update",
+    ),
+    "the ends of runs.cu": (
+        """__global__ void k(const int *rows, const float *sums, float *y) {
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            if (rows[i] != rows[i + 1]) y[rows[i]] += sums[i];
+        }""",
+        ("rows[i + 1])", "rows[i + 1] || threadIdx.x == blockDim.x - 1)"),
+        "lost-update",
+    ),
+    "ranges with a step.cu": (
+        """__global__ void k(float *x, const int *starts, const int *lengths, int step) {
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            for (int j = 0; j < lengths[i]; j++) x[starts[i] * step + j * step] *= 2;
+        }""",
+        ("starts[i] * step + ", ""),
+        "lost-update",
+    ),
     "a pitch inside the guard.cl": (
         """#define ROW if (at + 3 < pitch * rows) { vstore4((float4)(sum++), 0, out + at); at += pitch; }
         kernel void k(global float *out, int pitch, int rows) {
@@ -458,3 +483,43 @@ def test_code_for_warps_is_first_read_with_whole_warps():
     }"""
     (finding,) = check_source(source, name="kernel.cu").findings
     assert finding["rule"] == "local-race"
+
+
+def test_an_array_that_is_cut_into_parts_tells_the_size_of_a_group():
+    source = """__global__ void k(float *x) {
+        extern __shared__ float parts[];
+        float *sums = parts, *squares = parts + 32, v = x[threadIdx.x];
+        sums[threadIdx.x] = v;
+        squares[threadIdx.x] = v * v;
+        __syncthreads();
+        x[threadIdx.x] = sums[threadIdx.x ^ 1] + squares[threadIdx.x ^ 1];
+    }"""
+    (kernel,) = check_source(source, name="kernel.cu").kernels
+    assert kernel["verdict"] == "proved"
+    assert "the block size is 32" in kernel["assumptions"]
+    assert check_source(source.replace("__syncthreads();", ""), name="kernel.cu").verdicts == ["faulty"]
+
+
+def test_an_array_is_read_backwards_and_a_string_holds_a_literal():
+    source = """#include <array>
+    #include <string>
+    const std::string title = "sum";
+    __global__ void k(int *x) {
+        const std::array<int, 3> digits{1, 2, 3};
+        int number = 0;
+        for (auto each = digits.rbegin(); each != digits.rend(); ++each) number = 10 * number + *each;
+        x[number == 321 ? threadIdx.x : 0] = threadIdx.x;
+    }"""
+    assert check_source(source, name="kernel.cu").rules == []
+    assert check_source(source.replace("321", "123"), name="kernel.cu").verdicts == ["faulty"]
+
+
+def test_a_kernel_may_use_one_overload_of_a_function_whose_other_one_is_defined_twice():
+    source = """struct Half {};
+    typedef Half Other;
+    __device__ void put(Half *) {}
+    __device__ void put(Other *) {}
+    __device__ void put(TYPE *at) { *at = TYPE(); }
+    __global__ void k(TYPE *x) { put(x + threadIdx.x); }"""
+    assert check_source(source.replace("TYPE", "float"), name="kernel.cu").verdicts == ["proved"]
+    assert check_source(source.replace("TYPE", "Half"), name="kernel.cu").verdicts != ["proved"]

@@ -188,3 +188,40 @@ def test_a_kernel_behind_one_switch_is_also_checked_without_the_barrier_behind_a
         }
         #endif"""
     assert check_source(source).rules == ["local-race"]
+
+
+REVERSAL = """__attribute__((reqd_work_group_size(%s))) kernel void k(global float *x, global float *y) {
+    local float t[LENGTH];
+    t[get_local_id(0)] = x[get_global_id(0)];
+    %s
+    y[get_global_id(0)] = t[LENGTH - 1 - get_local_id(0)];
+}"""
+
+
+@pytest.mark.parametrize(
+    ("size", "length"),
+    [("WG, 1, 1", "64"), ("LWS0, LWS1, LWS2", "64"), ("WG, LWS1, 1", "WG"), ("WG * REPEATS, 1, 1", "WG")],
+)
+def test_a_guess_that_only_the_required_size_uses_gives_way_to_the_arrays(size, length):
+    source = REVERSAL.replace("LENGTH", length)
+    assert check_source(source % (size, BARRIER)).verdicts == ["proved"]
+    assert check_source(source % (size, "")).rules == ["local-race"]
+
+
+def test_defaults_that_leave_a_group_one_work_item_are_only_placeholders():
+    defaults = "".join(f"#ifndef {each}\n#define {each} 1\n#endif\n" for each in ("GROUP0", "GROUP1"))
+    source = defaults + REVERSAL.replace("LENGTH", "64")
+    assert check_source(source % ("GROUP0, GROUP1, 1", BARRIER)).verdicts == ["proved"]
+    assert check_source(source % ("GROUP0, GROUP1, 1", "")).rules == ["local-race"]
+    stated = check_source(source % ("GROUP0, GROUP1, 1", BARRIER), "-DGROUP0=1", "-DGROUP1=1")
+    assert stated.rules == ["uninitialized-read"]
+
+
+def test_a_guessed_factor_of_the_required_size_makes_a_usual_group():
+    source = """typedef float Row[16];
+    __attribute__((reqd_work_group_size(ROWS * 16, 1, 1))) kernel void k(global float *x) {
+        local Row t[ROWS];
+        t[get_local_id(0) / 16][get_local_id(0) % 16] = x[get_global_id(0)];
+    }"""
+    (kernel,) = check_source(source).kernels
+    assert "`ROWS` is 16" in kernel["assumptions"]

@@ -91,3 +91,21 @@ def test_a_race_across_an_unknown_call_names_it_as_a_guess():
     (finding,) = check_source(source, name="kernel.cu").findings
     assert finding["level"] == "warning"
     assert "the call on line 3 does not synchronise" in finding["message"]
+
+
+def test_a_field_or_a_variable_may_share_its_name_with_a_broken_declaration():
+    source = """struct Host { Missing<int> sizes; };
+        void part(Missing<int> all);
+        struct Work {
+            int *sizes;
+            __device__ void run() const { for (int part = 0; part < 2; part++) sizes[2 * threadIdx.x + part] = 1; }
+        };
+        __global__ void k(Work work) { work.run(); }"""
+    assert only_kernel(source)["verdict"] == "proved"
+    assert only_kernel(source.replace("2 * thread", "thread").replace("= 1;", "= part;"))["verdict"] == "faulty"
+
+
+def test_an_unknown_scope_with_a_known_name_costs_only_its_call():
+    source = """namespace mine {}
+        __global__ void k(int *out, int n) { const int step = mine::cuda::rounded(n); out[threadIdx.x] = step; }"""
+    assert "`mine::cuda::rounded` is not defined" in only_kernel(source)["reason"]

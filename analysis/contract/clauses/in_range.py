@@ -1,7 +1,7 @@
 """In range
 
 Sizes are not negative, and shift counts are below the width. Indices, labels and row lengths from the caller fit what
-they index, and offsets rise.
+they index, and offsets rise. So do labels that the kernel compares with each other to find the ends of runs.
 
 ```c
 for (int k = label[i - 1] + 1; k <= label[i]; k++) first[k] = i;    // rising(label)
@@ -30,6 +30,7 @@ from lanelint.model.launch import ZEROS, Fill
 
 _TEXT = "the caller's indices fit what they index"
 _SORTED_LABELS = Fill("rising", 8, repeats=16)  # with gaps and repeats, and well below the length of their list
+_RUNS = Fill("rising", 1, repeats=37)  # they cross the ends of waves and groups
 _SHORT_ROWS = Fill("constant", 2)
 _SHORT_RANGE = 17
 _ROOMY_ROW = 1 << 16
@@ -61,6 +62,9 @@ class InRange(Clause):
     def inputs(self, suspect: Suspect) -> Iterator[Inputs]:
         if labels := [each for each in suspect.labels if each in suspect.movable]:
             yield Inputs(_TEXT, fills=dict.fromkeys(labels, ZEROS))
+        if runs := [each for each in suspect.labels if each in suspect.caller.grouped]:
+            text = " and ".join(f"`{each.name}` is sorted" for each in runs)
+            yield Inputs(text, fills=dict.fromkeys(runs, _RUNS), needs_crowd=False)
         if not suspect.lists:
             return
         text = " and ".join(f"`{each.name}` is sorted" for each in suspect.lists)

@@ -44,6 +44,12 @@ class OneMatch(Clause):
         text = f"one {vocabulary_of(caller.kernel.language).item} matches"
         sorted_data = dict.fromkeys(buffers, Fill("rising", 1))
         yield Inputs(text, keys, sorted_data, needs_crowd=False)
+        compared = dependence.of_inputs(*dependence.choices(suspect.statements))
+        loads = (each for each in dependence.owners if not compared.isdisjoint(each.objects))
+        rows = {origin for each in loads for origin in dependence.of_address(each)}
+        searched = [each for each in buffers if each in compared - rows]
+        if searched and searched != buffers:  # the rows in which it searches stay as they are
+            yield Inputs(text, keys, {each: sorted_data[each] for each in searched}, needs_crowd=False)
         for holder in buffers if len(buffers) > 1 else ():  # the key may itself be in a buffer
             yield Inputs(text, keys, sorted_data | {holder: Fill("constant", _KEY)}, needs_crowd=False)
 

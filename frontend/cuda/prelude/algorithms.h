@@ -50,6 +50,7 @@ template <class I> constexpr long distance(I first, I last) { return last - firs
 namespace thrust {
 using __lane_tuples::tuple, std::make_tuple, std::tie, std::get, std::tuple_size, std::tuple_element, std::pair, std::make_pair;
 using std::swap, std::min, std::max, std::plus, std::multiplies, std::less, std::greater, std::equal_to;
+using std::unary_function, std::binary_function;
 using ::cuda::maximum, ::cuda::minimum, ::cuda::std::distance;
 
 template <class T> struct device_ptr {

@@ -3,7 +3,11 @@ namespace std {
 #define __LANE_HOST_ONLY(name) template <class...> struct name { void *hidden[3]; };
 __LANE_HOST_ONLY(vector) __LANE_HOST_ONLY(map) __LANE_HOST_ONLY(unordered_map) __LANE_HOST_ONLY(set)
 __LANE_HOST_ONLY(unordered_set) __LANE_HOST_ONLY(unique_ptr) __LANE_HOST_ONLY(shared_ptr) __LANE_HOST_ONLY(function)
-struct string { void *hidden[4]; };
+struct string {
+    void *hidden[4];
+    string() = default;
+    string(const char *);
+};
 struct mutex { void *hidden[5]; };
 
 struct nullopt_t {};

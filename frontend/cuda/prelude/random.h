@@ -18,3 +18,13 @@ template <int K> float2 curand_normal2(__lane_generator<K> *state) { return {cur
 template <int K> float4 curand_uniform4(__lane_generator<K> *state) {
     return {curand_uniform(state), curand_uniform(state), curand_uniform(state), curand_uniform(state)};
 }
+template <int K> float4 curand_normal4(__lane_generator<K> *state) {
+    return {curand_normal(state), curand_normal(state), curand_normal(state), curand_normal(state)};
+}
+template <int K> double2 curand_normal2_double(__lane_generator<K> *state) { return {curand_normal(state), curand_normal(state)}; }
+template <int K> double2 curand_uniform2_double(__lane_generator<K> *state) { return {curand_uniform(state), curand_uniform(state)}; }
+template <int K> float curand_log_normal(__lane_generator<K> *state, float mean, float spread) { return expf(mean + spread * curand_normal(state)); }
+template <int K> double curand_log_normal_double(__lane_generator<K> *state, double mean, double spread) {
+    return exp(mean + spread * curand_normal(state));
+}
+template <int K> unsigned curand_poisson(__lane_generator<K> *state, double) { return curand(state); }

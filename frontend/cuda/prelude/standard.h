@@ -158,6 +158,8 @@ template <size_t, class> struct tuple_element;
     template <> struct name<void> { template <class A, class B> constexpr auto operator()(A a, B b) const { return result; } };
 __LANE_FUNCTOR(plus, T, a + b) __LANE_FUNCTOR(less, bool, a < b) __LANE_FUNCTOR(greater, bool, b < a)
 __LANE_FUNCTOR(multiplies, T, a * b) __LANE_FUNCTOR(equal_to, bool, a == b)
+template <class A, class R> struct unary_function { using argument_type = A; using result_type = R; };
+template <class A, class B, class R> struct binary_function { using result_type = R; };
 template <class A, class B> struct pair {
     using first_type = A;
     using second_type = B;
@@ -166,20 +168,41 @@ template <class A, class B> struct pair {
     template <class C, class D> constexpr operator pair<C, D>() const { return {C(first), D(second)}; }
 };
 template <class A, class B> constexpr pair<A, B> make_pair(A first, B second) { return {first, second}; }
+template <class T> struct __lane_backwards {
+    T *past;
+    constexpr T &operator*() const { return past[-1]; }
+    constexpr __lane_backwards &operator++() { return --past, *this; }
+    constexpr __lane_backwards operator++(int) { return {past--}; }
+    constexpr __lane_backwards operator+(long by) const { return {past - by}; }
+    constexpr bool operator==(__lane_backwards other) const { return past == other.past; }
+    constexpr bool operator!=(__lane_backwards other) const { return past != other.past; }
+};
 template <class T, size_t N> struct array {
+    using value_type = T;
     T items[N];
     constexpr T &operator[](size_t at) { return items[at]; }
     constexpr const T &operator[](size_t at) const { return items[at]; }
     constexpr T *data() { return items; }
     constexpr const T *data() const { return items; }
+    constexpr T &at(size_t place) { return items[place]; }
+    constexpr const T &at(size_t place) const { return items[place]; }
     constexpr T &front() { return items[0]; }
     constexpr T &back() { return items[N - 1]; }
+    constexpr const T &front() const { return items[0]; }
+    constexpr const T &back() const { return items[N - 1]; }
     constexpr void fill(const T &value) { for (size_t at = 0; at < N; at++) items[at] = value; }
     constexpr T *begin() { return items; }
     constexpr T *end() { return items + N; }
     constexpr const T *begin() const { return items; }
     constexpr const T *end() const { return items + N; }
+    constexpr const T *cbegin() const { return items; }
+    constexpr const T *cend() const { return items + N; }
+    constexpr __lane_backwards<T> rbegin() { return {items + N}; }
+    constexpr __lane_backwards<T> rend() { return {items}; }
+    constexpr __lane_backwards<const T> rbegin() const { return {items + N}; }
+    constexpr __lane_backwards<const T> rend() const { return {items}; }
     constexpr size_t size() const { return N; }
+    constexpr bool empty() const { return N == 0; }
     template <size_t At> constexpr T &get() { return items[At]; }
     template <size_t At> constexpr const T &get() const { return items[At]; }
 };

@@ -10,6 +10,8 @@ template <class T> using opmath_type = std::conditional_t<__lane_small<T>, float
 template <class T, bool OnDevice>
 using acc_type = std::conditional_t<__is_integral(T), long, std::conditional_t<OnDevice, opmath_type<T>, double>>;
 template <class T> constexpr T ceil_div(T a, T b) { return (a + b - 1) / b; }
+template <class T> constexpr T round_up(T a, T b) { return ceil_div(a, b) * b; }
+namespace cuda { template <class T> constexpr T ATenCeilDiv(T a, T b) { return ceil_div(a, b); } }
 
 template <class T> struct DefaultPtrTraits { using PtrType = T *; };
 template <class T> struct RestrictPtrTraits { using PtrType = T *; };

@@ -40,6 +40,8 @@ _TABULATED_AT_ONCE = 1 << 20
 _SEARCHED_AT_ONCE = 1 << 18  # rows; the search needs several times their memory
 _EVENT_COST = 64  # what an event's own memory counts for, in positions
 _STEPS_FOR_AN_EVENT, _ROWS_FOR_A_STEP = 4, 30
+# Where many accesses share cells, their pairs are quadratic, and add little to a race that is known.
+_PAIRS_AFTER_A_RACE, _PAIRS_FOR_A_CALL = 200_000, 1_000
 _NOBODY = -1
 
 
@@ -240,8 +242,13 @@ class Trace:
             writes, atomic = judge.writes[rows.access], judge.atomic[rows.access]
             pairs.append(neighbouring_pairs(rows, writes & atomic, writes & ~atomic))
         events = {event.time: event for event in self._events}
+        compared = 0
         for first, second in chain(*pairs):
+            if compared > _PAIRS_AFTER_A_RACE and self._storage.memory in judge.plainly_racy:
+                judge.is_sampled = True
+                break
             judge.compare(self._storage, rows, first, second, events)
+            compared += len(first) + _PAIRS_FOR_A_CALL
 
 
 def _parted(events: list[Event], groups: Values) -> tuple[list[Event], list[Event]]:
