@@ -58,7 +58,7 @@ class Fill(NamedTuple):
     """Contents for a buffer of unknown size, as a function of the position.
 
     `pattern` is random (any value), small (0 to 15), constant (`number`) or rising (in steps of `number`).
-    For the first two, `number` is the seed. Only a constant may be no integer.
+    For the first two, `number` is the seed. With half or float, the bytes repeat `number` in that type.
     """
 
     pattern: str
@@ -72,6 +72,7 @@ class Fill(NamedTuple):
 
 
 FILL_PATTERNS = ("random", "small", "constant", "rising")
+FLOAT_PATTERNS = {2: "half", 4: "float"}  # by the size of the type
 ZEROS = Fill("constant", 0)
 IMAGE_CHANNELS = 4
 

@@ -144,6 +144,14 @@ class Caller:
         }
 
     @cached_property
+    def single(self) -> set[ir.MemoryObject]:
+        """The buffers that only pass one number, as `*count` does."""
+        indexed = (
+            each for each in self.dependence.owners if not isinstance(each.pointer, ir.Address) or each.count > 1
+        )
+        return set(self.buffers).difference(*(each.objects for each in indexed))
+
+    @cached_property
     def vacant(self) -> dict[ir.MemoryObject, float]:
         """For a table whose slots are claimed by compare-and-swap, the constant that marks a free one."""
         claims = (each for each in self.dependence.statements if isinstance(each, ir.Atomic))

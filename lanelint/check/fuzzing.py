@@ -13,6 +13,7 @@ from lanelint.check.scenarios import Data
 from lanelint.model import ir, walk
 from lanelint.model.hazards import Hazard, Race
 from lanelint.model.launch import Launch
+from lanelint.model.scalars import BOOL
 from lanelint.runtime.replay import Outcome
 
 _VALUES = (1, 1, 2, 2, 3, 5, 32, 64, 96, 128, 256, 384, 512, 768, 1024, 1280)
@@ -28,11 +29,13 @@ def fuzz(
     dependence, budget = context.dependence, context.job.budget
     wanted = {each for each in dependence.statements if _is_local(each)} - reached
     steering = dependence.influences({guard for each in wanted for guard in dependence.guards[each]})
-    numbers = [each for each in context.caller.numbers if each in steering and each.type.is_integer]
+    numbers = [
+        each for each in context.caller.numbers if each in steering and not (each.type.is_float or each.is_null_flag)
+    ]
     chance, scalars, ground, steps = random.Random(context.job.kernel.name), usual.scalars, 0, 0
     for _ in range(budget.fuzz_tries if numbers else 0):
         changed = chance.sample(numbers, chance.randint(1, len(numbers)))
-        values = scalars | {each.name: min(chance.choice(_VALUES), each.type.highest) for each in changed}
+        values = scalars | {each.name: _value_for(each, chance) for each in changed}
         data = (Data.RANDOM, Data.SMALL)[chance.randrange(2)]
         scenario = context.scenarios.scenario(launch, replace(usual, scalars=values), data)
         outcome = context.replays.run(scenario, budget.fuzz_replay_steps, skims=True, leaps=True)
@@ -47,6 +50,10 @@ def fuzz(
             numbers = [each for each in numbers if each not in tied]
         if not (wanted and numbers) or steps > budget.fuzz_steps:
             return
+
+
+def _value_for(number: ir.Argument, chance: random.Random) -> int:
+    return chance.randrange(2) if number.type is BOOL else min(chance.choice(_VALUES), int(number.type.highest))
 
 
 def _is_local(statement: ir.Statement) -> bool:

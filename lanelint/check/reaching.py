@@ -11,7 +11,7 @@ from lanelint.analysis.domains.dependence import Dependence, Origin
 from lanelint.check.context import Context
 from lanelint.model import ir, walk
 from lanelint.model.hazards import Hazard, Race
-from lanelint.model.launch import Fill, Scenario
+from lanelint.model.launch import FLOAT_PATTERNS, Fill, Scenario
 from lanelint.runtime.checkers.coverage import Went
 from lanelint.runtime.replay import Outcome
 
@@ -19,6 +19,7 @@ _BOTH_WAYS = Went.TRUE | Went.FALSE
 _EXTREMES = (1e6, -1e6, math.nan, math.inf)
 _UNKNOWN_RESULTS = Fill("constant", 1024), Fill("constant", 1)
 _ROOMY = 256
+_LARGEST_HALF = 65504
 _CONSTANTS = 6  # of a guard, that are tried as data
 
 
@@ -103,11 +104,14 @@ def _openers(guard: ir.If, way: bool, scenario: Scenario, context: Context) -> I
         # As for a point that must lie well inside an image.
         roomy = replace(scenario, scalars={**scenario.scalars, **dict.fromkeys(sizes, _ROOMY)})
         yield _filled(roomy, buffers, _ROOMY // 2, context)
+    untyped = _read_as_floats(buffers, dependence)
     for value in (*near, *_EXTREMES):
         fitting = [each for each in buffers if value in near or any(leaf.type.is_float for leaf in each.leaves)]
         yield from (_filled(scenario, [each], value, context) for each in fitting)
         if len(fitting) > 1:
             yield _filled(scenario, fitting, value, context)
+        for buffer, pattern in untyped.items() if not _LARGEST_HALF < abs(value) < math.inf else ():
+            yield _filled(scenario, [buffer], value, context, pattern)
         if math.isfinite(value):
             yield from (replace(scenario, scalars={**scenario.scalars, each.name: value}) for each in numbers)
     if any(isinstance(each, ir.Opaque) for each in origins):
@@ -121,8 +125,22 @@ def _around(guard: ir.If, dependence: Dependence) -> set[Origin]:
     return dependence.of_inputs(*(each for each in dependence.guards[guard] if each is not guard))
 
 
-def _filled(scenario: Scenario, buffers: Iterable[ir.MemoryObject], value: float, context: Context) -> Scenario:
-    fills = {each.name: Fill("constant", int(value) if float(value).is_integer() else value) for each in buffers}
+def _read_as_floats(buffers: list[ir.MemoryObject], dependence: Dependence) -> dict[ir.MemoryObject, str]:
+    """Those that are declared as bytes, as `void *` is, with the pattern of a fill in the type that they hold."""
+    plain = {each for each in buffers if each.stride == 1}
+    return {
+        memory: FLOAT_PATTERNS[each.type.size]
+        for each in dependence.owners
+        if each.type.is_float and each.type.size in FLOAT_PATTERNS
+        for memory in each.objects
+        if memory in plain
+    }
+
+
+def _filled(
+    scenario: Scenario, buffers: Iterable[ir.MemoryObject], value: float, context: Context, pattern: str = "constant"
+) -> Scenario:
+    fills = {each.name: Fill(pattern, int(value) if float(value).is_integer() else value) for each in buffers}
     elements = {name: each for name, each in scenario.elements.items() if name not in fills}
     return replace(scenario, buffers={**scenario.buffers, **fills}, elements=elements | context.job.given.elements)
 

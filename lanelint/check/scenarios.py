@@ -26,6 +26,7 @@ _SAMPLED_ITEMS = 2048
 _IMAGE_EXTENT = 64
 _LAST_RESORTS = 2
 _FLOATS_APART = 8
+_A_COUNT = 37
 
 
 class Data(Enum):
@@ -149,6 +150,8 @@ class Scenarios:
             return Fill("constant", caller.vacant[memory])
         if memory in caller.counters or data is Data.ZERO:
             return ZEROS
+        if memory in caller.single and (memory in caller.indices or memory in caller.trip_counts):
+            return Fill("constant", _A_COUNT if is_first else 2)  # the first of rising values would be 0
         if memory in caller.indices - caller.labels and (is_first or not self._job.options.strict):
             return Fill("rising", 1 if is_first else 2)
         is_small = not is_first or memory in caller.trip_counts

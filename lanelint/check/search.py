@@ -72,12 +72,12 @@ class Search:
         self.contract: Contract | None = None
         self.usual = Example(self.launch.num_groups)
         self.usual_outcome: Outcome | None = None
+        self.roles = Roles()
         self.is_possible = False  # whether any inputs met the assertions
         self.broken: list[ir.Assume] = []  # those that stopped a replay
         self.stopped: str | None = None  # why the last replay did not reach the end
         self._context = context
         self._triage = triage
-        self._roles = Roles()
         self._contracts: dict[Shape, Contract] = {}
         self._completed: Example | None = None  # inputs that reached all that any did, and the end
         self._has_failed = False  # the proof for any grid, so that the solver can only propose faults
@@ -93,12 +93,12 @@ class Search:
         if not earlier and self._is_proved_outright():
             return
         if earlier and context.replays.is_spent:  # a fault that its arguments show again needs no new ones
-            self.usual, self._roles = replace(earlier.usual, num_groups=self.usual.num_groups), earlier._roles
+            self.usual, self.roles = replace(earlier.usual, num_groups=self.usual.num_groups), earlier.roles
             self.usual_outcome = self._try(self.usual)
         if not self.found.faults:
             try:
                 self.contract = self._contract(self._shape)
-                self.usual, self._roles = self.contract.usual, self.contract.uses.roles
+                self.usual, self.roles = self.contract.usual, self.contract.uses.roles
             except TooLarge:
                 self.found.reason = TOO_LARGE
             self.usual_outcome = self._try(self.usual)
@@ -202,7 +202,7 @@ class Search:
         if remarks := [each for each in hazards if identity_of(each) is None]:
             found.remarks.append((outcome.scenario, remarks))
         faults = list(filter(None, map(self._new_part, faults_among(hazards, outcome.scenario))))
-        for ruling in self._triage.rule_on(faults, outcome, self._roles):
+        for ruling in self._triage.rule_on(faults, outcome, self.roles):
             if not isinstance(ruling, Standing):
                 found.dismissed.append(ruling)
                 if isinstance(ruling, Excused) and ruling.showing and context.is_first("a certificate's own races"):
@@ -317,9 +317,9 @@ class Search:
         for example, data in (longer, Data.RANDOM), (self.usual, Data.SMALL), (self.usual, Data.ZERO):
             if (data is not Data.RANDOM or example != self.usual) and not context.replays.is_spent:
                 self._try(example, data)
-        for name, other in islice(permutations(self.usual.scalars, 2), _SWAPS) if self._roles.crossed else ():
+        for name, other in islice(permutations(self.usual.scalars, 2), _SWAPS) if self.roles.crossed else ():
             given = self.usual.scalars  # a wrong one for a stride may show only if it is the smaller
-            if name in self._roles.crossed and given[name] > given[other] > 1 and not self.found.faults:
+            if name in self.roles.crossed and given[name] > given[other] > 1 and not self.found.faults:
                 self._try(replace(self.usual, scalars=given | {name: given[other], other: given[name]}))
         nulls = {each.name: 1.0 for each in context.caller.numbers if each.is_null_flag}
         if nulls and not (self.found.faults or context.replays.is_spent):

@@ -106,10 +106,14 @@ class Shapes:
         return any(self._went(search, each) not in (0, _BOTH_WAYS) for each in local)
 
     def _keeps_guards(self, search: Search, best: Search, fault: Fault) -> bool:
-        """Whether the guards on the local id that parted the faulty statements' work-items still do."""
+        """Whether the guards on the ids that parted the faulty statements' work-items still do."""
         dependence = self._context.dependence
         statements = [*(dependence.owners[each] for each in fault.accesses), *fault.waits]
-        guards = (each for each in dependence.choices(statements) if is_on_the_local_id(each, dependence))
+        choices = dependence.choices(statements)
+        guards = [each for each in choices if is_on_the_local_id(each, dependence)]
+        if fault.waits:  # sizes that fill every group would hide a divergence at any shape
+            steering = dependence.influences(choices)
+            guards += (each for each in best.roles.ragged if dependence.of_inputs(each) <= steering)
         return all(self._went(search, each) == _BOTH_WAYS for each in guards if self._went(best, each) == _BOTH_WAYS)
 
 

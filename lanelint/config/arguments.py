@@ -15,7 +15,7 @@ from lanelint.model.launch import FILL_PATTERNS, IMAGE_CHANNELS, Array, Fill, Sc
 from lanelint.model.scalars import Scalar, Values
 from lanelint.model.spans import UsageError
 
-_FLOAT_FILL = re.compile(r"constant:(nan|-?inf|-?\d{1,18}(?:\.\d+|(?:\.\d+)?e[-+]?\d{1,3}))")
+_FLOAT_FILL = re.compile(r"(constant|half|float):(nan|-?inf|-?\d{1,18}(?:\.\d+)?(?:e[-+]?\d{1,3})?)")
 _FILL = re.compile(f"({'|'.join(FILL_PATTERNS)})(?::(-?[0-9]{{1,18}}))?")
 _ELEMENT = re.compile(r"(\w+)\[(-?[0-9]{1,14})\]")
 
@@ -92,10 +92,10 @@ def _scalars(value: Values) -> list[object]:
 
 
 def parse_fill(text: str) -> Fill | None:
-    if match := _FLOAT_FILL.fullmatch(text):
-        return Fill("constant", float(match[1]))
-    match = _FILL.fullmatch(text)
-    return Fill(match[1], int(match[2] or match[1] != "constant")) if match else None
+    if match := _FILL.fullmatch(text):
+        return Fill(match[1], int(match[2] or match[1] != "constant"))
+    match = _FLOAT_FILL.fullmatch(text)
+    return Fill(match[1], float(match[2])) if match else None
 
 
 def _number(text: str, type_: Scalar) -> float:

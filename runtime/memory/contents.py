@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from lanelint.model.ir import MemoryObject
-from lanelint.model.launch import Fill
+from lanelint.model.launch import FLOAT_PATTERNS, Fill
 from lanelint.model.scalars import UNSIGNED, Scalar, Values
 
 _FACTORS = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
@@ -43,6 +43,9 @@ def generate(fill: Fill, name: str, positions: Values, type_: Scalar) -> Values:
         )
     if fill.pattern == "rising":
         return (fill.start + positions // fill.repeats * fill.number).astype(type_.dtype)
+    if fill.pattern in FLOAT_PATTERNS.values():
+        values = np.full(4, fill.number, np.float16 if fill.pattern == "half" else np.float32).view(type_.dtype)
+        return np.asarray(values[positions % len(values)])
     noise = _scrambled(positions, zlib.crc32(f"{name}:{fill.number}".encode()) << 32)
     if fill.pattern == "small" or type_.kind == "bool":
         return (noise & np.uint64(min(15, type_.highest))).astype(type_.dtype)

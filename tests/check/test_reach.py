@@ -134,3 +134,32 @@ def test_a_point_is_placed_well_inside_its_image():
         out[get_global_id(0)] = t[63 - get_local_id(0)];
     }"""
     assert check_source(source).rules == ["local-race"]
+
+
+@pytest.mark.parametrize(
+    ("test", "fill"), [("isinf(__half2float(((half *)data)[3]))", "half:inf"), ("((float *)data)[3] == 1", "float:1")]
+)
+def test_a_buffer_of_bytes_is_filled_in_the_type_that_it_is_read_as(test, fill):
+    source = """#include <cuda_fp16.h>
+    __global__ void k(void *data, float *out) {
+        __shared__ float t[128];
+        t[threadIdx.x] = threadIdx.x;
+        if (TEST) out[threadIdx.x] = t[127 - threadIdx.x];
+    }""".replace("TEST", test)
+    (finding,) = check_source(source, name="kernel.cu").findings
+    assert f"data={fill}" in finding["witness"]["command"]
+    assert rerun_witness(finding).rules == ["local-race"]
+
+
+def test_a_count_that_is_passed_by_its_address_is_not_zero():
+    source = """kernel void k(global const int *count, global const float *x, global float *out) {
+        local float t[64];
+        int group = get_group_id(0), groups = get_num_groups(0);
+        int first = group * *count / groups, last = (group + 1) * *count / groups;
+        for (int tile = first; tile < last; tile++) {
+            t[get_local_id(0)] = x[64 * tile + get_local_id(0)];
+            out[64 * tile + get_local_id(0)] = t[63 - get_local_id(0)];
+        }
+    }"""
+    (finding,) = check_source(source).findings
+    assert "count=constant:" in finding["witness"]["command"]
