@@ -128,9 +128,11 @@ class Caller:
 
     @cached_property
     def trip_counts(self) -> set[ir.MemoryObject]:
-        """The buffers whose contents decide how long a loop runs."""
-        origins = {origin for branch in self.dependence.loop_exits for origin in self.dependence.of_inputs(branch)}
-        return {each for each in self.buffers if each in origins}
+        """The buffers whose contents decide how long a loop runs, and do not just pick the lock that it waits for."""
+        dependence, found = self.dependence, set[Origin]()
+        for origins in map(dependence.of_inputs, dependence.loop_exits):
+            found |= origins - dependence.of_addresses(each for each in origins if isinstance(each, ir.Atomic))
+        return {each for each in self.buffers if each in found}
 
     @cached_property
     def cursors(self) -> set[ir.MemoryObject]:

@@ -33,6 +33,7 @@ class Example:
     groups: tuple[Triple, ...] = ()  # those of the two work-items
     trips: int = 0  # that the loops make before the fault
     late_trips: dict[int, tuple[int, ...]] = field(default_factory=dict)  # in which it is, by the line of the loop
+    may_leap: bool = True
 
 
 _ARGUMENT_LIMITS = (16, 256, 4096, 1 << 16, 1 << 24)
@@ -256,7 +257,8 @@ def counterexample(
     example = _example(summary, answer, numbers)
     example.scalars = usual.scalars | example.scalars
     example.groups = tuple(triple([answer.value(each) for each in group]) for group in obligation.groups)
-    example.trips = math.prod(1 + answer.value(each) for each in obligation.trips[: len(obligation.records[0].loops)])
+    depth, counts = len(obligation.records[0].loops), [1 + answer.value(each) for each in obligation.trips]
+    example.trips = max(math.prod(counts[:depth]), math.prod(counts[depth:]))
     for trip in obligation.trips:
         if (number := answer.value(trip)) >= _LATE_TRIP:
             line = trip.detail.about.site.span.line

@@ -39,6 +39,7 @@ _UNDEFINED = re.compile(r"(unknown type name|use of undeclared identifier) '(\w+
 _NOT_IN_SCOPE = re.compile(r"no (?:template|type) named '(?P<name>\w+)'(?: in namespace '(?P<namespace>[\w:]+)')?$")
 _NO_MEMBER = re.compile(r"no \w+ named '(\w+)' in namespace '([\w:]+)'")
 _UNDECLARED_SCOPE = re.compile(r"use of undeclared identifier '(?P<name>\w+)'")
+_AFTER_A_MARK = re.compile(r"\w+\s+\w[^(;]*\boperator(?!\s*<<)")
 _LONGEST_SIGNATURE = 80  # lines
 _LAST_LINE = limits.FILE_BYTES
 _LINKED_FILE = f"{PRELUDE_FOLDER}/linked.h"
@@ -162,6 +163,7 @@ class Parser:
         if self._mend_headers(parsed.tree):
             return True
         problems = [*parsed.damage.in_device_code(), *filter(self._hides_a_kernel, parsed.tree.problems)]
+        problems += (each for each in parsed.tree.problems if _hides_an_operator(each, parsed.tree))
         return self._pass_guards(parsed.tree, problems) or self._mend_names(parsed.tree, problems) or self._link(parsed)
 
     def _hides_a_kernel(self, problem: Problem) -> bool:
@@ -316,6 +318,12 @@ def _redefines(problem: Problem, tree: Tree) -> bool:
         return False  # another name for both would not part them
     rest = problem.span._replace(end_column=1 << 12)
     return "redefinition" in problem.message and not re.match(r"\w+[\s*&]+\w+\s*\(", tree.excerpt(rest))
+
+
+def _hides_an_operator(problem: Problem, tree: Tree) -> bool:
+    """An undefined macro before one may mark it for the device, and no kernel that calls it has its name."""
+    is_macro = re.fullmatch(r"unknown type name '[A-Z][A-Z\d_]+'", problem.message)
+    return bool(is_macro and _AFTER_A_MARK.match(tree.excerpt(problem.span._replace(end_column=1 << 12))))
 
 
 def _line_of(span: Span) -> Span:

@@ -105,9 +105,9 @@ class Usage(Words):
         if self.is_name(after):
             if self[at - 1] == "*" or self[at - 1] in self.types or self[after] in self.types:
                 return Role.QUALIFIER if is_macro else None
-            is_declarator = not (
-                self[after + 1] == "*" or (self.is_name(after + 1) and not self._is_trailing(after + 1))
-            )
+            is_constructor = any(self[each - 1] in ("struct", "class") for each in self.uses(self[after]))
+            is_result = self[after + 1] in ("*", "&") or (self.is_name(after + 1) and not self._is_trailing(after + 1))
+            is_declarator = not (is_result or (is_constructor and self[after + 1] == "("))
             return (Role.TYPE if is_declarator else Role.QUALIFIER) if is_macro or not self._follows_type(at) else None
         return Role.TYPE if self._declares_pointer(at, after) or self._is_cast(at) else None
 
@@ -158,7 +158,8 @@ class Usage(Words):
             at = self.after(start)
             is_outside = not self.in_function[start] and self[self.around[start]] != "("
             while is_outside and (self.is_name(at) or self[at] in ("*", "&", ":", "<", ">")):
-                if self[at + 1] == "(" and self[self.after(at)] in ("{", ";", "(", ":", "const", "noexcept"):
+                is_called = self[at + 1] == "(" and self[self.after(at)] in ("{", ";", "(", ":", "const", "noexcept")
+                if is_called or self[at] == "operator":
                     yield at
                     break
                 at = self.after(at)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
+from typing import TypeAlias
 
 from lanelint.analysis.domains.dependence import Dependence, Origin
 from lanelint.check.context import Context
@@ -15,11 +16,14 @@ from lanelint.model.launch import FLOAT_PATTERNS, Fill, Scenario
 from lanelint.runtime.checkers.coverage import Went
 from lanelint.runtime.replay import Outcome
 
+_Turn: TypeAlias = tuple[ir.If, bool]  # a guard, and the way that it should go
 _BOTH_WAYS = Went.TRUE | Went.FALSE
 _EXTREMES = (1e6, -1e6, math.nan, math.inf)
+_SPECIAL = {"isinf": math.inf, "isnan": math.nan, "isfinite": math.inf}
 _UNKNOWN_RESULTS = Fill("constant", 1024), Fill("constant", 1)
 _ROOMY = 256
 _LARGEST_HALF = 65504
+_ALL_BITS = -1
 _CONSTANTS = 6  # of a guard, that are tried as data
 
 
@@ -34,17 +38,22 @@ def reach(
     wanted = [each for each in dependence.statements if each not in reached and _matters(each, context)]
     barriers = [each for each in dependence.statements if isinstance(each, ir.Barrier)]  # other data may skip one
     tried, base, steps = set[ir.If](), start, 0
-    while guard := next((each for each in _closed_guards(wanted + barriers, base, context) if each not in tried), None):
+    while True:
+        turns = chain(_closed_guards(wanted + barriers, base, context), _thin_guards(base, context))
+        if not (turn := next((each for each in turns if each[0] not in tried), None)):
+            return
+        guard, way = turn
         tried.add(guard)
-        went = base.coverage.branches[guard]
-        for scenario in _openers(guard, not went & Went.TRUE, base.scenario, context):
+        went = base.coverage.branches[guard] & _BOTH_WAYS
+        for scenario in _openers(guard, way, base.scenario, context):
             if scenario.steered != base.scenario.steered and guard not in open_guards:
                 break
             if steps > budget.reach_steps:
                 return
             outcome = context.replays.run(scenario, budget.reach_replay_steps, skims=True, leaps=True)
             steps += outcome.work + budget.steps_for_a_start
-            if not outcome.broken and outcome.coverage.branches.get(guard, 0) & _BOTH_WAYS & ~went:
+            goes = outcome.coverage.branches.get(guard, 0) & _BOTH_WAYS
+            if not outcome.broken and goes != went and goes & (Went.TRUE if way else Went.FALSE):
                 base, wanted = outcome, [each for each in wanted if each not in outcome.coverage.reached]
                 yield outcome, [each for each in outcome.hazards if _counts(each, outcome.scenario, context)]
                 break
@@ -83,12 +92,26 @@ def _matters(statement: ir.Statement, context: Context) -> bool:
     return isinstance(statement, ir.Barrier) or not context.job.program.survey.may_race.isdisjoint(objects)
 
 
-def _closed_guards(wanted: list[ir.Statement], outcome: Outcome, context: Context) -> Iterator[ir.If]:
+def _closed_guards(wanted: list[ir.Statement], outcome: Outcome, context: Context) -> Iterator[_Turn]:
     """For each statement, the guards that went one way only, from the last that the replay came to."""
     dependence = context.dependence
     for statement in wanted:
         guards = (each for each in reversed(dependence.guards[statement]) if each not in dependence.loop_exits)
-        yield from (each for each in guards if _went_one_way(each, outcome))
+        for guard in (each for each in guards if _went_one_way(each, outcome)):
+            yield guard, not outcome.coverage.branches[guard] & Went.TRUE
+
+
+def _thin_guards(outcome: Outcome, context: Context) -> Iterator[_Turn]:
+    """Those that let a single work-item through to an update, where it takes two to lose one."""
+    for statement, count in outcome.coverage.reached.items():
+        if (
+            count == 1
+            and isinstance(statement, ir.Store)
+            and statement.access.is_update
+            and _matters(statement, context)
+        ):
+            guards = context.dependence.guards[statement]
+            yield from ((each, statement in each.then) for each in guards if statement in (*each.then, *each.otherwise))
 
 
 def _openers(guard: ir.If, way: bool, scenario: Scenario, context: Context) -> Iterator[Scenario]:
@@ -105,20 +128,33 @@ def _openers(guard: ir.If, way: bool, scenario: Scenario, context: Context) -> I
         roomy = replace(scenario, scalars={**scenario.scalars, **dict.fromkeys(sizes, _ROOMY)})
         yield _filled(roomy, buffers, _ROOMY // 2, context)
     untyped = _read_as_floats(buffers, dependence)
-    for value in (*near, *_EXTREMES):
+    for value in dict.fromkeys((*_asked_for(origins, dependence), *near, *_EXTREMES)):
         fitting = [each for each in buffers if value in near or any(leaf.type.is_float for leaf in each.leaves)]
         yield from (_filled(scenario, [each], value, context) for each in fitting)
         if len(fitting) > 1:
             yield _filled(scenario, fitting, value, context)
-        for buffer, pattern in untyped.items() if not _LARGEST_HALF < abs(value) < math.inf else ():
-            yield _filled(scenario, [buffer], value, context, pattern)
+        if untyped and math.isnan(value):  # these bytes make one at any offset
+            yield _filled(scenario, untyped, _ALL_BITS, context)
+        elif not _LARGEST_HALF < abs(value) < math.inf:
+            yield from (_filled(scenario, [each], value, context, pattern) for each, pattern in untyped.items())
         if math.isfinite(value):
             yield from (replace(scenario, scalars={**scenario.scalars, each.name: value}) for each in numbers)
+    placing = dependence.of_addresses(dependence.owners.values()) | dependence.of_inputs(*dependence.loop_exits)
+    for limit in (each for each in caller.numbers if each in origins - placing and each.type.is_integer):
+        yield replace(scenario, scalars={**scenario.scalars, limit.name: limit.type.highest})
     if any(isinstance(each, ir.Opaque) for each in origins):
         yield from (replace(scenario, opaque_results=each) for each in _UNKNOWN_RESULTS)
     ways = {(steering := context.steering).names[guard]: way}
     if not origins.isdisjoint(caller.buffers) and steering.outcomes(ways):
         yield replace(scenario, steered={**scenario.steered, **ways})
+
+
+def _asked_for(origins: set[Origin], dependence: Dependence) -> Iterator[float]:
+    """The values that the kernel tests these inputs for by name."""
+    inputs = (value for statement in dependence.statements for value in walk.inputs(statement))
+    for each in walk.subexpressions(*inputs):
+        if isinstance(each, ir.Apply) and each.operation in _SPECIAL and origins & dependence.of_expressions([each]):
+            yield _SPECIAL[each.operation]
 
 
 def _around(guard: ir.If, dependence: Dependence) -> set[Origin]:

@@ -57,14 +57,14 @@ class Replays:
             steps = max(fewer, min(self.steps_to_fault, steps))
         return self._with_trips(scenario, steps, trips, is_guess=True)
 
-    def of_counterexample(self, scenario: Scenario, trips: int) -> Outcome:
+    def of_counterexample(self, scenario: Scenario, trips: int, *, leaps: bool) -> Outcome:
         """It is likely to show a fault, so it gets more room than a guess. The solver may mean any trip."""
-        return self._with_trips(scenario, self._budget.replay_steps, trips, is_guess=False)
+        return self._with_trips(scenario, self._budget.replay_steps, trips, is_guess=False, leaps=leaps)
 
-    def _with_trips(self, scenario: Scenario, steps: int, trips: int, *, is_guess: bool) -> Outcome:
+    def _with_trips(self, scenario: Scenario, steps: int, trips: int, *, is_guess: bool, leaps: bool = True) -> Outcome:
         spent = 0 if self._job.options.strict else self._trip_steps
         more = min(trips * self._budget.steps_per_trip, max(self._budget.trip_steps - spent, 0))
-        run = partial(self.run, steps=steps + more, skims=is_guess, leaps=True)
+        run = partial(self.run, steps=steps + more, skims=is_guess, leaps=leaps)
         outcome = self.assertions.meet(scenario, run)
         self._trip_steps += max(outcome.steps - steps, 0)
         return outcome

@@ -152,7 +152,8 @@ class Scenarios:
             return ZEROS
         if memory in caller.single and (memory in caller.indices or memory in caller.trip_counts):
             return Fill("constant", _A_COUNT if is_first else 2)  # the first of rising values would be 0
-        if memory in caller.indices - caller.labels and (is_first or not self._job.options.strict):
+        may_repeat = self._job.options.strict or memory in caller.repeating
+        if memory in caller.indices - caller.labels and (is_first or not may_repeat):
             return Fill("rising", 1 if is_first else 2)
         is_small = not is_first or memory in caller.trip_counts
         return Fill("small" if is_small else "random", self._seed if is_first else self._seed + 1)

@@ -82,6 +82,7 @@ class Search:
         self._completed: Example | None = None  # inputs that reached all that any did, and the end
         self._has_failed = False  # the proof for any grid, so that the solver can only propose faults
         self._courses: set[str] = set()  # the inputs that were tried, as far as they steer
+        self._crowded: set[ir.Statement] = set()  # that several work-items have run at once, as a race needs
         self._about_rings: list[str] = []  # what their proof assumes
         self._settled: set[object] = set()  # the objects and barriers whose faults need no further search
         # The search is at one number of groups. Only --strict looks for one that breaks the kernel.
@@ -132,7 +133,8 @@ class Search:
             self._follow_up(fuzz(self._context, self.launch, self.usual, set(found.reached)))
         if found.reason and not found.faults and self.usual_outcome and self._context.is_first("reaching"):
             guards = {each.branch for each in self.contract.prover.summary.all(Guard)} if self.contract else set()
-            self._follow_up(reach(self._context, self.usual_outcome, set(found.reached), guards))
+            seen = self._crowded.union(self.usual_outcome.coverage.reached)
+            self._follow_up(reach(self._context, self.usual_outcome, seen, guards))
         if found.reason and not any(each.waits for each in found.faults):
             self._part_by_data()
         if not found.faults:
@@ -185,8 +187,10 @@ class Search:
         if data is not Data.RANDOM and course in self._courses:  # random data shows all that other data would
             return None
         self._courses.add(course)
-        replay = context.replays.of_counterexample if example.groups else context.replays.of_guess
-        outcome = replay(scenario, example.trips)
+        if example.groups:
+            outcome = context.replays.of_counterexample(scenario, example.trips, leaps=example.may_leap)
+        else:
+            outcome = context.replays.of_guess(scenario, example.trips)
         if outcome.broken:
             self.broken.append(outcome.broken)
             return None
@@ -199,6 +203,7 @@ class Search:
     def _weigh(self, outcome: Outcome, hazards: list[Hazard]) -> None:
         found, context = self.found, self._context
         found.reached.update(outcome.coverage.reached)
+        self._crowded.update(each for each, count in outcome.coverage.reached.items() if count > 1)
         if remarks := [each for each in hazards if identity_of(each) is None]:
             found.remarks.append((outcome.scenario, remarks))
         faults = list(filter(None, map(self._new_part, faults_among(hazards, outcome.scenario))))
@@ -257,6 +262,8 @@ class Search:
                 tried.append(example)
                 before = len(self.found.faults)
                 self._try(example)
+                if _spans_trips(example) and len(self.found.faults) == before:
+                    self._try(replace(example, late_trips={}, may_leap=False))
                 if example.elements and len(self.found.faults) == before:
                     self._try(example, Data.ZERO)
             if self._context.replays.is_spent:
@@ -315,7 +322,8 @@ class Search:
         with suppress(TooLarge):
             longer = self.contract.longer_inputs() if self.contract and not self.stopped else longer
         for example, data in (longer, Data.RANDOM), (self.usual, Data.SMALL), (self.usual, Data.ZERO):
-            if (data is not Data.RANDOM or example != self.usual) and not context.replays.is_spent:
+            is_affordable = not context.replays.is_spent or (data is Data.SMALL and context.caller.repeating)
+            if (data is not Data.RANDOM or example != self.usual) and is_affordable:
                 self._try(example, data)
         for name, other in islice(permutations(self.usual.scalars, 2), _SWAPS) if self.roles.crossed else ():
             given = self.usual.scalars  # a wrong one for a stride may show only if it is the smaller
@@ -394,6 +402,11 @@ def _is_plain(kernel: ir.Kernel, dependence: Dependence) -> bool:
         or any(isinstance(each, ir.Assume) and each.site.span != kernel.span for each in statements)
         or any(memory.space is ir.Space.LOCAL for each in accesses for memory in each.objects)
     )
+
+
+def _spans_trips(example: Example) -> bool:
+    """A leap between the two accesses is taken to pass a barrier, which hides their race."""
+    return any(max(each) - min(each) > 1 for each in example.late_trips.values())
 
 
 def _only(scenario: Scenario, names: Container[str]) -> Scenario:

@@ -78,7 +78,11 @@ def _at_spin(diagnosis: Diagnosis, race: Race, setting: Setting) -> Diagnosis:
     spin = next((each for each in statements[:second][::-1] if isinstance(each, ir.Loop) and each.polls), None)
     if not spin or (race.barrier and race.barrier.among is ir.Scope.GROUP):
         return diagnosis
-    polls = [access for each in walk.statements(spin.body) for access in walk.accesses(each) if not access.mode.writes]
+    accesses = (access for each in walk.statements(spin.body) for access in walk.accesses(each))
+    # An atomic on the raced object itself is a retried update.
+    polls = [
+        each for each in accesses if not each.mode.writes or (each.mode.is_atomic and race.object not in each.objects)
+    ]
     flags = {memory for each in polls for memory in each.objects if memory.is_shared}
     setter = next(
         (each for each in statements[first + (race.second.access not in polls) :] if _may_release(each, flags)), None

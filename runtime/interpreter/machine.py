@@ -48,6 +48,7 @@ class Machine:
         self.barriers = Phases()
         self.is_tainted = False
         self.undefined: set[ir.MemoryObject | None] = set()  # what gave undefined values; None for a shuffle
+        self.splits: dict[ir.If, None] = {}  # the branches that have parted work-items, the latest last
         self._taint_sources = 0
 
     def close(self) -> None:

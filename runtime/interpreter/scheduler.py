@@ -166,6 +166,7 @@ class Scheduler:
             if (count := np.count_nonzero(yes)) and count * cohort.layout.size < cohort.count() * yes.size:
                 no = cohort.where(~condition)
                 machine.events.split(branch, cohort.layout, yes, no)
+                machine.splits[branch] = machine.splits.pop(branch, None)
                 self._park(waiting, block.next, cohort.part(yes, branch))
                 self._park(waiting, block.other, cohort.part(no, branch))
                 return None

@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from lanelint.model import ir
+from lanelint.model import ir, walk
 from lanelint.model.hazards import Divergence, EarlyReturn
 from lanelint.model.scalars import Values
 from lanelint.runtime.flow import BasicBlock
@@ -188,7 +188,15 @@ class Meetings:
         waiting = self._machine.work_item(self._layout, position)
         others = np.arange(len(others)) == lane if cause == "omitted" else others
         absent = self._machine.work_item(self._layout, (row, int(np.argmax(others))))
-        branch = cohort.partings[-1].site if cohort.partings else None
+        parting = cohort.partings[-1] if cohort.partings else self._jump_past(barrier) if cause == "trip" else None
+        branch = parting.site if parting else None
         self._machine.hazards.setdefault(
             (Divergence, barrier), Divergence(barrier, waiting, absent, cause, elsewhere, branch)
         )
+
+    def _jump_past(self, barrier: ir.Barrier) -> ir.If | None:
+        """Those who skipped it by a `continue` have joined the others again, so their cohort knows of no parting."""
+        statements = walk.statements(self._program.kernel.body)
+        blocks = (each for each in statements if isinstance(each, ir.Block | ir.Loop))
+        around = {each.label for each in blocks if barrier in walk.statements(each.body)}
+        return next((each for each in reversed(self._machine.splits) if around & walk.escapes([each])), None)

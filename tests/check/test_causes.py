@@ -219,3 +219,27 @@ def test_offsets_that_do_not_rise_hide_no_race_in_local_memory():
         }
     }"""
     assert check_source(source).rules == ["local-race"]
+
+
+def test_a_flag_that_is_polled_by_an_atomic_update_lacks_the_fence_of_its_setter():
+    source = """__global__ void k(volatile int *carry, int *ready) {
+        int b = blockIdx.x, before = 0;
+        if (threadIdx.x) return;
+        if (b > 0) { while (atomicAdd(ready + b - 1, 0) == 0) {} __threadfence(); before = carry[b - 1]; }
+        carry[b] = before + 1;
+        atomicExch(ready + b, 1);
+    }"""
+    (finding,) = check_source(source, name="kernel.cu").findings
+    assert "is set with no fence before it" in finding["message"]
+    assert 6 in [each["line"] for each in finding["related"]]
+
+
+def test_a_divergence_across_trips_points_at_the_continue():
+    source = """kernel void k(global float *x) {
+        for (int i = 0; i < 4; i++) {
+            if (get_local_id(0) == i) continue;
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+    }"""
+    (finding,) = check_source(source).findings
+    assert [each["line"] for each in finding["related"]] == [3]

@@ -161,5 +161,53 @@ def test_a_count_that_is_passed_by_its_address_is_not_zero():
             out[64 * tile + get_local_id(0)] = t[63 - get_local_id(0)];
         }
     }"""
+    findings = check_source(source).findings
+    assert {each["rule"] for each in findings} == {"local-race"}
+    assert "count=constant:" in findings[0]["witness"]["command"]
+
+
+def test_a_list_that_picks_a_lock_has_repeats():
+    source = """__global__ void k(const float *x, const int *label, volatile float *least, int *where, int *locks) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x, c = label[i];
+        while (atomicCAS(locks + c, 0, 1) != 0) {}
+        __threadfence();
+        bool is_less = x[i] < least[c];
+        if (is_less) least[c] = x[i];
+        INSIDE
+        __threadfence();
+        atomicExch(locks + c, 0);
+        AFTER
+    }"""
+    store = "if (is_less) where[c] = i;"
+    (kernel,) = check_source(source.replace("INSIDE", store).replace("AFTER", ""), name="kernel.cu").kernels
+    assert kernel["verdict"] != "faulty"
+    assert not any("distinct" in each for each in kernel["assumptions"])
+    assert check_source(source.replace("AFTER", store).replace("INSIDE", ""), name="kernel.cu").verdicts == ["faulty"]
+
+
+def test_a_race_between_two_rare_trips_is_not_leapt_over():
+    source = """kernel void k(global float *out, int steps) {
+        local float t[64];
+        float sum = 0;
+        for (int step = 0; step < steps; step++)
+            if (step % 1000 == 999) {
+                t[get_local_id(0)] = step;
+                barrier(CLK_LOCAL_MEM_FENCE);
+                sum += t[63 - get_local_id(0)];
+            }
+        out[get_global_id(0)] = sum;
+    }"""
     (finding,) = check_source(source).findings
-    assert "count=constant:" in finding["witness"]["command"]
+    assert rerun_witness(finding).rules == ["local-race"]
+
+
+@pytest.mark.parametrize(
+    "test", ["isnan(((global const float *)(raw + offset))[get_global_id(0)])", "scrambled(get_global_id(0)) <= limit"]
+)
+def test_a_guard_that_few_work_items_pass_is_opened_for_all(test):
+    source = """ulong scrambled(ulong s) {
+        for (int i = 0; i < 24; i++) s = rotate(s * 0x9E3779B97F4A7C15UL, 31UL) ^ (s >> 29);
+        return s;
+    }
+    kernel void k(global const uchar *raw, int offset, ulong limit, global int *count) { if (TEST) *count += 1; }"""
+    assert check_source(source.replace("TEST", test)).rules == ["lost-update"]

@@ -225,3 +225,16 @@ def test_a_guessed_factor_of_the_required_size_makes_a_usual_group():
     }"""
     (kernel,) = check_source(source).kernels
     assert "`ROWS` is 16" in kernel["assumptions"]
+
+
+def test_an_undefined_macro_may_mark_constructors_and_operators_for_the_device():
+    source = """struct Divisor {
+        int value;
+        HDI Divisor(const Divisor &other) : value(other.value) {}
+        HDI void operator=(const Divisor &other) { value = other.value; }
+    };
+    HDI int operator/(int n, const Divisor &by) { return n / by.value; }
+    __global__ void k(int *x, Divisor by) { Divisor own(by); own = by; x[threadIdx.x] = 7 / own; }"""
+    (kernel,) = check_source(source, name="kernel.cu").kernels
+    assert kernel["verdict"] == "proved"
+    assert "`HDI` stands for `__host__ __device__`" in kernel["assumptions"]

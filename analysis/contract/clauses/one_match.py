@@ -7,8 +7,8 @@ other data.
 if (keys[i] == key) *where = i;
 ```
 
-It never applies when the access is a read-modify-write, as in `*hits += 1`, or when the other store is not
-guarded by data. It excuses a race but supports no proof, so
+It never applies when the access is a read-modify-write, as in `*hits += 1`, when the other store is not
+guarded by data, or when the guard reads a buffer that the kernel stores to. It excuses a race but supports no proof, so
 such a kernel is `tested`.
 """
 
@@ -38,6 +38,9 @@ class OneMatch(Clause):
             return
         origins = dependence.influences(dependence.choices(suspect.statements)) - suspect.placing - suspect.edges
         buffers = [each for each in caller.buffers if each in origins and each not in caller.written]
+        stored = {memory for each in dependence.owners if each.mode is ir.Mode.WRITE for memory in each.objects}
+        if not origins.isdisjoint(stored.intersection(caller.buffers)):  # many may beat the best so far in turn
+            return
         keys = {each: _KEY + 0.5 if each.type.is_float else _KEY for each in caller.numbers if each in origins}
         if not buffers or len([each for each in origins if not isinstance(each, ir.Query)]) < 2:
             return
