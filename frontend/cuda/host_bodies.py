@@ -20,8 +20,8 @@ _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)
 
 @remembered
 def host_bodies(text: str) -> list[tuple[range, frozenset[str]]]:
-    """Of a file with kernels or launches. Each comes with the words around its parameters, which may be macros."""
-    if "<<<" not in text and "__global__" not in text:
+    """Of a file with kernels, launches or `main`. With each, the words around its parameters, which may be macros."""
+    if "<<<" not in text and "__global__" not in text and "int main(" not in text:
         return []
     code = without_comments(text)
     return sorted([*_bodies(code), *_instantiating_macros(code)], key=lambda each: each[0].start)

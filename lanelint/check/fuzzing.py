@@ -22,7 +22,7 @@ _VALUES = (1, 1, 2, 2, 3, 5, 32, 64, 96, 128, 256, 384, 512, 768, 1024, 1280)
 def fuzz(
     context: Context, launch: Launch, usual: Example, reached: Set[ir.Statement]
 ) -> Iterator[tuple[Outcome, list[Hazard]]]:
-    """The replays that reached more of them. A seeded walk, which goes on from any arguments that lose no ground.
+    """The replays that raced or reached more of them. A seeded walk, from any arguments that lose no ground.
 
     These arguments need not be sensible, so only a race counts whose addresses owe nothing to them.
     """
@@ -42,9 +42,10 @@ def fuzz(
         covered, steps = outcome.coverage.reached.keys(), steps + outcome.work
         if not outcome.broken and (len(covered) >= ground or wanted & covered):
             scalars, ground = values, len(covered)
-            if wanted & covered:
-                wanted -= covered
-                yield outcome, [each for each in outcome.hazards if _is_race_by_ids(each, dependence)]
+        races = [each for each in outcome.hazards if _is_race_by_ids(each, dependence)]
+        if not outcome.broken and (races or wanted & covered):
+            wanted -= covered
+            yield outcome, races
         if outcome.broken and any(isinstance(each, ir.Query) for each in dependence.of_inputs(outcome.broken)):
             tied = dependence.of_inputs(outcome.broken)  # to the launch, which stays as it is
             numbers = [each for each in numbers if each not in tied]

@@ -13,6 +13,7 @@ from lanelint.check.triage import Standing
 from lanelint.model import ir
 from lanelint.model.assumptions import order_text
 from lanelint.model.faults import Kind
+from lanelint.model.hazards import OutOfBounds
 from lanelint.rules.describe import sizes
 
 _MOST_NAMED = 4
@@ -53,6 +54,8 @@ def guesses_behind(ruling: Standing, search: Search, shapes: Shapes, context: Co
             guesses.append(
                 Guess(f"{sizes(launch.num_groups, launch.dimensions)} {words.group}s", ("--num-groups", "..."))
             )
+    if fault.kind is Kind.OVERRUN and not context.scenarios.grid_is_declared and _spares_the_first_group(ruling):
+        guesses.append(Guess(f"{sizes(launch.num_groups, launch.dimensions)} {words.group}s", ("--num-groups", "...")))
     if context.job.kernel.is_cluster_guessed:
         guesses.append(Guess(f"clusters of {context.job.kernel.cluster[0]}", ("--cluster-size", "...")))
     guesses += (Guess(f"data that breaks the assertion on line {line}") for line in sorted(fault.scenario.waived))
@@ -64,6 +67,11 @@ def guesses_behind(ruling: Standing, search: Search, shapes: Shapes, context: Co
         lines = sorted(each.site.span.line for each in calls if each) if all(calls) else []
         guesses += (Guess(f"that the call on line {line} does not synchronise") for line in lines[:1])
     return guesses
+
+
+def _spares_the_first_group(ruling: Standing) -> bool:
+    overruns = (each for each in ruling.suspect.fault.hazards if isinstance(each, OutOfBounds))
+    return all(any(each.touch.item.group) for each in overruns)
 
 
 def _numbers(ruling: Standing, context: Context, *, is_inevitable: bool) -> list[str]:

@@ -523,3 +523,14 @@ def test_a_kernel_may_use_one_overload_of_a_function_whose_other_one_is_defined_
     __global__ void k(TYPE *x) { put(x + threadIdx.x); }"""
     assert check_source(source.replace("TYPE", "float"), name="kernel.cu").verdicts == ["proved"]
     assert check_source(source.replace("TYPE", "Half"), name="kernel.cu").verdicts != ["proved"]
+
+
+def test_an_overrun_by_later_groups_rests_on_their_number():
+    source = """kernel __attribute__((reqd_work_group_size(64, 1, 1))) void k(global float *x) {
+        local float t[64];
+        t[get_global_id(0)] = x[get_global_id(0)];
+    }"""
+    (finding,) = check_source(source).findings
+    assert (finding["level"], finding["rule"]) == ("warning", "out-of-bounds")
+    assert "--num-groups" in finding["message"]
+    assert check_source(source, "--num-groups", 2).findings[0]["level"] == "error"
