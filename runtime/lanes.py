@@ -51,7 +51,7 @@ class Layout:
         return self.group_ids[self.group] * self.group_size + self.lane
 
     def spread(self, value: Values) -> Values:
-        return _widened(value, self.shape)
+        return widened(value, self.shape)
 
     def first(self, chosen: Values) -> tuple[int, int]:
         """The first position at which `chosen` holds."""
@@ -147,7 +147,7 @@ class Packing:
         return Cohort(self._outer.layout, self._scatter(cohort.full_mask()), registers, cohort.partings)
 
 
-def _widened(value: Values, shape: tuple[int, ...]) -> Values:
+def widened(value: Values, shape: tuple[int, ...]) -> Values:
     if type(value) is np.ndarray and value.shape == shape:
         return value
     value = np.asarray(value)
@@ -163,9 +163,9 @@ def _widened(value: Values, shape: tuple[int, ...]) -> Values:
 def active(mask: Values | None, *values: Values) -> list[Values]:
     """The values at the positions in `mask`, in one shape and in the order of the positions."""
     if mask is not None and mask.ndim == 3:
-        return [_widened(value, mask.shape)[mask] for value in values]
+        return [widened(value, mask.shape)[mask] for value in values]
     shape = np.broadcast(*values, np.True_ if mask is None else mask).shape
-    spread = [_widened(value, shape) for value in values]
+    spread = [widened(value, shape) for value in values]
     if mask is None:
         return spread
     if mask.shape == shape:
@@ -173,7 +173,7 @@ def active(mask: Values | None, *values: Values) -> list[Values]:
     if mask.shape == (1, shape[1]):
         columns = np.flatnonzero(mask)
         return [value[:, columns] for value in spread]
-    mask = _widened(mask, shape)
+    mask = widened(mask, shape)
     return [value[mask] for value in spread]
 
 

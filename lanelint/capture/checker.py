@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
-from lanelint.capture.binding import Unreplayable, bind
-from lanelint.capture.comparison import differences, why_incomparable
+from lanelint.capture.binding import Unreplayable
 from lanelint.capture.devices import target_of
 from lanelint.capture.locating import Locator, is_generated
+from lanelint.capture.pool import Pool, Replay
 from lanelint.capture.programs import BuiltProgram
-from lanelint.capture.records import Build, Device, Launch, Passed, Window
-from lanelint.capture.sampling import ENDLESS_STEPS, MOST_STEPS, VARIANTS_EFFORT, effort, likely_local_size, sampled
-from lanelint.check.concrete import replay_in_full
+from lanelint.capture.records import Build, Device, Launch, Passed
+from lanelint.capture.replaying import Replayed, Task
+from lanelint.capture.sampling import VARIANTS_EFFORT
 from lanelint.check.merging import merge_results
 from lanelint.config.options import Options
 from lanelint.config.settings import Settings
@@ -27,18 +27,13 @@ from lanelint.frontend.source.text import read_source
 from lanelint.load.jobs import Job, skipped
 from lanelint.load.recursion import deep_recursion
 from lanelint.load.relocation import Relocation
-from lanelint.model import ir, walk
-from lanelint.model.findings import Finding, KernelResult, Label, Level, Report, Verdict
-from lanelint.model.launch import Scenario
+from lanelint.model.findings import Finding, KernelResult, Label, Report, Verdict
 from lanelint.model.spans import SourceError, Span, UsageError
 from lanelint.project.baseline import Baseline, holds
-from lanelint.rules import barrier_scope, uninitialized_read
 from lanelint.rules.describe import counted, sizes
-from lanelint.runtime.replay import Outcome
 
 _KEPT_PROGRAMS = 64
-_LIBRARYS_FAULT = "pyopencl's own code has a fault that its caller cannot mend, which --notes shows"
-_GROUP_QUERIES = set(ir.Ask) - {ir.Ask.GLOBAL_ID, ir.Ask.GLOBAL_SIZE, ir.Ask.DIMENSIONS}
+_SHORT_EFFORT = 10_000  # steps; so few take less time than it does to hand a kernel to a worker
 
 
 @dataclass
@@ -50,6 +45,10 @@ class _History:
     remarks: dict[str, str] = field(default_factory=dict)  # the first of each kind
     known: set[tuple[str, Span]] = field(default_factory=set)  # the rule and place of what the baseline holds
     effort: int = 0
+    is_short: bool = False  # whether the last replay was
+
+    def has_no_room_for(self, launch: Launch) -> bool:
+        return launch.is_variant and self.effort > VARIANTS_EFFORT
 
     def summary(self) -> str:
         replayed, repeats, surplus = (self.counts[each] for each in ("replayed", "repeats", "surplus"))
@@ -64,6 +63,17 @@ def _launches(count: int) -> str:
     return "one launch" if count == 1 else f"{count:,} launches"
 
 
+@dataclass
+class _Begun:
+    """A launch whose result is still to be gathered."""
+
+    launch: Launch
+    place: Span
+    history: _History
+    replays: list[Replay] = field(default_factory=list)
+    failure: Exception | None = None
+
+
 class Checker:
     """A sink for a recorder."""
 
@@ -74,6 +84,7 @@ class Checker:
         baseline: Baseline | None = None,
         *,
         samples: bool = True,
+        pool: Pool | None = None,
     ) -> None:
         self._options, self._settings, self._baseline, self._samples = options, settings, baseline, samples
         self.remarked: set[tuple[str | None, Span]] = (
@@ -85,6 +96,8 @@ class Checker:
         self._builds: dict[Hashable, Build] = {}
         self._histories: dict[Hashable, _History] = {}
         self._report = Report()
+        self._pool = pool or Pool(1)
+        self._begun: deque[_Begun] = deque()
 
     def expect(self, launch: Launch) -> None:
         pass
@@ -101,27 +114,22 @@ class Checker:
         if isinstance(record, Passed):
             history.counts.update(repeats=record.repeats, surplus=record.surplus)
             return
-        if record.is_variant and history.effort > VARIANTS_EFFORT:
+        if history.has_no_room_for(record):
             history.counts["surplus"] += 1
             return
-        place = self._span_of(record)
+        begun = _Begun(replace(record, build=build), self._span_of(record), history)
         try:
             with deep_recursion():
-                history.results += self._results(replace(record, build=build), place, history)
-        except SourceError as error:
-            history.results.append(skipped(record.kernel, place, error))
-        except (Unreplayable, UsageError) as error:
-            history.results.append(skipped(record.kernel, place, str(error)))
-        except (RecursionError, MemoryError):
-            history.results.append(skipped(record.kernel, place, "it is past the limit on nesting or memory"))
+                for task in self._tasks(begun.launch, begun.place):
+                    begun.replays.append(self._pool.begin(task, is_short=history.is_short))
         except Exception as error:  # the program must go on, and so must the other launches
-            if os.environ.get("LANELINT_DEBUG"):
-                raise
-            history.results.append(skipped(record.kernel, place, f"lanelint failed: {error!r}"))
-            self._report.errors.append(f"{place}: internal failure, please report it: {error!r}")
+            begun.failure = error
+        self._begun.append(begun)
+        self._gather(self._pool.room_behind(record))
 
     def finish(self) -> Report:
         """Of the launches since the last call."""
+        self._gather(0)
         report, self._report, self.remarked = self._report, Report(), set()
         by_kernel: dict[Hashable, _History] = {}
         for history in (each for each in self._histories.values() if each.results):
@@ -162,7 +170,8 @@ class Checker:
     def _build(self, build: Build, device: Device, offset: tuple[int, ...]) -> BuiltProgram:
         return BuiltProgram(build, self._relocation(build), target_of(device), offset, self._options)
 
-    def _results(self, launch: Launch, place: Span, history: _History) -> Iterator[KernelResult]:
+    def _tasks(self, launch: Launch, place: Span) -> Iterator[Task]:
+        """One for each target."""
         if launch.problem or not launch.build.source:
             raise Unreplayable(launch.problem or "its source is not known, as when a program is made from binaries")
         if len(launch.build.source) > limits.FILE_BYTES:
@@ -177,10 +186,51 @@ class Checker:
                 file = job.kernel.span.file
                 chosen = self._settings.options_for(place.file if is_generated(file) else file, self._options)
                 job.options = replace(job.options, ignored=chosen.ignored, notes=chosen.notes)
-            result = self._without_known(self._replayed(job, launch, place, history), history)
-            findings = tuple(_at_launch(each, launch, job, place) for each in result.findings)
-            yield replace(result, span=place if is_generated(result.span.file) else result.span, findings=findings)
-        history.counts["replayed"] += 1
+            yield Task(job, launch, self._samples)
+
+    def _gather(self, most_left: int) -> None:
+        """In the order of the launches, so that the report does not depend on which replay ends first."""
+        while len(self._begun) > most_left or (self._begun and all(map(self._pool.is_done, self._begun[0].replays))):
+            begun = self._begun.popleft()
+            if begun.history.has_no_room_for(begun.launch):
+                begun.history.counts["surplus"] += 1
+                continue
+            try:
+                with deep_recursion():
+                    for each in begun.replays:
+                        self._note(each.task, self._pool.result(each), begun.place, begun.history)
+            except Exception as error:
+                begun.failure = error
+            if begun.failure:
+                begun.history.results.append(self._skipped(begun.launch.kernel, begun.place, begun.failure))
+            else:
+                begun.history.counts["replayed"] += 1
+
+    def _skipped(self, kernel: str, place: Span, error: Exception) -> KernelResult:
+        if isinstance(error, SourceError):
+            return skipped(kernel, place, error)
+        if isinstance(error, Unreplayable | UsageError):
+            return skipped(kernel, place, str(error))
+        if isinstance(error, RecursionError | MemoryError):
+            return skipped(kernel, place, "it is past the limit on nesting or memory")
+        if os.environ.get("LANELINT_DEBUG"):
+            raise error
+        self._report.errors.append(f"{place}: internal failure, please report it: {error!r}")
+        return skipped(kernel, place, f"lanelint failed: {error!r}")
+
+    def _note(self, task: Task, replayed: Replayed, place: Span, history: _History) -> None:
+        history.effort += replayed.effort
+        history.is_short = replayed.effort < _SHORT_EFFORT
+        history.remarks |= {kind: each for kind, each in replayed.remarks.items() if kind not in history.remarks}
+        if replayed.differences:
+            history.remarks["compared"] = f"the results differ: {replayed.differences}"
+            self._report.warnings.append(
+                f"{place}: the results of `{task.launch.kernel}` differ: {replayed.differences}"
+            )
+        result = self._without_known(replayed.result, history)
+        findings = tuple(_at_launch(each, task.launch, task.job, place) for each in result.findings)
+        span = place if is_generated(result.span.file) else result.span
+        history.results.append(replace(result, span=span, findings=findings))
 
     def _without_known(self, result: KernelResult, history: _History) -> KernelResult:
         """Before the launch is added to the findings, since `check` wrote the baseline without it."""
@@ -190,78 +240,12 @@ class Checker:
         history.known |= {(each.rule, each.span) for each in result.findings if each not in report.findings}
         return report.kernels[0]
 
-    def _replayed(self, job: Job, launch: Launch, place: Span, history: _History) -> KernelResult:
-        given = job.given = bind(job.kernel, launch)
-        guess = None if job.local_size else likely_local_size(launch.global_size, job.target.max_group)
-        shape = job.launch(job.local_size or guess or (), ())
-        scenario = Scenario(shape, given.scalars, given.buffers, local_bytes=given.local_bytes)
-        scenario = sampled(job, scenario) if self._samples else scenario
-        steps = MOST_STEPS if self._samples else ENDLESS_STEPS
-        result, outcome = replay_in_full(job, scenario, steps, was_accepted=not self._options.facts.targets)
-        history.effort += effort(outcome)
-        if launch.build.is_pyopencls and any(map(_is_librarys_own, result.findings)):
-            history.remarks.setdefault("library", _LIBRARYS_FAULT)
-            kept = [replace(each, level=Level.NOTE) if _is_librarys_own(each) else each for each in result.findings]
-            result = job.result(kept, _LIBRARYS_FAULT)
-        if scenario.groups is not None:
-            remark = f"a huge launch was sampled: {len(scenario.groups):,} of its {shape.group_count:,} groups"
-            history.remarks.setdefault("sampled", remark)
-        if outcome.stopped:
-            history.remarks.setdefault("stopped", f"a replay did not finish: {outcome.stopped}")
-        if outcome.has_strays:
-            history.remarks.setdefault("strays", "accesses through pointers to unknown memory were left out")
-        if guess and _depends_on_groups(job.kernel):
-            chosen = f"the driver chose the local size, and the replay used {sizes(guess)}"
-            history.remarks.setdefault("guess", chosen)
-            return replace(result, findings=tuple(_guessed(each, chosen) for each in result.findings))
-        if launch.after and result.verdict is not Verdict.FAULTY:
-            self._compare(job, outcome, launch, place, history)
-        return result
-
-    def _compare(self, job: Job, outcome: Outcome, launch: Launch, place: Span, history: _History) -> None:
-        if why := why_incomparable(job, outcome):
-            history.remarks.setdefault("incomparable", f"results were not compared, as {why}")
-        elif found := "; ".join(differences(job, outcome, launch)):
-            history.remarks["compared"] = f"the results differ: {found}"
-            self._report.warnings.append(f"{place}: the results of `{launch.kernel}` differ: {found}")
-        else:
-            history.remarks.setdefault("compared", "the results agree with the device's")
-
-
-def _is_librarys_own(finding: Finding) -> bool:
-    """Unlike other faults in generated code, these do not come from the buffers that the caller passes."""
-    accesses = finding.label, *finding.related[:1]
-    return finding.rule in (barrier_scope.NAME, uninitialized_read.NAME) and all(
-        is_generated(each.span.file) for each in accesses
-    )
-
-
-def _depends_on_groups(kernel: ir.Kernel) -> bool:
-    values = (
-        each for statement in walk.statements(kernel.body) for each in walk.subexpressions(*walk.inputs(statement))
-    )
-    asks = any(isinstance(each, ir.Query) and each.ask in _GROUP_QUERIES for each in values)
-    return (
-        asks or walk.contains(kernel.body, ir.Barrier) or any(each.space is ir.Space.LOCAL for each in kernel.objects)
-    )
-
-
-def _guessed(finding: Finding, guess: str) -> Finding:
-    is_note = finding.level is Level.NOTE
-    return finding if is_note else replace(finding, level=Level.WARNING, guess=f"{guess}; pass one to settle it")
-
 
 def _at_launch(finding: Finding, launch: Launch, job: Job, place: Span) -> Finding:
     """Generated code is in no file that the user could open, so its finding stands at the launch."""
     local = f" in groups of {sizes(launch.local_size)}" if launch.local_size else ""
     shared = "".join(f", with `{a}` and `{b}` in one buffer" for b, a in job.kernel.aliases.items())
     here = Label(place, f"launched here on {sizes(launch.global_size)} work-items{local}{shared}")
-    # The buffers are gone with the program, so no command can repeat the replay.
-    witness = {name: value for name, value in finding.witness.items() if name != "command"}
-    if "arguments" in witness:
-        numbers = {name: repr(value) for name, value in (job.given.scalars | job.given.local_bytes).items()}
-        buffers = zip(job.kernel.parameters, launch.arguments, strict=True)
-        witness["arguments"] = numbers | {a.name: f"{b.size} bytes" for a, b in buffers if isinstance(b, Window)}
     labels = [finding.label, *finding.related, here]
     first = next((each for each in labels if not is_generated(each.span.file)), finding.label)
-    return replace(finding, label=first, related=tuple(each for each in labels if each is not first), witness=witness)
+    return replace(finding, label=first, related=tuple(each for each in labels if each is not first))

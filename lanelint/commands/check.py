@@ -12,6 +12,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from lanelint.commands.common import (
+    add_jobs_flag,
     add_report_flags,
     add_source_flags,
     deliver,
@@ -43,9 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "paths", nargs="*", metavar="PATH", help="files, or folders to search (default: .); - for standard input"
     )
     parser.add_argument("--stdin-filename", metavar="FILE", help="read standard input as if it were this file")
-    parser.add_argument(
-        "--jobs", type=positive, default=os.cpu_count() or 1, metavar="N", help="processes to run at once"
-    )
+    add_jobs_flag(parser)
     parser.add_argument("--no-cache", action="store_true", help="neither read nor store results")
     add_flags(parser, "analysis")
     workflow = add_flags(parser, "workflow")

@@ -49,6 +49,12 @@ def add_report_flags(parser: argparse.ArgumentParser) -> None:
     flags.add_argument("--exit-zero", action="store_true", help="exit with 0 even if there are findings")
 
 
+def add_jobs_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs", type=positive, default=os.cpu_count() or 1, metavar="N", help="processes to run at once"
+    )
+
+
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a positive number, not `{text}`")

@@ -6,11 +6,11 @@ import argparse
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from lanelint import HAD_BLAS_THREADS
-from lanelint.commands.common import add_report_flags, deliver, guard_inputs, options_from
+from lanelint.commands.common import add_jobs_flag, add_report_flags, deliver, guard_inputs, options_from
 from lanelint.config.flags import add_flag, read_flags
 from lanelint.config.options import Options, Project
 from lanelint.config.settings import Settings
@@ -30,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--every-group", action="store_true", help="replay huge launches whole, not a sample")
     parser.add_argument("--compare", action="store_true", help="compare a race-free kernel's results with the device's")
     parser.add_argument("--kernel", action="append", default=[], metavar="NAME", help="only this kernel")
+    add_jobs_flag(parser)
     add_flag(parser, "targets", help="judge for this hardware, not the real device")
     add_flag(parser, "baseline")
     add_report_flags(parser)
@@ -41,8 +42,6 @@ def run(flags: argparse.Namespace) -> int:
 
 
 def _run(flags: argparse.Namespace, consulted: set[Consulted]) -> int:
-    from lanelint.capture.devices import installed_devices
-
     command = flags.command[flags.command[:1] == ["--"] :]
     if not command:
         raise UsageError("name the script to run, as in `lanelint run app.py`")
@@ -57,12 +56,14 @@ def _run(flags: argparse.Namespace, consulted: set[Consulted]) -> int:
     for word in filter(os.path.isfile, command):
         consult("file", word)
     guard_inputs(flags, consulted)
-    environment = dict(os.environ)  # before a driver is loaded, which may change it
-    installed_devices()
-    status, report = _checked(command, environment, options, settings, baseline, flags)
+    status, report = _checked(command, options, settings, baseline, flags)
     guard_inputs(flags, consulted)
-    if not (report.kernels or options.kernels):
-        report.warnings.append("the program launched no kernel through pyopencl")
+    if not report.kernels:
+        from lanelint.capture.devices import installed_devices
+
+        installed_devices()  # names the cause, if that is a lack of pyopencl or of a driver
+        if not options.kernels:
+            report.warnings.append("the program launched no kernel through pyopencl")
     # Standard output is the program's, unless a format for machines is asked for.
     stream = sys.stderr if flags.output_format in ("full", "concise") else sys.stdout
     ours = deliver(report, options, project, flags, stream)
@@ -71,7 +72,6 @@ def _run(flags: argparse.Namespace, consulted: set[Consulted]) -> int:
 
 def _checked(
     command: list[str],
-    environment: dict[str, str],
     options: Options,
     settings: Settings,
     baseline: Baseline | None,
@@ -82,6 +82,7 @@ def _checked(
 
     from lanelint.capture import spool, watching
 
+    environment = dict(os.environ)
     if not HAD_BLAS_THREADS:
         environment.pop("OPENBLAS_NUM_THREADS", None)
     with tempfile.TemporaryDirectory(prefix="lanelint-", ignore_cleanup_errors=True) as name:
@@ -92,18 +93,22 @@ def _checked(
         try:
             with _passing_signals(program.poll, program.send_signal):
                 from lanelint.capture.checker import Checker  # while the program starts
+                from lanelint.capture.pool import Pool
 
-                checker, status = Checker(options, settings, baseline, samples=not flags.every_group), None
-                while status is None:
-                    with suppress(subprocess.TimeoutExpired):
-                        status = program.wait(_POLL_SECONDS)
-                    for record in spool.collect(folder, is_last=status is not None):
-                        checker.take(record)
+                with closing(Pool(flags.jobs)) as pool:
+                    checker = Checker(options, settings, baseline, samples=not flags.every_group, pool=pool)
+                    status = None
+                    while status is None:
+                        with suppress(subprocess.TimeoutExpired):
+                            status = program.wait(_POLL_SECONDS)
+                        for record in spool.collect(folder, is_last=status is not None):
+                            checker.take(record)
+                    report = checker.finish()
         finally:
             program.kill()
         if watching.was_read(folder):
             consult("file", watched)
-    return status, checker.finish()
+    return status, report
 
 
 @contextmanager

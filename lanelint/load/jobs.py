@@ -34,6 +34,10 @@ if TYPE_CHECKING:
     from lanelint.load.instances import Instances
 
 
+def _no_rival() -> None:
+    """Unlike a lambda, it lets a job be pickled."""
+
+
 @dataclass
 class Job:
     file: str  # the one that was named; the kernel may be in a header
@@ -47,7 +51,7 @@ class Job:
     premises: tuple[str, ...] = ()  # what the reading of the source assumed
     guesses: tuple[str, ...] = ()  # the sizes and template arguments that were chosen for it
     configuration: tuple[str, ...] = ()  # the macros that were defined to reach more of its code
-    rival: Callable[[], Job | None] = lambda: None  # the same kernel with other guesses
+    rival: Callable[[], Job | None] = _no_rival  # the same kernel with other guesses
     large_arguments: tuple[str, ...] = ()  # whose values from host code may keep a replay from its end
     launches: tuple[Span, ...] = ()  # in host code, if the local size comes from there
     has_guessed_types: bool = False

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import cache, reduce
 
 import numpy as np
 
@@ -16,14 +16,13 @@ from lanelint.runtime.interpreter.atomics import BLIND, apply_in_turn
 from lanelint.runtime.interpreter.evaluation import compile_cell, compile_expression
 from lanelint.runtime.interpreter.machine import Machine
 from lanelint.runtime.interpreter.shadow import either, taint_of
-from lanelint.runtime.lanes import Cohort, Layout, active
+from lanelint.runtime.lanes import Cohort, Layout, active, widened
 from lanelint.runtime.memory.storage import Stop, Storage
 
 _HALF_OBJECT = 1 << ir.OFFSET_BITS - 1
 _MOST_COPIED = 1 << 24
 _MOST_SPREAD = 4096  # positions; for more, it pays to keep a mask in its short form
-_highest = np.maximum.reduce
-_UNSIGNED = np.dtype(np.uint64)  # so that one comparison finds negative indices too
+_UNSIGNED = np.dtype(np.uint64)
 
 
 class Port:
@@ -97,7 +96,7 @@ class Port:
             return None
         memory, cell = self._cells[0]
         storage, index = machine.storages[memory], cell(cohort.registers)
-        if storage.limit is not None and _highest(index.view(_UNSIGNED), None) >= storage.limit:
+        if storage.limit is not None and _highest(index) >= storage.limit:
             if (
                 not (confined := self.confine(storage, index, cohort.mask, cohort, machine))
                 or confined[1] is not cohort.mask
@@ -139,7 +138,7 @@ class Port:
         if storage.limit is None:
             return index, mask
         last = storage.limit - self.access.size // storage.memory.grain
-        if last >= 0 and _highest(index.view(_UNSIGNED), None) <= last:
+        if last >= 0 and _highest(index) <= last:
             return index, mask
         outside = (index < 0) | (index > last)
         faulty = outside if mask is None else outside & mask
@@ -163,21 +162,27 @@ class Port:
             counters = self.counters_in(cohort)
             machine.events.access(storage.memory, self.access, index, mask, cohort.layout, stored, counters)
 
+    def _parts(self, index: Values, grain: int) -> Values:
+        """The index of each cell that the access covers, along a new first axis."""
+        return index + _offsets(self.access.size // grain)
+
     def fetch(
         self, storage: Storage, index: Values, mask: Values | None, cohort: Cohort, machine: Machine
     ) -> tuple[list[Values], list[Values | None]]:
         """The scalars at `index`, and their taints."""
         type_, grain, owner = self.access.type, storage.memory.grain, storage.owner(cohort.layout)
-        pieces, taints = [], []
-        for part in range(self.access.size // grain):
-            cells, piece = storage.fetch(index + part if part else index, owner, mask)
-            taint = None if storage.taint is None else storage.taint.take(cells)
-            if storage.unwritten is not None and not self.access.is_merged:
-                unwritten = storage.unwritten.take(cells)
-                if np.count_nonzero(unwritten if mask is None else unwritten & mask):
-                    taint = either(taint, machine.new_taint(self.execution(storage, index + part, cohort), unwritten))
-            pieces.append(piece)
-            taints.append(taint)
+        cells, held = storage.fetch(self._parts(index, grain), owner, mask)
+        is_uniform = cells.size == len(cells) and not index.ndim
+        pieces = list(held.ravel() if is_uniform else held)
+        taints: list[Values | None] = [None] * len(pieces)
+        if storage.taint is not None:
+            taints = list(storage.taint.take(cells.ravel() if is_uniform else cells))
+        if storage.unwritten is not None and not self.access.is_merged:
+            unwritten = storage.unwritten.take(cells)
+            if np.count_nonzero(faulty := unwritten if mask is None else unwritten & mask):
+                for part in np.flatnonzero(faulty.any(axis=(1, 2))).tolist():
+                    source = self.execution(storage, index + part, cohort)
+                    taints[part] = either(taints[part], machine.new_taint(source, unwritten[part]))
         if (ratio := type_.size // grain) > 1:
             starts = range(0, len(pieces), ratio)
             pieces = [_joined(pieces[at : at + ratio], type_) for at in starts]
@@ -197,12 +202,12 @@ class Port:
         """Store the scalars at `index`, and give them as cells."""
         grain, owner = storage.memory.grain, storage.owner(cohort.layout)
         pieces = [piece for value in values for piece in _split(value, grain)]
-        for part, piece in enumerate(pieces):
-            located = storage.locate(index + part if part else index, owner, mask)
-            cells, stored = _lined_up(located, piece, mask, cohort.layout)
+        places = storage.locate(self._parts(index, grain), owner, mask)
+        for cells, stored in _all_lined_up(places, pieces, mask, cohort.layout):
             storage.data[cells] = stored
             if storage.unwritten is not None:
                 storage.unwritten[cells] = False
+        for part, located in enumerate(places) if taints or storage.taint is not None else ():
             taint = taints[part * grain // self.access.type.size] if taints else None
             if storage.memory.space is ir.Space.GLOBAL:
                 if taint is not None:
@@ -300,6 +305,29 @@ def _lined_up(cells: Values, values: Values, mask: Values | None, layout: Layout
         return active(mask, cells, values)
     chosen = layout.spread(mask)
     return cells[chosen], layout.spread(values)[chosen] if values.ndim else values
+
+
+def _all_lined_up(
+    cells: Values, pieces: list[Values], mask: Values | None, layout: Layout
+) -> Iterable[Sequence[Values]]:
+    """The same for the parts of one access. Few work-items store them all at once, which saves calls to NumPy."""
+    if len(pieces) == 1 or layout.size > _MOST_SPREAD:
+        return [_lined_up(each, piece, mask, layout) for each, piece in zip(cells, pieces, strict=True)]
+    values = np.empty((len(pieces), *layout.shape), pieces[0].dtype)
+    for part, piece in enumerate(pieces):
+        values[part] = piece
+    return [active(None if mask is None else widened(mask, values.shape), widened(cells, values.shape), values)]
+
+
+@cache
+def _offsets(count: int) -> Values:
+    return np.arange(count).reshape(count, 1, 1)
+
+
+def _highest(index: Values) -> int:
+    """A negative index counts as huge. For short arrays, `argmax` is several times faster than `max`."""
+    unsigned = index.view(_UNSIGNED)
+    return int(unsigned.item(unsigned.argmax()) if unsigned.ndim else unsigned)
 
 
 def _scattered(values: Values, mask: Values | None, layout: Layout) -> Values:

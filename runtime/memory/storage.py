@@ -114,7 +114,7 @@ class Paged(Storage):
     def locate(self, index: Values, owner: Values | None, mask: Values | None) -> Values:
         if owner is None:
             starts = self._near.take(np.minimum((index >> _PAGE_BITS).view(np.uint64), _LAST_NEAR).view(np.int64))
-            if np.minimum.reduce(starts, None) >= 0:
+            if starts.item(starts.argmin()) >= 0:
                 return starts + (index & _PAGE - 1)
             if mask is not None and not np.count_nonzero((starts < 0) & mask):
                 return np.maximum(starts, 0) + (index & _PAGE - 1)
