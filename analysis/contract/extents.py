@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from lanelint.analysis.symbolic.printer import can_be_spelt
 from lanelint.analysis.symbolic.summary import Summary
@@ -104,4 +104,12 @@ def _factor_bound(factor: Term, limits: Sequence[Int], summary: Summary, *, uppe
         return None if bound is None else rebuild(factor, (bound, operands[1]))
     if factor.operation == "min":
         return next(filter(can_be_spelt, operands), None)
-    return factor.high if factor.high < _LARGEST else None
+    most = min([factor.high, *_constant_limits(factor, limits)])
+    return most if most < _LARGEST else None
+
+
+def _constant_limits(factor: Term, limits: Sequence[Int]) -> Iterator[int]:
+    """Such as `tid < 32`, which also bounds `tid * width`."""
+    for monomials, constant in map(polynomial, limits):
+        if len(monomials) == 1 and monomials.get(factor, 0) > 0:
+            yield -constant // monomials[factor]

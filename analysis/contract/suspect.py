@@ -10,6 +10,7 @@ from lanelint.analysis.contract.caller import Caller, Roles
 from lanelint.analysis.domains.dependence import Origin
 from lanelint.model import ir
 from lanelint.model.faults import Fault, Kind
+from lanelint.model.hazards import AbsentLane
 from lanelint.model.launch import Fill, Scenario
 
 _ARRIVALS = ir.Signal, ir.NamedBarrier, ir.Transfer
@@ -63,6 +64,9 @@ class Suspect:
             *map(caller.dependence.owners.__getitem__, fault.accesses),
             *fault.waits,
         ]
+        if shuffles := {each.site for each in fault.hazards if isinstance(each, AbsentLane)}:
+            collectives = (each for each in caller.dependence.statements if isinstance(each, ir.Collective))
+            self.statements += (each for each in collectives if each.site in shuffles)
 
     @cached_property
     def guards(self) -> set[ir.If]:

@@ -211,6 +211,8 @@ class Calls(Statements):
         self.builder.spend()
         site = self.builder.site
         calls = site.calls if is_builtin(definition) else (*site.calls, Frame(definition.name, site.span))
+        if not is_builtin(definition):
+            self.inlined[definition] = None
         activation = Activation(definition, calls, this, slot=slot)
         if slot is None:
             activation.result = registers(self.builder, self.type_of(definition.result_type))

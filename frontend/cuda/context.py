@@ -84,6 +84,7 @@ class Context(Inliner[Activation], ABC):
         self.damage = damage
         self.hidden = hidden
         self.addressed = addressed
+        self.inlined = {function: None}  # without the prelude's
         self.lifetimes = Lifetimes(self.builder, self.destroy)
         self.control = Control(self.builder, self.lifetimes.scope)
         self.owners: dict[ir.Var, Node] = {}

@@ -23,6 +23,8 @@ _DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:.*\\\n)*.*)", re.MULTI
 _MISSING = re.compile(r"undeclared|unknown|no \w+ named|incomplete|^expected|not found")
 _LINE_END = 1 << 12
 _DATA = ("FIELD_DECL", "VAR_DECL", "PARM_DECL", "ENUM_CONSTANT_DECL")
+_ALIASES = ("TYPEDEF_DECL", "TYPE_ALIAS_DECL")
+_MENTIONS = ("DECL_REF_EXPR", "MEMBER_REF_EXPR", "TYPE_REF")
 _FUNCTIONS = ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONSTRUCTOR")
 _TYPES = ("STRUCT_DECL", "CLASS_DECL", "CLASS_TEMPLATE")
 _CLASSES = (*_TYPES, "CLASS_TEMPLATE_PARTIAL_SPECIALIZATION")
@@ -50,7 +52,7 @@ class Damage:
         self._tree = tree
         self._declarations = declarations
         self._sound: set[Node] = set()
-        self._spoilt: set[Node] = set()  # the declarations in `_broken`
+        self._spoilt: dict[Node, Problem] = {}  # the declarations in `_broken`
         self._resolved: dict[Node, set[tuple[str, int, int]]] = {}
         self._words: dict[str, list[str]] = {}
         self._called: dict[str, list[str]] = {}
@@ -72,15 +74,9 @@ class Damage:
                     self._problems_in(node.span._replace(end_column=_LINE_END) if node.is_invalid else node.span), None
                 )
                 if node.name and (problem or node.is_invalid):
-                    self._spoilt.add(node)
+                    self._spoilt[node] = problem or Problem(f"`{node.name}` cannot be read", node.name_span)
                     owner = node.parent if node.parent and node.parent.kind in _TYPES else None
-                    broken[node.name].append(
-                        (
-                            owner,
-                            node.kind in _FUNCTIONS,
-                            problem or Problem(f"`{node.name}` cannot be read", node.name_span),
-                        )
-                    )
+                    broken[node.name].append((owner, node.kind in _FUNCTIONS, self._spoilt[node]))
         return broken
 
     @cached_property
@@ -123,18 +119,21 @@ class Damage:
         if declaration not in self._resolved:
             found = self._resolved[declaration] = set()
             for node in declaration.walk():
-                target = node.referenced if node.kind in ("DECL_REF_EXPR", "MEMBER_REF_EXPR") else node
+                target = node.referenced if node.kind in _MENTIONS else node
                 if target and not (target.is_invalid or target in self._spoilt) and self._stands_alone(target):
-                    found.add((target.name, node.name_span.line, node.name_span.column))
+                    place = node.span if node.kind == "TYPE_REF" else node.name_span
+                    found.add((target.name, place.line, place.column))
         return self._resolved[declaration]
 
     def _stands_alone(self, target: Node) -> bool:
         """A broken function might have been the better overload, unless it only repeats one with other parameters."""
         if target.kind not in _FUNCTIONS:
-            return target.kind in _DATA
-        twins = (each for each in self._spoilt if each.name == target.name)
-        are_repeats = all(each.message.startswith("redefinition") for *_, each in self._broken.get(target.name, ()))
-        return are_repeats and all(each.type.spelling != target.type.spelling for each in twins)
+            return target.kind in (*_DATA, *_ALIASES)
+        rivals = (each for each in self._spoilt if each.name == target.name and _may_overload(each, target))
+        return all(
+            self._spoilt[each].message.startswith("redefinition") and each.type.spelling != target.type.spelling
+            for each in rivals
+        )
 
     def _broken_behind(self, macro: str) -> list[tuple[str, str]]:
         """The broken names that it leads to, each with what selects it."""
@@ -182,6 +181,12 @@ class Damage:
         if name not in self._called:
             self._called[name] = list(dict.fromkeys(re.findall(r"\b(\w+)\s*[(<]", self._text_of(name))))
         return self._called[name]
+
+    def declarations_of(self, name: str) -> Sequence[Node]:
+        return self._by_name.get(name, ())
+
+    def excerpt(self, declaration: Node) -> str:
+        return self._tree.excerpt(declaration.span)
 
     def _text_of(self, name: str) -> str:
         texts = [self._tree.excerpt(each.span) for each in self._by_name.get(name, ())]
@@ -232,6 +237,13 @@ class Damage:
             ):
                 found[problem] = None
         return list(found)
+
+
+def _may_overload(broken: Node, function: Node) -> bool:
+    """Methods compete only with methods. Their classes are not compared, since one may derive from the other."""
+    if broken.kind == "FIELD_DECL":
+        return False
+    return _is_in_class(broken) == _is_in_class(function)
 
 
 def _place(word: re.Match[str], declaration: Node) -> tuple[int, int]:

@@ -12,21 +12,19 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from lanelint.frontend.cuda.dead_code import Guard
+from lanelint.frontend.cuda.parameter_kinds import Declared, kind_of, template_parameters_of
 from lanelint.frontend.cuda.template_arguments import (
     UNKNOWN_TYPE,
     assignments,
     meeting,
-    number_by_use,
     other_types,
     repaired,
-    type_by_use,
 )
 from lanelint.frontend.hosts import terms
 from lanelint.frontend.hosts.launches import TENSOR_MAP, Launch, Parameter, hole
 from lanelint.frontend.hosts.relations import is_divided, members_of, relations, size_relations
 from lanelint.frontend.hosts.terms import Term
 from lanelint.frontend.hosts.type_names import deduce
-from lanelint.frontend.source.text import without_comments
 from lanelint.frontend.syntax.clang import Node
 from lanelint.model.spans import SourceError, Span
 
@@ -68,6 +66,7 @@ class Instance:
     boxes: Mapping[str, int] = field(default_factory=dict)  # the bytes that each tensor map moves
     is_helper: bool = False
     lacks_types: bool = False  # nothing says what some of its template's types are
+    inlined: Collection[Node] = ()  # the program's functions that its lowering went through, and its own
     probe: str = ""  # a line that asks for the instance, if that compiles only once its source is patched
 
 
@@ -81,7 +80,7 @@ def instance_in(probe: Node, name: str | None) -> Node | None:
 def _signature(kernel: Node, name: str) -> str:
     """A template with the kernel's parameters. Its type picks the kernel from among overloads."""
     parameters = (each.printed("SuppressInitializers") for each in parameters_of(kernel))
-    head = ", ".join(each.printed() for each in kernel.children if re.fullmatch("TEMPLATE_.*PARAMETER", each.kind))
+    head = ", ".join(each.printed() for each in template_parameters_of(kernel))
     return " ".join(f"template <{head}> void {name}({', '.join(parameters)});".split())
 
 
@@ -121,13 +120,6 @@ def _spelt(term: Term) -> str:
     return terms.spelling(term, lambda _: None) if terms.is_closed(term) else ""
 
 
-def _kind_of(parameter: Node, kernel: Node) -> str:
-    code = without_comments(kernel.tree.excerpt(kernel.span)) if parameter.name else ""
-    if parameter.kind == "TEMPLATE_TYPE_PARAMETER":
-        return type_by_use(parameter.name, code)
-    return number_by_use(parameter.name, parameter.type.spelling, code)
-
-
 def _deduced(kernel: Node, launch: Launch, names: Collection[str]) -> dict[str, str]:
     """The template arguments that the types of the launch's arguments give."""
     found: dict[str, str] = {}
@@ -147,6 +139,7 @@ class Plan:
         launch: Launch,
         known: Collection[str],
         members: Callable[[str], Sequence[str]],
+        declared: Declared,
         reading: int,
         *,
         is_flipped: bool = False,
@@ -166,8 +159,8 @@ class Plan:
         self._parameters = [(each.name, each.type.spelling) for each in parameters_of(kernel)]
         self._aliases: dict[str, str] = {}  # names that a dispatch macro declares, and the holes that stand for them
         holes = dict(launch.holes)
-        self._template_arguments = list(self._arguments_with_holes(kernel, known, holes))
-        names = (each.name for each in kernel.children if re.fullmatch("TEMPLATE_.*PARAMETER", each.kind))
+        self._template_arguments = list(self._arguments_with_holes(kernel, known, declared, holes))
+        names = (each.name for each in template_parameters_of(kernel))
         values = dict(zip(names, self._template_arguments, strict=False))
         self._bound = _substituted(_attribute(kernel, _BOUNDS)[0], values)
         stated = [_substituted(each, values) for each in _attribute(kernel, _CLUSTER) if each]
@@ -214,9 +207,11 @@ class Plan:
     def is_deferred(self) -> bool:
         return bool(self.failure or self.unknown_types)
 
-    def _arguments_with_holes(self, kernel: Node, known: Collection[str], holes: dict[str, Parameter]) -> Iterator[str]:
+    def _arguments_with_holes(
+        self, kernel: Node, known: Collection[str], declared: Declared, holes: dict[str, Parameter]
+    ) -> Iterator[str]:
         stated = list(map(_spelt, self.launch.template_arguments))
-        nodes = [each for each in kernel.children if re.fullmatch("TEMPLATE_.*PARAMETER", each.kind)]
+        nodes = template_parameters_of(kernel)
         deduced = _deduced(kernel, self.launch, [each.name for each in nodes[len(stated) :]])
         for position, node in enumerate(nodes):
             given = stated[position] if position < len(stated) else deduced.get(node.name, "")
@@ -224,16 +219,16 @@ class Plan:
             if "..." in text or (not given and position >= len(stated) and "=" in text):
                 yield from stated[position:]
                 return
-            names = set(_FREE_NAME.findall(given))
-            if given in holes and _kind_of(node, kernel) != node.type.spelling:
-                holes[given] = holes[given]._replace(type=_kind_of(node, kernel))
+            names, kind = set(_FREE_NAME.findall(given)), kind_of(node, kernel, declared)
+            if given in holes and kind != node.type.spelling:
+                holes[given] = holes[given]._replace(type=kind)
             if given and all(each in known or each in holes for each in names):
                 yield given
                 continue
             is_alias = given.isidentifier() and given != UNKNOWN_TYPE
             name = hole(given if is_alias else node.name or str(position))
             self._aliases |= {given: name} if is_alias else {}
-            holes.setdefault(name, Parameter(node.name, _kind_of(node, kernel)))
+            holes.setdefault(name, Parameter(node.name, kind))
             yield name
 
     def _filled(self, *texts: str) -> list[str]:
@@ -307,7 +302,7 @@ class Plan:
 
     def probes(self) -> list[str]:
         """Each on a line of its own. The first names the instance."""
-        lines = [self._instance_probe() if self.is_template and not self.is_deferred else ""]
+        lines = [self._instance_probe() if self.is_template and not self.is_deferred else self._arguments_probe()]
         for name, text in self._numbers():
             if text and not text.isdecimal() and "__lane_" not in (filled := self._filled(text)[0]):
                 place = "__device__ " * (name == "bound")  # it may call a function that only the device has
@@ -320,6 +315,13 @@ class Plan:
             text = _substituted(text, names, _PATH)
             lines.append(f"__device__ {result} __lane_{self.tag}_condition_{at}({parameters}) {{ return {text}; }}")
         return [self._in_namespaces(line) if line else "" for line in lines]
+
+    def _arguments_probe(self) -> str:
+        """An instance with an unknown type is made only later, when it is too late to try other guesses beside it."""
+        guessed = (each for each in self._template_arguments if self._holes.keys() & set(_WORD.findall(each)))
+        members = [each for each in self._filled(*guessed) if each.startswith("typename ") and UNKNOWN_TYPE not in each]
+        aliases = (f"using __lane_{self.tag}_type_{at} = {each};" for at, each in enumerate(members))
+        return "" if self.failure else " ".join(aliases)
 
     def _instance_probe(self) -> str:
         head, address = f"{self._place}void __lane_{self.tag}_instance()", f"&{self.address}"

@@ -49,11 +49,6 @@ def lower_instance(
     while True:
         kernel = ir.Kernel(instance.name or "", instance.span, [], [], [], language="cuda", gaps=reading.gaps())
         kernel.cluster, kernel.is_cluster_guessed, kernel.boxes = shape, not stated, dict(instance.boxes)
-        types = (each for each in unit.supplied_to(instance) if each.role is Role.TYPE)
-        if not all(each.is_number for each in types):  # a class may do anything
-            kernel.gaps.append(
-                ir.Gap("a type that it uses is not defined; pass the definition with -D, -I or --include")
-            )
         if instance.is_helper:
             kernel.is_helper, kernel.premises = True, [PREMISE]
         if instance.largest_group and instance.largest_group > 0:
@@ -75,6 +70,12 @@ def lower_instance(
         if lowering.is_void or kernel.cluster != shape:
             shape = kernel.cluster
             continue
+        instance.inlined = lowering.inlined
+        types = (each for each in unit.supplied_to(instance) if each.role is Role.TYPE)
+        if not all(each.is_number for each in types):  # a class may do anything
+            kernel.gaps.append(
+                ir.Gap("a type that it uses is not defined; pass the definition with -D, -I or --include")
+            )
         _run_in_clusters(kernel)
         if not asks_wave_size:
             kernel.implied_wave_size = unit.amd_wave_size

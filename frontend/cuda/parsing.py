@@ -54,7 +54,7 @@ _VECTORS = [
 
 def declarations(container: Node) -> Iterator[Node]:
     for node in container.children:
-        if not is_builtin(node):
+        if (node.is_declaration or node.kind == "LINKAGE_SPEC") and not is_builtin(node):
             yield node
             if node.kind in _CONTAINERS:
                 yield from declarations(node)
@@ -152,11 +152,20 @@ class Parser:
         }
 
     def parse_and_mend(self) -> Parsed:
+        sound: list[str] | None = None  # the last libraries after which clang still saw the file
         for passes in count(1):
             parsed = self.parse()
+            if self._has_own_code(parsed):
+                sound = list(self.libraries)
+            elif sound is not None and sound != self.libraries:  # a template for a generator may leave a bracket open
+                self.libraries = sound
+                parsed = self.parse()
             if passes == MOST_PASSES or not self._mend(parsed):
                 break
         return parsed
+
+    def _has_own_code(self, parsed: Parsed) -> bool:
+        return any(each.file == self.sources.name for each in reversed(parsed.declarations))
 
     def _mend(self, parsed: Parsed) -> bool:
         """True if the file should be read again."""
@@ -164,6 +173,8 @@ class Parser:
             return True
         problems = [*parsed.damage.in_device_code(), *filter(self._hides_a_kernel, parsed.tree.problems)]
         problems += (each for each in parsed.tree.problems if _hides_an_operator(each, parsed.tree))
+        if any(map(_calls_host_code, problems)) and self._read_conditionals().reach_device_marks():
+            return True
         return self._pass_guards(parsed.tree, problems) or self._mend_names(parsed.tree, problems) or self._link(parsed)
 
     def _hides_a_kernel(self, problem: Problem) -> bool:
@@ -289,8 +300,9 @@ class Parser:
             sources.add(path, text)
             self._borrowed |= sources.texts.keys() - known
             self.libraries = in_order_of_need([*self.libraries, path])
-            added = [Summary(text) for each, text in sources.texts.items() if each not in known]
-            wanted = {name: None for name in wanted if not any(name in each.defined for each in added)}
+            added = (Summary(text) for each, text in sources.texts.items() if each not in known)
+            given = {name for each in added for name in each.defined | each.variables}
+            wanted = {name: None for name in wanted if name not in given}
         return len(self.libraries) > before
 
     def _read_usage(self, file: str) -> Usage:
@@ -318,6 +330,10 @@ def _redefines(problem: Problem, tree: Tree) -> bool:
         return False  # another name for both would not part them
     rest = problem.span._replace(end_column=1 << 12)
     return "redefinition" in problem.message and not re.match(r"\w+[\s*&]+\w+\s*\(", tree.excerpt(rest))
+
+
+def _calls_host_code(problem: Problem) -> bool:
+    return any(re.search(r"(call|reference) to __host__ function", each) for each in (problem.message, *problem.notes))
 
 
 def _hides_an_operator(problem: Problem, tree: Tree) -> bool:

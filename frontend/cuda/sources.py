@@ -24,6 +24,8 @@ _PROVIDED = re.compile(
     r"cufft\w*|mma|cuComplex|cooperative_groups|device_\w+|vector_(types|functions)|math(_constants|_functions)?|"
     r"std\w+|assert|float|limits|string|time|inttypes|ctype|errno|unistd|memory|malloc)\.h"
 )
+# Under nvcc, HIP's own header defines these.
+_HIP_ON_NVIDIA = "#ifndef __HIPCC__\n#define __HIPCC__\n#define __HIP_PLATFORM_NVIDIA__\n#endif\n"
 
 
 class Sources:
@@ -79,9 +81,7 @@ class Sources:
     def files(self) -> dict[str, str]:
         """All that clang may read. A header that is not found stops template instantiation, so it becomes empty."""
         stand_ins = {
-            os.path.normpath(f"{STAND_INS}/{'up/' * 8}{header}"): f'#include "{Path(path).absolute()}"\n'
-            if path
-            else "\n"
+            os.path.normpath(f"{STAND_INS}/{'up/' * 8}{header}"): _stand_in(header, path)
             for header, path in self.stand_ins.items()
             if header.count("..") <= 8 and not Path(header).is_absolute()
         }
@@ -91,3 +91,9 @@ class Sources:
     def stand_in_folder(self) -> str:
         """Deep enough for names that start with `../`."""
         return f"{STAND_INS}/{'up/' * 8}"
+
+
+def _stand_in(header: str, path: str) -> str:
+    if path:
+        return f'#include "{Path(path).absolute()}"\n'
+    return _HIP_ON_NVIDIA if header == "hip/hip_runtime.h" else "\n"

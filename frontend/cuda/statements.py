@@ -154,7 +154,9 @@ class Statements(Unreadable):
             self.locate(node)
             self.fail(f"this chain of `else if` is past the limit of {limits.CHAIN:,} links")
         parts = node.children
-        at = next(at for at, each in enumerate(parts) if _is_test(each))
+        at = next((at for at, each in enumerate(parts) if _is_test(each)), None)
+        if at is None:  # clang keeps the statement after an error in its condition
+            raise Damaged("the condition cannot be read", self.locate(node).span)
         if at + 2 < len(parts) and _is_test(parts[at + 1]) and len(self.header(node)) > 1:
             at += 1  # the first was a statement that comes before the condition
         test = self._test(parts[:at], parts[at])

@@ -8,80 +8,37 @@ from contextlib import suppress
 from itertools import islice
 
 from lanelint.frontend.cuda.dead_code import Guard
+from lanelint.frontend.cuda.parameter_kinds import INTEGER, OBJECT, POINTER, REGISTERS, SELECTOR, VECTOR
 from lanelint.frontend.hosts.launches import Parameter
 from lanelint.frontend.preprocessor.conditions import holds
 from lanelint.frontend.preprocessor.tokens import tokenize
 from lanelint.frontend.stubs.sizes import counts_threads, suggested_sizes
 from lanelint.model.spans import SourceError
 
-_INTEGER = re.compile(r"(const )?(std::)?(unsigned|int|long|short|char|u?int\d*(_t)?|size_t|auto|signed| )+")
 _INDEX = re.compile(r"idx|id_?t|idtype|index|int|offset|size|count|key", re.IGNORECASE)
 _TYPES = ("double", "half", "__half", "__nv_bfloat16", "float", "int", "unsigned", "long", "short", "char")
 _BY_SIZE = {1: "char", 2: "half", 4: "float", 8: "double"}
 UNKNOWN_TYPE = "__lane_unknown"
-_OBJECT, _VECTOR, _POINTER = "class with members", "class with lanes", "class with elements"
-_REGISTERS = "count of registers"
-_SELECTOR = "one of "  # and its values
 _SIZES = (8, 16, 32, 64, 128, 256, 4, 2, 1, 512, 1024, 2048, 4096)
 _MOST_REPAIRS = 2  # for one guard; the second serves if the first does not compile
 
 
-def type_by_use(name: str, code: str) -> str:
-    """What the code does with a template's type says what kind it is. A number if it says nothing."""
-    variables = _any_of(re.findall(rf"\b{name}\b[\s&]+(\w+)", code))
-    pointers = _any_of(re.findall(rf"\b{name}\s*(?:const\s*)?\*[\w\s]*?(\w+)\s*[,)=;]", code))
-    use = rf"(?<![\w.])(?<!{name} )"  # and not the declaration
-    selected = rf"{use}(?:{variables}|{pointers}\s*\[[^][]*\])\s*(?:\.|->)|{use}{pointers}\s*->|\b{name}\s*::"
-    members = set(re.findall(rf"(?:{selected})\s*(?:template\s+)?(\w+)", code))
-    members |= {"operator()"} if re.search(rf"{use}{variables}\s*\(", code) else set()
-    if members:
-        return _VECTOR if members <= set("xyzw") else " ".join([_OBJECT, *sorted(members)])
-    is_array = re.search(rf"\b{name}\s+\w+\s*\[", code)
-    return _POINTER if re.search(rf"{use}{variables}\s*\[", code) and not is_array else "class"
-
-
-def _any_of(names: Sequence[str]) -> str:
-    return f"(?:{'|'.join(names)})" if names else "(?!)"
-
-
-def number_by_use(name: str, type_: str, code: str) -> str:
-    """The length of a thread's own array counts registers, and a number that only picks a case is a small one."""
-    if not _INTEGER.fullmatch(type_):
-        return type_
-    declaration = re.compile(rf"[^=(]*\w\s+\w+\s*\[\s*{name}\s*\]\s*($|[=,])")
-    statements = (each for each in re.split("[;{}]", code) if name in each and not re.search("__shared__|return", each))
-    if any(map(declaration.match, statements)):
-        return _REGISTERS
-    cases = _cases(name, code)
-    return _SELECTOR + " ".join(cases) if cases else type_
-
-
-def _cases(name: str, code: str) -> list[str]:
-    """Empty unless the body does nothing with the number but compare it, or pick an element with it."""
-    body = code.partition("{")[2]
-    comparison = rf"\b{name}\s*[=!]=\s*(\d+)\b|\b(\d+)\s*[=!]=\s*{name}\b"
-    compared = [right or left for right, left in re.findall(comparison, body)]
-    picks = re.findall(rf"(?:[-+*/=(,.;{{}}]|return)\s*\w+\s*\[\s*{name}\s*\]", body)  # and no declaration
-    is_selector = 0 < len(compared) + len(picks) == len(re.findall(rf"\b{name}\b", body))
-    return list(dict.fromkeys([*compared, "1", "0"])) if is_selector else []
-
-
 def _choices(parameter: Parameter, members: Callable[[str], Sequence[str]]) -> tuple[str, Sequence[str]]:
     """The parameter's kind, and values for it with the likeliest first."""
-    if parameter.type == _REGISTERS:
+    if parameter.type == REGISTERS:
         return "size", ("4", "2", "8", "32")
-    if parameter.type.startswith(_SELECTOR):
-        return "size", parameter.type.removeprefix(_SELECTOR).split()
-    if parameter.type.startswith(_OBJECT):
-        return "type", (*members(f"class {parameter.name}{parameter.type.removeprefix(_OBJECT)}")[:1], UNKNOWN_TYPE)
-    if parameter.type in (_VECTOR, _POINTER):
-        return "type", ("float4", "int4", "float2") if parameter.type == _VECTOR else ("float *", "int *")
+    if parameter.type.startswith(SELECTOR):
+        return "size", parameter.type.removeprefix(SELECTOR).split()
+    if parameter.type.startswith(OBJECT):
+        return "type", (*members(f"class {parameter.name}{parameter.type.removeprefix(OBJECT)}")[:1], UNKNOWN_TYPE)
+    if parameter.type in (VECTOR, POINTER):
+        return "type", ("float4", "int4", "float2") if parameter.type == VECTOR else ("float *", "int *")
     if parameter.type.startswith(("class", "typename")):
         numbers = ("int", "unsigned", "long") if _INDEX.search(parameter.name) else ("float", "int", "half")
         return "type", (*members(f"class {parameter.name}")[:1], *numbers)
     if parameter.type.endswith("bool"):
         return "flag", ("true", "false")
-    if _INTEGER.fullmatch(parameter.type):
+    if INTEGER.fullmatch(parameter.type):
         return "size", list(map(str, dict.fromkeys(suggested_sizes(parameter.name) or (32, 16, 4, 1))))
     return "member", members(parameter.type) or ["{}"]
 

@@ -13,6 +13,7 @@ from itertools import count
 from lanelint.frontend.cuda.context import PRELUDE_FOLDER, is_builtin
 from lanelint.frontend.cuda.damage import Damage, explained
 from lanelint.frontend.cuda.dead_code import Reach
+from lanelint.frontend.cuda.dependencies import Dependencies
 from lanelint.frontend.cuda.helpers import uncalled_helpers
 from lanelint.frontend.cuda.hidden import Hidden
 from lanelint.frontend.cuda.instances import MOST_INSTANCES, Instance, Plan, namespaces_of, parameters_of
@@ -39,6 +40,7 @@ from lanelint.model.dataflow import reachable
 from lanelint.model.spans import SourceError, Span
 
 _KERNEL = re.compile(r"\b__global__\b(?:\s|\w+\s*\([^()]*\)(?=\s*[\w])|[\w:])*?(\w+)\s*\((?![^()]*\)[\s\w]+\()")
+_BODY = re.compile(r"[^;{\\]*\{")  # after a signature that is no prototype, and is in no macro
 _DEFINED = re.compile(r"(?:#\s*define\s+|\b__device__\b[^(){};=]*?\b(?=\w+\s*\())(\w+)")
 _KEYWORDS = ("true", "false", "const", "signed", "sizeof", "nullptr", "typename", "decltype", "static_cast")
 _MISSING = re.compile(r"undeclared|unknown type|no template named")
@@ -86,7 +88,15 @@ class Unit:
         return not seen.isdisjoint(self._words_that_fix_waves)
 
     def supplied_to(self, instance: Instance) -> list[Supply]:
-        return self.supplies.reached([instance.name or "", *re.findall(r"\w+", instance.choice)], self.damage.words_of)
+        """Once it is lowered."""
+        if not (self.supplies.by_name or self.supplies.linked):
+            return []
+        start = [*self._dependencies.words_in(instance.inlined), *re.findall(r"\w+", instance.choice)]
+        return self.supplies.reached(start, self._dependencies.words_of)
+
+    @cached_property
+    def _dependencies(self) -> Dependencies:
+        return Dependencies(self.damage)
 
 
 def parse_unit(name: str, text: str, options: SourceOptions, *, is_hip: bool = False) -> Unit:
@@ -255,7 +265,10 @@ class _Search:
         self._is_guessed |= set() if launches else {at}
         namesakes = (each for each in self.parsed.declarations if each.name == kernel.name and each.is_function)
         is_overloaded = len({each.first_declaration for each in namesakes}) > 1
-        plan = partial(Plan, known=known, members=self._members, reading=reading, is_overloaded=is_overloaded)
+        declared = self._templates_called
+        plan = partial(
+            Plan, known=known, members=self._members, declared=declared, reading=reading, is_overloaded=is_overloaded
+        )
         self._plans[at] = plans = [plan(next(self._tags), kernel, each) for each in chosen]
         if kernel.kind == "FUNCTION_TEMPLATE" and (error := self.parsed.damage.error_in(kernel)):
             self._plans[at] = [each.deferred(error, has_wrong_types=False) for each in plans]
@@ -272,6 +285,11 @@ class _Search:
         basic = {"void", "bool", "char", "short", "int", "long", "float", "double", "unsigned", *_KEYWORDS}
         macros = self._parser.defined_macros() - {each for each in prelude_words() if len(each) < 6}
         return (names | builtin | basic | macros | set(self._parser.supplies.by_name)) - {UNKNOWN_TYPE}
+
+    def _templates_called(self, name: str) -> list[Node]:
+        """With their specialisations, but without the constructors that share a class's name."""
+        named = self.parsed.damage.declarations_of(name)
+        return [each for each in named if not (each.is_function and each.parent and each.parent.name == name)]
 
     def _members(self, type_: str) -> Sequence[str]:
         """An enum's values, with those first that the code names; the functions of a pointer's type; or, for
@@ -364,7 +382,9 @@ class _Search:
             for at, plans in self._plans.items():
                 if at not in self._failures:
                     with self._contained(at):
-                        found[at] = self._settle(at, probes, {plan: problems.get(starts[plan]) for plan in plans})
+                        asking = (plan for plan in plans if lines[starts[plan] - first_line])  # the tree may be older
+                        own = dict.fromkeys(plans) | {plan: problems.get(starts[plan]) for plan in asking}
+                        found[at] = self._settle(at, probes, own)
             if all(each is not None for each in found.values()):
                 return [instance for each in found.values() for instance in each or ()]
 
@@ -372,7 +392,7 @@ class _Search:
         """None if some plan has moved on to other arguments."""
         kernel, instances, is_settled = self.parsed.kernels[at], [], True
         for plan, problem in problems.items():
-            instance = plan.instance(kernel, probes)
+            instance = None if problem and plan.is_deferred else plan.instance(kernel, probes)
             has_others = plan.origin or len(plan.tries) + sum(not each.origin for each in self._plans[at]) > 2
             if instance and not (plan.is_dead(probes) and has_others):
                 instances.append(instance)
@@ -449,12 +469,15 @@ def _meant(launch: Launch, namesakes: list[Node]) -> list[Node]:
 
 def _lost_kernels(tree: Tree, file: str, code: str, seen: set[str]) -> Iterator[Instance]:
     """Clang drops some kernels whole, such as one with an unknown type in its signature."""
+    lost: set[str] = set()
     for match in _KERNEL.finditer(code) if tree.problems else ():
         first, line = (code.count("\n", 0, at) + 1 for at in (match.start(), match.start(1)))
         last = code.count("\n", 0, max(code.find("{", match.end()), match.end())) + 1
         problem = next(
             (each for each in tree.problems if each.span.file == file and first - 1 <= each.span.line <= last), None
         )
-        if problem and match[1] not in seen:
-            seen.add(match[1])
+        if not (problem or seen) and _BODY.match(code, match.end()):  # an error before it has swallowed them all
+            problem = tree.problems[0]
+        if problem and match[1] not in seen | lost:
+            lost.add(match[1])
             yield Instance(match[1], Span(file, line, 1, line, 1), SourceError(problem.message, problem.span))

@@ -89,8 +89,8 @@ class Repository:
         """The nearest device file that defines some of the names and then includes `user`."""
         files = self._ending_in(CUDA_SUFFIXES if is_cuda else OPENCL_SUFFIXES)
         for path in self._mentioning([Path(user).name], user, seen, files):
-            before = _summary(path).before_including(Path(user).name)
-            if before and not Summary(before).defined.isdisjoint(names):
+            before = Summary(_summary(path).before_including(Path(user).name))
+            if not (before.defined | before.variables).isdisjoint(names):
                 return os.path.relpath(path)
         return None
 

@@ -15,6 +15,7 @@ _TYPE = re.compile(
     r"\btypedef\b[^;{]*\b(\w+)\s*;|\}\s*(\w+)\s*;|\busing\s+(\w+)\s*=|\b(?:struct|class|enum)\s+(\w+)\s*(?:\{|:(?!:))"
 )
 _FUNCTION = re.compile(r"(?<=[\s*&])(\w+)\s*+\([^;{}]*\)\s*\{")
+_VARIABLE = re.compile(r"\w[\s*&]++(\w++)\s*+(?:\[[^][;]*\]\s*+)*+[=;]")
 _BRACE = re.compile(r"(?:\bnamespace\b[\w\s:]*|\bextern\s*)\{|[{}]")
 _CPP = re.compile(r"\btemplate\s*<|\bnamespace\b|\bclass\s+\w|\w::\w|\bcl_(?:mem|context|command_queue)\b")
 _FOR_BOTH = re.compile(r"__OPENCL|__cplusplus|__CUDACC__")
@@ -42,6 +43,11 @@ class Summary:
     def defined(self) -> frozenset[str]:
         """At file scope."""
         return frozenset([*_MACRO.findall(self._code), *(name for name, _ in declarations_in(self._outline))])
+
+    @property
+    def variables(self) -> frozenset[str]:
+        """At file scope. Only a file that includes a kernel's file can be meant to give it those."""
+        return frozenset(_VARIABLE.findall(self._outline))
 
     @cached_property
     def mentioned(self) -> frozenset[str]:

@@ -9,6 +9,7 @@ from itertools import combinations, islice, product
 
 from lanelint.frontend.source.summaries import declarations_in, file_scope, is_cpp_code
 from lanelint.frontend.source.text import without_comments
+from lanelint.frontend.stubs.architectures import macro_definitions
 from lanelint.frontend.stubs.configurations import Tests, branches, conditions_in, error_guards, is_compilers
 from lanelint.frontend.stubs.formulas import evaluate, parse, sizes_near
 from lanelint.frontend.stubs.names import Supplies, Supply
@@ -47,17 +48,30 @@ class Conditionals:
 
     def reach(self, names: Collection[str], *, is_cuda: bool) -> bool:
         """Asks for the first branch that defines one of these types or functions, if some open macro decides it."""
+        found = (tests for text in self._texts.values() for tests in _definitions(names, text, is_cuda=is_cuda))
+        return any(map(self._ask_for, found)) and self.solve()
+
+    def reach_device_marks(self) -> bool:
+        """Asks for a branch in which a macro marks functions for the device, where another defines it as nothing."""
         for text in self._texts.values():
-            for tests in _definitions(names, text, is_cuda=is_cuda):
-                deciding = [each for each in tests if self._open_in((each,))]
-                others = (each for each in tests if each not in deciding and not each[0].startswith("!defined("))
-                is_ruled_out = any(bool(self._value(test, {}, ())) != truth for test, truth in others)
-                guard = ((" && ".join(f"({'!' * (not truth)}({test}))" for test, truth in deciding), False),)
-                if deciding and not is_ruled_out and guard not in self._reached:
-                    self._reached[guard] = None
-                    self._openings.update(self._open_in(guard))
-                    return self.solve()
+            definitions = list(macro_definitions(text)) if "__device__" in text else []
+            empty = {name for name, _, body in definitions if not body.strip()}
+            marking = (tests for name, tests, body in definitions if name in empty and "__device__" in body)
+            if any(map(self._ask_for, marking)) and self.solve():
+                return True
         return False
+
+    def _ask_for(self, tests: Tests) -> bool:
+        """False if no open macro can lead there, or if that was asked before."""
+        deciding = [each for each in tests if self._open_in((each,))]
+        others = (each for each in tests if each not in deciding and not each[0].startswith("!defined("))
+        is_ruled_out = any(bool(self._value(test, {}, ())) != truth for test, truth in others)
+        guard = ((" && ".join(f"({'!' * (not truth)}({test}))" for test, truth in deciding), False),)
+        if not deciding or is_ruled_out or guard in self._reached:
+            return False
+        self._reached[guard] = None
+        self._openings.update(self._open_in(guard))
+        return True
 
     def solve(self) -> bool:
         """True if some macro has changed."""

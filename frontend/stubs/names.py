@@ -20,6 +20,7 @@ MOST_PASSES = 14
 _IMAGE = re.compile(r"image[123]d\w*_t")
 _SMALLEST_GROUP = 8
 _ROOMY = 2048
+_ARRAY_BITS = 12  # the factors of one size share them
 
 
 class Supply(NamedTuple):
@@ -110,6 +111,9 @@ class Supplies:
             sizes = example, example
         elif rest_of_group and rank <= 1 and not suggested_sizes(name):
             sizes = tuple(max(each // rest_of_group, 2) for each in hints.GROUP_SIZES)
+        elif (factors := usage.factors_beside(name)) > 2 and sizes is not hints.WAVE_SIZES:
+            size = min(sizes[0], 1 << max(_ARRAY_BITS // factors, 1))  # or no device would have room for the array
+            sizes = size, max(size // 2, 2)
         elif rank > 1 and sizes[0] > 32 and not hints_at(name, hints.COUNTS_THREADS):  # the side of a square
             sizes = 16, 8
         elif rank == 1 and not suggested_sizes(name) and [usage[at - 1] for at in usage.uses(name)] == ["["]:

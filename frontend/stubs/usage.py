@@ -200,6 +200,19 @@ class Usage(Words):
         """The most dimensions of an array whose size it gives; 1 also if it must be constant for another reason."""
         return max(map(self._rank_at, self.uses(name)), default=0)
 
+    def factors_beside(self, name: str) -> int:
+        """The most names that are multiplied together in a size of an array that has this one."""
+        counts = [1]
+        for at in (each for each in self.uses(name) if self._rank_at(each)):
+            bracket = self.around[at]
+            while self[bracket] == "(":
+                bracket = self.around[bracket]
+            if self[bracket] == "[":
+                products = (each for each in range(bracket, self.partner.get(bracket, bracket)) if self[each] == "*")
+                sides = ((self[each - 1], self[each + 1]) for each in products)
+                counts.append(1 + sum(not any(word[:1].isdigit() for word in each) for each in sides))
+        return max(counts)
+
     def _rank_at(self, at: int) -> int:
         bracket = self.around[at]
         while self[bracket] == "(":

@@ -26,7 +26,7 @@ _KEEP_GOING, _RECORD_DIRECTIVES = 0x200, 0x01
 _FORGIVEN = re.compile(r"missing 'typename'|use 'template' keyword|explicit qualification required")
 _FLAGS = (
     "-x cuda --cuda-device-only -nocudainc -nocudalib -std=c++20 -ffreestanding -nostdinc "
-    "-ferror-limit=0 -fno-spell-checking -w -Wno-c++11-narrowing -Wno-register -fno-access-control "
+    "-ferror-limit=0 -fno-spell-checking -Wno-everything -fno-access-control "
     "-ftemplate-backtrace-limit=0 -fgpu-rdc -Xclang -fnative-half-arguments-and-returns"
 )
 _FUNCTIONS = ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONSTRUCTOR", "CONVERSION_FUNCTION", "DESTRUCTOR")
@@ -343,7 +343,7 @@ class Node:
     def __init__(self, tree: Tree, cursor: Any) -> None:
         self.tree = tree
         self.cursor = cursor
-        self.kind, _, self.is_expression = _kind(cursor._kind_id)
+        self.kind, self.is_declaration, self.is_expression = _kind(cursor._kind_id)
         if self.kind == "BUILTIN_BIT_CAST_EXPR":  # libclang takes it for a statement, which has no type
             cursor._kind_id = _UNEXPOSED_EXPR
 

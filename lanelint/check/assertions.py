@@ -33,7 +33,7 @@ class Assertions:
         met: set[ir.Assume] = set()
         while (broken := outcome.broken) and broken not in met:
             met.add(broken)
-            movable = self._dependence.influences([broken]) - (self._steering if is_alternative else set())
+            movable = self._influences(broken) - (self._steering if is_alternative else set())
             if mended := self._mend(outcome.scenario, broken, movable, run, met):
                 outcome = mended
             elif self._data_of(broken) and not is_alternative and broken.site.span != self._kernel.span:
@@ -49,9 +49,12 @@ class Assertions:
         return any(self._data_of(each) & steering for each in assertions if each.site.span.line in scenario.waived)
 
     def _data_of(self, assertion: ir.Assume) -> set[Origin]:
-        return {
-            each for each in self._dependence.influences([assertion]) if not isinstance(each, ir.Query | ir.Argument)
-        }
+        return {each for each in self._influences(assertion) if not isinstance(each, ir.Query | ir.Argument)}
+
+    def _influences(self, assertion: ir.Assume) -> set[Origin]:
+        """The condition of `if (bad) trap()` is in its guards."""
+        is_trap = isinstance(assertion.condition, ir.Const)
+        return self._dependence.influences([assertion, *(self._dependence.guards[assertion] if is_trap else ())])
 
     @cached_property
     def _steering(self) -> set[Origin]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
+from lanelint.analysis.domains.dependence import Origin
 from lanelint.check.context import Context
 from lanelint.check.search import Search
 from lanelint.check.shapes import Shapes
@@ -28,7 +29,8 @@ def guesses_behind(ruling: Standing, search: Search, shapes: Shapes, context: Co
     suspect, words = ruling.suspect, context.words
     fault, launch = suspect.fault, suspect.launch
     is_inevitable = any(map(suspect.roles.always_meet, fault.races))
-    numbers = _numbers(ruling, context, is_inevitable=is_inevitable)
+    origins = _origins(ruling, context, is_inevitable=is_inevitable)
+    numbers = [each.name for each in context.caller.numbers if each in origins and not each.is_null_flag]
     guesses = [Guess(f"{name}={fault.scenario.scalars[name]}", ("--arg", f"{name}=...")) for name in numbers]
     nulls = (each.name for each in context.caller.numbers if each.is_null_flag and each.name in fault.scenario.scalars)
     guesses += (Guess(f"that `{each.removesuffix(ir.IS_NULL)}` is null", ("--arg", f"{each}=0")) for each in nulls)
@@ -40,6 +42,9 @@ def guesses_behind(ruling: Standing, search: Search, shapes: Shapes, context: Co
                 guesses.append(Guess(f"that `{each.name}` has repeats", ("--assume", order_text(each.name, 0))))
             elif fault.is_global_race:
                 guesses.append(Guess(f"what `{each.name}` holds", ("--arg", f"{each.name}=...")))
+    blocks = (each for each in context.caller.buffers if each in origins and _passes_numbers(each, context))
+    held = (Guess(f"what `{each.name}` holds", ("--arg", f"{each.name}=...")) for each in blocks)
+    guesses += [each for each in held if each not in guesses]
     if not context.job.local_size and _depends_on_shape(ruling, search, shapes, context):
         size = sizes(launch.local_size, launch.dimensions)
         guesses.append(Guess(f"a {words.local_size} of {size}", ("--local-size", "...")))
@@ -74,18 +79,25 @@ def _spares_the_first_group(ruling: Standing) -> bool:
     return all(any(each.touch.item.group) for each in overruns)
 
 
-def _numbers(ruling: Standing, context: Context, *, is_inevitable: bool) -> list[str]:
+def _origins(ruling: Standing, context: Context, *, is_inevitable: bool) -> Set[Origin]:
+    """The inputs that the fault may rest on."""
     suspect, dependence = ruling.suspect, context.dependence
     origins = suspect.influences
     if suspect.fault.kind in (Kind.UNFENCED, Kind.OUTLIVED, Kind.DEADLOCK) and ruling.recurs:
-        return []
+        return set()
     if suspect.fault.kind.is_race:  # that loops run, and that guards for a ragged edge pass, is no guess
         guards = dependence.choices(suspect.statements) - suspect.roles.ragged
         origins = {origin for each in guards for origin in dependence.of_inputs(each)}
         if not (is_inevitable or (ruling.recurs and not suspect.fault.is_global_race)):
             origins |= suspect.placing
         origins -= context.caller.seeds - suspect.placing if suspect.fault.is_global_race else context.caller.seeds
-    return [each.name for each in context.caller.numbers if each in origins and not each.is_null_flag]
+    return origins
+
+
+def _passes_numbers(buffer: ir.MemoryObject, context: Context) -> bool:
+    """As an argument does: it is a block of constants, or nothing indexes it."""
+    is_block = buffer.space is ir.Space.CONSTANT or buffer in context.caller.single
+    return is_block and buffer not in context.caller.written
 
 
 def _depends_on_shape(ruling: Standing, search: Search, shapes: Shapes, context: Context) -> bool:

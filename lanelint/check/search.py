@@ -80,6 +80,7 @@ class Search:
         self._triage = triage
         self._contracts: dict[Shape, Contract] = {}
         self._completed: Example | None = None  # inputs that reached all that any did, and the end
+        self._widest: Outcome | None = None
         self._has_failed = False  # the proof for any grid, so that the solver can only propose faults
         self._courses: set[str] = set()  # the inputs that were tried, as far as they steer
         self._crowded: set[ir.Statement] = set()  # that several work-items have run at once, as a race needs
@@ -131,10 +132,10 @@ class Search:
             self._replay_everyone()
         if found.reason and not found.faults and self._context.is_first("fuzzing"):
             self._follow_up(fuzz(self._context, self.launch, self.usual, set(found.reached)))
-        if found.reason and not found.faults and self.usual_outcome and self._context.is_first("reaching"):
+        if found.reason and not found.faults and self._widest and self._context.is_first("reaching"):
             guards = {each.branch for each in self.contract.prover.summary.all(Guard)} if self.contract else set()
-            seen = self._crowded.union(self.usual_outcome.coverage.reached)
-            self._follow_up(reach(self._context, self.usual_outcome, seen, guards))
+            seen = self._crowded.union(self._widest.coverage.reached)
+            self._follow_up(reach(self._context, self._widest, seen, guards))
         if found.reason and not any(each.waits for each in found.faults):
             self._part_by_data()
         if not found.faults:
@@ -196,6 +197,9 @@ class Search:
             return None
         self.is_possible, self.stopped = True, outcome.stopped
         self._weigh(outcome, outcome.hazards)
+        # Guards are turned from the usual inputs, unless those leave out a loop that others have run.
+        if not self._widest or (not outcome.hazards and _loops_in(outcome) > _loops_in(self._widest)):
+            self._widest = outcome
         if not outcome.stopped and self.found.reached.issubset(outcome.coverage.reached):
             self._completed = self._completed or example
         return outcome
@@ -402,6 +406,10 @@ def _is_plain(kernel: ir.Kernel, dependence: Dependence) -> bool:
         or any(isinstance(each, ir.Assume) and each.site.span != kernel.span for each in statements)
         or any(memory.space is ir.Space.LOCAL for each in accesses for memory in each.objects)
     )
+
+
+def _loops_in(outcome: Outcome) -> set[ir.Loop]:
+    return set(outcome.coverage.trips)
 
 
 def _spans_trips(example: Example) -> bool:

@@ -25,7 +25,7 @@ class Candidate(NamedTuple):
     host: Facts = Facts()  # what host code says of its launch
     instance: int = 0  # counted within the kernel
     choice: str = ""  # the template arguments, if they were guessed
-    supplied: Sequence[Supply] = ()  # the stand-ins for the undefined names that it uses
+    supplied: Callable[[], Sequence[Supply]] = tuple  # the stand-ins that it uses, known once it is lowered
     launch: Span | None = None  # in host code
     premises: Sequence[str] = ()  # what else its reading assumed
     is_helper: bool = False  # no kernel, and so not listed if it cannot be read

@@ -71,7 +71,8 @@ def _cuda(file: str, text: str, options: Options, *, is_hip: bool) -> Parsed:
         arguments = {name: str(value) for name, value in each.arguments.items()}
         host = Facts(each.local_size, each.num_groups, arguments=arguments, dynamic_shared=each.dynamic_shared)
         host = host if is_sane else Facts()
-        about = counts[each.span], each.choice, unit.supplied_to(each), each.place, premises, each.is_helper
+        supplied = partial(unit.supplied_to, each)
+        about = counts[each.span], each.choice, supplied, each.place, premises, each.is_helper
         candidate = Candidate(each.name, each.span, partial(lower, each, host), host, *about)
         candidates.append(candidate._replace(barriers=partial(live_barriers, each.definition)))
         counts[each.span] += 1

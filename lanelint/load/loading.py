@@ -23,6 +23,7 @@ from lanelint.frontend.source.text import decode, read_bytes, read_source
 from lanelint.frontend.source.traced import Atlas
 from lanelint.frontend.stubs.architectures import other_architectures, rests_on_a_guess
 from lanelint.frontend.stubs.configurations import Branch, Settings, configurations, dormant_code, open_macros
+from lanelint.frontend.stubs.names import Supply
 from lanelint.frontend.stubs.usage import Role
 from lanelint.load.candidates import Candidate, Host, Parsed
 from lanelint.load.containment import contained
@@ -356,20 +357,21 @@ class _Build:
             for flag in own.flags()
             if flag not in used
         ]
+        supplied = source.supplied()
         premises = (
-            *_about_source(unit, source, self._configuration),
+            *_about_source(unit, source, supplied, self._configuration),
             *kernel.premises,
             *source.premises,
             *_about_host(host, stated, vocabulary_of(kernel.language), source.launch),
         )
-        guesses = (*(each.definition for each in source.supplied if each.is_size), *filter(None, [source.choice]))
+        guesses = (*(each.definition for each in supplied if each.is_size), *filter(None, [source.choice]))
         target = facts.chosen_targets[0]
         job = Job(self.file, kernel, facts, given, options, directives, target, source.instance, premises, guesses)
         is_hosts_size = host.local_size and not stated.local_size
         launches = (source.launch,) if source.launch and is_hosts_size else ()
         passed = (name for name in host.arguments if name not in stated.arguments)
         large = tuple(name for name in passed if given.scalars.get(name, 0) > _LARGE_ARGUMENT)
-        job.has_guessed_types = any(each.role is Role.TYPE for each in source.supplied)
+        job.has_guessed_types = any(each.role is Role.TYPE for each in supplied)
         job.syntax, job.sources = unit.syntax, unit.texts
         return replace(job, configuration=self._configuration, large_arguments=large, launches=launches)
 
@@ -380,9 +382,11 @@ def _is_chosen_by(instance: str, source: Candidate) -> bool:
     return source.name in (None, instance.partition("<")[0].rpartition("::")[2].strip())
 
 
-def _about_source(unit: Parsed, source: Candidate, configuration: Sequence[str]) -> Iterator[str]:
+def _about_source(
+    unit: Parsed, source: Candidate, supplied: Sequence[Supply], configuration: Sequence[str]
+) -> Iterator[str]:
     yield from (f"the missing header `{each}` would change nothing" for each in unit.missing_headers)
-    yield from (each.premise for each in source.supplied if each.premise)
+    yield from (each.premise for each in supplied if each.premise)
     if configuration:
         yield f"one configuration that was checked is {' '.join(f'-D {each}' for each in configuration)}"
     if source.choice:

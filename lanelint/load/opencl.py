@@ -197,7 +197,7 @@ class _Instance:
         if flags := [f"-D {each}" for each in self.source.defines if each not in stated.defines]:
             premises.append(f"the host code builds it with {' '.join(flags)}")
         place = launch.place if launch and launch.block else None
-        about = number, "", self._supplied, place, premises
+        about = number, "", lambda: self._supplied, place, premises
         return Candidate(kernel.name, kernel.span, lower, self.host, *about, version=self.source.version)
 
 

@@ -66,6 +66,11 @@ CASES = {
         "r += 10 * (thrust::upper_bound(thrust::seq, all, all + 4, x) - all);",
         np.searchsorted([10, 30, 30, 70], X) + 10 * np.searchsorted([10, 30, 30, 70], X, side="right"),
     ),
+    "counted_copies": (
+        "int all[4], two[2]; std::fill_n(all, 4, x); all[3] = 5; std::copy_n(all + 2, 2, two);"
+        "std::reverse_iterator<int *> back(two + 2); r = 100 * *back + back[1];",
+        500 + X,
+    ),
     "thrust_ranges": (
         "int all[5]; thrust::fill(thrust::seq, all, all + 5, 2); thrust::copy(thrust::seq, &x, &x + 1, all + 1);"
         "cuda::std::span<int> view(all); auto first = thrust::device_pointer_cast(view.subspan(1).data());"

@@ -9,7 +9,8 @@ for (int k = label[i - 1] + 1; k <= label[i]; k++) first[k] = i;    // rising(la
 
 An overrun whose address depends on an undeclared argument or buffer is thus the caller's to avoid. Declare the input
 with `--arg` to have it checked. Where the starts and lengths of ranges come from several lists or fields, a race
-between two ranges is undecided. So is a read of unwritten memory whose stores a list places.
+between two ranges is undecided. So is one whose addresses come from several arrays inside the arguments, such as a
+tensor's sizes and strides, and a read of unwritten memory whose stores a list places.
 """
 
 from __future__ import annotations
@@ -86,6 +87,10 @@ class InRange(Clause):
             return f"what {_named(lists)} may hold decides which cells are written" if lists else None
         if not suspect.fault.is_global_race or suspect.labels:
             return None
+        if len(arrays := _describing_arrays(suspect)) > 1 and not any(
+            map(suspect.roles.always_meet, suspect.fault.races)
+        ):
+            return f"other values in {' and '.join(f'`{each}`' for each in arrays)} may keep the accesses apart"
         lists = _giving_ranges(suspect)
         fields = sum(leaf.type.is_integer for each in lists for leaf in each.leaves)
         if fields < 2 or not all(_may_be_parted(each, suspect) for each in suspect.fault.races):
@@ -117,6 +122,12 @@ def _placing_stores(suspect: Suspect) -> list[ir.MemoryObject]:
     stores = (each for each in dependence.owners if each.mode is ir.Mode.WRITE and suspect.fault.object in each.objects)
     origins = {origin for each in stores if not each.is_update for origin in dependence.of_address(each)}
     return [each for each in suspect.caller.buffers if each in origins]
+
+
+def _describing_arrays(suspect: Suspect) -> list[str]:
+    """Those inside arguments that flow into its addresses, as the sizes and strides of a tensor do."""
+    names = (each.name for each in suspect.caller.numbers if each in suspect.placing and each.name.endswith("]"))
+    return list(dict.fromkeys(each.rpartition("[")[0] for each in names))
 
 
 def _giving_ranges(suspect: Suspect) -> list[ir.MemoryObject]:

@@ -67,8 +67,10 @@ namespace cooperative_groups {}
 #include "clusters.h"  // on demand
 #include "tuples.h"  // on demand
 #include "algorithms.h"  // on demand
+#include "iterators.h"  // on demand
 #include "containers.h"  // on demand
 #include "tensors.h"  // on demand
+#include "philox.h"  // on demand
 #include "c_complex.h"  // on demand
 #include "complex.h"  // on demand
 #include "cupy.h"  // on demand, for cupy/complex pycuda-complex

@@ -168,14 +168,17 @@ template <class A, class B> struct pair {
     template <class C, class D> constexpr operator pair<C, D>() const { return {C(first), D(second)}; }
 };
 template <class A, class B> constexpr pair<A, B> make_pair(A first, B second) { return {first, second}; }
-template <class T> struct __lane_backwards {
-    T *past;
-    constexpr T &operator*() const { return past[-1]; }
-    constexpr __lane_backwards &operator++() { return --past, *this; }
-    constexpr __lane_backwards operator++(int) { return {past--}; }
-    constexpr __lane_backwards operator+(long by) const { return {past - by}; }
-    constexpr bool operator==(__lane_backwards other) const { return past == other.past; }
-    constexpr bool operator!=(__lane_backwards other) const { return past != other.past; }
+template <class I> struct reverse_iterator {
+    I after;
+    reverse_iterator() = default;
+    constexpr reverse_iterator(I end) : after(end) {}
+    constexpr I base() const { return after; }
+    constexpr decltype(auto) operator[](long at) const { return *(after - (at + 1)); }
+    constexpr decltype(auto) operator*() const { return (*this)[0]; }
+    constexpr reverse_iterator &operator++() { return --after, *this; }
+    constexpr reverse_iterator operator++(int) { return reverse_iterator(after--); }
+    constexpr reverse_iterator operator+(long by) const { return reverse_iterator(after - by); }
+    constexpr bool operator==(const reverse_iterator &other) const { return after == other.after; }
 };
 template <class T, size_t N> struct array {
     using value_type = T;
@@ -197,10 +200,10 @@ template <class T, size_t N> struct array {
     constexpr const T *end() const { return items + N; }
     constexpr const T *cbegin() const { return items; }
     constexpr const T *cend() const { return items + N; }
-    constexpr __lane_backwards<T> rbegin() { return {items + N}; }
-    constexpr __lane_backwards<T> rend() { return {items}; }
-    constexpr __lane_backwards<const T> rbegin() const { return {items + N}; }
-    constexpr __lane_backwards<const T> rend() const { return {items}; }
+    constexpr reverse_iterator<T *> rbegin() { return {items + N}; }
+    constexpr reverse_iterator<T *> rend() { return {items}; }
+    constexpr reverse_iterator<const T *> rbegin() const { return {items + N}; }
+    constexpr reverse_iterator<const T *> rend() const { return {items}; }
     constexpr size_t size() const { return N; }
     constexpr bool empty() const { return N == 0; }
     template <size_t At> constexpr T &get() { return items[At]; }

@@ -47,6 +47,7 @@ inline void __nanosleep(unsigned) {}
 __LANE_OWN void __brkpt() {}  // a debugger may go on from there
 __LANE_OWN void __prof_trigger(int) {}
 inline void __trap() { __lane_assume(false); }
+__LANE_OWN void __assert_fail(const char *, const char *, unsigned, const char *) { __lane_assume(false); }
 
 // The forms with no mask take whichever lanes are present.
 inline __lane_ballot __ballot(int holds) { return __lane_warp_or(__lane_ballot(holds != 0) << __lane_laneid()); }
