@@ -114,6 +114,8 @@ def guess_local_sizes(
         if not is_per_wave and all(axis == 0 or stated[axis] > 1 for axis in axes):
             return [Guess(triple(stated))]
         votes[0][stated[0]] += _TILE
+    if filled and all(each.shape == (1, 1, 1) for each in filled) and not any(votes[axis] for axis in axes):
+        return [Guess((1, 1, 1))]  # the last of a family of kernels, with one for each size of group
     if questions.ignores_groups:
         return _with_totals([Guess(usual[0])], votes[_TOTAL], may_shrink=True)
     if questions.uses_waves and len(axes) > 1 and axes[0] == 0:  # each row is likely to be a wave
@@ -138,7 +140,7 @@ def guess_local_sizes(
 
     suggested = sorted((placed(each) for each in product(*choices) if math.prod(each) <= largest), key=merit)
     suggested = [each for each in suggested if merit(each)[0]][:_MOST_SUGGESTED]
-    exact = list(dict.fromkeys(each.shape for each in filled if math.prod(each.shape) <= largest))[:_MOST_EXACT]
+    exact = list(dict.fromkeys(each.shape for each in filled if 1 < math.prod(each.shape) <= largest))[:_MOST_EXACT]
     hinted = [triple(kernel.hinted_local_size)] if kernel.hinted_local_size else []
     stated_sizes = [*hinted, *suggested[:1], *exact, *suggested[1:]]  # an exact fit may include padding
     sizes = [*stated_sizes, *usual]
@@ -222,7 +224,10 @@ def _filled_arrays(summary: Summary) -> Iterator[_Filled]:
             continue
         ordered = sorted(steps, key=steps.__getitem__)
         spans = [*(steps[each] for each in ordered[1:]), size]
-        if all(span % steps[lane] == 0 and span > steps[lane] for lane, span in zip(ordered, spans, strict=True)):
+        fewest = 1 if len(lanes) == 1 and touch.memory.space is ir.Space.LOCAL else 2
+        if all(
+            span % steps[lane] == 0 and span >= fewest * steps[lane] for lane, span in zip(ordered, spans, strict=True)
+        ):
             extents = {lanes[lane]: span // steps[lane] for lane, span in zip(ordered, spans, strict=True)}
             is_only_write = all(other is offset for each, other in offsets.items() if each.memory is touch.memory)
             yield _Filled(triple([extents.get(axis, 1) for axis in range(3)]), is_only_write)

@@ -15,7 +15,7 @@ OBJECT, VECTOR, POINTER = "class with members", "class with lanes", "class with 
 REGISTERS = "count of registers"
 SELECTOR = "one of "  # and its values
 _INITIALIZERS = re.compile(r"\)\s*:(?!:)[^;{]*\{")  # of members, which look like calls
-_ANY_TYPE = "class"
+_ANY_TYPE, _CALLED = "class", "operator()"
 _MOST_HANDOVERS = 3
 
 
@@ -33,7 +33,7 @@ def kind_of(parameter: Node, template: Node, declared: Declared, handovers: int 
     if kind != _ANY_TYPE or is_data or handovers == _MOST_HANDOVERS:
         return kind
     kinds = (kind_of(*each, declared, handovers + 1) for each in _receivers(parameter.name, code, declared))
-    return next((each for each in kinds if each.startswith(OBJECT)), kind)
+    return next((each for each in kinds if _CALLED in each), kind)
 
 
 def _receivers(name: str, code: str, declared: Declared) -> Iterator[tuple[Node, Node]]:
@@ -52,7 +52,7 @@ def _type_by_use(name: str, code: str) -> str:
     use = rf"(?<![\w.])(?<!{name} )"  # and not the declaration
     selected = rf"{use}(?:{variables}|{pointers}\s*\[[^][]*\])\s*(?:\.|->)|{use}{pointers}\s*->|\b{name}\s*::"
     members = set(re.findall(rf"(?:{selected})\s*(?:template\s+)?(\w+)", code))
-    members |= {"operator()"} if re.search(rf"{use}{variables}\s*\(", code) else set()
+    members |= {_CALLED} if re.search(rf"{use}{variables}\s*\(", code) else set()
     if members:
         return VECTOR if members <= set("xyzw") else " ".join([OBJECT, *sorted(members)])
     is_array = re.search(rf"\b{name}\s+\w+\s*\[", code)

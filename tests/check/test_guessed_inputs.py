@@ -109,3 +109,35 @@ def test_guards_on_data_are_turned_inside_a_loop_that_the_usual_inputs_leave_out
         }
     """
     assert cuda(source, "--local-size", 512).verdicts == ["faulty"]
+
+
+ONE_CELL = """
+    kernel void copy(global float *y) {
+        local float cell[1];
+        %s
+        cell[get_local_id(0)] = 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (get_local_id(0) == 0) y[get_group_id(0)] = cell[0];
+    }
+"""
+
+
+def test_an_array_of_one_element_suggests_a_group_of_one_unless_another_has_more():
+    (kernel,) = check_source(ONE_CELL % "").kernels
+    assert kernel["verdict"] == "proved"
+    assert "the local size is 1" in kernel["assumptions"]
+    assert check_source(ONE_CELL % "local float tile[64]; tile[get_local_id(0)] = 0;").rules == ["out-of-bounds"]
+
+
+def test_a_pitch_in_a_struct_spans_its_row():
+    source = """
+        typedef struct { int rows, columns, pitch; } Shape;
+        kernel void fill(constant Shape *shape, global float *x) {
+            int column = get_global_id(0), row = get_global_id(1);
+            if (row < shape->rows && column < shape->columns) x[row * shape->%s + column] = row;
+        }
+    """
+    (kernel,) = check_source(source % "pitch").kernels
+    assert kernel["verdict"] == "proved"
+    assert "`shape->pitch` is at least `shape->columns`" in kernel["assumptions"]
+    assert check_source(source % "rows").rules == ["global-race"]

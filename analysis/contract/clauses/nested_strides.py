@@ -7,6 +7,7 @@ if (x < w && y < h) out[y * pitch + x] = v;    // pitch >= w
 ```
 
 Where that cannot be put as an inequality, a proof says it in words, of arguments that bound no loop or guard.
+It does so too for the members of a struct that is passed by address.
 
 It never applies when the argument is itself the bound of another id: `out[y * h + x]` is a race. Where two arguments
 bound one id, as a width and a count of its blocks do, a race that a larger stride removes is undecided.
@@ -36,6 +37,7 @@ from lanelint.analysis.terms.nodes import (
     mul,
     polynomial,
     product,
+    subterms,
     unknowns,
 )
 from lanelint.model import ir
@@ -57,6 +59,7 @@ class NestedStrides(Clause):
 
     def about_buffers(self, uses: Uses, conditions: Sequence[Bool]) -> Iterator[Assumption]:
         """Where no inequality says it: with room enough, two addresses are equal only if each stride's index is."""
+        yield from _among_members(uses, conditions)
         for distance in _distances(conditions):
             steps = _steps_by_stride(distance, uses.roles.strides - uses.roles.positions)
             if steps and all({each.is_twin for each in unknowns(count)} == {True, False} for count in steps.values()):
@@ -152,6 +155,18 @@ def _levels(uses: Uses, touch: Touch) -> dict[Int, Int]:
         return len(factors(stride)), is_local, min(axes, default=-1), declared
 
     return {stride: levels[stride] for stride in sorted(levels, key=rank)}
+
+
+def _among_members(uses: Uses, conditions: Sequence[Bool]) -> Iterator[Assumption]:
+    """Of a struct that is passed by address. As for arguments, a member that is itself a bound is no free stride."""
+    for memory, loads in uses.loads_in(conditions).items():
+        if len(memory.leaves) > 1 and memory in uses.caller.single:
+            bounding = set(subterms(*(each for touch in uses.shared for each in touch.path)))
+            paths = {leaf.offset: f"`{memory.name}->{leaf.path.removeprefix('.')}`" for leaf in memory.leaves}
+            names = {each: paths[each.operands[0]] for each in loads if each.operands[0] in paths}
+            for pitch in (each for each in names if each not in bounding):
+                for size in (each for each in names if each in bounding):
+                    yield Assumption(f"{names[pitch]} is at least {names[size]}", logic.le(size, pitch))
 
 
 CLAUSE = NestedStrides()

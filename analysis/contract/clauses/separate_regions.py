@@ -43,6 +43,8 @@ class SeparateRegions(Clause):
     def about_buffers(self, uses: Uses, conditions: Sequence[Bool]) -> Iterator[Assumption]:
         caller, group_size = uses.caller, bounds(uses.summary.lane)[1] + 1
         for memory, loads in uses.loads_in(conditions).items():
+            if len(memory.leaves) > 1 and memory in caller.single:  # the members of one struct are no list
+                continue
             if memory in caller.indices - caller.binned - caller.repeating and (
                 memory not in caller.labels or memory.name in uses.roles.offsets
             ):
