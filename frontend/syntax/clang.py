@@ -26,7 +26,7 @@ _KEEP_GOING, _RECORD_DIRECTIVES = 0x200, 0x01
 _FORGIVEN = re.compile(r"missing 'typename'|use 'template' keyword|explicit qualification required")
 _FLAGS = (
     "-x cuda --cuda-device-only -nocudainc -nocudalib -std=c++20 -ffreestanding -nostdinc "
-    "-ferror-limit=0 -fno-spell-checking -Wno-everything -fno-access-control "
+    "-ferror-limit=0 -fno-spell-checking -w -Wno-everything -fno-access-control "
     "-ftemplate-backtrace-limit=0 -fgpu-rdc -Xclang -fnative-half-arguments-and-returns"
 )
 _FUNCTIONS = ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONSTRUCTOR", "CONVERSION_FUNCTION", "DESTRUCTOR")

@@ -80,7 +80,7 @@ class Search:
         self._triage = triage
         self._contracts: dict[Shape, Contract] = {}
         self._completed: Example | None = None  # inputs that reached all that any did, and the end
-        self._widest: Outcome | None = None
+        self._widest: Outcome | None = None  # the replay from which guards on data are turned
         self._has_failed = False  # the proof for any grid, so that the solver can only propose faults
         self._courses: set[str] = set()  # the inputs that were tried, as far as they steer
         self._crowded: set[ir.Statement] = set()  # that several work-items have run at once, as a race needs
@@ -197,8 +197,10 @@ class Search:
             return None
         self.is_possible, self.stopped = True, outcome.stopped
         self._weigh(outcome, outcome.hazards)
-        # Guards are turned from the usual inputs, unless those leave out a loop that others have run.
-        if not self._widest or (not outcome.hazards and _loops_in(outcome) > _loops_in(self._widest)):
+        # That of the usual inputs stays, unless it leaves out a loop that this one has run.
+        if not self._widest or (
+            not outcome.hazards and outcome.coverage.trips.keys() > self._widest.coverage.trips.keys()
+        ):
             self._widest = outcome
         if not outcome.stopped and self.found.reached.issubset(outcome.coverage.reached):
             self._completed = self._completed or example
@@ -406,10 +408,6 @@ def _is_plain(kernel: ir.Kernel, dependence: Dependence) -> bool:
         or any(isinstance(each, ir.Assume) and each.site.span != kernel.span for each in statements)
         or any(memory.space is ir.Space.LOCAL for each in accesses for memory in each.objects)
     )
-
-
-def _loops_in(outcome: Outcome) -> set[ir.Loop]:
-    return set(outcome.coverage.trips)
 
 
 def _spans_trips(example: Example) -> bool:

@@ -120,8 +120,9 @@ def test_a_fragment_gets_the_variables_of_the_file_that_includes_it():
         "struct Limits { static const float low = 0.5f; };\n#define FACTOR Limits::low",
         "struct Span { using back = std::reverse_iterator<float *>; using kind = std::random_access_iterator_tag;"
         " static constexpr int one = sizeof(back) / 8; };\n#define FACTOR Span::one",
+        '#pragma GCC diagnostic error "-Wconversion"\n__device__ int two(float x) { return x; }\n#define FACTOR two(2)',
     ],
-    ids=["a float in a class", "iterators"],
+    ids=["a float in a class", "iterators", "a warning made an error"],
 )
 def test_what_nvcc_accepts_is_read(declaration):
     source = f"{declaration}\n__global__ void scale(float *x) {{ x[blockIdx.x * blockDim.x + threadIdx.x] *= FACTOR; }}"
