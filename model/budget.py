@@ -5,13 +5,12 @@ A step is one statement of the replay on up to `lanes_per_step` work-items. A un
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 UNLIMITED = 1 << 62
 
 
-@dataclass(frozen=True)
-class Budget:
+class Budget(NamedTuple):
     # A file and a kernel.
     file_steps: int = 1_000_000  # past these, each kernel gets only one instance
     lavish_file_steps: int = 2_500_000  # past these, each kernel gets the lean budget
@@ -87,8 +86,7 @@ class Budget:
 
     def lean(self) -> Budget:
         """Proofs and the first replay keep their room. The searches that follow a failed proof are cut."""
-        return replace(
-            self,
+        return self._replace(
             kernel_steps=20_000,
             trip_steps=40_000,
             triage_steps=100_000,
@@ -99,8 +97,7 @@ class Budget:
 
     def strict(self) -> Budget:
         """Under `--strict`, a verdict matters more than its time."""
-        return replace(
-            self,
+        return self._replace(
             file_steps=UNLIMITED,
             lavish_file_steps=UNLIMITED,
             file_statements=UNLIMITED,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable
 from pathlib import PurePath
 from typing import NamedTuple
@@ -53,6 +52,8 @@ class UsageError(Exception):
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str], otherwise: str) -> UsageError:
+    import difflib  # only a mistake needs it
+
     nearest = difflib.get_close_matches(name, list(known), n=1)
     return UsageError(f"unknown {kind} `{name}`; " + (f"did you mean `{nearest[0]}`?" if nearest else otherwise))
 

@@ -2,47 +2,37 @@
 
 from __future__ import annotations
 
+import importlib
 import re
+from functools import cache
 
-from lanelint.frontend.builtins import (
-    amd,
-    amd_memory,
-    amd_registers,
-    atomics,
-    conversions,
-    images,
-    intel,
-    numbers,
-    sub_groups,
-    synchronization,
-    work_items,
-)
 from lanelint.frontend.builtins.amd_catalogue import PREFIX, signatures
 from lanelint.frontend.builtins.common import Builtin
 
+# The usual ones come first, and the others are loaded only for a name that those lack.
 _FAMILIES = (
-    work_items,
-    synchronization,
-    numbers,
-    conversions,
-    atomics,
-    images,
-    sub_groups,
-    intel,
-    amd,
-    amd_memory,
-    amd_registers,
+    ("work_items", "synchronization", "numbers", "atomics"),
+    ("conversions", "images", "sub_groups", "intel", "amd", "amd_memory", "amd_registers"),
 )
-# A family's keys are names joined by `|`, or regular expressions, which have a group.
-_ENTRIES = [entry for family in _FAMILIES for entry in family.BUILTINS.items()]
-_BY_NAME = {name: builtin for names, builtin in _ENTRIES if "(" not in names for name in names.split("|")}
-_BY_PATTERN = [(pattern, builtin) for pattern, builtin in _ENTRIES if "(" in pattern]
+
+
+@cache
+def _tables(families: tuple[str, ...]) -> tuple[dict[str, Builtin], list[tuple[str, Builtin]]]:
+    """A family's keys are names joined by `|`, or regular expressions, which have a group."""
+    entries = [entry for name in families for entry in importlib.import_module(f"{__name__}.{name}").BUILTINS.items()]
+    by_name = {name: builtin for names, builtin in entries if "(" not in names for name in names.split("|")}
+    return by_name, [(pattern, builtin) for pattern, builtin in entries if "(" in pattern]
 
 
 def find_builtin(name: str) -> Builtin | None:
     if name.startswith(PREFIX):
+        from lanelint.frontend.builtins.amd_registers import UNMODELLED
+
         if name not in signatures():
             return None
-        if unmodelled := amd_registers.UNMODELLED.get(signatures()[name].kind):
+        if unmodelled := UNMODELLED.get(signatures()[name].kind):
             return unmodelled
-    return _BY_NAME.get(name) or next((each for pattern, each in _BY_PATTERN if re.fullmatch(pattern, name)), None)
+    for by_name, by_pattern in map(_tables, _FAMILIES):
+        if found := by_name.get(name) or next((each for text, each in by_pattern if re.fullmatch(text, name)), None):
+            return found
+    return None

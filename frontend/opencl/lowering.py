@@ -10,7 +10,6 @@ from pycparser import c_ast
 
 from lanelint.frontend import limits
 from lanelint.frontend.builtins import find_builtin
-from lanelint.frontend.builtins.amd_inline import is_amd_assembly, lower_inline
 from lanelint.frontend.builtins.common import Call
 from lanelint.frontend.builtins.predefined import TYPE_NAMES
 from lanelint.frontend.lowering.arithmetic import cast, promoted
@@ -228,6 +227,8 @@ class _Lowering(Statements):
         return self._inline(definition, arguments, site)
 
     def _assembly(self, node: Node) -> Value:
+        from lanelint.frontend.builtins.amd_inline import is_amd_assembly, lower_inline  # rare, and slow to load
+
         template, *operands = node.args.exprs
         text = self.string_bytes(template)[:-1].decode("latin-1")
         if text.strip() and not is_amd_assembly(text):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from fractions import Fraction
 from typing import NamedTuple
 
 from lanelint.config.options import Facts
@@ -113,6 +112,8 @@ def _fitting_groups(few: Miscount, more: Miscount) -> int | None:
     """The number of groups at which a constant count would be right, if the waves grow in step with them."""
     if few.waves == more.waves:
         return None
+    from fractions import Fraction  # slow to import, and few kernels count waves
+
     groups = _FEW + Fraction((few.operand + 1 - few.waves) * (_MORE - _FEW), more.waves - few.waves)
     fits = (few.is_bound or groups.denominator == 1) and 0 < groups <= COUNTER_VALUES
     return math.ceil(groups) if fits else None

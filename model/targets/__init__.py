@@ -15,10 +15,16 @@ __all__ = ["Target", "find_target", "find_targets", "known_targets", "target_cal
 
 @cache
 def known_targets() -> dict[str, Target]:
-    models: dict[str, Target] = {}
-    for name in "portable", "nvidia", "amd", "others":
+    models = dict(_portable())
+    for name in "nvidia", "amd", "others":
         models |= read_models(Path(__file__).with_name(f"{name}.toml"), models)
     return models
+
+
+@cache
+def _portable() -> dict[str, Target]:
+    """The default for OpenCL, which needs no other file read."""
+    return read_models(Path(__file__).with_name("portable.toml"), {})
 
 
 def _by_any_name() -> dict[str, Target]:
@@ -28,6 +34,8 @@ def _by_any_name() -> dict[str, Target]:
 
 def target_called(name: str) -> Target | None:
     """Case, punctuation and brands do not matter, so `Radeon R9 290X` is `r9-290x`."""
+    if name in _portable():
+        return _portable()[name]
     wanted = _letters(name)
     return next((target for known, target in _by_any_name().items() if _letters(known) == wanted), None)
 

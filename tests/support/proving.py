@@ -1,7 +1,6 @@
 """Asks the prover alone, with no replay that could hide a false proof."""
 
 import math
-from dataclasses import replace
 
 from lanelint.analysis.proof.prover import Prover
 from lanelint.analysis.smt.solver import Solver
@@ -20,7 +19,7 @@ def is_proved(kernel, local_size, num_groups, *, target="portable", units=4_000_
     shape = Shape.of(Launch.of_groups([local_size], [num_groups]))
     with deep_recursion():
         try:
-            budget = replace(BUDGET.strict(), proof_units=units)
+            budget = BUDGET.strict()._replace(proof_units=units)
             prover = Prover(summarize(kernel, shape, find_target(target), {}), Solver(budget, math.inf), budget)
             return next(prover.failures(), None) is None
         except TooLarge:

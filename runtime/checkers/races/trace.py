@@ -164,11 +164,24 @@ class Trace:
         )
         if self._carried is None and (all_atomic or not any(mode.writes for mode in modes)):
             return []
+        if not is_local and self._carried is None and all(mode.writes for mode in modes) and self._touches_once():
+            return []
         # Groups that all do the same need no separate look.
         alike = is_local and self._carried is None and all(map(_is_same_in_every_group, self._events))
         if alike and not self._scan(first_group_only=True):
             return []
         return self._scan(first_group_only=False)
+
+    def _touches_once(self) -> bool:
+        """Whether no cell is touched twice, as in most outputs. That is quicker to tell than who touches what."""
+        found: list[Values] = []
+        for stack in stacks(self._events):
+            everyone = np.broadcast_to(np.True_, stack.events[0].layout.shape)
+            found += (active(stack.mask, cells, everyone)[0] for cells in self._cells(stack))
+        touched = np.zeros(len(self._storage.data), bool)
+        for cells in found:
+            touched[cells] = True
+        return sum(each.size for each in found) == np.count_nonzero(touched)
 
     def _touches(self, *, writes: bool, first_group_only: bool) -> Iterator[list[Values]]:
         if rows := self._carried:
