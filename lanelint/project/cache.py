@@ -11,6 +11,7 @@ import time
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from enum import Enum
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -93,6 +94,17 @@ class _Reader(pickle.Unpickler):
         if name not in _CLASSES.get(module, ()):
             raise pickle.UnpicklingError(name)
         return super().find_class(module, name)
+
+
+class _Writer(pickle.Pickler):
+    def reducer_override(self, value: object) -> Any:
+        """Python 3.11.2, as in Debian 12, would name an enum's member with `getattr`, which no entry may call."""
+        return (type(value), (value.value,)) if isinstance(value, Enum) else NotImplemented
+
+
+def _pickled(value: object) -> bytes:
+    _Writer(data := io.BytesIO()).dump(value)
+    return data.getvalue()
 
 
 def _unpickled(data: bytes) -> Any:
@@ -190,11 +202,11 @@ class Cache:
         whole, entry = b"", self._entry(file, options)
         if not (report.errors or report.is_cut_short) and self._is_as_checked(consulted):
             states = self._states((each[:2] for each in consulted), options)
-            whole = pickle.dumps((_key(file, options), states, sorted(map(tuple, consulted)), report))
+            whole = _pickled((_key(file, options), states, sorted(map(tuple, consulted)), report))
         if (whole or jobs) and self._is_writable and _is_free(entry):
-            parts = whole, pickle.dumps(latest(self.jobs(file, options), jobs))
+            parts = whole, _pickled(latest(self.jobs(file, options), jobs))
             with suppress(OSError):
-                write_own_file(entry, _sealed(pickle.dumps(parts)))
+                write_own_file(entry, _sealed(_pickled(parts)))
                 self._has_grown = True
 
     def trim(self) -> None:

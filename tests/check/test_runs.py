@@ -1,5 +1,6 @@
 """The cache, and workers that crash, hang or are interrupted."""
 
+import enum
 import os
 import pickle
 import signal
@@ -43,6 +44,12 @@ def cached_check(*flags):
 
 def entries():
     return [each for each in Path(".lanelint_cache").iterdir() if each.name != ".gitignore"]
+
+
+def test_the_cache_works_where_python_pickles_enums_by_name(checked, monkeypatch):
+    monkeypatch.setattr(enum.Enum, "__reduce_ex__", lambda member, _: (getattr, (type(member), member.name)))
+    assert cached_check() == cached_check()
+    assert checked == ["k.cl"]
 
 
 @pytest.mark.parametrize("step", [0, 1])
