@@ -91,20 +91,24 @@ class Caller:
         """Those whose repeats the kernel looks for: by an atomic's result, or by comparing two entries."""
         statements = self.dependence.statements
         claims = (each for each in statements if _is_an_update(each) and walk.outputs(each))
-        parts = walk.subexpressions(*(value for each in statements for value in walk.inputs(each)))
-        tests = (each.operands for each in parts if isinstance(each, ir.Apply) and each.operation in ("eq", "ne"))
-        sides = ([self._entry_of(each) for each in pair] for pair in tests) if self.indices else ()
+        sides = ([self._entry_of(each) for each in pair] for pair in self._equalities) if self.indices else ()
         compared = {first for first, second in sides if first and first is second} - self.trip_counts
         return self._picking(claims) | (compared & self.indices)
 
     @cached_property
     def grouped(self) -> set[ir.MemoryObject]:
         """The labels that the kernel compares with each other, as it does to find the ends of runs."""
-        dependence = self.dependence
-        parts = walk.subexpressions(*(value for each in dependence.statements for value in walk.inputs(each)))
-        tests = (each.operands for each in parts if isinstance(each, ir.Apply) and each.operation in ("eq", "ne"))
-        shared = (dependence.of_expressions([left]) & dependence.of_expressions([right]) for left, right in tests)
-        return self.labels.intersection(set[Origin]().union(*shared)) if self.labels else set()
+        if not self.labels:
+            return set()
+        origins_of = self.dependence.of_expressions
+        shared = (origins_of([left]) & origins_of([right]) for left, right in self._equalities)
+        return self.labels.intersection(set[Origin]().union(*shared))
+
+    @cached_property
+    def _equalities(self) -> list[tuple[ir.Expr, ...]]:
+        """The two sides of each `==` and `!=`."""
+        parts = walk.subexpressions(*(value for each in self.dependence.statements for value in walk.inputs(each)))
+        return [each.operands for each in parts if isinstance(each, ir.Apply) and each.operation in ("eq", "ne")]
 
     def _picking(self, statements: Iterable[ir.Statement]) -> set[ir.MemoryObject]:
         """The lists of numbers that each work-item reads for their addresses, and not on the way to another list."""
@@ -152,6 +156,11 @@ class Caller:
             each for each in self.dependence.owners if not isinstance(each.pointer, ir.Address) or each.count > 1
         )
         return set(self.buffers).difference(*(each.objects for each in indexed))
+
+    @cached_property
+    def structs(self) -> set[ir.MemoryObject]:
+        """Those of them that pass one struct, whose members are numbers and no list."""
+        return {each for each in self.single if len(each.leaves) > 1}
 
     @cached_property
     def vacant(self) -> dict[ir.MemoryObject, float]:

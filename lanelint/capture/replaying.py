@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from lanelint.capture.binding import bind
@@ -28,12 +28,11 @@ class Task(NamedTuple):
     samples: bool  # whether a huge launch is replayed only in part
 
 
-@dataclass
-class Replayed:
+class Replayed(NamedTuple):
     result: KernelResult
     effort: int
-    remarks: dict[str, str] = field(default_factory=dict)  # by kind
-    differences: str = ""  # from the device's results
+    remarks: dict[str, str]  # by kind
+    differences: str  # from the device's results
 
 
 def replay_launch(task: Task) -> Replayed:

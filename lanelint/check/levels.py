@@ -41,10 +41,9 @@ def guesses_behind(ruling: Standing, search: Search, shapes: Shapes, context: Co
             if each in suspect.labels:
                 guesses.append(Guess(f"that `{each.name}` has repeats", ("--assume", order_text(each.name, 0))))
             elif fault.is_global_race:
-                guesses.append(Guess(f"what `{each.name}` holds", ("--arg", f"{each.name}=...")))
+                guesses.append(_contents_of(each))
     blocks = (each for each in context.caller.buffers if each in origins and _passes_numbers(each, context))
-    held = (Guess(f"what `{each.name}` holds", ("--arg", f"{each.name}=...")) for each in blocks)
-    guesses += [each for each in held if each not in guesses]
+    guesses += [each for each in map(_contents_of, blocks) if each not in guesses]
     if not context.job.local_size and _depends_on_shape(ruling, search, shapes, context):
         size = sizes(launch.local_size, launch.dimensions)
         guesses.append(Guess(f"a {words.local_size} of {size}", ("--local-size", "...")))
@@ -72,6 +71,10 @@ def guesses_behind(ruling: Standing, search: Search, shapes: Shapes, context: Co
         lines = sorted(each.site.span.line for each in calls if each) if all(calls) else []
         guesses += (Guess(f"that the call on line {line} does not synchronise") for line in lines[:1])
     return guesses
+
+
+def _contents_of(buffer: ir.MemoryObject) -> Guess:
+    return Guess(f"what `{buffer.name}` holds", ("--arg", f"{buffer.name}=..."))
 
 
 def _spares_the_first_group(ruling: Standing) -> bool:

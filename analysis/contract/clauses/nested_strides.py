@@ -160,7 +160,7 @@ def _levels(uses: Uses, touch: Touch) -> dict[Int, Int]:
 def _among_members(uses: Uses, conditions: Sequence[Bool]) -> Iterator[Assumption]:
     """Of a struct that is passed by address. As for arguments, a member that is itself a bound is no free stride."""
     for memory, loads in uses.loads_in(conditions).items():
-        if len(memory.leaves) > 1 and memory in uses.caller.single:
+        if memory in uses.caller.structs:
             bounding = set(subterms(*(each for touch in uses.shared for each in touch.path)))
             paths = {leaf.offset: f"`{memory.name}->{leaf.path.removeprefix('.')}`" for leaf in memory.leaves}
             names = {each: paths[each.operands[0]] for each in loads if each.operands[0] in paths}

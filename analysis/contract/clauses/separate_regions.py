@@ -43,9 +43,7 @@ class SeparateRegions(Clause):
     def about_buffers(self, uses: Uses, conditions: Sequence[Bool]) -> Iterator[Assumption]:
         caller, group_size = uses.caller, bounds(uses.summary.lane)[1] + 1
         for memory, loads in uses.loads_in(conditions).items():
-            if len(memory.leaves) > 1 and memory in caller.single:  # the members of one struct are no list
-                continue
-            if memory in caller.indices - caller.binned - caller.repeating and (
+            if memory in caller.indices - caller.binned - caller.repeating - caller.structs and (
                 memory not in caller.labels or memory.name in uses.roles.offsets
             ):
                 yield from (ordered(memory, loads, step) for step in (1, group_size))
